@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "spec/data_type.hpp"
+
+namespace vnpu::compiler {
+
+/// Up to `select` these mean what the vector primitives of the same names do, to the bit. The rest
+/// take f32, and the NPU approximates them to a few units in the last place.
+enum class Function : std::uint8_t {
+  input,     // input number `integer`, of its tensor's type
+  constant,  // `real` for a float type, else `integer`
+  lookup,    // table[operand - the lowest value of its type]; the operand is u8 or i8
+  convert,
+  add,
+  subtract,
+  multiply,
+  divide,
+  remainder,
+  minimum,
+  maximum,
+  negate,
+  absolute,
+  square_root,
+  round,
+  floor,
+  ceiling,
+  bit_and,
+  bit_or,
+  bit_xor,
+  less,
+  less_equal,
+  equal,
+  select,
+  exp,
+  log,
+  tanh,
+  erf,
+  power,
+};
+
+/// Operands are earlier terms. Apart from `convert`, `lookup`, comparisons and the condition of
+/// `select`, they have the term's type. Floats are computed on as f32: f16 and bf16 appear only as
+/// inputs and in conversions.
+struct Term {
+  Function function = Function::input;
+  DataType type = DataType::f32;
+  std::array<int, 3> operands{-1, -1, -1};
+  std::int64_t integer = 0;
+  float real = 0;
+  std::vector<std::uint8_t> table;  // 256 elements of `type`
+};
+
+/// A function of one element from each input. Its value is the last term; with no terms it is
+/// input 0 unchanged.
+struct Expression {
+  std::vector<Term> terms;
+};
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "compiler/graph/expression.hpp"
+#include "spec/data_type.hpp"
+
+// The graph IR: a few general operations on tensors of fixed shape. Shapes are ONNX's; where a
+// tensor lives and in what layout is decided later.
+
+namespace vnpu::compiler {
+
+using Shape = std::vector<std::int64_t>;
+using TensorId = int;
+using Bytes = std::vector<std::uint8_t>;
+
+struct Tensor {
+  std::string name;
+  DataType type = DataType::f32;
+  Shape shape;
+  bool is_constant = false;
+  std::shared_ptr<const Bytes> data;  // dense, row-major; null for a constant that is absent
+};
+
+/// The zero points of a product, and how its sums become outputs; see matrix.multiply. Vectors
+/// have a value for each output column, even where the model's constants are absent.
+struct ProductStage {
+  std::int32_t input_zero = 0;
+  std::vector<std::int32_t> weight_zero;
+  std::vector<std::int32_t> integer_bias;  // of an integer product, else empty
+  std::vector<float> float_bias;           // of a float product, else empty
+  std::vector<float> scale;
+  std::int32_t output_zero = 0;
+  float lowest = -std::numeric_limits<float>::infinity();  // in the output's own units
+  float highest = std::numeric_limits<float>::infinity();
+};
+
+/// One spatial axis of a convolution or pooling. Padding at the far end follows from the shapes.
+struct WindowAxis {
+  std::int64_t size = 1;
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  std::int64_t pad_before = 0;
+};
+
+/// x [N, C, H, W] and constant weights [M, C / groups, kH, kW] give [N, M, oH, oW]. Both inputs
+/// are of 8 bits, or both have the same float type. A float product may give any float type, u8 or
+/// i8; an integer one may also give i32.
+struct Convolution {
+  std::array<WindowAxis, 2> window;
+  std::int64_t groups = 1;
+  ProductStage stage;
+};
+
+/// a [..., M, K] and b [..., K, N] give [..., M, N]. All three have the same rank, at least 2, and
+/// leading axes of extent 1 broadcast. Either input may be constant. Types are as in Convolution.
+struct MatrixProduct {
+  ProductStage stage;
+};
+
+/// An expression of each element. Inputs broadcast to the output as in NumPy.
+struct Map {
+  Expression expression;
+};
+
+enum class Reducer : std::uint8_t { sum, mean, product, minimum, maximum };
+
+/// after(reduce(before(x))). The reduction is in the type that `before` gives, which is f32 or i32
+/// unless it takes a minimum or maximum. A mean is f32(sum) / f32(count).
+struct Reduction {
+  Reducer reducer = Reducer::sum;
+  Expression before;
+  Expression after;
+};
+
+/// Reduces windows of x [N, C, spatial...]. Positions outside x take no part. A mean counts the
+/// window's positions inside x extended by `counted_padding` (before and after, by spatial axis).
+struct Pool {
+  std::vector<WindowAxis> window;
+  std::vector<std::array<std::int64_t, 2>> counted_padding;
+  Reduction reduction;
+};
+
+/// Reduces the axes where the output, which has the input's rank, has extent 1.
+struct Reduce {
+  Reduction reduction;
+};
+
+/// after(softmax(before(x))) along one axis, in f32.
+struct Softmax {
+  std::int64_t axis = 0;
+  bool logarithm = false;
+  Expression before;
+  Expression after;
+};
+
+/// The same elements in the same row-major order.
+struct Reshape {};
+
+/// Output axis i is input axis `permutation[i]`.
+struct Transpose {
+  std::vector<std::int64_t> permutation;
+};
+
+/// Output position p on axis i is input position start[i] + p x step[i]; a step may be negative.
+/// Positions outside the input give the element whose bits are `fill`, so this also pads.
+struct Slice {
+  std::vector<std::int64_t> start;
+  std::vector<std::int64_t> step;
+  std::int64_t fill = 0;
+};
+
+/// Joins inputs of the output's type along an axis.
+struct Concat {
+  std::int64_t axis = 0;
+};
+
+using Operation = std::variant<Convolution, MatrixProduct, Map, Pool, Reduce, Softmax, Reshape,
+                               Transpose, Slice, Concat>;
+
+struct Node {
+  std::string name;                     // unique
+  std::vector<std::string> onnx_nodes;  // all that were fused into it
+  Operation operation;
+  std::vector<TensorId> inputs;
+  TensorId output = 0;
+};
+
+struct Graph {
+  std::vector<Tensor> tensors;    // no extent is 0
+  std::vector<Node> nodes;        // in topological order, none unused
+  std::vector<TensorId> inputs;   // in the model's order, types and shapes
+  std::vector<TensorId> outputs;  // likewise; one may also be an input, a constant or repeated
+  std::vector<std::string> narrowings;      // a sentence for each loss of precision
+  std::vector<std::string> absent_files;    // external data that was not found
+  std::string model_hash;
+};
+
+enum class Precision : std::uint8_t { fp16, bf16, fp32 };
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "spec/data_type.hpp"
+#include "spec/target/target.hpp"
+
+namespace vnpu {
+
+/// What a program's correctness depends on. The driver refuses a device that differs in any of it.
+struct Fingerprint {
+  std::int64_t command_set_version = 0;
+  std::int64_t vtcm_bytes = 0;  // usable
+  std::int64_t vector_units = 0;
+  std::int64_t dma_channels = 0;
+  std::int64_t accumulators = 0;
+
+  bool operator==(const Fingerprint&) const = default;
+};
+
+inline Fingerprint fingerprint_of(const Target& target) {
+  return {.command_set_version = kCommandSetVersion,
+          .vtcm_bytes = target.vtcm.usable_bytes,
+          .vector_units = target.vector.units,
+          .dma_channels = target.dma.channels,
+          .accumulators = target.matrix.accumulators};
+}
+
+/// A job's arguments are device addresses: the constants, the spill/fill buffer, each input, then
+/// each output. The driver aligns the first two to kBufferAlignment.
+inline constexpr int kConstantsArgument = 0;
+inline constexpr int kSpillArgument = 1;
+inline constexpr int kFirstTensorArgument = 2;
+inline constexpr std::int64_t kBufferAlignment = 4096;
+
+/// An input or output: dense and row-major, in the model's own type.
+struct TensorInfo {
+  std::string name;
+  DataType type = DataType::f32;
+  std::vector<std::int64_t> shape;
+
+  bool operator==(const TensorInfo&) const = default;
+};
+
+struct MemoryInfo {
+  std::int64_t peak_vtcm_bytes = 0;         // the program touches none beyond this offset
+  std::int64_t spill_bytes = 0;             // written to the spill/fill buffer by one run
+  std::int64_t fill_bytes = 0;              // read from it
+  std::int64_t spill_fill_buffer_size = 0;  // 0 if nothing spills
+
+  bool operator==(const MemoryInfo&) const = default;
+};
+
+struct LayerInfo {
+  std::string name;
+  std::vector<std::string> onnx_nodes;
+  std::int64_t macs = 0;         // without padding
+  DataType mac_type = DataType::i8;  // of the weights; which peak rate applies
+
+  bool operator==(const LayerInfo&) const = default;
+};
+
+/// Commands from `offset` up to the next span belong to `layer`. A layer may have several spans.
+struct LayerSpan {
+  std::int64_t offset = 0;
+  std::int64_t layer = 0;
+
+  bool operator==(const LayerSpan&) const = default;
+};
+
+/// For reports and tools. It is optional, and neither the driver nor the hardware reads it.
+struct ProgramNotes {
+  std::string model_hash;
+  std::string target_name;
+  std::string precision;
+  std::vector<LayerInfo> layers;
+  std::vector<LayerSpan> spans;         // by rising offset
+  std::vector<std::string> narrowings;  // a sentence for each loss of precision
+  std::int64_t unavoidable_bytes = 0;   // weights, inputs and outputs, each moved once
+
+  bool operator==(const ProgramNotes&) const = default;
+};
+
+/// A compiled model: the contents of a .vnpu file.
+struct Program {
+  Fingerprint fingerprint;
+  std::vector<std::uint8_t> commands;
+  std::int64_t constant_bytes = 0;
+  std::vector<std::uint8_t> constants;  // empty if the weights were absent: timing mode only
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  MemoryInfo memory;
+  ProgramNotes notes;
+
+  [[nodiscard]] bool lacks_constants() const { return constant_bytes > 0 && constants.empty(); }
+
+  bool operator==(const Program&) const = default;
+};
+
+}  // namespace vnpu

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+// The hardware numbers of one chip. Suggested values: sm8650 / sm8350 / edge16.
+// Cycles are those of the block's own clock, or of the core clock where it has none.
+
+namespace vnpu {
+
+struct CoreTarget {
+  double clock_hz = 0;           // 1.84 / 1.2 / 1 GHz
+  double launch_overhead_s = 0;  // added to latency_us, not simulated. 120 / 150 / 20 us
+};
+
+struct SequencerTarget {
+  std::int64_t queue_depth = 0;   // commands that each engine queue holds. 64
+  std::int64_t fetch_bytes = 0;   // one read of the command stream. 256
+  std::int64_t buffer_bytes = 0;  // fetched stream kept for look-ahead and loops. 4 KiB
+};
+
+/// A weight-stationary array that holds `rows` x `columns` weights, and passes `depth`
+/// activation rows over them each clock: rows x columns x depth MACs a clock.
+struct MatrixTarget {
+  double clock_hz = 0;                   // 979 MHz / 800 MHz / 1 GHz
+  std::int64_t rows = 0;                 // along the reduction. 32
+  std::int64_t columns = 0;              // output channels. 32 / 32 / 64
+  std::int64_t int8_depth = 0;           // 24 / 8 / 4
+  std::int64_t fp16_depth = 0;           // 6 / 2 / 1
+  std::int64_t block_bytes = 0;          // activations move in whole blocks, of 32 channels
+                                         // by as many positions as fit. 2 KiB / 2 KiB / 256
+  std::int64_t accumulators = 0;         // 32 bits each. 32768
+  std::int64_t weight_load_bytes = 0;    // a clock, hidden behind the previous tile. 512 / 256 / 256
+  std::int64_t fill_cycles = 0;          // before a command's first product. 32
+  std::int64_t drain_cycles = 0;         // after its last. 32
+  std::int64_t converts_per_cycle = 0;   // accumulators converted a clock. 256 / 128 / 64
+};
+
+struct VectorTarget {
+  std::int64_t units = 0;           // 4 / 4 / 4
+  double clock_hz = 0;              // as the core
+  std::int64_t issue_slots = 0;     // arithmetic primitives issued a clock. 2
+  std::int64_t startup_cycles = 0;  // of each vector.run. 24
+  std::int64_t divide_cycles = 0;   // issue slots that divide, remainder and sqrt take. 8
+};
+
+struct VtcmTarget {
+  std::int64_t size_bytes = 0;    // key vtcm.size. 8 / 4 / 2 MiB
+  std::int64_t usable_bytes = 0;  // key vtcm.usable: a size or a percentage of vtcm.size,
+                                  // rounded down to 2 KiB. 96.875% / 96.875% / 100%
+  std::int64_t banks = 0;         // interleaved by line. 32 / 16 / 16
+  std::int64_t line_bytes = 0;    // what a bank's port moves in a core cycle. 128
+};
+
+struct DmaTarget {
+  std::int64_t channels = 0;         // 4
+  std::int64_t setup_cycles = 0;     // of each command or descriptor. 16
+  std::int64_t row_cycles = 0;       // least time of each row of a strided transfer. 1
+  std::int64_t bytes_per_cycle = 0;  // of one channel. 64
+  std::int64_t burst_bytes = 0;      // longest transaction; none crosses a multiple of it. 4 KiB
+  std::int64_t outstanding = 0;      // transactions of one channel in flight. 16
+};
+
+struct InterconnectTarget {
+  double clock_hz = 0;              // 1 GHz
+  std::int64_t width_bytes = 0;     // a clock, in each direction. 128 / 64 / 64
+  std::int64_t latency_cycles = 0;  // each way. 40
+};
+
+/// Peak bandwidth is channels x width_bits / 8 x transfers_per_s.
+struct DdrTarget {
+  std::int64_t channels = 0;    // 4 / 4 / 1; any count from 1 up, not only powers of two
+  std::int64_t width_bits = 0;  // 16 / 16 / 64
+  double transfers_per_s = 0;   // 9600 / 6400 / 3200 MT/s
+  std::int64_t size_bytes = 0;  // 8 GiB
+};
+
+struct Target {
+  std::string name;
+  std::string description;
+  CoreTarget core;
+  SequencerTarget sequencer;
+  MatrixTarget matrix;
+  VectorTarget vector;
+  VtcmTarget vtcm;
+  DmaTarget dma;
+  InterconnectTarget interconnect;
+  DdrTarget ddr;
+};
+
+}  // namespace vnpu

@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(
+  vnpu
+  VERSION 0.1.0
+  DESCRIPTION "A cycle-approximate virtual NPU with its firmware and ONNX compiler"
+  LANGUAGES C CXX)
+
+option(VNPU_BUILD_TESTS "Build the unit tests" ON)
+option(VNPU_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(VNPU_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+if(VNPU_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(cmake/testing)
+endif()
+
+foreach(layer spec hw_models firmware compiler testbench sc_main)
+  file(GLOB present CONFIGURE_DEPENDS ${layer}/CMakeLists.tx[t])
+  if(present)
+    add_subdirectory(${layer})
+  endif()
+endforeach()

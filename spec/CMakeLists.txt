@@ -1,0 +1,11 @@
+vnpu_add_library(
+  vnpu_spec
+  SOURCES support/files.cpp support/quantity.cpp support/text.cpp
+  PUBLIC fmt::fmt)
+
+foreach(folder commands registers program)
+  file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.tx[t])
+  if(present)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace vnpu {
+
+/// Input that is invalid or unsupported. The message names the cause, the numbers involved and
+/// what to try. Exit status 2.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A broken invariant: a bug in vnpu, whatever the input. Exit status 4.
+class InternalError : public std::logic_error {
+ public:
+  using std::logic_error::logic_error;
+};
+
+}  // namespace vnpu

@@ -1,0 +1,117 @@
+#include "spec/support/files.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <system_error>
+
+#include "spec/support/error.hpp"
+#include "spec/support/quantity.hpp"
+
+namespace vnpu {
+namespace {
+
+struct FileCloser {
+  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+};
+using OpenFile = std::unique_ptr<std::FILE, FileCloser>;
+
+[[noreturn]] void fail_on_file(std::string_view action, const std::string& path, int error) {
+  throw InputError(
+      fmt::format("cannot {} '{}': {}", action, path, std::generic_category().message(error)));
+}
+
+/// Returns zero, or the errno of the failure.
+int write_in_place(const std::string& path, std::span<const uint8_t> bytes) {
+  const OpenFile file(std::fopen(path.c_str(), "wb"));
+  const bool written =
+      file &&
+      (bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size()) &&
+      std::fflush(file.get()) == 0;
+  return written ? 0 : errno;
+}
+
+/// Returns zero, or the errno of the failure.
+int write_and_rename(const std::string& path, std::span<const uint8_t> bytes) {
+  std::error_code unresolved;
+  const std::string linked = std::filesystem::canonical(path, unresolved);
+  const std::string destination = unresolved ? path : linked;
+  const std::string temporary = fmt::format("{}.{}.tmp", destination, getpid());
+  int error = write_in_place(temporary, bytes);
+  if (error == 0 && std::rename(temporary.c_str(), destination.c_str()) != 0) {
+    error = errno;
+  }
+  if (error != 0) {
+    unlink(temporary.c_str());
+  }
+  return error;
+}
+
+}  // namespace
+
+std::vector<uint8_t> read_file(const std::string& path, int64_t limit_bytes) {
+  const OpenFile file(std::fopen(path.c_str(), "rb"));
+  struct stat status {};
+  if (!file || fstat(fileno(file.get()), &status) != 0) {
+    fail_on_file("read", path, errno);
+  }
+  // A pipe has no size, so read on until a read falls short.
+  std::vector<uint8_t> bytes;
+  int64_t known_bytes = S_ISREG(status.st_mode) ? status.st_size : 0;
+  while (known_bytes <= limit_bytes) {
+    const size_t filled = bytes.size();
+    bytes.resize(known_bytes + (64 * kKiB));
+    const size_t wanted = bytes.size() - filled;
+    const size_t received = std::fread(bytes.data() + filled, 1, wanted, file.get());
+    if (std::ferror(file.get()) != 0) {
+      fail_on_file("read", path, errno);
+    }
+    bytes.resize(filled + received);
+    known_bytes = std::ssize(bytes);
+    if (received < wanted && known_bytes <= limit_bytes) {
+      return bytes;
+    }
+  }
+  throw InputError(fmt::format("cannot read '{}': it is larger than the limit of {}", path,
+                               format_bytes(limit_bytes)));
+}
+
+std::string read_text_file(const std::string& path, int64_t limit_bytes) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  const std::vector<uint8_t> bytes = read_file(path, limit_bytes);
+  std::string text(bytes.begin(), bytes.end());
+  if (text.starts_with(kByteOrderMark)) {
+    text.erase(0, kByteOrderMark.size());
+  }
+  return text;
+}
+
+void write_file(const std::string& path, std::span<const uint8_t> bytes) {
+  struct stat status {};
+  const bool special = stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+  const int error = special ? write_in_place(path, bytes) : write_and_rename(path, bytes);
+  if (error != 0) {
+    fail_on_file("write", path, error);
+  }
+}
+
+void write_file(const std::string& path, std::string_view text) {
+  write_file(path, std::span(reinterpret_cast<const uint8_t*>(text.data()), text.size()));
+}
+
+void make_directories(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) {
+    fail_on_file("make the directory", path, error.value());
+  }
+}
+
+bool file_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+}  // namespace vnpu

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "spec/support/arithmetic.hpp"
+
+// Every failure here is an InputError that names the file and the reason.
+namespace vnpu {
+
+/// The whole of a file or pipe. One longer than `limit_bytes` is refused.
+std::vector<uint8_t> read_file(const std::string& path, int64_t limit_bytes = 4 * kGiB);
+
+/// As read_file, without a leading UTF-8 byte order mark.
+std::string read_text_file(const std::string& path, int64_t limit_bytes = 64 * kMiB);
+
+/// Writes the whole file or leaves what was there. Devices and pipes are written in place.
+void write_file(const std::string& path, std::span<const uint8_t> bytes);
+void write_file(const std::string& path, std::string_view text);
+
+/// Makes a directory and its parents, unless they exist.
+void make_directories(const std::string& path);
+
+bool file_exists(const std::string& path);
+
+}  // namespace vnpu

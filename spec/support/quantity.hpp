@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// Numbers with units, as people write them. Units ignore letter case and may follow a space.
+// Text that is not such a number is an InputError that shows what would be.
+namespace vnpu {
+
+/// "42", "-3", "0x2a", "1_000".
+int64_t parse_integer(std::string_view text);
+/// "0.85", "1e-3". Always finite.
+double parse_number(std::string_view text);
+/// "8MiB" (powers of 1024), "8 MB" (powers of 1000), "7.75MiB", "0x800000", "4096".
+int64_t parse_bytes(std::string_view text);
+/// "1.84GHz", "979 MHz". A bare number is in hertz.
+double parse_hertz(std::string_view text);
+/// "100us", "13.75 ns". A bare number is in units of `unit_seconds`, and so is the result.
+double parse_duration(std::string_view text, double unit_seconds = 1.0);
+
+/// Rounded for reading: "512 B", "7.75 MiB", "24.3 MiB".
+std::string format_bytes(int64_t bytes);
+/// Exact, so that parse_bytes reads it back: "8 MiB", "7936 KiB", "100 B".
+std::string format_bytes_exactly(int64_t bytes);
+/// "1.84 GHz".
+std::string format_hertz(double hertz);
+/// "1,234,567".
+std::string format_count(int64_t count);
+
+}  // namespace vnpu

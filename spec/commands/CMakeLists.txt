@@ -1,0 +1,22 @@
+set(generated ${VNPU_GENERATED_DIR}/spec/commands)
+add_custom_command(
+  OUTPUT ${generated}/encoding.hpp ${generated}/encoding.cpp
+  COMMAND ${VNPU_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/generate.py
+          ${CMAKE_CURRENT_SOURCE_DIR}/commands.toml ${generated}
+  DEPENDS generate.py commands.toml
+  COMMENT "Generating the command encodings"
+  VERBATIM)
+
+vnpu_add_library(
+  vnpu_commands
+  SOURCES ${generated}/encoding.hpp
+          ${generated}/encoding.cpp
+          codec.cpp
+          scalar.cpp
+          vector_program.cpp
+  PUBLIC vnpu_spec)
+
+vnpu_add_test(
+  codec_test
+  SOURCES tests/codec_test.cpp
+  LIBRARIES vnpu_commands)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "hw_models/datapath/scratch_buffer.hpp"
+
+namespace vnpu::hw {
+
+/// What a command has computed and will write to VTCM when it completes. Keep one for each unit,
+/// so that its memory is reused.
+class PendingWrites {
+ public:
+  /// `rows` x `runs` runs of `bytes` bytes each.
+  struct Block {
+    std::int64_t address = 0;
+    std::int64_t bytes = 0;
+    std::int64_t runs = 1;
+    std::int64_t run_stride = 0;
+    std::int64_t rows = 1;
+    std::int64_t row_stride = 0;
+    bool masked = false;  // a byte for each run follows the data: 0 leaves the run unwritten
+  };
+
+  void clear();
+
+  /// Returns where to put the block's runs, back to back. It is valid until the next call.
+  std::uint8_t* add(const Block& block);
+
+  /// Writes the blocks in the order that they were added. `vtcm` starts at the job's base.
+  void commit(std::span<std::uint8_t> vtcm) const;
+
+ private:
+  std::vector<Block> blocks_;
+  ScratchBuffer data_;
+  std::int64_t used_bytes_ = 0;
+};
+
+}  // namespace vnpu::hw

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "spec/commands/encoding.hpp"
+
+// When a matrix.multiply is legal. Its fields may hold anything that their storage can.
+
+namespace vnpu {
+
+/// The most multiply-adds in one command, with channels and columns rounded up to 32.
+inline constexpr std::int64_t kMaxMatrixMacs = std::int64_t{1} << 38;
+
+/// The shape of the sums that a command with `keep` leaves in the accumulators.
+struct KeptSums {
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  std::int64_t columns = 0;
+  bool floats = false;
+
+  bool operator==(const KeptSums&) const = default;
+};
+
+/// What is wrong with the command, or an empty string. `vtcm_bytes` is the job's share of VTCM.
+std::string check_matrix(const command::MatrixMultiply& command, std::int64_t vtcm_bytes,
+                         std::int64_t accumulators, const std::optional<KeptSums>& kept);
+
+/// What the accumulators hold after a legal command.
+std::optional<KeptSums> kept_after(const command::MatrixMultiply& command,
+                                   const std::optional<KeptSums>& before);
+
+constexpr bool has_no_output(const command::MatrixMultiply& command) {
+  return command.output_height == 0 || command.output_width == 0 || command.columns == 0;
+}
+
+/// The first and last input positions that the windows cover along one axis, padding aside.
+struct Coverage {
+  std::int64_t first = 0;
+  std::int64_t last = -1;
+
+  constexpr std::int64_t count() const { return last - first + 1; }
+};
+
+Coverage covered_rows(const command::MatrixMultiply& command);
+Coverage covered_pixels(const command::MatrixMultiply& command);
+
+/// Lines of packed weights in one tap of one panel.
+std::int64_t weight_lines(const command::MatrixMultiply& command);
+
+}  // namespace vnpu

@@ -9,3 +9,9 @@ foreach(folder commands registers program)
     add_subdirectory(${folder})
   endif()
 endforeach()
+add_subdirectory(target)
+
+vnpu_add_test(
+  vnpu_spec_tests
+  SOURCES support/tests/support_test.cpp target/tests/loader_test.cpp
+  LIBRARIES vnpu_spec vnpu_commands)

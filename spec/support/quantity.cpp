@@ -27,6 +27,7 @@ constexpr auto kDecimalUnits =
     std::to_array<Unit>({{"TB", 1e12}, {"GB", 1e9}, {"MB", 1e6}, {"KB", 1e3}});
 constexpr auto kFrequencyUnits =
     std::to_array<Unit>({{"GHz", 1e9}, {"MHz", 1e6}, {"kHz", 1e3}, {"Hz", 1}});
+constexpr auto kTransferUnits = std::to_array<Unit>({{"GT/s", 1e9}, {"MT/s", 1e6}});
 constexpr auto kTimeUnits = std::to_array<Unit>(
     {{"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"\u00b5s", 1e-6}, {"ns", 1e-9}, {"ps", 1e-12}});
 
@@ -55,16 +56,15 @@ std::optional<double> try_number(std::string_view text) {
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
-/// The value of "NUMBER UNIT", as a multiple of `result_unit`.
-std::optional<double> try_quantity(std::string_view text, std::span<const Unit> units,
-                                   double result_unit = 1.0) {
+/// The value of "NUMBER UNIT", or of a bare number.
+std::optional<double> try_quantity(std::string_view text, std::span<const Unit> units) {
   const std::string lower = to_lower(trim(text));
   for (const Unit& unit : units) {
     if (!lower.ends_with(to_lower(unit.name))) {
       continue;
     }
     if (const auto number = try_number(lower.substr(0, lower.size() - unit.name.size()))) {
-      return *number * (unit.factor / result_unit);
+      return *number * unit.factor;
     }
   }
   return try_number(text);
@@ -118,9 +118,12 @@ double parse_hertz(std::string_view text) {
                          "a frequency such as 1.5GHz or 800MHz");
 }
 
-double parse_duration(std::string_view text, double unit_seconds) {
-  return value_or_refuse(try_quantity(text, kTimeUnits, unit_seconds), text,
-                         "a time such as 100us or 15ns");
+double parse_transfer_rate(std::string_view text) {
+  return value_or_refuse(try_quantity(text, kTransferUnits), text, "a rate such as 6400MT/s");
+}
+
+double parse_duration(std::string_view text) {
+  return value_or_refuse(try_quantity(text, kTimeUnits), text, "a time such as 100us or 15ns");
 }
 
 std::string format_bytes(int64_t bytes) {
@@ -142,6 +145,11 @@ std::string format_bytes_exactly(int64_t bytes) {
 std::string format_hertz(double hertz) {
   const Unit& unit = largest_unit_within(hertz, kFrequencyUnits);
   return fmt::format("{:.12g} {}", hertz / unit.factor, unit.name);
+}
+
+std::string format_duration(double seconds) {
+  const Unit& unit = largest_unit_within(seconds, kTimeUnits);
+  return fmt::format("{:.12g} {}", seconds / unit.factor, unit.name);
 }
 
 std::string format_count(int64_t count) {

@@ -16,8 +16,10 @@ double parse_number(std::string_view text);
 int64_t parse_bytes(std::string_view text);
 /// "1.84GHz", "979 MHz". A bare number is in hertz.
 double parse_hertz(std::string_view text);
-/// "100us", "13.75 ns". A bare number is in units of `unit_seconds`, and so is the result.
-double parse_duration(std::string_view text, double unit_seconds = 1.0);
+/// "9600 MT/s". A bare number is in transfers a second.
+double parse_transfer_rate(std::string_view text);
+/// "100us", "13.75 ns". A bare number is in seconds.
+double parse_duration(std::string_view text);
 
 /// Rounded for reading: "512 B", "7.75 MiB", "24.3 MiB".
 std::string format_bytes(int64_t bytes);
@@ -25,6 +27,8 @@ std::string format_bytes(int64_t bytes);
 std::string format_bytes_exactly(int64_t bytes);
 /// "1.84 GHz".
 std::string format_hertz(double hertz);
+/// "120 us".
+std::string format_duration(double seconds);
 /// "1,234,567".
 std::string format_count(int64_t count);
 

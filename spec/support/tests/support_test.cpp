@@ -1,0 +1,66 @@
+#include "cmake/testing/catch.hpp"
+#include "cmake/testing/test_files.hpp"
+#include "spec/support/arithmetic.hpp"
+#include "spec/support/files.hpp"
+#include "spec/support/quantity.hpp"
+#include "spec/support/text.hpp"
+
+namespace vnpu {
+namespace {
+
+TEST_CASE("integer division rounds the stated way for either sign") {
+  CHECK(ceil_div(33, 32) == 2);
+  CHECK(ceil_div(-33, 32) == -1);
+  CHECK(floor_div(-33, 32) == -2);
+  CHECK(ceil_div(INT64_MAX, 2) == int64_t{1} << 62);
+  CHECK(round_up(64, 32) == 64);
+  CHECK(checked_multiply(kGiB, kGiB) == int64_t{1} << 60);
+  CHECK_THROWS_AS(checked_multiply(kGiB * kGiB, 8), InputError);
+  CHECK_THROWS_AS(checked_add(INT64_MAX, 1), InputError);
+}
+
+TEST_CASE("quantities are read as people write them") {
+  CHECK(parse_bytes("8MiB") == 8388608);
+  CHECK(parse_bytes("8 MB") == 8000000);
+  CHECK(parse_bytes("0x800000") == 8388608);
+  CHECK(parse_bytes("0x1B") == 27);
+  CHECK(parse_bytes(" 7.75 mib ") == 8126464);
+  CHECK(parse_hertz("1.84GHz") == 1.84e9);
+  CHECK(parse_transfer_rate("3200 MT/s") == 3.2e9);
+  CHECK(parse_duration("120 us") == Approx(120e-6));
+  for (const char* bad : {"", "MiB", "8M", "8 GHz", "0.5", "1e30", "inf", "1,024"}) {
+    CHECK_THROWS_AS(parse_bytes(bad), InputError);
+  }
+}
+
+TEST_CASE("quantities are written for reading") {
+  CHECK(format_bytes(8126464) == "7.75 MiB");
+  CHECK(format_bytes(1023) == "1023 B");
+  CHECK(format_bytes_exactly(8126464) == "7936 KiB");
+  CHECK(format_hertz(979e6) == "979 MHz");
+  CHECK(format_duration(13.75e-9) == "13.75 ns");
+  CHECK(format_count(-123456) == "-123,456");
+}
+
+TEST_CASE("only close words are suggested") {
+  const std::vector<std::string> keys = {"vtcm.size", "ddr.channels"};
+  CHECK(did_you_mean("ddr.chanels", keys) == "; did you mean 'ddr.channels'?");
+  CHECK(did_you_mean("vtcm", keys) == "; did you mean 'vtcm.size'?");
+  CHECK(did_you_mean("colour", keys).empty());
+}
+
+TEST_CASE("files are replaced whole, and failures name the file") {
+  const testing::TemporaryDirectory directory;
+  const std::string path = directory.path("file");
+  write_file(path, "a longer first version");
+  write_file(path, "\xEF\xBB\xBFtext");
+  CHECK(read_text_file(path) == "text");
+  CHECK(read_file(path, 7).size() == 7);
+  CHECK_THROWS_WITH(read_file(path, 6), ContainsSubstring("larger than the limit of 6 B"));
+  CHECK_THROWS_WITH(read_file(directory.path("none")), ContainsSubstring("none': No such file"));
+  CHECK_THROWS_WITH(read_file(directory.path("")), ContainsSubstring("Is a directory"));
+  CHECK_THROWS_WITH(write_file(directory.path("no/file"), ""), ContainsSubstring("cannot write"));
+}
+
+}  // namespace
+}  // namespace vnpu

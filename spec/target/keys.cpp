@@ -1,0 +1,62 @@
+#include "spec/target/keys.hpp"
+
+#include "spec/support/arithmetic.hpp"
+
+namespace vnpu {
+
+// Upper limits are far beyond any chip. They keep sizes and times clear of overflow.
+std::vector<TargetKey> keys_of(Target& target) {
+  using enum KeyKind;
+  Target& t = target;
+  // clang-format off
+  return {
+    {"core.clock", &t.core.clock_hz, hertz, 1e6, 20e9, "clock of the sequencer, DMA and VTCM; reports count its cycles"},
+    {"core.launch_overhead", &t.core.launch_overhead_s, seconds, 0, 1, "host time to launch a job; added to latency, not simulated"},
+
+    {"sequencer.queue_depth", &t.sequencer.queue_depth, count, 1, 4096, "commands that each engine queue holds"},
+    {"sequencer.fetch_bytes", &t.sequencer.fetch_bytes, power_of_two_bytes, 64, 4 * kKiB, "one read of the command stream"},
+    {"sequencer.buffer_bytes", &t.sequencer.buffer_bytes, bytes, 2 * kKiB, kMiB, "fetched commands kept for look-ahead and loops"},
+
+    {"matrix.clock", &t.matrix.clock_hz, hertz, 1e6, 20e9, "clock of the matrix unit"},
+    {"matrix.rows", &t.matrix.rows, count, 1, 1024, "weights held along the reduction"},
+    {"matrix.columns", &t.matrix.columns, count, 1, 1024, "weights held across output channels"},
+    {"matrix.int8_depth", &t.matrix.int8_depth, count, 1, 1024, "8-bit activation rows passed over the weights each clock"},
+    {"matrix.fp16_depth", &t.matrix.fp16_depth, count, 1, 1024, "16-bit activation rows passed over the weights each clock"},
+    {"matrix.block_bytes", &t.matrix.block_bytes, power_of_two_bytes, 64, 16 * kKiB, "activations move in whole blocks of this size"},
+    {"matrix.accumulators", &t.matrix.accumulators, count, 1024, 1 << 22, "32-bit accumulators"},
+    {"matrix.weight_load_bytes", &t.matrix.weight_load_bytes, bytes, 1, 64 * kKiB, "weights loaded each clock"},
+    {"matrix.fill_cycles", &t.matrix.fill_cycles, count, 0, 1e5, "before a command's first product"},
+    {"matrix.drain_cycles", &t.matrix.drain_cycles, count, 0, 1e5, "after a command's last product"},
+    {"matrix.converts_per_cycle", &t.matrix.converts_per_cycle, count, 1, 65536, "accumulators converted to outputs each clock"},
+
+    {"vector.units", &t.vector.units, count, 1, 16, "vector units, each 128 bytes wide"},
+    {"vector.clock", &t.vector.clock_hz, hertz, 1e6, 20e9, "clock of the vector units"},
+    {"vector.issue_slots", &t.vector.issue_slots, count, 1, 16, "arithmetic primitives issued each clock"},
+    {"vector.startup_cycles", &t.vector.startup_cycles, count, 0, 1e5, "before a command's first primitive"},
+    {"vector.divide_cycles", &t.vector.divide_cycles, count, 1, 1024, "issue slots that divide, remainder and square root take"},
+
+    {"vtcm.size", &t.vtcm.size_bytes, bytes, 16 * kKiB, kGiB, "nominal on-chip memory"},
+    {"vtcm.usable", &t.vtcm.usable_bytes, bytes, 8 * kKiB, kGiB, "what a program may use: a size, or a percentage of vtcm.size"},
+    {"vtcm.banks", &t.vtcm.banks, count, 1, 256, "banks, interleaved by line"},
+    {"vtcm.line_bytes", &t.vtcm.line_bytes, power_of_two_bytes, 16, 2 * kKiB, "what a bank's port moves each core cycle"},
+
+    {"dma.channels", &t.dma.channels, count, 1, 16, "independent DMA queues"},
+    {"dma.setup_cycles", &t.dma.setup_cycles, count, 0, 1e5, "before each command or descriptor"},
+    {"dma.row_cycles", &t.dma.row_cycles, count, 0, 1e5, "least time for each row of a strided transfer"},
+    {"dma.bytes_per_cycle", &t.dma.bytes_per_cycle, bytes, 1, 4 * kKiB, "peak rate of one channel"},
+    {"dma.burst_bytes", &t.dma.burst_bytes, power_of_two_bytes, 64, 64 * kKiB, "longest bus transaction"},
+    {"dma.outstanding", &t.dma.outstanding, count, 1, 1024, "transactions that one channel keeps in flight"},
+
+    {"interconnect.clock", &t.interconnect.clock_hz, hertz, 1e6, 20e9, "clock of the interconnect"},
+    {"interconnect.width_bytes", &t.interconnect.width_bytes, bytes, 1, 4 * kKiB, "moved each clock, in each direction"},
+    {"interconnect.latency_cycles", &t.interconnect.latency_cycles, count, 0, 1e5, "one way"},
+
+    {"ddr.channels", &t.ddr.channels, count, 1, 64, "independent channels"},
+    {"ddr.width_bits", &t.ddr.width_bits, power_of_two, 8, 256, "data bus of one channel"},
+    {"ddr.data_rate", &t.ddr.transfers_per_s, transfer_rate, 1e8, 1e11, "transfers a second on the data bus"},
+    {"ddr.size", &t.ddr.size_bytes, bytes, kMiB, 1024 * kGiB, "capacity of all channels together"},
+  };
+  // clang-format on
+}
+
+}  // namespace vnpu

@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# Shared by the scripts of this folder, which run from the root of the repository.
+set -euo pipefail
+
+caller_directory=$PWD
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+no_install=()
+operands=()
+
+# parse_arguments USAGE ARGUMENT...: fills no_install and, if USAGE has any, operands.
+parse_arguments() {
+  local usage="usage: $1" argument
+  shift
+  for argument in "$@"; do
+    if [[ $argument == --no-install ]]; then
+      no_install=(--no-install)
+    elif [[ $argument == -h || $argument == --help ]]; then
+      echo "$usage"
+      exit 0
+    elif [[ $argument != -* && $usage == *...* ]]; then
+      operands+=("$argument")
+    else
+      printf 'unknown argument: %s\n%s\n' "$argument" "$usage" >&2
+      exit 2
+    fi
+  done
+}
+
+# require_packages build|lint: installs what is missing of that list, or says what it is.
+require_packages() {
+  local wanted missing=() package sudo=()
+  mapfile -t wanted < <(grep -vE '^(#|$)' "scripts/requirements/debian-$1.txt")
+  if ! command -v apt-get >/dev/null; then
+    echo "This system has no apt. It needs its equivalents of: ${wanted[*]}" >&2
+    return
+  fi
+  for package in "${wanted[@]}"; do
+    dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null |
+      grep -qx installed || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  ((EUID == 0)) || sudo=(sudo)
+  if ((${#no_install[@]} > 0)) || ! command -v "${sudo[0]:-apt-get}" >/dev/null; then
+    echo "Missing packages. Install them, as root, with: apt-get install ${missing[*]}" >&2
+    return 1
+  fi
+  echo "Installing with apt-get: ${missing[*]}" >&2
+  # One unreachable source fails the update, though the others may have all that is needed.
+  "${sudo[@]}" apt-get update -qq >&2 || true
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure PRESET: gets what the build needs, and prepares build/PRESET.
+configure() {
+  local status=0
+  require_packages build || status=1
+  if ((status == 0 || ${#no_install[@]} > 0)); then
+    scripts/python-env build "${no_install[@]}" >/dev/null || status=1
+  fi
+  ((status == 0)) || exit 1
+  cmake --preset "$1" --log-level=WARNING >/dev/null
+}
+
+# run_example PRESET
+run_example() {
+  "build/$1/bin/vnpu" run examples/small_cnn.int8.onnx --check
+}

@@ -1,0 +1,1 @@
+"""End-to-end checks of the vnpu executable against onnxruntime. See docs/testing.md."""

@@ -1,0 +1,91 @@
+"""onnxruntime as the independent oracle, and its quantiser as the source of QDQ models."""
+
+import logging
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import onnx
+import onnxruntime
+from onnxruntime import quantization
+
+Array = npt.NDArray[Any]
+Feeds = dict[str, Array]
+
+_LOG_ERRORS_ONLY = 3
+
+
+class Oracle:
+    """A single-thread onnxruntime session.
+
+    Fused, it runs quantised operators in integers; unfused, it runs every node as written.
+    """
+
+    def __init__(self, model: onnx.ModelProto | Path, *, fused: bool = True) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.inter_op_num_threads = 1
+        options.log_severity_level = _LOG_ERRORS_ONLY
+        # Without this its u8 x s8 kernels saturate on AVX2.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        if not fused:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        source = str(model) if isinstance(model, Path) else model.SerializeToString()
+        self._session = onnxruntime.InferenceSession(
+            source, options, providers=["CPUExecutionProvider"]
+        )
+
+    def run(self, feeds: Feeds) -> list[Array]:
+        return list(self._session.run(None, feeds))
+
+
+class _Calibration:
+    def __init__(self, samples: Iterable[Feeds]) -> None:
+        self._samples = iter(samples)
+
+    def get_next(self) -> Feeds | None:
+        return next(self._samples, None)
+
+
+def quantise(
+    model: onnx.ModelProto,
+    calibration: Iterable[Feeds],
+    *,
+    per_channel: bool = True,
+    signed_activations: bool = False,
+    signed_weights: bool = True,
+    operators: Sequence[str] | None = None,
+) -> onnx.ModelProto:
+    """Returns `model` in 8-bit QDQ form. Operators not in `operators`, if given, stay float."""
+    types = {True: quantization.QuantType.QInt8, False: quantization.QuantType.QUInt8}
+    with tempfile.TemporaryDirectory() as folder:
+        source, destination = Path(folder) / "float.onnx", Path(folder) / "int8.onnx"
+        onnx.save(model, source)
+        # The quantiser advises its optional pre-processing on the root logger at every call.
+        logging.disable(logging.WARNING)
+        try:
+            quantization.quantize_static(
+                source,
+                destination,
+                _Calibration(calibration),
+                quant_format=quantization.QuantFormat.QDQ,
+                per_channel=per_channel,
+                activation_type=types[signed_activations],
+                weight_type=types[signed_weights],
+                op_types_to_quantize=operators,
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        return onnx.load(destination)
+
+
+def relative_l2(actual: Array, expected: Array) -> float:
+    """|actual - expected| / |expected|; infinite if either holds a NaN."""
+    error = float(np.linalg.norm(actual.astype(np.float64) - expected.astype(np.float64)))
+    size = float(np.linalg.norm(expected.astype(np.float64)))
+    if error == 0:
+        return 0.0
+    return error / size if size > 0 and np.isfinite(error) else float("inf")

@@ -1,0 +1,1 @@
+"""The real networks that vnpu is checked on. `scripts/zoo` makes their files."""

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "spec/program/program.hpp"
+#include "spec/target/target.hpp"
+
+// Prices a compiled program without simulating it; docs/estimator.md has the model. Cycles are
+// core cycles from the doorbell to the completion interrupt.
+
+namespace vnpu::compiler {
+
+enum class Resource : std::uint8_t { matrix, vector, ddr, dma, sequencer };
+
+/// "matrix", "vector", "ddr", "dma" or "sequencer": the report's `bound_by`.
+const char* name_of(Resource resource);
+
+struct CycleRange {
+  std::int64_t lower_cycles = 0;
+  std::int64_t expected_cycles = 0;
+  std::int64_t upper_cycles = 0;
+
+  [[nodiscard]] bool contains(std::int64_t cycles) const {
+    return lower_cycles <= cycles && cycles <= upper_cycles;
+  }
+};
+
+/// The price of a whole program or of one layer's commands.
+struct Cost {
+  CycleRange range;
+  Resource bound_by = Resource::sequencer;  // the busiest resource
+  std::int64_t compute_cycles = 0;          // matrix and vector work, if it never waited
+  std::int64_t data_movement_cycles = 0;    // DMA and DDR work, if it never waited
+  std::int64_t macs = 0;                    // without padding, from the program's notes
+  std::int64_t ddr_read_bytes = 0;          // by DMA; command fetch is not counted
+  std::int64_t ddr_write_bytes = 0;
+
+  /// MACs for each byte of DDR traffic; 0 without traffic.
+  [[nodiscard]] double arithmetic_intensity() const {
+    const std::int64_t bytes = ddr_read_bytes + ddr_write_bytes;
+    return bytes == 0 ? 0.0 : static_cast<double>(macs) / static_cast<double>(bytes);
+  }
+};
+
+/// What the graph would cost with a perfect compiler: its MACs at the peak rate, and its weights,
+/// inputs and outputs moved once at the peak bandwidth.
+struct Roofline {
+  std::int64_t compute_cycles = 0;
+  std::int64_t memory_cycles = 0;
+  std::int64_t cycles = 0;  // the greater
+};
+
+struct Estimate {
+  Cost whole;
+  /// One for each of the notes' layers, or one in all if they name none. The expected cycles add
+  /// up to the whole's. Layers overlap, so only the whole's range is a guarantee.
+  std::vector<Cost> layers;
+  Roofline roofline;
+  double peak_tops = 0;  // of the matrix unit, for this program's mix of types; a MAC is 2 operations
+  double peak_ddr_bytes_per_s = 0;
+  /// Why the range may not hold, such as a branch on data. Empty for most programs.
+  std::vector<std::string> caveats;
+};
+
+/// Throws InputError if the stream is malformed, deadlocks or does not fit the target.
+Estimate estimate(const Program& program, const Target& target);
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,33 @@
+#include "compiler/stream/traffic.hpp"
+
+#include "compiler/stream/walker.hpp"
+#include "spec/support/arithmetic.hpp"
+
+namespace vnpu::compiler {
+
+std::vector<ArgumentTraffic> argument_traffic(const Program& program) {
+  std::vector<ArgumentTraffic> traffic(argument_count(program));
+  const auto count = [&](const auto& transfer, Space space, std::int64_t address,
+                         std::int64_t ArgumentTraffic::* total) {
+    const std::int64_t argument = argument_of(address);
+    if (space == Space::device && argument >= 0 && argument < std::ssize(traffic)) {
+      const std::int64_t runs = checked_multiply(transfer.rows, transfer.planes, "a transfer");
+      const std::int64_t bytes = checked_multiply(transfer.bytes, runs, "a transfer");
+      traffic[argument].*total = checked_add(traffic[argument].*total, bytes, "the traffic");
+    }
+  };
+  const WalkResult result = walk(program, [&](const WalkedCommand& walked) {
+    if (walked.command.opcode == Opcode::dma_copy) {
+      const auto copy = as<command::DmaCopy>(walked.command);
+      count(copy, copy.source_space, copy.source, &ArgumentTraffic::read_bytes);
+      count(copy, copy.destination_space, copy.destination, &ArgumentTraffic::write_bytes);
+    } else if (walked.command.opcode == Opcode::dma_fill) {
+      const auto fill = as<command::DmaFill>(walked.command);
+      count(fill, fill.destination_space, fill.destination, &ArgumentTraffic::write_bytes);
+    }
+  });
+  result.require_complete();
+  return traffic;
+}
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,212 @@
+#include "compiler/stream/walker.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bitset>
+#include <vector>
+
+#include "spec/commands/codec.hpp"
+#include "spec/commands/scalar.hpp"
+#include "spec/support/error.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+/// A decoded command, kept without the unused fields that make a Command large.
+struct CachedCommand {
+  const CommandInfo* info = nullptr;
+  std::size_t first_operand = 0;
+  std::int64_t bytes = 0;
+  std::int64_t layer = 0;
+};
+
+class Walker {
+ public:
+  Walker(const Program& program, const CommandVisitor& visit)
+      : program_(program),
+        visit_(visit),
+        cache_index_(program.commands.size() / kCommandAlignment + 1, kNotCached) {}
+
+  WalkResult run(std::int64_t limit) {
+    while (result_.executed_commands < limit) {
+      result_.offset = next_offset_;
+      if (!step()) {
+        result_.ending = WalkResult::Ending::fault;
+        return result_;
+      }
+      if (command_.opcode == Opcode::end) {
+        return result_;
+      }
+    }
+    result_.ending = WalkResult::Ending::limit;
+    result_.error = fmt::format("no `end` within {} commands", limit);
+    return result_;
+  }
+
+ private:
+  static constexpr std::int32_t kNotCached = -1;
+
+  bool fail(std::string error) {
+    result_.error = std::move(error);
+    return false;
+  }
+
+  bool step() {
+    const CachedCommand* cached = fetch(result_.offset);
+    if (cached == nullptr || !load_fields(*cached)) {
+      return false;
+    }
+    next_offset_ += cached->bytes;
+    if (!execute()) {
+      return false;
+    }
+    ++result_.executed_commands;
+    result_.data_dependent = result_.data_dependent || uses_stand_in_;
+    visit_({command_, staged_, result_.offset, cached->bytes, cached->layer, uses_stand_in_});
+    return true;
+  }
+
+  const CachedCommand* fetch(std::int64_t offset) {
+    std::int32_t& index = cache_index_[offset / kCommandAlignment];
+    if (index == kNotCached) {
+      const Decoded decoded = decode(std::span(program_.commands).subspan(offset));
+      if (!decoded.error.empty()) {
+        fail(decoded.error);
+        return nullptr;
+      }
+      const CommandInfo& info = info_of(decoded.command.opcode);
+      index = static_cast<std::int32_t>(cache_.size());
+      cache_.push_back({&info, operands_.size(), decoded.bytes, layer_at(offset)});
+      const auto used = std::span(decoded.command.fields).first(info.fields.size());
+      operands_.insert(operands_.end(), used.begin(), used.end());
+    }
+    return &cache_[index];
+  }
+
+  [[nodiscard]] std::int64_t layer_at(std::int64_t offset) const {
+    const auto& spans = program_.notes.spans;
+    const auto after = std::ranges::upper_bound(spans, offset, {}, &LayerSpan::offset);
+    if (after == spans.begin()) {
+      return 0;
+    }
+    const std::int64_t layer = std::prev(after)->layer;
+    return layer >= 0 && layer < std::ssize(program_.notes.layers) ? layer : 0;
+  }
+
+  bool load_fields(const CachedCommand& cached) {
+    command_.opcode = cached.info->opcode;
+    uses_stand_in_ = false;
+    bool has_additions = false;
+    for (std::size_t i = 0; i < cached.info->fields.size(); ++i) {
+      const Operand& operand = operands_[cached.first_operand + i];
+      command_.fields[i] = operand;
+      if (operand.scalar_register != 0) {
+        has_additions = true;
+        uses_stand_in_ = uses_stand_in_ || from_data_[operand.scalar_register];
+      }
+    }
+    if (has_additions) {
+      if (std::string error = resolve(command_, registers_); !error.empty()) {
+        return fail(std::move(error));
+      }
+    }
+    return true;
+  }
+
+  bool execute() {
+    switch (command_.opcode) {
+      case Opcode::scalar: {
+        const auto scalar = as<command::Scalar>(command_);
+        assign(scalar.result, evaluate(scalar.operation, scalar.a, scalar.b), uses_stand_in_);
+        return true;
+      }
+      case Opcode::branch:
+        return branch(as<command::Branch>(command_));
+      case Opcode::load_argument:
+        return load_argument(as<command::LoadArgument>(command_));
+      case Opcode::load_scalar:
+        assign(as<command::LoadScalar>(command_).result, kLoadedScalarStandIn, true);
+        return true;
+      case Opcode::vector_begin:
+        staged_from_data_ = false;
+        [[fallthrough]];
+      case Opcode::vector_step:
+      case Opcode::vector_stream:
+      case Opcode::vector_guard: {
+        staged_from_data_ = staged_from_data_ || uses_stand_in_;
+        std::string error = staged_.stage(command_);
+        return error.empty() || fail(std::move(error));
+      }
+      case Opcode::vector_run:
+        uses_stand_in_ = uses_stand_in_ || staged_from_data_;
+        return true;
+      default:
+        return true;
+    }
+  }
+
+  void assign(std::int64_t scalar_register, std::int64_t value, bool from_data) {
+    if (scalar_register != 0) {
+      registers_[scalar_register] = value;
+      from_data_[scalar_register] = from_data;
+    }
+  }
+
+  bool branch(const command::Branch& branch) {
+    if (uses_stand_in_ && !result_.first_undecided_branch) {
+      result_.first_undecided_branch = result_.offset;
+    }
+    if (!holds(branch.condition, branch.a, branch.b)) {
+      return true;
+    }
+    next_offset_ = result_.offset + branch.distance;
+    if (next_offset_ < 0 || next_offset_ >= std::ssize(program_.commands) ||
+        next_offset_ % kCommandAlignment != 0) {
+      return fail(
+          fmt::format("branch: offset {} is not a multiple of {} within the stream's {} bytes",
+                      next_offset_, kCommandAlignment, program_.commands.size()));
+    }
+    return true;
+  }
+
+  bool load_argument(const command::LoadArgument& load) {
+    if (load.index >= argument_count(program_)) {
+      return fail(fmt::format("load.argument: there is no argument {}; the job has {}", load.index,
+                              argument_count(program_)));
+    }
+    assign(load.result, argument_base(load.index), uses_stand_in_);
+    return true;
+  }
+
+  const Program& program_;
+  const CommandVisitor& visit_;
+  std::vector<std::int32_t> cache_index_;  // by offset / kCommandAlignment
+  std::vector<CachedCommand> cache_;
+  std::vector<Operand> operands_;
+
+  ScalarRegisters registers_{};
+  std::bitset<kScalarRegisters> from_data_;
+  VectorProgram staged_;
+  bool staged_from_data_ = false;
+  std::int64_t next_offset_ = 0;
+
+  Command command_;
+  bool uses_stand_in_ = false;
+  WalkResult result_;
+};
+
+}  // namespace
+
+void WalkResult::require_complete() const {
+  if (ending != Ending::complete) {
+    throw InputError(fmt::format("the command stream cannot be followed past offset 0x{:x}: {}",
+                                 offset, error));
+  }
+}
+
+WalkResult walk(const Program& program, const CommandVisitor& visit, std::int64_t limit) {
+  return Walker(program, visit).run(limit);
+}
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "spec/commands/command.hpp"
+#include "spec/commands/vector_program.hpp"
+#include "spec/program/program.hpp"
+
+// Follows a command stream as the sequencer would, without memory and without time.
+
+namespace vnpu::compiler {
+
+/// What load.scalar gives, since a walk has no data. Timing mode uses the same value.
+inline constexpr std::int64_t kLoadedScalarStandIn = 0;
+
+/// A second or so of walking.
+inline constexpr std::int64_t kDefaultWalkLimit = 50'000'000;
+
+/// One execution of a command. The references last only as long as the callback.
+struct WalkedCommand {
+  const Command& command;  // resolved: as<command::DmaCopy>(command) and so on give its values
+  const VectorProgram& staged;
+  std::int64_t offset = 0;
+  std::int64_t bytes = 0;
+  std::int64_t layer = 0;       // from the program's notes; 0 if they name none
+  bool data_dependent = false;  // a field, or what a vector.run has staged, uses the stand-in
+};
+
+struct WalkResult {
+  enum class Ending : std::uint8_t { complete, fault, limit };
+
+  Ending ending = Ending::complete;
+  std::string error;        // what stopped a walk that is not complete
+  std::int64_t offset = 0;  // of the last command reached
+  std::int64_t executed_commands = 0;
+  bool data_dependent = false;                         // some command used the stand-in
+  std::optional<std::int64_t> first_undecided_branch;  // the offset of one that did
+
+  /// Throws InputError unless the walk reached `end`.
+  void require_complete() const;
+};
+
+using CommandVisitor = std::function<void(const WalkedCommand&)>;
+
+/// Calls `visit` for every command executed, scalar and staging ones too, in the order of issue.
+/// Stops at `end`, at a command that would fault the sequencer, or after `limit` commands.
+WalkResult walk(const Program& program, const CommandVisitor& visit,
+                std::int64_t limit = kDefaultWalkLimit);
+
+/// In a walk the job's buffers lie far apart, so that a device address tells its buffer.
+inline constexpr int kArgumentSpacingBits = 44;
+
+constexpr std::int64_t argument_base(std::int64_t argument) {
+  return (argument + 1) << kArgumentSpacingBits;
+}
+
+/// The argument whose base is nearest. It need not be one that the program has.
+constexpr std::int64_t argument_of(std::int64_t device_address) {
+  return (((device_address >> (kArgumentSpacingBits - 1)) + 1) >> 1) - 1;
+}
+
+inline std::int64_t argument_count(const Program& program) {
+  return kFirstTensorArgument + std::ssize(program.inputs) + std::ssize(program.outputs);
+}
+
+}  // namespace vnpu::compiler

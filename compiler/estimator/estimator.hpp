@@ -58,7 +58,8 @@ struct Estimate {
   /// up to the whole's. Layers overlap, so only the whole's range is a guarantee.
   std::vector<Cost> layers;
   Roofline roofline;
-  double peak_tops = 0;  // of the matrix unit, for this program's mix of types; a MAC is 2 operations
+  double peak_tops =
+      0;  // of the matrix unit, for this program's mix of types; a MAC is 2 operations
   double peak_ddr_bytes_per_s = 0;
   /// Why the range may not hold, such as a branch on data. Empty for most programs.
   std::vector<std::string> caveats;

@@ -8,7 +8,7 @@ namespace vnpu::compiler {
 std::vector<ArgumentTraffic> argument_traffic(const Program& program) {
   std::vector<ArgumentTraffic> traffic(argument_count(program));
   const auto count = [&](const auto& transfer, Space space, std::int64_t address,
-                         std::int64_t ArgumentTraffic::* total) {
+                         std::int64_t ArgumentTraffic::*total) {
     const std::int64_t argument = argument_of(address);
     if (space == Space::device && argument >= 0 && argument < std::ssize(traffic)) {
       const std::int64_t runs = checked_multiply(transfer.rows, transfer.planes, "a transfer");

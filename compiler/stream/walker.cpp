@@ -200,8 +200,8 @@ class Walker {
 
 void WalkResult::require_complete() const {
   if (ending != Ending::complete) {
-    throw InputError(fmt::format("the command stream cannot be followed past offset 0x{:x}: {}",
-                                 offset, error));
+    throw InputError(
+        fmt::format("the command stream cannot be followed past offset 0x{:x}: {}", offset, error));
   }
 }
 

@@ -1,0 +1,2 @@
+add_subdirectory(stream)
+add_subdirectory(assembly)

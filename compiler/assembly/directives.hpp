@@ -1,0 +1,50 @@
+#pragma once
+
+#include "spec/program/program.hpp"
+
+// The keys of each directive that describes a record, for the assembler and the disassembler alike.
+
+namespace vnpu::compiler {
+
+template <typename Visit>
+void each_key(Fingerprint& hardware, Visit visit) {
+  visit("command_set_version", hardware.command_set_version);
+  visit("vtcm_bytes", hardware.vtcm_bytes);
+  visit("vector_units", hardware.vector_units);
+  visit("dma_channels", hardware.dma_channels);
+  visit("accumulators", hardware.accumulators);
+}
+
+template <typename Visit>
+void each_key(TensorInfo& tensor, Visit visit) {
+  visit("name", tensor.name);
+  visit("type", tensor.type);
+  visit("shape", tensor.shape);
+}
+
+template <typename Visit>
+void each_key(MemoryInfo& memory, Visit visit) {
+  visit("peak_vtcm_bytes", memory.peak_vtcm_bytes);
+  visit("spill_bytes", memory.spill_bytes);
+  visit("fill_bytes", memory.fill_bytes);
+  visit("spill_fill_buffer_size", memory.spill_fill_buffer_size);
+}
+
+template <typename Visit>
+void each_key(ProgramNotes& notes, Visit visit) {
+  visit("model_hash", notes.model_hash);
+  visit("target", notes.target_name);
+  visit("precision", notes.precision);
+  visit("unavoidable_bytes", notes.unavoidable_bytes);
+  visit("narrowings", notes.narrowings);
+}
+
+template <typename Visit>
+void each_key(LayerInfo& layer, Visit visit) {
+  visit("name", layer.name);
+  visit("macs", layer.macs);
+  visit("mac_type", layer.mac_type);
+  visit("nodes", layer.onnx_nodes);
+}
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,106 @@
+#include "spec/program/notes.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "spec/support/error.hpp"
+
+namespace vnpu {
+namespace {
+
+using NotesJson = nlohmann::json;
+
+/// Checks the type before any use, since copying deeply nested JSON would overflow the stack.
+const NotesJson& list_at(const NotesJson& object, const char* key) {
+  static const NotesJson empty = NotesJson::array();
+  const NotesJson& list = object.contains(key) ? object.at(key) : empty;
+  if (!list.is_array()) {
+    throw InputError(std::string(key) + " is not a list");
+  }
+  return list;
+}
+
+std::int64_t count_at(const NotesJson& object, const char* key) {
+  if (!object.contains(key)) {
+    return 0;
+  }
+  const NotesJson& count = object.at(key);
+  if (!count.is_number_unsigned() || count.get<std::int64_t>() < 0) {
+    throw InputError(std::string(key) + " is not a whole number from 0 to 2^63 - 1");
+  }
+  return count.get<std::int64_t>();
+}
+
+DataType data_type_named(const std::string& name) {
+  for (int code = 0; code <= static_cast<int>(DataType::mask); ++code) {
+    if (name == name_of(static_cast<DataType>(code))) {
+      return static_cast<DataType>(code);
+    }
+  }
+  throw InputError("'" + name + "' is not a data type");
+}
+
+LayerInfo layer_from_json(const NotesJson& layer) {
+  return {.name = layer.value("name", ""),
+          .onnx_nodes = list_at(layer, "onnx_nodes").get<std::vector<std::string>>(),
+          .macs = count_at(layer, "macs"),
+          .mac_type = data_type_named(layer.value("mac_type", "i8"))};
+}
+
+void add_span(ProgramNotes& notes, const LayerSpan& span) {
+  if (span.layer >= std::ssize(notes.layers)) {
+    throw InputError("a span names layer " + std::to_string(span.layer) + ", but there are only " +
+                     std::to_string(notes.layers.size()));
+  }
+  if (!notes.spans.empty() && span.offset < notes.spans.back().offset) {
+    throw InputError("the span at offset " + std::to_string(span.offset) + " is out of order");
+  }
+  notes.spans.push_back(span);
+}
+
+}  // namespace
+
+std::string notes_to_json(const ProgramNotes& notes) {
+  NotesJson root = {{"model_hash", notes.model_hash},
+                    {"target", notes.target_name},
+                    {"precision", notes.precision},
+                    {"narrowings", notes.narrowings},
+                    {"unavoidable_bytes", notes.unavoidable_bytes}};
+  for (const LayerInfo& layer : notes.layers) {
+    root["layers"].push_back({{"name", layer.name},
+                              {"onnx_nodes", layer.onnx_nodes},
+                              {"macs", layer.macs},
+                              {"mac_type", name_of(layer.mac_type)}});
+  }
+  for (const LayerSpan& span : notes.spans) {
+    root["spans"].push_back({{"offset", span.offset}, {"layer", span.layer}});
+  }
+  return root.dump(-1, ' ', false, NotesJson::error_handler_t::replace);
+}
+
+ProgramNotes notes_from_json(std::string_view text) {
+  try {
+    const NotesJson root = NotesJson::parse(text);
+    ProgramNotes notes{.model_hash = root.value("model_hash", ""),
+                       .target_name = root.value("target", ""),
+                       .precision = root.value("precision", ""),
+                       .narrowings = list_at(root, "narrowings").get<std::vector<std::string>>(),
+                       .unavoidable_bytes = count_at(root, "unavoidable_bytes")};
+    for (const NotesJson& layer : list_at(root, "layers")) {
+      notes.layers.push_back(layer_from_json(layer));
+    }
+    for (const NotesJson& span : list_at(root, "spans")) {
+      add_span(notes, {.offset = count_at(span, "offset"), .layer = count_at(span, "layer")});
+    }
+    return notes;
+  } catch (const NotesJson::exception& error) {
+    throw InputError(error.what());
+  }
+}
+
+const LayerInfo* layer_at(const ProgramNotes& notes, std::int64_t offset) {
+  const auto after = std::ranges::upper_bound(notes.spans, offset, {}, &LayerSpan::offset);
+  return after == notes.spans.begin() ? nullptr : &notes.layers.at(std::prev(after)->layer);
+}
+
+}  // namespace vnpu

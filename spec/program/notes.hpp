@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "spec/program/program.hpp"
+
+// The notes section of a program file.
+
+namespace vnpu {
+
+/// Bytes of a name that are not UTF-8 become U+FFFD.
+std::string notes_to_json(const ProgramNotes& notes);
+
+/// Every key is optional, and unknown ones are ignored. Throws InputError.
+ProgramNotes notes_from_json(std::string_view text);
+
+/// The layer of the command at `offset` in the stream, or null if the notes name none.
+const LayerInfo* layer_at(const ProgramNotes& notes, std::int64_t offset);
+
+}  // namespace vnpu

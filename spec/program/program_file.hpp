@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "spec/program/program.hpp"
+
+// Program files (.vnpu). program_format.h defines the layout.
+
+namespace vnpu {
+
+/// Throws InputError if the size does not fit in 64 bits.
+std::int64_t bytes_of(const TensorInfo& tensor);
+
+/// Whether the bytes start as a program file does.
+bool looks_like_program(std::span<const std::uint8_t> file);
+
+/// Throws InputError for a file that is truncated, corrupt, malformed or of another version. The
+/// message calls the file `name`.
+Program parse_program(std::span<const std::uint8_t> file, const std::string& name = "the program");
+
+std::vector<std::uint8_t> serialise(const Program& program);
+
+/// The optional parts to put in a file.
+struct ProgramParts {
+  bool constants = true;
+  bool notes = true;
+};
+
+/// Serialises into memory that the caller provides. `program` must outlive it.
+class ProgramWriter {
+ public:
+  explicit ProgramWriter(const Program& program, ProgramParts parts = {});
+
+  [[nodiscard]] std::int64_t file_bytes() const;
+
+  /// `file` is file_bytes() long.
+  void write(std::span<std::uint8_t> file) const;
+
+ private:
+  std::vector<std::uint8_t> head_;  // all that precedes the constants
+  std::span<const std::uint8_t> constants_;
+};
+
+}  // namespace vnpu

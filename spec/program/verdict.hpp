@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "spec/program/program_format.h"
+
+namespace vnpu {
+
+/// What is wrong with the file called `name`, and what to try.
+std::string explain(const vnpu_file_verdict& verdict, const std::string& name);
+
+}  // namespace vnpu

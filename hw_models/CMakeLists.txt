@@ -1,0 +1,6 @@
+foreach(folder datapath matrix vector interconnect ddr npu cpu soc)
+  file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.tx[t])
+  if(present)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <systemc>
+#include <tlm>
+#include <vector>
+
+#include "hw_models/npu/fault_injector.hpp"
+#include "hw_models/npu/observer.hpp"
+#include "hw_models/npu/options.hpp"
+#include "spec/target/target.hpp"
+
+namespace vnpu::hw {
+
+/// All of an NPU that does not depend on the width of its buses. Instantiate Npu.
+class NpuCore : public sc_core::sc_module {
+ public:
+  template <typename Interface>
+  using OptionalPort = sc_core::sc_port<Interface, 1, sc_core::SC_ZERO_OR_MORE_BOUND>;
+
+  /// A level, active high.
+  sc_core::sc_out<bool> interrupt{"interrupt"};
+  /// Active high. The device starts in its reset state without it.
+  OptionalPort<sc_core::sc_signal_in_if<bool>> reset{"reset"};
+  /// The core clock as a frequency, so that a cycle costs no event. The engines' clocks keep their
+  /// ratios to it. Unbound, or until it is positive, the target's core.clock_hz applies.
+  OptionalPort<sc_core::sc_signal_in_if<double>> clock_hz{"clock_hz"};
+  /// High for a microsecond when the watchdog has reset the device, for the rest of the platform.
+  OptionalPort<sc_core::sc_signal_inout_if<bool>> watchdog_reset{"watchdog_reset"};
+
+  ~NpuCore() override;
+
+  /// Observers and the injector must outlive the simulation.
+  void add_observer(Observer& observer);
+  void set_fault_injector(FaultInjector& injector);
+  /// Sets bits of interrupt.state, as if their sources had fired.
+  void raise_interrupt(std::uint32_t sources);
+
+  // These have no side effects on the simulation.
+  [[nodiscard]] std::int64_t cycle() const;
+  /// The sequencer, the matrix unit, the vector units, then the DMA channels.
+  [[nodiscard]] std::vector<EngineStatus> engines() const;
+  /// Usable VTCM, for debuggers.
+  [[nodiscard]] std::span<std::uint8_t> vtcm();
+
+ protected:
+  /// Throws InputError if the target has more units than the register map.
+  NpuCore(const sc_core::sc_module_name& name, const Target& target, const NpuOptions& options);
+
+  tlm::tlm_fw_transport_if<>& register_interface();
+  tlm::tlm_bw_transport_if<>& memory_interface();
+  void connect(sc_core::sc_port_b<tlm::tlm_fw_transport_if<>>& memory,
+               sc_core::sc_port_b<tlm::tlm_bw_transport_if<>>& registers);
+
+ private:
+  struct Blocks;
+
+  void end_of_elaboration() override;
+
+  std::unique_ptr<Blocks> blocks_;
+};
+
+/// One NPU core with its IOMMU. Widths are in bits, and do not affect timing.
+template <unsigned int BusWidth = 32, unsigned int RegisterBusWidth = BusWidth>
+class Npu : public NpuCore {
+ public:
+  /// Addresses are offsets into the register map: VNPU_REGISTER_WINDOW_BYTES of them.
+  tlm::tlm_target_socket<RegisterBusWidth> registers{"registers"};
+  /// To device memory, at physical addresses.
+  tlm::tlm_initiator_socket<BusWidth> memory{"memory"};
+
+  Npu(const sc_core::sc_module_name& name, const Target& target, const NpuOptions& options = {})
+      : NpuCore(name, target, options) {
+    registers.bind(register_interface());
+    memory.bind(memory_interface());
+    connect(memory.get_base_port(), registers.get_base_port());
+  }
+};
+
+}  // namespace vnpu::hw

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "spec/registers/register_names.hpp"
+
+// vnpu.rdl as data, for the models and for tools that treat all registers alike.
+
+namespace vnpu {
+
+enum class FieldAccess : std::uint8_t { read_only, read_write, write_one_to_clear, trigger };
+
+struct RegisterField {
+  const char* name;
+  std::uint32_t mask;
+  FieldAccess access;
+  std::span<const char* const> value_names;  // by value; empty unless the field is an enumeration
+};
+
+/// One register. Each element of an array has its own.
+struct RegisterInfo {
+  const char* name;  // "dma[2].control"
+  Register id;
+  RegisterBlock block;
+  std::array<int, 2> index;  // in the block's array; 0 where it has none
+  std::uint32_t offset;
+  std::uint32_t reset;
+  std::span<const RegisterField> fields;
+
+  [[nodiscard]] std::uint32_t mask_of(FieldAccess access) const {
+    std::uint32_t mask = 0;
+    for (const RegisterField& field : fields) {
+      mask |= field.access == access ? field.mask : 0;
+    }
+    return mask;
+  }
+};
+
+/// By rising offset.
+std::span<const RegisterInfo> register_table();
+
+/// Null if no register starts at `offset`.
+const RegisterInfo* find_register(std::uint64_t offset);
+
+}  // namespace vnpu

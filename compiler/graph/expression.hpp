@@ -52,12 +52,31 @@ struct Term {
   std::int64_t integer = 0;
   float real = 0;
   std::vector<std::uint8_t> table;  // 256 elements of `type`
+
+  bool operator==(const Term&) const = default;
 };
 
 /// A function of one element from each input. Its value is the last term; with no terms it is
 /// input 0 unchanged.
 struct Expression {
   std::vector<Term> terms;
+
+  bool operator==(const Expression&) const = default;
 };
+
+constexpr bool is_approximated(Function function) { return function > Function::select; }
+
+/// How many of its terms the NPU approximates.
+inline int approximated_terms(const Expression& expression) {
+  int count = 0;
+  for (const Term& term : expression.terms) {
+    count += is_approximated(term.function) ? 1 : 0;
+  }
+  return count;
+}
+
+inline DataType result_type(const Expression& expression, DataType first_input) {
+  return expression.terms.empty() ? first_input : expression.terms.back().type;
+}
 
 }  // namespace vnpu::compiler

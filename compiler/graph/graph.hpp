@@ -26,6 +26,7 @@ struct Tensor {
   Shape shape;
   bool is_constant = false;
   std::shared_ptr<const Bytes> data;  // dense, row-major; null for a constant that is absent
+  bool is_external = false;  // made from external data, so its values must decide no structure
 };
 
 /// The zero points of a product, and how its sums become outputs; see matrix.multiply. Vectors
@@ -71,8 +72,8 @@ struct Map {
 
 enum class Reducer : std::uint8_t { sum, mean, product, minimum, maximum };
 
-/// after(reduce(before(x))). The reduction is in the type that `before` gives, which is f32 or i32
-/// unless it takes a minimum or maximum. A mean is f32(sum) / f32(count).
+/// after(reduce(before(x))). The reduction is in the type that `before` gives, which is f32, i32
+/// or i64 unless it takes a minimum or maximum of integers. A mean is f32(sum) / f32(count).
 struct Reduction {
   Reducer reducer = Reducer::sum;
   Expression before;
@@ -137,8 +138,10 @@ struct Graph {
   std::vector<Node> nodes;        // in topological order, none unused
   std::vector<TensorId> inputs;   // in the model's order, types and shapes
   std::vector<TensorId> outputs;  // likewise; one may also be an input, a constant or repeated
-  std::vector<std::string> narrowings;      // a sentence for each loss of precision
-  std::vector<std::string> absent_files;    // external data that was not found
+  std::vector<std::string> narrowings;    // a sentence for each loss of precision
+  std::vector<std::string> absent_files;  // external data that was not found
+  std::vector<std::string> assumptions;   // a sentence for each choice that the model left open
+  std::vector<std::string> bound_inputs;  // fixed at compile time, and so not in `inputs`
   std::string model_hash;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "spec/support/arithmetic.hpp"
 #include "spec/support/error.hpp"
@@ -96,6 +97,8 @@ void require_consistency(const Target& target) {
   require_at_most("matrix.columns x matrix.int8_depth",
                   target.matrix.columns * target.matrix.int8_depth, "matrix.accumulators",
                   target.matrix.accumulators);
+  require_at_most("ddr.t_rfc in ns", std::llround(target.ddr.timing.rfc_s * 1e9),
+                  "half of ddr.t_refi", std::llround(target.ddr.timing.refi_s * 1e9 / 2));
 }
 
 }  // namespace

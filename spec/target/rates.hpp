@@ -21,4 +21,9 @@ inline double peak_ddr_bytes_per_s(const Target& target) {
   return static_cast<double>(ddr.channels * ddr.width_bits) / 8 * ddr.transfers_per_s;
 }
 
+/// The least that a DDR channel reads or writes.
+inline int64_t ddr_burst_bytes(const DdrTarget& ddr) {
+  return ddr.burst_length * ddr.width_bits / 8;
+}
+
 }  // namespace vnpu

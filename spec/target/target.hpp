@@ -22,18 +22,18 @@ struct SequencerTarget {
 /// A weight-stationary array that holds `rows` x `columns` weights, and passes `depth`
 /// activation rows over them each clock: rows x columns x depth MACs a clock.
 struct MatrixTarget {
-  double clock_hz = 0;                   // 979 MHz / 800 MHz / 1 GHz
-  std::int64_t rows = 0;                 // along the reduction. 32
-  std::int64_t columns = 0;              // output channels. 32 / 32 / 64
-  std::int64_t int8_depth = 0;           // 24 / 8 / 4
-  std::int64_t fp16_depth = 0;           // 6 / 2 / 1
-  std::int64_t block_bytes = 0;          // activations move in whole blocks, of 32 channels
-                                         // by as many positions as fit. 2 KiB / 2 KiB / 256
-  std::int64_t accumulators = 0;         // 32 bits each. 32768
-  std::int64_t weight_load_bytes = 0;    // a clock, hidden behind the previous tile. 512 / 256 / 256
-  std::int64_t fill_cycles = 0;          // before a command's first product. 32
-  std::int64_t drain_cycles = 0;         // after its last. 32
-  std::int64_t converts_per_cycle = 0;   // accumulators converted a clock. 256 / 128 / 64
+  double clock_hz = 0;                  // 979 MHz / 800 MHz / 1 GHz
+  std::int64_t rows = 0;                // along the reduction. 32
+  std::int64_t columns = 0;             // output channels. 32 / 32 / 64
+  std::int64_t int8_depth = 0;          // 24 / 8 / 4
+  std::int64_t fp16_depth = 0;          // 6 / 2 / 1
+  std::int64_t block_bytes = 0;         // activations move in whole blocks, of 32 channels
+                                        // by as many positions as fit. 2 KiB / 2 KiB / 256
+  std::int64_t accumulators = 0;        // 32 bits each. 32768
+  std::int64_t weight_load_bytes = 0;   // a clock, hidden behind the previous tile. 512 / 256 / 256
+  std::int64_t fill_cycles = 0;         // before a command's first product. 32
+  std::int64_t drain_cycles = 0;        // after its last. 32
+  std::int64_t converts_per_cycle = 0;  // accumulators converted a clock. 256 / 128 / 64
 };
 
 struct VectorTarget {
@@ -65,14 +65,47 @@ struct InterconnectTarget {
   double clock_hz = 0;              // 1 GHz
   std::int64_t width_bytes = 0;     // a clock, in each direction. 128 / 64 / 64
   std::int64_t latency_cycles = 0;  // each way. 40
+  std::int64_t outstanding = 0;     // transactions between grant and response, of all initiators
+  std::int64_t buffer_bytes = 0;    // and their bytes; a longer transaction travels alone
+};
+
+/// JEDEC's timing parameters. Those between bursts count bursts; the others are times, so they
+/// keep their meaning at any data rate.
+struct DdrTimingTarget {
+  double cl_s = 0;                   // read command to data
+  double cwl_s = 0;                  // write command to data
+  double rcd_s = 0;                  // activate to read or write
+  double rp_s = 0;                   // precharge to activate
+  double ras_s = 0;                  // activate to precharge
+  double rtp_s = 0;                  // read to precharge
+  double wr_s = 0;                   // end of write data to precharge
+  double rrd_short_s = 0;            // activate to activate, in another bank group
+  double rrd_long_s = 0;             // and in the same one
+  double wtr_short_s = 0;            // end of write data to read, in another bank group
+  double wtr_long_s = 0;             // and in the same one
+  double rtw_s = 0;                  // end of read data to start of write data
+  double faw_s = 0;                  // holds at most four activates
+  double rfc_s = 0;                  // a refresh of all banks
+  double refi_s = 0;                 // between refreshes
+  std::int64_t ccd_long_bursts = 0;  // burst to burst in one bank group; 1 across groups
 };
 
 /// Peak bandwidth is channels x width_bits / 8 x transfers_per_s.
 struct DdrTarget {
-  std::int64_t channels = 0;    // 4 / 4 / 1; any count from 1 up, not only powers of two
-  std::int64_t width_bits = 0;  // 16 / 16 / 64
-  double transfers_per_s = 0;   // 9600 / 6400 / 3200 MT/s
-  std::int64_t size_bytes = 0;  // 8 GiB
+  std::int64_t channels = 0;      // 4 / 4 / 1; any count from 1 up, not only powers of two
+  std::int64_t width_bits = 0;    // 16 / 16 / 64
+  double transfers_per_s = 0;     // 9600 / 6400 / 3200 MT/s
+  std::int64_t size_bytes = 0;    // 8 GiB
+  std::int64_t burst_length = 0;  // transfers; a burst moves burst_length x width_bits / 8 bytes
+  std::int64_t bank_groups = 0;
+  std::int64_t banks_per_group = 0;
+  std::int64_t row_bytes = 0;
+  std::int64_t channel_interleave_bytes = 0;  // that stay in one channel; at least a burst is used
+  std::int64_t channel_hash = 0;  // 1 rotates the channels by a hash of the upper address bits
+  std::int64_t group_interleave_bytes = 0;  // that stay in one bank group; from a burst to a row
+  std::int64_t queue_bursts = 0;            // of each channel's read queue, and of its write queue
+  double background_load = 0;               // share of the peak that the rest of the SoC asks for
+  DdrTimingTarget timing;
 };
 
 struct Target {

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <tlm_utils/passthrough_target_socket.h>
+
+#include <cstdint>
+#include <span>
+#include <systemc>
+
+#include "hw_models/ddr/dram.hpp"
+#include "hw_models/ddr/sparse_memory.hpp"
+#include "hw_models/interconnect/picosecond_scale.hpp"
+#include "hw_models/interconnect/response_sender.hpp"
+#include "spec/target/target.hpp"
+
+namespace vnpu::hw {
+
+/// The DDR controller and its memory. nb_transport is timed by the DRAM model and may respond out
+/// of order; b_transport adds a row miss and the time at peak rate. Either way bytes move when the
+/// request is accepted, so accesses to one address take effect in the order of their requests.
+class Ddr : public sc_core::sc_module {
+ public:
+  tlm_utils::passthrough_target_socket<Ddr> socket{"socket"};
+
+  /// It answers at addresses from `base`.
+  Ddr(const sc_core::sc_module_name& name, const DdrTarget& target, uint64_t base);
+
+  /// A back door that takes no simulated time. Empty unless the whole range is in the memory.
+  [[nodiscard]] std::span<uint8_t> bytes(uint64_t address, uint64_t length) const;
+
+  /// As bytes(), for a range that the caller is about to fill, which this makes quicker.
+  [[nodiscard]] std::span<uint8_t> bytes_to_fill(uint64_t address, uint64_t length) const;
+
+  /// Of nb_transport.
+  [[nodiscard]] const DramStatistics& statistics() const { return dram_.statistics(); }
+
+ private:
+  tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                                     sc_core::sc_time& delay);
+  void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+  unsigned transport_dbg(tlm::tlm_generic_payload& payload);
+  bool get_direct_mem_ptr(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& dmi);
+
+  /// Moves the bytes and sets the response. False if there was nothing for the DRAM to do.
+  bool access(tlm::tlm_generic_payload& payload);
+  void respond_when_due();
+  void schedule_wake();
+
+  uint64_t base_;
+  SparseMemory memory_;
+  Dram dram_;
+  PicosecondScale scale_;
+  ResponseSender responses_;
+  sc_core::sc_event wake_;
+};
+
+}  // namespace vnpu::hw

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "hw_models/ddr/dram_banks.hpp"
+
+namespace vnpu::hw {
+
+/// The controller of one channel. Runs pass in order from a backlog into a read queue and a write
+/// queue. From there the one that can start first is served, which favours open rows and idle bank
+/// groups; writes are drained in batches.
+class DramChannel {
+ public:
+  struct Served {
+    uint32_t request;
+    int64_t admitted_ps;  // into its queue
+    int64_t done_ps;      // the end of its data
+  };
+
+  explicit DramChannel(const DdrTarget& target);
+
+  /// Runs come in order of ready_ps.
+  void add(const BurstRun& run) {
+    backlog_.push_back(run);
+    admit();
+  }
+
+  /// The next choice depends on all runs that arrive up to this time. kNeverPs when idle.
+  [[nodiscard]] int64_t next_choice_ps() const;
+
+  Served serve_next(DramStatistics& statistics);
+
+  [[nodiscard]] const DramTiming& timing() const { return banks_.timing(); }
+
+ private:
+  struct Queue {
+    std::vector<BurstRun> runs;    // oldest first
+    int64_t bursts = 0;            // past the capacity while the youngest run is only partly in
+    int64_t overtaken_bursts = 0;  // served by the channel since the oldest run became so
+    int64_t last_run_bursts = 0;
+    int64_t last_run_end_ps = 0;
+  };
+
+  [[nodiscard]] bool is_idle() const { return queues_[0].runs.empty() && queues_[1].runs.empty(); }
+  [[nodiscard]] bool is_starved(const Queue& queue) const;
+  void admit();
+  void choose_direction();
+  [[nodiscard]] size_t choose_run(const Queue& queue) const;
+
+  DramBanks banks_;
+  int64_t capacity_bursts_;
+  std::deque<BurstRun> backlog_;
+  std::array<Queue, 2> queues_;  // reads, writes
+  int64_t last_admitted_ps_ = 0;
+  int64_t batch_bursts_ = 0;  // served since the direction changed
+  bool writing_ = false;
+};
+
+}  // namespace vnpu::hw

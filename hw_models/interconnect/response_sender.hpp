@@ -1,0 +1,76 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <functional>
+#include <systemc>
+#include <tlm>
+#include <utility>
+
+namespace vnpu::hw {
+
+/// The response phases of one target socket. The base protocol allows one open response at a time;
+/// this holds the others back until the initiator ends it.
+class ResponseSender {
+ public:
+  using Backward = std::function<tlm::tlm_sync_enum(tlm::tlm_generic_payload&, tlm::tlm_phase&,
+                                                    sc_core::sc_time&)>;
+
+  explicit ResponseSender(Backward backward) : backward_(std::move(backward)) {}
+
+  /// Keeps a pooled payload alive from its request until its response has ended.
+  static void hold(tlm::tlm_generic_payload& payload) {
+    if (payload.has_mm()) {
+      payload.acquire();
+    }
+  }
+
+  /// Sends BEGIN_RESP for a held payload, to take effect at the absolute time `due` or later.
+  void send(tlm::tlm_generic_payload& payload, const sc_core::sc_time& due) {
+    waiting_.push_back({&payload, due});
+    drain();
+  }
+
+  /// The initiator has sent END_RESP.
+  void end(const sc_core::sc_time& delay) {
+    if (open_ != nullptr) {
+      close(delay);
+      drain();
+    }
+  }
+
+ private:
+  struct Response {
+    tlm::tlm_generic_payload* payload;
+    sc_core::sc_time due;
+  };
+
+  void close(const sc_core::sc_time& delay) {
+    free_at_ = sc_core::sc_time_stamp() + delay;
+    if (tlm::tlm_generic_payload* payload = std::exchange(open_, nullptr); open_is_pooled_) {
+      payload->release();
+    }
+  }
+
+  void drain() {
+    const sc_core::sc_time& now = sc_core::sc_time_stamp();
+    while (open_ == nullptr && !waiting_.empty()) {
+      sc_core::sc_time delay = std::max({waiting_.front().due, free_at_, now}) - now;
+      open_ = waiting_.front().payload;
+      open_is_pooled_ = open_->has_mm();
+      waiting_.pop_front();
+      tlm::tlm_phase phase = tlm::BEGIN_RESP;
+      if (backward_(*open_, phase, delay) != tlm::TLM_ACCEPTED) {
+        close(delay);
+      }
+    }
+  }
+
+  Backward backward_;
+  std::deque<Response> waiting_;
+  tlm::tlm_generic_payload* open_ = nullptr;
+  bool open_is_pooled_ = false;  // one that is not may be gone by the time its response has ended
+  sc_core::sc_time free_at_;
+};
+
+}  // namespace vnpu::hw

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <systemc>
+
+#include "hw_models/npu/npu.hpp"
+#include "hw_models/soc/memory_system.hpp"
+#include "hw_models/soc/system_bus.hpp"
+#include "spec/address_map.h"
+#include "spec/target/target.hpp"
+
+namespace vnpu::hw {
+
+/// The NPU and its memory, at the addresses of spec/address_map.h, for a control CPU to drive: bind
+/// that to `bus.socket` and watch `interrupt`.
+struct Soc : sc_core::sc_module {
+  sc_core::sc_signal<bool> interrupt{"interrupt"};  // the NPU's, a level
+  sc_core::sc_signal<bool> reset{"reset"};          // active high; the owner of the SoC drives it
+
+  SystemBus bus{"bus"};
+  MemorySystem memory;
+  Npu<> npu;
+
+  Soc(const sc_core::sc_module_name& name, const Target& target, const NpuOptions& options);
+};
+
+}  // namespace vnpu::hw

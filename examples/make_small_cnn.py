@@ -1,6 +1,6 @@
 """Makes small_cnn.int8.onnx: an untrained classifier of 32 x 32 images, with seeded weights.
 
-Run it from the repository's root as `python -m examples.make_small_cnn`.
+Run it from the repository's root with: $(scripts/python-env test) -m examples.make_small_cnn
 """
 
 from pathlib import Path

@@ -1,6 +1,5 @@
 """Writing files whole or not at all."""
 
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,4 +13,4 @@ def staged(destination: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".staged-") as folder:
         scratch = Path(folder) / destination.name
         yield scratch
-        os.replace(scratch, destination)
+        scratch.replace(destination)

@@ -16,6 +16,7 @@ Array = npt.NDArray[Any]
 Feeds = dict[str, Array]
 
 _LOG_ERRORS_ONLY = 3
+onnxruntime.set_default_logger_severity(_LOG_ERRORS_ONLY)
 
 
 class Oracle:
@@ -28,7 +29,6 @@ class Oracle:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.inter_op_num_threads = 1
-        options.log_severity_level = _LOG_ERRORS_ONLY
         # Without this its u8 x s8 kernels saturate on AVX2.
         options.add_session_config_entry("session.x64quantprecision", "1")
         if not fused:

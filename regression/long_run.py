@@ -1,0 +1,43 @@
+"""What the long runs over the zoo share: their arguments, and how they end."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from regression.runner import executable
+from regression.zoo import catalogue
+
+
+def parse_models(
+    parser: argparse.ArgumentParser,
+) -> tuple[argparse.Namespace, list[tuple[catalogue.Network, str]]]:
+    """Parses the command line. Returns it, and each chosen network with each chosen precision."""
+    parser.add_argument("networks", nargs="*", help=f"default: {' '.join(catalogue.NETWORKS)}")
+    parser.add_argument("--precision", choices=catalogue.PRECISIONS, help="default: both")
+    arguments = parser.parse_args()
+    try:
+        networks = catalogue.select(arguments.networks)
+        catalogue.require_files(networks)
+        executable()
+    except (ValueError, FileNotFoundError) as error:
+        parser.error(str(error))
+    precisions = [arguments.precision] if arguments.precision else catalogue.PRECISIONS
+    return arguments, [(network, precision) for network in networks for precision in precisions]
+
+
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_header(*cells: str) -> None:
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
+
+
+def finish(faults: Sequence[str]) -> NoReturn:
+    print()
+    for fault in faults:
+        print(f"FAILED: {fault}")
+    print(f"Failed checks: {len(faults)}." if faults else "All checks passed.")
+    sys.exit(1 if faults else 0)

@@ -1,0 +1,1 @@
+"""Seeded random graphs on random targets, compared with onnxruntime."""

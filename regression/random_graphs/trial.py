@@ -1,0 +1,70 @@
+"""One random trial: a graph, its precision and a target, all decided by a seed."""
+
+import subprocess
+from dataclasses import dataclass
+
+import numpy as np
+
+from regression.case import Case
+from regression.random_graphs.graphs import random_graph
+from regression.runner import TARGETS, CommandFailed, Vnpu
+from regression.tolerance import Expectation
+
+# key: (how often it is overridden, its values)
+_OVERRIDES = {
+    "vtcm.size": (0.7, ("16KiB", "32KiB", "50KiB", "64KiB", "128KiB", "256KiB", "1MiB")),
+    "vtcm.banks": (0.2, (1, 3, 8, 64)),
+    "matrix.rows": (0.4, (8, 16, 24, 64, 128)),
+    "matrix.columns": (0.4, (8, 16, 24, 64, 128)),
+    "matrix.accumulators": (0.2, (1024, 4096, 65536)),
+    "vector.units": (0.3, (1, 2, 3, 6)),
+    "dma.channels": (0.3, (1, 2, 3, 8)),
+    "ddr.channels": (0.6, (1, 2, 3, 4, 5, 6, 7, 8)),
+    "sequencer.queue_depth": (0.2, (1, 2, 4, 16)),
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: Case
+    precision: str
+    target_options: list[str]
+
+    def faults(self, vnpu: Vnpu) -> list[str]:
+        """Runs the trial. A refusal is a fault too: every graph and target here is supported."""
+        model = self.case.save(vnpu.folder / "model.onnx")
+        options = ["--check", "--precision", self.precision, *self.target_options]
+        try:
+            run = vnpu.run(model, self.case.feeds, *options)
+        except (CommandFailed, subprocess.TimeoutExpired) as error:
+            return [str(error)]
+        return Expectation(self.case, self.precision).faults(run.outputs) + run.timing_faults()
+
+
+def _random_target(random: np.random.Generator) -> list[str]:
+    options = ["--target", str(random.choice(TARGETS))]
+    for key, (probability, values) in _OVERRIDES.items():
+        if random.random() < probability:
+            options += ["--set", f"{key}={values[random.integers(len(values))]}"]
+    return options
+
+
+def _randomly_quantised(case: Case, random: np.random.Generator) -> Case:
+    # Quantising only the products leaves float operators between quantised ones.
+    operators = ("Conv", "Gemm", "MatMul") if random.random() < 0.25 else None
+    signs = [(False, True), (True, True), (False, False)]
+    signed_activations, signed_weights = signs[random.integers(len(signs))]
+    return case.quantised(
+        per_channel=bool(random.random() < 0.6),
+        signed_activations=signed_activations,
+        signed_weights=signed_weights,
+        operators=operators,
+    )
+
+
+def random_trial(seed: int) -> Trial:
+    random = np.random.default_rng([seed, 1])  # a stream apart from the graph's
+    case = random_graph(seed)
+    if random.random() < 0.5:
+        case = _randomly_quantised(case, random)
+    return Trial(case, "fp32" if random.random() < 0.3 else "fp16", _random_target(random))

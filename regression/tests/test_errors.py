@@ -1,0 +1,126 @@
+"""Bad input ends with status 2, and a stuck device with 3; the message names the cause."""
+
+import re
+
+import numpy as np
+import pytest
+
+from regression.graph_builder import GraphBuilder
+from regression.runner import EXAMPLE
+
+
+def assert_refused(done, *words, status=2):
+    assert done.returncode == status, done.stderr
+    for word in words:
+        assert word.lower() in done.stderr.lower()
+
+
+@pytest.fixture
+def program(vnpu, tmp_path):
+    vnpu.succeed("compile", EXAMPLE, "-o", tmp_path / "example.vnpu")
+    return tmp_path / "example.vnpu"
+
+
+@pytest.mark.parametrize("command", ["run", "estimate", "inspect"])
+def test_missing_file(vnpu, tmp_path, command):
+    assert_refused(vnpu.call(command, tmp_path / "absent.onnx"), "absent.onnx")
+
+
+NOT_MODELS = {
+    "empty": lambda: b"",
+    "text": lambda: b"name,value\nwidth,3\n",
+    "noise": lambda: np.random.default_rng(0).bytes(4096),
+    "first_bytes": lambda: EXAMPLE.read_bytes()[:100],
+    "first_half": lambda: EXAMPLE.read_bytes()[: EXAMPLE.stat().st_size // 2],
+}
+
+
+@pytest.mark.parametrize("name", NOT_MODELS)
+def test_truncated_or_foreign_file_leaves_no_program(vnpu, model_file, tmp_path, name):
+    model_file.write_bytes(NOT_MODELS[name]())
+    assert_refused(vnpu.call("run", model_file), model_file.name)
+    assert_refused(vnpu.call("compile", model_file, "-o", tmp_path / "out.vnpu"), model_file.name)
+    assert not (tmp_path / "out.vnpu").exists()
+
+
+def test_truncated_weight_file(vnpu, network, model_file):
+    network.save(model_file, weights_file="weights.bin")
+    weights = model_file.with_name("weights.bin")
+    weights.write_bytes(weights.read_bytes()[:-100])
+    assert_refused(vnpu.call("run", model_file), "weights.bin")
+
+
+@pytest.mark.parametrize("shape", [(1, 3, 31, 32), (1, 32, 32, 3)])
+def test_wrong_input_shape_is_shown_beside_the_right_one(vnpu, tmp_path, shape):
+    np.save(tmp_path / "x.npy", np.zeros(shape, np.float32))
+    done = vnpu.call("run", EXAMPLE, "--input", f"x={tmp_path / 'x.npy'}")
+    assert_refused(done)
+    for extents in (shape, (1, 3, 32, 32)):
+        assert re.search(r"\D{1,3}".join(map(str, extents)), done.stderr)
+
+
+def test_unknown_input_name(vnpu, tmp_path):
+    np.save(tmp_path / "x.npy", np.zeros((1, 3, 32, 32), np.float32))
+    assert_refused(vnpu.call("run", EXAMPLE, "--input", f"picture={tmp_path / 'x.npy'}"), "picture")
+
+
+BAD_OPTIONS = [
+    ("--set", "vtcm.sise=1MiB", ["vtcm.sise"]),
+    ("--set", "vtcm.size=plenty", ["plenty"]),
+    ("--set", "vtcm.size=0", ["vtcm.size"]),
+    ("--set", "vtcm.usable=1GiB", ["vtcm.usable"]),
+    ("--set", "ddr.channels=0", ["ddr.channels"]),
+    ("--set", "matrix.rows=-32", ["matrix.rows"]),
+    ("--target", "sm9999", ["sm9999", "sm8650"]),
+    ("--mode", "quick", ["quick"]),
+    ("--precision", "fp8", ["fp8"]),
+    ("--input", "x=absent.npy", ["absent.npy"]),
+]
+
+
+@pytest.mark.parametrize(("option", "value", "words"), BAD_OPTIONS)
+def test_bad_option(vnpu, option, value, words):
+    assert_refused(vnpu.call("run", EXAMPLE, option, value), *words)
+
+
+def test_unsupported_operators_are_listed_at_once_by_node(vnpu, model_file):
+    g = GraphBuilder()
+    case = g.finish(g.relu(g.relu(g.relu(g.relu(g.input(4, 4))))))
+    case.model.opset_import.add(domain="com.example", version=1)
+    for index, operator in ((0, "Frobnicate"), (2, "Twiddle"), (3, "Frobnicate")):
+        node = case.model.graph.node[index]
+        node.domain, node.op_type, node.name = "com.example", operator, f"custom_{index}"
+    done = vnpu.call("run", case.save(model_file))
+    assert_refused(done, "Frobnicate", "Twiddle", "custom_0", "custom_2", "custom_3")
+    assert "Relu_1" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "word"),
+    [(["--target", "edge16"], "vtcm"), (["--set", "vector.units=2"], "vector")],
+)
+def test_a_program_for_other_hardware(vnpu, program, options, word):
+    assert_refused(vnpu.call("run", program, *options), word)
+
+
+def test_truncated_program(vnpu, program):
+    program.write_bytes(program.read_bytes()[:-1000])
+    assert_refused(vnpu.call("run", program), program.name)
+
+
+def test_corrupt_program(vnpu, program):
+    data = bytearray(program.read_bytes())
+    data[len(data) // 2] ^= 1
+    program.write_bytes(data)
+    assert_refused(vnpu.call("run", program), "checksum")
+
+
+def test_a_stuck_device_names_each_engine_and_what_it_waits_for(vnpu, tmp_path):
+    source, program = tmp_path / "stuck.s", tmp_path / "stuck.vnpu"
+    source.write_text(
+        "wait engine=matrix counter=7 value=4321\nwait engine=dma counter=9 value=8765\nend\n"
+    )
+    vnpu.succeed("asm", source, "-o", program)
+    done = vnpu.call("run", program)
+    done.stderr = done.stderr.replace(",", "")
+    assert_refused(done, "matrix", "4321", "dma", "8765", status=3)

@@ -1,0 +1,135 @@
+"""Runs the zoo on every target, compares it with onnxruntime, and prints a Markdown table."""
+
+import argparse
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from regression import long_run
+from regression.case import Case
+from regression.oracle import Array, Feeds, Oracle, relative_l2
+from regression.runner import TARGETS, CommandFailed, Run, Vnpu
+from regression.zoo import catalogue
+
+_CONFIGURATIONS = {
+    **{target: ["--target", target] for target in TARGETS},
+    "sm8650, 256 KiB": ["--target", "sm8650", "--set", "vtcm.size=256KiB"],
+}
+_FP16_TOLERANCE = 0.02
+_INT8_TOLERANCE = 0.05
+_WIDEST_MEDIAN_RANGE = 3
+
+
+@dataclass(frozen=True)
+class _Answer:
+    """What onnxruntime makes of one photograph."""
+
+    photograph: str
+    feeds: Feeds
+    logits: Array
+    tolerance: float
+
+
+class _Model:
+    def __init__(self, network: catalogue.Network, precision: str, folder: Path) -> None:
+        self.name = f"{network.name}.{precision}"
+        self._pretrained = network.pretrained
+        self._path = catalogue.model_path(network.name, precision)
+        self._vnpu = Vnpu(folder)
+
+        fused, unfused = Oracle(self._path), Oracle(self._path, fused=False)
+        self._answers = []
+        for photograph in catalogue.TEST_PHOTOGRAPHS:
+            feeds = {catalogue.INPUT_NAME: np.load(catalogue.photograph_path(photograph))}
+            (logits,) = fused.run(feeds)
+            tolerance = _FP16_TOLERANCE
+            if precision == "int8":
+                tolerance = max(_INT8_TOLERANCE, 2 * relative_l2(unfused.run(feeds)[0], logits))
+            self._answers.append(_Answer(photograph, feeds, logits, tolerance))
+
+        self._without_weights = folder / "without_weights.onnx"
+        Case(onnx.load(self._path), {}).save(self._without_weights, weights_file="weights.bin")
+        (folder / "weights.bin").unlink()
+
+    def check(self, configuration: str) -> tuple[float, list[str]]:
+        """Prints a row of the table. Returns the range's upper / lower, and the faults."""
+        options = _CONFIGURATIONS[configuration]
+        first, *others = self._answers
+        full = self._vnpu.run(self._path, first.feeds, "--check", *options)
+        runs = [full, *(self._vnpu.run(self._path, each.feeds, *options) for each in others)]
+
+        faults = full.timing_faults() + self._mode_faults(full, options)
+        errors, same_class = [], 0
+        for answer, run in zip(self._answers, runs, strict=True):
+            errors.append(relative_l2(run.outputs[0], answer.logits))
+            if errors[-1] > answer.tolerance:
+                faults.append(
+                    f"{answer.photograph}: error {errors[-1]:.2%} is over {answer.tolerance:.2%}"
+                )
+            actual, expected = run.outputs[0].argmax(), answer.logits.argmax()
+            same_class += int(actual == expected)
+            if self._pretrained and actual != expected:
+                faults.append(f"{answer.photograph}: the top class is {actual}, not {expected}")
+
+        lower, upper = full.estimated_range
+        long_run.print_row(
+            self.name,
+            configuration,
+            f"{max(errors):.2%}",
+            f"{same_class} of {len(runs)}" if self._pretrained else "untrained",
+            f"{full.cycles:,}",
+            f"{lower:,} to {upper:,}",
+            f"{upper / lower:.2f}",
+            f"{full.report['latency_us']:,.0f}",
+            f"{full.ddr_bytes / 2**20:.1f}",
+            "FAILED" if faults else "passed",
+        )
+        return upper / lower, faults
+
+    def _mode_faults(self, full: Run, options: list[str]) -> list[str]:
+        faults = []
+        feeds = self._answers[0].feeds
+        for label, path in (("", self._path), (" without weights", self._without_weights)):
+            cycles = self._vnpu.run(path, feeds, "--mode", "timing", *options).cycles
+            if cycles != full.cycles:
+                faults.append(f"timing mode{label} gives {cycles} cycles, not {full.cycles}")
+        functional = self._vnpu.run(self._path, feeds, "--mode", "functional", *options)
+        if functional.output_bytes != full.output_bytes:
+            faults.append("functional mode gives other bytes than full mode")
+        return faults
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/long-run zoo", description=__doc__)
+    _, models = long_run.parse_models(parser)
+    long_run.print_header(
+        *("model", "target", "worst relative L2", "same top class", "cycles", "estimated range"),
+        *("upper / lower", "latency, us", "DDR, MiB", "checks"),
+    )
+    widths, faults = [], []
+    for network, precision in models:
+        with tempfile.TemporaryDirectory() as folder:
+            model = _Model(network, precision, Path(folder))
+            for configuration in _CONFIGURATIONS:
+                try:
+                    width, found = model.check(configuration)
+                    widths.append(width)
+                except (CommandFailed, subprocess.TimeoutExpired) as error:
+                    long_run.print_row(model.name, configuration, *["-"] * 7, "FAILED")
+                    found = [str(error)]
+                faults += [f"{model.name} on {configuration}: {fault}" for fault in found]
+    if widths:
+        median = statistics.median(widths)
+        print(f"\nMedian upper / lower: {median:.2f}")
+        if median > _WIDEST_MEDIAN_RANGE:
+            faults.append(f"the median upper / lower is over {_WIDEST_MEDIAN_RANGE}")
+    long_run.finish(faults)
+
+
+if __name__ == "__main__":
+    main()

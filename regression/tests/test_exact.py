@@ -17,19 +17,18 @@ LAYERS = {
     "gemm": ("Gemm", (37, 2051), (65, 2051), {"transB": 1}),
 }
 
-# name: (activation type, weight type, per channel)
+# name: (weight type, per channel)
 SCHEMES = {
-    "u8_s8_per_channel": (np.uint8, np.int8, True),
-    "u8_s8_per_tensor": (np.uint8, np.int8, False),
-    "s8_s8_per_channel": (np.int8, np.int8, True),
-    "u8_u8_per_tensor": (np.uint8, np.uint8, False),
+    "s8_per_channel": (np.int8, True),
+    "s8_per_tensor": (np.int8, False),
+    "u8_per_tensor": (np.uint8, False),
 }
 
 
-def quantised_layer(layer, scheme):
+def quantised_layer(layer, scheme, activation_type=np.uint8):
     """Integers in and out, with operands over their whole range and zero points off centre."""
     operator, input_shape, weight_shape, attributes = LAYERS[layer]
-    activation_type, weight_type, per_channel = SCHEMES[scheme]
+    weight_type, per_channel = SCHEMES[scheme]
     g = GraphBuilder()
     columns, depth = weight_shape[0], math.prod(weight_shape[1:])
     lowest = np.iinfo(activation_type).min
@@ -57,8 +56,9 @@ def quantised_layer(layer, scheme):
     return g.finish(g.node("QuantizeLinear", sums, output_scale, output_zero))
 
 
-def assert_exact(vnpu, case, *options):
-    (expected,) = Oracle(case.model).run(case.feeds)
+def assert_exact(vnpu, case, *options, expected=None):
+    if expected is None:
+        (expected,) = Oracle(case.model).run(case.feeds)
     assert len(np.unique(expected)) > 200
     run = vnpu.run(case.save(vnpu.folder / "model.onnx"), case.feeds, "--check", *options)
     np.testing.assert_array_equal(run.outputs[0], expected, strict=True)
@@ -70,10 +70,19 @@ def test_every_scheme(vnpu, layer, scheme):
     assert_exact(vnpu, quantised_layer(layer, scheme))
 
 
+@pytest.mark.parametrize("layer", LAYERS)
+def test_signed_activations(vnpu, layer):
+    """onnxruntime runs these in floats on x86, so its answer comes from the unsigned twin."""
+    twin = quantised_layer(layer, "s8_per_channel")
+    (unsigned,) = Oracle(twin.model).run(twin.feeds)
+    expected = (unsigned.astype(np.int16) - 128).astype(np.int8)
+    assert_exact(vnpu, quantised_layer(layer, "s8_per_channel", np.int8), expected=expected)
+
+
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("layer", LAYERS)
 def test_every_target_when_tiled(vnpu, layer, target):
-    case = quantised_layer(layer, "u8_s8_per_channel")
+    case = quantised_layer(layer, "s8_per_channel")
     assert_exact(vnpu, case, "--target", target, "--set", "vtcm.size=32KiB")
 
 

@@ -50,7 +50,7 @@ def _onnxruntime_s(model: Path) -> float:
 def _sample(model: Path, *options: str) -> _Sample:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"
-        command = [str(executable()), "run", str(model), "--threads", "1", "--json", str(report)]
+        command = [str(executable()), "run", str(model), "--json", str(report)]
         command += ["--input", f"{catalogue.INPUT_NAME}={_PHOTOGRAPH}", *options]
         silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
         start = time.perf_counter()

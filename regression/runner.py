@@ -64,6 +64,12 @@ class Run:
             faults.append(f"{self.cycles} cycles are outside the estimated {lower} to {upper}")
         if (total := sum(layer["cycles"] for layer in self.report["layers"])) != self.cycles:
             faults.append(f"the layers sum to {total} cycles, not {self.cycles}")
+        for engine in self.report["engines"]:
+            shares = [engine[f"{state}_cycles"] for state in ("busy", "stalled", "idle")]
+            if min(shares) < 0 or sum(shares) != self.cycles:
+                faults.append(
+                    f"{engine['name']} is busy, stalled and idle for {shares} of {self.cycles}"
+                )
         return faults
 
 

@@ -33,12 +33,12 @@ def test_only_timing_runs_without_the_weight_file(vnpu, network, model_file):
     assert "weights.bin" in refused.stderr
 
 
-def test_results_do_not_depend_on_threads(vnpu, network, model_file):
+def test_running_twice_gives_the_same_results(vnpu, network, model_file):
     network.save(model_file)
-    one, four = (vnpu.run(model_file, network.feeds, "--threads", n, *SPILLING) for n in "14")
-    assert one.output_bytes == four.output_bytes
-    assert one.report["layers"] == four.report["layers"]
-    assert one.cycles == four.cycles
+    first, second = (vnpu.run(model_file, network.feeds, *SPILLING) for _ in range(2))
+    assert first.output_bytes == second.output_bytes
+    for key in ("cycles", "layers", "engines", "ddr"):
+        assert first.report[key] == second.report[key]
 
 
 def test_compiling_twice_gives_the_same_bytes(vnpu, network, model_file, tmp_path):
@@ -100,6 +100,9 @@ def test_the_report_adds_up(vnpu, model_file):
     assert report["memory"]["spill_fill_buffer_size"] == 0
     for layer in report["layers"]:
         assert {"name", "onnx_nodes", "estimate", "bound_by", "ddr"} <= layer.keys()
+    for key in ("read_bytes", "write_bytes"):
+        assert report["ddr"][key] == sum(layer["ddr"][key] for layer in report["layers"])
+    assert any(engine["busy_cycles"] > 0 for engine in report["engines"])
     named = {node for layer in report["layers"] for node in layer["onnx_nodes"]}
     assert {"Conv_0", "Conv_1", "Gemm_3"} <= named
 

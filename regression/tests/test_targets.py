@@ -79,7 +79,7 @@ def test_activations_that_fit_stay_on_chip(vnpu, network, model_file):
     report = timed(vnpu, network.save(model_file)).report
     assert report["memory"]["fits"]
     assert report["memory"]["spill_bytes"] == report["memory"]["fill_bytes"] == 0
-    # Ten outputs and a completion record; the smallest activation is 3 KiB.
+    # Only the ten outputs are written; the smallest activation is 3 KiB.
     assert 0 < report["ddr"]["write_bytes"] < KIB
 
 

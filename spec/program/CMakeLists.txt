@@ -9,3 +9,8 @@ vnpu_add_library(
   SOURCES notes.cpp program_reader.cpp program_writer.cpp
   PUBLIC vnpu_commands vnpu_program_format
   PRIVATE nlohmann_json::nlohmann_json)
+
+vnpu_add_test(
+  program_file_test
+  SOURCES tests/program_file_test.cpp
+  LIBRARIES vnpu_program)

@@ -16,7 +16,7 @@ extern "C" {
 /// Of the commands and the constants within the file. A file loaded at a multiple of this runs in
 /// place, and an IOMMU can give each of the two its own pages.
 #define VNPU_FILE_PAGE_BYTES 4096u
-#define VNPU_FILE_MAX_TENSORS 65534u  // inputs and outputs: an argument's index has 16 bits
+#define VNPU_FILE_MAX_TENSORS 4094u  // inputs and outputs: each is an argument of the job
 #define VNPU_FILE_MAX_RANK 32u
 #define VNPU_FILE_MAX_BUFFER_BYTES (UINT64_C(1) << 44)
 

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "hw_models/npu/fault_injector.hpp"
+#include "hw_models/npu/observer.hpp"
+#include "hw_models/npu/options.hpp"
+#include "spec/program/program.hpp"
+#include "spec/target/target.hpp"
+
+// Runs a program on the simulated SoC, through the firmware's driver. Free of SystemC.
+
+namespace vnpu::testbench {
+
+using Bytes = std::vector<std::uint8_t>;
+
+struct RunOptions {
+  hw::Mode mode = hw::Mode::full;
+  std::optional<std::uint64_t> jitter_seed;
+  std::vector<hw::Observer*> observers;
+  hw::FaultInjector* fault_injector = nullptr;
+  /// Gives the job an address space of its own, so that a stray access faults. Page walks then
+  /// cost cycles, which the estimator does not price.
+  bool iommu = false;
+  /// A job that issues more commands, or is certain to, counts as hung (--max-commands).
+  std::int64_t max_commands = 250'000'000;
+  /// The driver's timeout, in simulated time (--timeout). A deadlock reaches it at no host cost.
+  double timeout_s = 3600;
+};
+
+struct EngineCounters {
+  hw::QueueId queue;
+  std::array<std::int64_t, kActivityCount> cycles{};  // by Activity; they add up to the job's
+};
+
+/// The device's performance counters, as the driver read them.
+struct Counters {
+  std::int64_t commands = 0;
+  std::int64_t read_bytes = 0;          // of device memory, for any purpose
+  std::int64_t write_bytes = 0;         // likewise
+  std::vector<EngineCounters> engines;  // sequencer, matrix unit, vector units, DMA channels
+};
+
+struct RunResult {
+  std::vector<Bytes> outputs;  // in the program's order; none in timing mode
+  std::int64_t cycles = 0;     // of the core, from the doorbell to the completion interrupt
+  Counters counters;
+  double host_seconds = 0;  // from elaboration to the outputs read back
+};
+
+/// The simulated device faulted or hung. The message names the cause, the command and its layer,
+/// and has a line for each engine. Exit status 3.
+class DeviceFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// `inputs` are dense and in the program's order; timing mode ignores them. Throws InputError if
+/// they do not fit the program or the driver refuses it, and DeviceFailure. Each call has a
+/// simulation of its own; calls may not overlap.
+RunResult run_program(const Program& program, const Target& target, std::span<const Bytes> inputs,
+                      const RunOptions& options = {});
+
+/// The same, for the contents of a .vnpu file.
+RunResult run_program(std::span<const std::uint8_t> file, const Target& target,
+                      std::span<const Bytes> inputs, const RunOptions& options = {});
+
+}  // namespace vnpu::testbench

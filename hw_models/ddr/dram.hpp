@@ -36,6 +36,9 @@ class Dram {
   /// No request is done before this time, though none need be done at it. kNeverPs when idle.
   [[nodiscard]] int64_t next_event_ps() const;
 
+  /// When the queues had taken in all that was submitted.
+  [[nodiscard]] int64_t all_admitted_ps() const;
+
   /// Of a request that finds its banks closed and then runs at the peak rate.
   [[nodiscard]] int64_t unloaded_time_ps(uint64_t bytes, bool is_write) const;
 

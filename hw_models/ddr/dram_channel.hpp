@@ -33,6 +33,7 @@ class DramChannel {
 
   Served serve_next(DramStatistics& statistics);
 
+  [[nodiscard]] int64_t last_admitted_ps() const { return last_admitted_ps_; }
   [[nodiscard]] const DramTiming& timing() const { return banks_.timing(); }
 
  private:
@@ -54,6 +55,7 @@ class DramChannel {
   int64_t capacity_bursts_;
   std::deque<BurstRun> backlog_;
   std::array<Queue, 2> queues_;  // reads, writes
+  int64_t choice_ps_ = 0;
   int64_t last_admitted_ps_ = 0;
   int64_t batch_bursts_ = 0;  // served since the direction changed
   bool writing_ = false;

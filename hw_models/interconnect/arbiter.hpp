@@ -28,6 +28,8 @@ class Arbiter {
 
   void add(const Request& request);
 
+  [[nodiscard]] bool has_waiting() const { return waiting_ > 0; }
+
   /// Nothing if no request waits, or the next one needs room that has not been released.
   std::optional<Request> grant();
 
@@ -52,6 +54,7 @@ class Arbiter {
   int64_t free_bytes_;
   int64_t buffer_bytes_;
   int64_t room_since_ps_ = 0;  // when the latest release counted in the free room happened
+  int64_t waiting_ = 0;
   uint64_t turn_ = 0;
   std::vector<Queue> queues_;  // by falling priority
   std::deque<Release> releases_;

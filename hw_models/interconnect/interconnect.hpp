@@ -3,7 +3,6 @@
 #include <tlm_utils/multi_passthrough_target_socket.h>
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <systemc>
 #include <vector>
@@ -47,7 +46,7 @@ class Interconnect : public sc_core::sc_module, private tlm::tlm_bw_transport_if
   void forward_granted();
   void forward(const Arbiter::Request& request);
   void take_response(tlm::tlm_generic_payload& payload, int64_t time_ps);
-  void send_early_responses();
+  void resume();
   [[nodiscard]] int64_t link_time_ps(int64_t bytes) const;
   int64_t next_jitter_ps();
 
@@ -56,19 +55,18 @@ class Interconnect : public sc_core::sc_module, private tlm::tlm_bw_transport_if
   int64_t latency_ps_;
   PicosecondScale scale_;
   Arbiter arbiter_;
-  std::deque<InFlight> in_flight_;
+  std::vector<InFlight> in_flight_;
   std::vector<ResponseSender> responses_;  // by port
   std::optional<uint64_t> jitter_state_;
 
   int64_t request_link_free_ps_ = 0;
   int64_t response_link_free_ps_ = 0;
   tlm::tlm_generic_payload* open_request_ = nullptr;  // whose END_REQ the memory still owes
-  bool forwarding_ = false;
 
-  // Responses that came back within the call that made the request. They wait for a process of
-  // their own, since the initiator's call may still be on the stack.
-  std::deque<std::pair<tlm::tlm_generic_payload*, int64_t>> early_responses_;
-  sc_core::sc_event early_response_event_;
+  // Forward and backward calls may not nest, so what one calls for in the other is left to
+  // resume().
+  std::vector<std::pair<tlm::tlm_generic_payload*, int64_t>> early_responses_;
+  sc_core::sc_event resume_;
 };
 
 }  // namespace vnpu::hw

@@ -31,24 +31,11 @@ class ResponseSender {
     drain();
   }
 
-  /// The initiator has sent END_RESP.
+  /// The initiator has sent END_RESP. A forward call may not make a backward one, so the owner
+  /// must call drain() afterwards, from a process of its own.
   void end(const sc_core::sc_time& delay) {
     if (open_ != nullptr) {
       close(delay);
-      drain();
-    }
-  }
-
- private:
-  struct Response {
-    tlm::tlm_generic_payload* payload;
-    sc_core::sc_time due;
-  };
-
-  void close(const sc_core::sc_time& delay) {
-    free_at_ = sc_core::sc_time_stamp() + delay;
-    if (tlm::tlm_generic_payload* payload = std::exchange(open_, nullptr); open_is_pooled_) {
-      payload->release();
     }
   }
 
@@ -63,6 +50,19 @@ class ResponseSender {
       if (backward_(*open_, phase, delay) != tlm::TLM_ACCEPTED) {
         close(delay);
       }
+    }
+  }
+
+ private:
+  struct Response {
+    tlm::tlm_generic_payload* payload;
+    sc_core::sc_time due;
+  };
+
+  void close(const sc_core::sc_time& delay) {
+    free_at_ = sc_core::sc_time_stamp() + delay;
+    if (tlm::tlm_generic_payload* payload = std::exchange(open_, nullptr); open_is_pooled_) {
+      payload->release();
     }
   }
 

@@ -15,6 +15,7 @@ namespace vnpu::hw {
 struct Soc : sc_core::sc_module {
   sc_core::sc_signal<bool> interrupt{"interrupt"};  // the NPU's, a level
   sc_core::sc_signal<bool> reset{"reset"};          // active high; the owner of the SoC drives it
+  sc_core::sc_signal<bool> watchdog_reset{"watchdog_reset"};  // a pulse that should reset the CPU
 
   SystemBus bus{"bus"};
   MemorySystem memory;

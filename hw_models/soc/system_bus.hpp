@@ -29,6 +29,9 @@ class SystemBus : public sc_core::sc_module {
     uint64_t base;
     uint64_t size_bytes;
     uint64_t origin;  // what the device sees as address 0
+
+    /// The last address, as the device sees it.
+    [[nodiscard]] uint64_t last() const { return base - origin + size_bytes - 1; }
   };
 
   void add(const Region& region, DeviceSocket& device);

@@ -1,0 +1,153 @@
+#include "hw_models/ddr/ddr.hpp"
+
+#include <algorithm>
+
+#include "hw_models/interconnect/bus_attributes.hpp"
+
+namespace vnpu::hw {
+namespace {
+
+void copy_enabled_bytes(const tlm::tlm_generic_payload& payload, std::span<uint8_t> memory) {
+  const uint8_t* from = payload.is_write() ? payload.get_data_ptr() : memory.data();
+  uint8_t* to = payload.is_write() ? memory.data() : payload.get_data_ptr();
+  const uint8_t* enables = payload.get_byte_enable_ptr();
+  if (enables == nullptr) {
+    std::copy_n(from, memory.size(), to);
+    return;
+  }
+  for (size_t index = 0; index < memory.size(); ++index) {
+    if (enables[index % payload.get_byte_enable_length()] == TLM_BYTE_ENABLED) {
+      to[index] = from[index];
+    }
+  }
+}
+
+}  // namespace
+
+Ddr::Ddr(const sc_core::sc_module_name& name, const DdrTarget& target, uint64_t base)
+    : sc_module(name),
+      base_(base),
+      memory_(target.size_bytes),
+      dram_(target),
+      responses_([this](auto& payload, auto& phase, auto& delay) {
+        return socket->nb_transport_bw(payload, phase, delay);
+      }) {
+  socket.register_nb_transport_fw(this, &Ddr::nb_transport_fw);
+  socket.register_b_transport(this, &Ddr::b_transport);
+  socket.register_transport_dbg(this, &Ddr::transport_dbg);
+  socket.register_get_direct_mem_ptr(this, &Ddr::get_direct_mem_ptr);
+  SC_HAS_PROCESS(Ddr);
+  SC_METHOD(respond_when_due);
+  sensitive << wake_;
+  dont_initialize();
+}
+
+std::span<uint8_t> Ddr::bytes(uint64_t address, uint64_t length) const {
+  if (address < base_ || !memory_.contains(address - base_, length)) {
+    return {};
+  }
+  return memory_.bytes().subspan(address - base_, length);
+}
+
+std::span<uint8_t> Ddr::bytes_to_fill(uint64_t address, uint64_t length) const {
+  memory_.expect_dense(address - base_, length);
+  return bytes(address, length);
+}
+
+bool Ddr::access(tlm::tlm_generic_payload& payload) {
+  const unsigned length = payload.get_data_length();
+  const std::span<uint8_t> memory = bytes(payload.get_address(), length);
+  if (memory.data() == nullptr) {
+    payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
+  } else if (payload.get_streaming_width() != 0 && payload.get_streaming_width() < length) {
+    payload.set_response_status(tlm::TLM_BURST_ERROR_RESPONSE);
+  } else if (payload.get_byte_enable_ptr() != nullptr && payload.get_byte_enable_length() == 0) {
+    payload.set_response_status(tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE);
+  } else {
+    payload.set_response_status(tlm::TLM_OK_RESPONSE);
+    payload.set_dmi_allowed(true);
+  }
+  if (payload.is_response_error() || payload.get_command() == tlm::TLM_IGNORE_COMMAND) {
+    return false;
+  }
+  const auto* attributes = payload.get_extension<BusAttributes>();
+  if (attributes == nullptr || !attributes->timing_only) {
+    copy_enabled_bytes(payload, memory);
+  }
+  return true;
+}
+
+tlm::tlm_sync_enum Ddr::nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                                        sc_core::sc_time& delay) {
+  if (phase == tlm::END_RESP) {
+    responses_.end(delay);
+    wake_.notify(sc_core::SC_ZERO_TIME);
+    return tlm::TLM_COMPLETED;
+  }
+  if (phase != tlm::BEGIN_REQ) {
+    return tlm::TLM_ACCEPTED;
+  }
+  ResponseSender::hold(payload);
+  dram_.submit({.offset = payload.get_address() - base_,
+                .bytes = access(payload) ? payload.get_data_length() : 0,
+                .is_write = payload.is_write(),
+                .arrival_ps = scale_.now_plus(delay),
+                .tag = &payload});
+  schedule_wake();
+  phase = tlm::END_REQ;
+  return tlm::TLM_UPDATED;
+}
+
+void Ddr::respond_when_due() {
+  responses_.drain();
+  while (const auto completion = dram_.take_completion(scale_.now())) {
+    responses_.send(*static_cast<tlm::tlm_generic_payload*>(completion->tag),
+                    sc_core::sc_time_stamp());
+  }
+  schedule_wake();
+}
+
+void Ddr::schedule_wake() {
+  if (const int64_t time_ps = dram_.next_event_ps(); time_ps != kNeverPs) {
+    wake_.notify(scale_.delay_until(time_ps));
+  }
+}
+
+void Ddr::b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
+  if (access(payload)) {
+    delay += scale_.time(dram_.unloaded_time_ps(payload.get_data_length(), payload.is_write()));
+  }
+}
+
+unsigned Ddr::transport_dbg(tlm::tlm_generic_payload& payload) {
+  if (bytes(payload.get_address(), 1).empty() || payload.get_command() == tlm::TLM_IGNORE_COMMAND) {
+    return 0;
+  }
+  std::span<uint8_t> memory = memory_.bytes().subspan(payload.get_address() - base_);
+  memory = memory.first(std::min<size_t>(memory.size(), payload.get_data_length()));
+  if (payload.is_write()) {
+    std::copy_n(payload.get_data_ptr(), memory.size(), memory.begin());
+  } else {
+    std::ranges::copy(memory, payload.get_data_ptr());
+  }
+  return static_cast<unsigned>(memory.size());
+}
+
+bool Ddr::get_direct_mem_ptr(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& dmi) {
+  const uint64_t end = base_ + memory_.bytes().size();
+  if (bytes(payload.get_address(), 1).empty()) {
+    const bool is_below = payload.get_address() < base_;
+    dmi.set_start_address(is_below ? 0 : end);
+    dmi.set_end_address(is_below ? base_ - 1 : ~uint64_t{0});
+    return false;
+  }
+  dmi.set_dmi_ptr(memory_.bytes().data());
+  dmi.set_start_address(base_);
+  dmi.set_end_address(end - 1);
+  dmi.allow_read_write();
+  dmi.set_read_latency(scale_.time(dram_.unloaded_time_ps(1, false)));
+  dmi.set_write_latency(scale_.time(dram_.unloaded_time_ps(1, true)));
+  return true;
+}
+
+}  // namespace vnpu::hw

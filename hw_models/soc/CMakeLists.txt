@@ -1,0 +1,16 @@
+vnpu_add_library(
+  vnpu_memory_system
+  SOURCES system_bus.cpp
+  PUBLIC vnpu_ddr vnpu_interconnect)
+
+if(TARGET vnpu_npu)
+  vnpu_add_library(
+    vnpu_soc
+    SOURCES soc.cpp
+    PUBLIC vnpu_memory_system vnpu_npu)
+endif()
+
+vnpu_add_test(
+  vnpu_memory_system_test
+  SOURCES tests/memory_system_test.cpp
+  LIBRARIES vnpu_memory_system)

@@ -3,7 +3,7 @@ vnpu_add_library(
   vnpu_dram
   SOURCES address_mapping.cpp dram.cpp dram_banks.cpp dram_channel.cpp dram_timing.cpp
           trace_player.cpp
-  PUBLIC vnpu_spec)
+  PUBLIC vnpu_spec vnpu_commands)
 
 vnpu_add_library(
   vnpu_ddr

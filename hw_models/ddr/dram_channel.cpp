@@ -1,6 +1,7 @@
 #include "hw_models/ddr/dram_channel.hpp"
 
 #include <algorithm>
+#include <cstddef>
 
 namespace vnpu::hw {
 namespace {
@@ -90,7 +91,7 @@ DramChannel::Served DramChannel::serve_next(DramStatistics& statistics) {
   if (index == 0) {
     queue.overtaken_bursts = 0;
   }
-  queue.runs.erase(queue.runs.begin() + static_cast<ptrdiff_t>(index));
+  queue.runs.erase(queue.runs.begin() + static_cast<std::ptrdiff_t>(index));
   queue.bursts -= run.access.bursts;
   queue.last_run_bursts = run.access.bursts;
   queue.last_run_end_ps = last_burst;

@@ -2,6 +2,7 @@ vnpu_add_library(
   vnpu_spec
   SOURCES support/files.cpp support/quantity.cpp support/text.cpp
   PUBLIC fmt::fmt)
+configure_file(version.hpp.in ${VNPU_GENERATED_DIR}/spec/version.hpp @ONLY)
 
 foreach(folder commands registers program)
   file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.tx[t])

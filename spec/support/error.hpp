@@ -1,6 +1,8 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+#include <string_view>
 
 namespace vnpu {
 
@@ -16,5 +18,15 @@ class InternalError : public std::logic_error {
  public:
   using std::logic_error::logic_error;
 };
+
+/// Calls `action`, and puts "`context`: " before the message of an InputError that it throws.
+template <typename Action>
+auto with_context(std::string_view context, Action action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    throw InputError(std::string(context) + ": " + error.what());
+  }
+}
 
 }  // namespace vnpu

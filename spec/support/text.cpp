@@ -1,5 +1,7 @@
 #include "spec/support/text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -60,6 +62,15 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
     joined.append(index == 0 ? "" : separator).append(parts[index]);
   }
   return joined;
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    shown += code < ' ' || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return shown;
 }
 
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates) {

@@ -12,6 +12,9 @@ std::string_view trim(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
+/// With each control character as \xNN, so that a name cannot drive a terminal.
+std::string printable(std::string_view text);
+
 /// "; did you mean 'vtcm.size'?", to append to an error, or "" when no candidate is close.
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates);
 

@@ -1,0 +1,13 @@
+vnpu_add_library(
+  vnpu_tensor_io
+  SOURCES conform.cpp npy.cpp tensor_files.cpp
+  PUBLIC vnpu_graph vnpu_program
+  PRIVATE vnpu_onnx)
+
+if(NOT TARGET vnpu_onnx)
+  return()
+endif()
+vnpu_add_test(
+  tensor_io_test
+  SOURCES tests/tensor_io_test.cpp
+  LIBRARIES vnpu_tensor_io)

@@ -1,0 +1,90 @@
+#include "testbench/tensor_io/tensor_files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "compiler/graph/elements.hpp"
+#include "compiler/onnx/import.hpp"
+#include "spec/program/program_file.hpp"
+#include "spec/support/error.hpp"
+#include "spec/support/files.hpp"
+#include "spec/support/text.hpp"
+#include "testbench/tensor_io/conform.hpp"
+#include "testbench/tensor_io/npy.hpp"
+
+namespace vnpu::testbench {
+
+InputFile read_input_file(const std::string& path) {
+  compiler::Bytes bytes = read_file(path);
+  const std::string lower = to_lower(path);
+  if (looks_like_npy(bytes) || lower.ends_with(".npy")) {
+    return {path, with_context(path, [&] { return parse_npy(bytes); })};
+  }
+  if (lower.ends_with(".pb")) {
+    return {path, compiler::parse_onnx_tensor(bytes, path)};
+  }
+  const compiler::Shape shape = {std::ssize(bytes)};
+  return {path, compiler::make_constant(DataType::u8, shape, std::move(bytes)), true};
+}
+
+void require_known_inputs(const InputFiles& files, const std::vector<std::string>& names) {
+  for (const auto& [name, file] : files) {
+    if (std::ranges::find(names, name) == names.end()) {
+      throw InputError(fmt::format("the model has no input '{}'; its inputs are: {}{}", name,
+                                   join(names), did_you_mean(name, names)));
+    }
+  }
+}
+
+compiler::Bytes input_from_file(const InputFile& file, const TensorInfo& wanted) {
+  return with_context(fmt::format("{} does not suit input '{}'", file.path, wanted.name), [&] {
+    if (!file.is_raw) {
+      return conform(file.tensor, wanted);
+    }
+    if (std::ssize(*file.tensor.data) != bytes_of(wanted)) {
+      throw InputError(fmt::format(
+          "it is neither .npy nor .pb, and as raw data it has {} bytes where {} takes {}",
+          file.tensor.data->size(), describe(wanted), bytes_of(wanted)));
+    }
+    return *file.tensor.data;
+  });
+}
+
+compiler::Bytes random_input(const TensorInfo& wanted, uint64_t seed) {
+  std::vector<uint64_t> entropy = {seed, seed >> 32};
+  for (const unsigned char letter : wanted.name) {
+    entropy.push_back(letter);
+  }
+  std::seed_seq sequence(entropy.begin(), entropy.end());
+  std::mt19937 generator(sequence);
+
+  // The standard fixes the generator's output but not that of its distributions.
+  const int64_t width = size_of(wanted.type);
+  const bool binary = wanted.type == DataType::mask || width > 2;
+  compiler::Bytes bytes(bytes_of(wanted));
+  for (size_t offset = 0; offset < bytes.size(); offset += width) {
+    const auto bits = static_cast<int64_t>(generator());
+    if (is_float(wanted.type)) {
+      const float value = (static_cast<float>(bits >> 8) * 0x1p-23F) - 1;
+      compiler::store_reals(wanted.type, {&value, 1}, &bytes[offset]);
+    } else {
+      const int64_t value = binary ? bits & 1 : bits;
+      compiler::store_integers(wanted.type, {&value, 1}, &bytes[offset]);
+    }
+  }
+  return bytes;
+}
+
+void write_outputs(const std::string& directory, const std::vector<TensorInfo>& tensors,
+                   const std::vector<compiler::Bytes>& values) {
+  make_directories(directory);
+  for (size_t index = 0; index < values.size(); ++index) {
+    const TensorInfo& tensor = tensors[index];
+    write_file(fmt::format("{}/output_{}.npy", directory, index),
+               serialise_npy(compiler::make_constant(tensor.type, tensor.shape, values[index])));
+  }
+}
+
+}  // namespace vnpu::testbench

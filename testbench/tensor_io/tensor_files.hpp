@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "compiler/graph/graph.hpp"
+#include "spec/program/program.hpp"
+
+// A run's inputs and outputs as files.
+namespace vnpu::testbench {
+
+struct InputFile {
+  std::string path;
+  compiler::Tensor tensor;
+  bool is_raw = false;  // bare bytes, which take the input's type and shape
+};
+
+/// By input name.
+using InputFiles = std::map<std::string, InputFile>;
+
+/// Reads .npy, an ONNX tensor (.pb), or any other file as raw. Throws InputError.
+InputFile read_input_file(const std::string& path);
+
+/// Throws InputError if a file is for none of `names`.
+void require_known_inputs(const InputFiles& files, const std::vector<std::string>& names);
+
+/// The file's contents as `wanted`; see conform(). Throws InputError.
+compiler::Bytes input_from_file(const InputFile& file, const TensorInfo& wanted);
+
+/// The same on every host. Floats are uniform in [-1, 1), 8-bit and 16-bit integers over their
+/// range. Wider integers are usually indices, so they are 0 or 1.
+compiler::Bytes random_input(const TensorInfo& wanted, uint64_t seed);
+
+/// Writes output_0.npy and so on, making `directory` if need be.
+void write_outputs(const std::string& directory, const std::vector<TensorInfo>& tensors,
+                   const std::vector<compiler::Bytes>& values);
+
+}  // namespace vnpu::testbench

@@ -1,0 +1,104 @@
+#include "testbench/report/figures.hpp"
+
+#include <algorithm>
+
+#include "spec/support/arithmetic.hpp"
+#include "spec/target/rates.hpp"
+
+namespace vnpu::testbench {
+namespace {
+
+double simulated_seconds(const Report& report) {
+  const int64_t cycles = std::max<int64_t>(report.simulation->result.cycles, 1);
+  return static_cast<double>(cycles) / report.target->target.core.clock_hz;
+}
+
+}  // namespace
+
+bool Simulation::check_failed() const {
+  return check && !std::ranges::all_of(*check, &compiler::Comparison::matches);
+}
+
+const char* name_of(hw::Mode mode) {
+  if (mode == hw::Mode::full) {
+    return "full";
+  }
+  return mode == hw::Mode::timing ? "timing" : "functional";
+}
+
+int64_t total_macs(const Program& program) {
+  int64_t macs = 0;
+  for (const LayerInfo& layer : program.notes.layers) {
+    macs = checked_add(macs, layer.macs, "the program's count of MACs");
+  }
+  return macs;
+}
+
+double latency_us(int64_t cycles, const Target& target) {
+  const CoreTarget& core = target.core;
+  return ((static_cast<double>(cycles) / core.clock_hz) + core.launch_overhead_s) * 1e6;
+}
+
+double effective_tops(const Report& report) {
+  return to_tops(static_cast<double>(total_macs(report.program)) / simulated_seconds(report));
+}
+
+double matrix_utilisation(const Report& report) {
+  double ideal_s = 0;
+  for (const LayerInfo& layer : report.program.notes.layers) {
+    ideal_s +=
+        static_cast<double>(layer.macs) / peak_macs_per_s(report.target->target, layer.mac_type);
+  }
+  return ideal_s / simulated_seconds(report);
+}
+
+std::optional<bool> is_within_range(const Report& report) {
+  if (!report.estimate || !report.simulation->is_timed()) {
+    return std::nullopt;
+  }
+  return report.estimate->whole.range.contains(report.simulation->result.cycles);
+}
+
+LayerUsage total_usage(const Simulation& simulation) {
+  LayerUsage total;
+  for (const LayerUsage& layer : simulation.usage.layers) {
+    total.cycles += layer.cycles;
+    total.ddr_read_bytes += layer.ddr_read_bytes;
+    total.ddr_write_bytes += layer.ddr_write_bytes;
+  }
+  return total;
+}
+
+EngineShare share_of(const EngineCounters& engine) {
+  EngineShare share;
+  for (int index = 0; index < kActivityCount; ++index) {
+    const auto activity = static_cast<Activity>(index);
+    const int64_t cycles = engine.cycles[index];
+    if (activity == Activity::busy) {
+      share.busy_cycles = cycles;
+    } else if (activity == Activity::idle) {
+      share.idle_cycles = cycles;
+    } else {
+      share.stalled_cycles += cycles;
+      share.stalls.emplace_back(vnpu::name_of(activity), cycles);
+    }
+  }
+  return share;
+}
+
+std::vector<LayerRow> layer_rows(const Report& report) {
+  std::vector<LayerRow> rows;
+  for (const LayerInfo& layer : report.program.notes.layers) {
+    rows.push_back({layer});
+  }
+  if (rows.empty()) {
+    rows.push_back({{.name = "program"}});
+  }
+  for (size_t index = 0; index < rows.size(); ++index) {
+    rows[index].cost = report.estimate ? &report.estimate->layers.at(index) : nullptr;
+    rows[index].usage = report.simulation ? &report.simulation->usage.layers.at(index) : nullptr;
+  }
+  return rows;
+}
+
+}  // namespace vnpu::testbench

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "testbench/report/report.hpp"
+
+// The figures that a report derives, shared by its text and its JSON.
+namespace vnpu::testbench {
+
+const char* name_of(hw::Mode mode);
+
+int64_t total_macs(const Program& program);
+
+inline bool fits_in_vtcm(const Program& program) {
+  return program.memory.spill_fill_buffer_size == 0;
+}
+
+/// With the target's launch overhead.
+double latency_us(int64_t cycles, const Target& target);
+
+/// The rest need a simulation.
+double effective_tops(const Report& report);
+/// The share of the run that the MACs would take at the matrix unit's peak rate for their types.
+double matrix_utilisation(const Report& report);
+/// Nothing without an estimate, or in functional mode.
+std::optional<bool> is_within_range(const Report& report);
+LayerUsage total_usage(const Simulation& simulation);
+
+struct EngineShare {
+  int64_t busy_cycles = 0;
+  int64_t stalled_cycles = 0;
+  int64_t idle_cycles = 0;
+  std::vector<std::pair<std::string, int64_t>> stalls;  // every cause, with its cycles
+};
+
+EngineShare share_of(const EngineCounters& engine);
+
+/// Pointers are null for the parts that the report lacks.
+struct LayerRow {
+  LayerInfo info;
+  const compiler::Cost* cost = nullptr;
+  const LayerUsage* usage = nullptr;
+};
+
+/// In program order. A program that names no layers is one layer.
+std::vector<LayerRow> layer_rows(const Report& report);
+
+}  // namespace vnpu::testbench

@@ -1,0 +1,197 @@
+#include <nlohmann/json.hpp>
+
+#include "spec/target/rates.hpp"
+#include "spec/version.hpp"
+#include "testbench/report/figures.hpp"
+#include "testbench/report/report.hpp"
+
+namespace vnpu::testbench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Bytes of a name that are not UTF-8 become U+FFFD.
+std::string dump_json(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json json_heading() { return {{"schema", kReportSchema}, {"version", kVersion}}; }
+
+Json values_json(const ResolvedTarget& resolved) {
+  Json json = Json::object();
+  for (const TargetSetting& setting : resolved.settings) {
+    std::visit([&](auto value) { json[setting.key] = value; }, setting.value);
+  }
+  return json;
+}
+
+Json tensors_json(const std::vector<TensorInfo>& tensors) {
+  Json json = Json::array();
+  for (const TensorInfo& tensor : tensors) {
+    json.push_back(
+        {{"name", tensor.name}, {"type", vnpu::name_of(tensor.type)}, {"shape", tensor.shape}});
+  }
+  return json;
+}
+
+Json program_json(const Program& program) {
+  const Fingerprint& needs = program.fingerprint;
+  return {{"compiled_for", program.notes.target_name},
+          {"precision", program.notes.precision},
+          {"command_bytes", program.commands.size()},
+          {"constant_bytes", program.constant_bytes},
+          {"has_constants", !program.lacks_constants()},
+          {"inputs", tensors_json(program.inputs)},
+          {"outputs", tensors_json(program.outputs)},
+          {"fingerprint",
+           {{"command_set_version", needs.command_set_version},
+            {"vtcm_bytes", needs.vtcm_bytes},
+            {"vector_units", needs.vector_units},
+            {"dma_channels", needs.dma_channels},
+            {"accumulators", needs.accumulators}}}};
+}
+
+Json memory_json(const Program& program) {
+  const MemoryInfo& memory = program.memory;
+  return {{"fits", fits_in_vtcm(program)},
+          {"peak_vtcm_bytes", memory.peak_vtcm_bytes},
+          {"spill_bytes", memory.spill_bytes},
+          {"fill_bytes", memory.fill_bytes},
+          {"spill_fill_buffer_size", memory.spill_fill_buffer_size},
+          {"unavoidable_bytes", program.notes.unavoidable_bytes}};
+}
+
+Json cost_json(const compiler::Cost& cost) {
+  return {{"lower_cycles", cost.range.lower_cycles},
+          {"expected_cycles", cost.range.expected_cycles},
+          {"upper_cycles", cost.range.upper_cycles},
+          {"compute_cycles", cost.compute_cycles},
+          {"data_movement_cycles", cost.data_movement_cycles}};
+}
+
+/// Of a LayerUsage or a Cost.
+Json ddr_json(const auto& traffic) {
+  return {{"read_bytes", traffic.ddr_read_bytes}, {"write_bytes", traffic.ddr_write_bytes}};
+}
+
+Json layer_json(const LayerRow& row) {
+  Json json = {
+      {"name", row.info.name}, {"onnx_nodes", row.info.onnx_nodes}, {"macs", row.info.macs}};
+  if (row.cost != nullptr) {
+    json["estimate"] = cost_json(*row.cost);
+    json["bound_by"] = name_of(row.cost->bound_by);
+    json["ddr"] = ddr_json(*row.cost);
+  }
+  if (row.usage != nullptr) {
+    json["cycles"] = row.usage->cycles;
+    json["ddr"] = ddr_json(*row.usage);
+  }
+  return json;
+}
+
+Json engine_json(const EngineCounters& engine) {
+  const EngineShare share = share_of(engine);
+  Json json = {{"name", engine.queue.name()},
+               {"busy_cycles", share.busy_cycles},
+               {"stalled_cycles", share.stalled_cycles},
+               {"idle_cycles", share.idle_cycles}};
+  for (const auto& [cause, cycles] : share.stalls) {
+    json["stalls"][cause] = cycles;
+  }
+  return json;
+}
+
+Json check_json(const Simulation& simulation) {
+  Json json = {{"passed", !simulation.check_failed()}, {"outputs", Json::array()}};
+  for (const compiler::Comparison& output : *simulation.check) {
+    json["outputs"].push_back({{"name", output.name},
+                               {"matches", output.matches},
+                               {"must_be_equal", output.demands_equality()},
+                               {"wrong_elements", output.wrong_elements},
+                               {"largest_error", output.largest_error},
+                               {"relative_l2_error", output.relative_l2_error}});
+  }
+  return json;
+}
+
+void add_estimate_json(Json& json, const compiler::Estimate& estimate, const Target& target) {
+  json["peak_tops"] = estimate.peak_tops;
+  json["bound_by"] = name_of(estimate.whole.bound_by);
+  json["estimate"] = cost_json(estimate.whole);
+  json["estimate"]["latency_us"] = latency_us(estimate.whole.range.expected_cycles, target);
+  json["roofline"] = {{"cycles", estimate.roofline.cycles},
+                      {"compute_cycles", estimate.roofline.compute_cycles},
+                      {"memory_cycles", estimate.roofline.memory_cycles}};
+  json["ddr"] = ddr_json(estimate.whole);
+}
+
+void add_simulation_json(Json& json, const Report& report) {
+  const Simulation& simulation = *report.simulation;
+  json["mode"] = name_of(simulation.mode);
+  json["seed"] = simulation.seed;
+  json["cycles"] = simulation.result.cycles;
+  json["latency_us"] = latency_us(simulation.result.cycles, report.target->target);
+  json["effective_tops"] = effective_tops(report);
+  json["matrix_utilisation"] = matrix_utilisation(report);
+  json["ddr"] = ddr_json(total_usage(simulation));
+  json["ddr"]["control_bytes"] = simulation.usage.control_bytes;
+  json["host"]["simulate_s"] = simulation.result.host_seconds;
+  if (const auto within = is_within_range(report)) {
+    json["estimate"]["within_range"] = *within;
+  }
+  if (simulation.check) {
+    json["check"] = check_json(simulation);
+  }
+  for (const EngineCounters& engine : simulation.result.counters.engines) {
+    json["engines"].push_back(engine_json(engine));
+  }
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+  const Program& program = report.program;
+  Json json = json_heading();
+  json["model"] = {{"path", report.path}, {"hash", program.notes.model_hash}};
+  json["target"] = report.target ? report.target->target.name : program.notes.target_name;
+  json["options"] = report.options;
+  json["macs"] = total_macs(program);
+  json["host"]["compile_s"] = report.compile_s;
+  if (report.estimate) {
+    add_estimate_json(json, *report.estimate, report.target->target);
+  }
+  if (report.simulation) {
+    add_simulation_json(json, report);
+  }
+  json["memory"] = memory_json(program);
+  json["narrowings"] = program.notes.narrowings;
+  json["notes"] = report.notes;
+  json["program"] = program_json(program);
+  for (const LayerRow& row : layer_rows(report)) {
+    json["layers"].push_back(layer_json(row));
+  }
+  if (report.target) {
+    json["resolved_target"] = values_json(*report.target);
+  }
+  return dump_json(json);
+}
+
+std::string to_json(const std::vector<ResolvedTarget>& targets) {
+  Json json = json_heading();
+  for (const ResolvedTarget& resolved : targets) {
+    const Target& target = resolved.target;
+    Json entry = {{"name", target.name},
+                  {"description", target.description},
+                  {"peak_int8_tops", to_tops(peak_macs_per_s(target, DataType::i8))},
+                  {"peak_fp16_tops", to_tops(peak_macs_per_s(target, DataType::f16))},
+                  {"peak_ddr_bytes_per_s", peak_ddr_bytes_per_s(target)},
+                  {"values", values_json(resolved)}};
+    for (const TargetSetting& setting : resolved.settings) {
+      entry["sources"][setting.key] = setting.source;
+    }
+    json["targets"].push_back(std::move(entry));
+  }
+  return dump_json(json);
+}
+
+}  // namespace vnpu::testbench

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/estimator/estimator.hpp"
+#include "compiler/reference/comparison.hpp"
+#include "spec/program/program.hpp"
+#include "spec/target/loader.hpp"
+#include "testbench/harness/harness.hpp"
+#include "testbench/report/layer_meter.hpp"
+
+// What a command found, as plain data; docs/reports.md describes both of its forms.
+namespace vnpu::testbench {
+
+inline constexpr int kReportSchema = 1;
+
+struct Simulation {
+  hw::Mode mode = hw::Mode::full;
+  int64_t seed = 0;
+  RunResult result;
+  Usage usage;
+  std::optional<std::vector<compiler::Comparison>> check;
+
+  [[nodiscard]] bool is_timed() const { return mode != hw::Mode::functional; }
+  [[nodiscard]] bool check_failed() const;
+};
+
+/// Each command fills in the parts that it has. With an estimate or a simulation comes a target.
+struct Report {
+  std::string path;  // of the model or program
+  std::map<std::string, std::vector<std::string>> options;
+  Program program;
+  double compile_s = 0;
+  std::optional<ResolvedTarget> target;
+  std::optional<compiler::Estimate> estimate;
+  std::optional<Simulation> simulation;
+  std::vector<std::string> notes;  // sentences
+};
+
+std::string to_text(const Report& report);
+std::string to_json(const Report& report);
+
+/// A line for each target.
+std::string to_text(const std::vector<ResolvedTarget>& targets);
+std::string to_json(const std::vector<ResolvedTarget>& targets);
+
+}  // namespace vnpu::testbench

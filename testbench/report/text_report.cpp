@@ -1,0 +1,229 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "spec/support/quantity.hpp"
+#include "spec/support/text.hpp"
+#include "spec/target/rates.hpp"
+#include "testbench/report/figures.hpp"
+#include "testbench/report/report.hpp"
+#include "testbench/report/text_table.hpp"
+#include "testbench/tensor_io/conform.hpp"
+
+namespace vnpu::testbench {
+namespace {
+
+using TextRows = std::vector<TextRow>;
+
+constexpr size_t kLayersShown = 10;
+constexpr size_t kNarrowingsShown = 5;
+
+std::string format_percent(int64_t part, int64_t whole) {
+  return fmt::format("{:.1f}%", 100 * static_cast<double>(part) /
+                                    static_cast<double>(std::max<int64_t>(whole, 1)));
+}
+
+/// Of a LayerUsage or a Cost.
+std::string format_traffic(const auto& traffic) {
+  return fmt::format("{} read, {} written", format_bytes(traffic.ddr_read_bytes),
+                     format_bytes(traffic.ddr_write_bytes));
+}
+
+void add_target_row(TextRows& rows, const Report& report) {
+  std::string text = report.target ? report.target->target.name : report.program.notes.target_name;
+  if (const auto overrides = report.options.find("set"); overrides != report.options.end()) {
+    text += " with " + join(overrides->second);
+  }
+  if (report.simulation) {
+    text += fmt::format(", {} mode", name_of(report.simulation->mode));
+  }
+  rows.push_back({"target", text});
+}
+
+void add_program_rows(TextRows& rows, const Program& program) {
+  const Fingerprint& needs = program.fingerprint;
+  rows.push_back(
+      {"needs", fmt::format("command set {}, {} of usable VTCM, {} vector units, {} DMA "
+                            "channels, {} accumulators",
+                            needs.command_set_version, format_bytes(needs.vtcm_bytes),
+                            needs.vector_units, needs.dma_channels, needs.accumulators)});
+  for (const TensorInfo& tensor : program.inputs) {
+    rows.push_back({"input", tensor.name + " " + describe(tensor)});
+  }
+  for (const TensorInfo& tensor : program.outputs) {
+    rows.push_back({"output", tensor.name + " " + describe(tensor)});
+  }
+  rows.push_back({"size", fmt::format("{} of commands, {} of constants{}",
+                                      format_bytes(std::ssize(program.commands)),
+                                      format_bytes(program.constant_bytes),
+                                      program.lacks_constants() ? " (absent)" : "")});
+  rows.push_back({"work", fmt::format("{} MACs in {} layers", format_count(total_macs(program)),
+                                      program.notes.layers.size())});
+}
+
+void add_check_rows(TextRows& rows, const Simulation& simulation) {
+  if (!simulation.check) {
+    return;
+  }
+  rows.push_back({"check", simulation.check_failed() ? "MISMATCH with the reference interpreter"
+                                                     : "outputs match the reference interpreter"});
+  for (const compiler::Comparison& output : *simulation.check) {
+    rows.push_back({"", compiler::describe(output)});
+  }
+}
+
+void add_estimate_rows(TextRows& rows, const Report& report) {
+  const compiler::Cost& whole = report.estimate->whole;
+  const compiler::Roofline& roofline = report.estimate->roofline;
+  std::string range = fmt::format(
+      "{} to {} cycles, {} expected", format_count(whole.range.lower_cycles),
+      format_count(whole.range.upper_cycles), format_count(whole.range.expected_cycles));
+  if (report.simulation) {
+    range += *is_within_range(report) ? "; the simulation is inside the range"
+                                      : "; the simulation is OUTSIDE the range: distrust both";
+  }
+  rows.push_back({"estimate", range});
+  rows.push_back(
+      {"roofline",
+       fmt::format("{} cycles (compute {}, memory {})", format_count(roofline.cycles),
+                   format_count(roofline.compute_cycles), format_count(roofline.memory_cycles))});
+}
+
+void add_latency_row(TextRows& rows, int64_t cycles, const Target& target) {
+  rows.push_back(
+      {"latency", fmt::format("{:.1f} us at {}, of which {} is launch overhead",
+                              latency_us(cycles, target), format_hertz(target.core.clock_hz),
+                              format_duration(target.core.launch_overhead_s))});
+}
+
+void add_timing_rows(TextRows& rows, const Report& report) {
+  const int64_t cycles = report.simulation->result.cycles;
+  rows.push_back({"cycles", format_count(cycles)});
+  add_latency_row(rows, cycles, report.target->target);
+  std::string peak;
+  if (report.estimate) {
+    add_estimate_rows(rows, report);
+    peak = fmt::format(" of {:.1f} peak", report.estimate->peak_tops);
+  }
+  rows.push_back({"compute", fmt::format("{:.3g} TOPS{} ({:.1f}%), {} MACs", effective_tops(report),
+                                         peak, 100 * matrix_utilisation(report),
+                                         format_count(total_macs(report.program)))});
+}
+
+void add_memory_row(TextRows& rows, const Program& program) {
+  const MemoryInfo& memory = program.memory;
+  const std::string spills =
+      fits_in_vtcm(program)
+          ? "nothing spills"
+          : fmt::format("{} spilled and {} filled, through a buffer of {}",
+                        format_bytes(memory.spill_bytes), format_bytes(memory.fill_bytes),
+                        format_bytes(memory.spill_fill_buffer_size));
+  rows.push_back({"VTCM", fmt::format("peak {} of {}; {}", format_bytes(memory.peak_vtcm_bytes),
+                                      format_bytes(program.fingerprint.vtcm_bytes), spills)});
+}
+
+void add_remark_rows(TextRows& rows, const Report& report) {
+  const std::vector<std::string>& narrowings = report.program.notes.narrowings;
+  const size_t shown = std::min(narrowings.size(), kNarrowingsShown);
+  for (size_t index = 0; index < shown; ++index) {
+    rows.push_back({"narrowed", narrowings[index]});
+  }
+  if (shown < narrowings.size()) {
+    rows.push_back({"", fmt::format("and {} more; --json lists all", narrowings.size() - shown)});
+  }
+  for (const std::string& note : report.notes) {
+    rows.push_back({"note", note});
+  }
+}
+
+std::string summary_table(const Report& report) {
+  TextRows rows = {{"model", report.path}};
+  add_target_row(rows, report);
+  const std::string unavoidable =
+      fmt::format("; {} unavoidable", format_bytes(report.program.notes.unavoidable_bytes));
+  if (const auto& simulation = report.simulation) {
+    add_check_rows(rows, *simulation);
+    if (simulation->is_timed()) {
+      add_timing_rows(rows, report);
+    }
+    rows.push_back({"DDR", format_traffic(total_usage(*simulation)) + unavoidable});
+  } else if (const auto& estimate = report.estimate) {
+    add_estimate_rows(rows, report);
+    add_latency_row(rows, estimate->whole.range.expected_cycles, report.target->target);
+    rows.push_back({"bound by", name_of(estimate->whole.bound_by)});
+    rows.push_back({"DDR", format_traffic(estimate->whole) + unavoidable});
+  } else {
+    add_program_rows(rows, report.program);
+  }
+  add_memory_row(rows, report.program);
+  if (report.simulation) {
+    rows.push_back({"host", fmt::format("{:.2f} s to compile, {:.2f} s to simulate",
+                                        report.compile_s, report.simulation->result.host_seconds)});
+  }
+  add_remark_rows(rows, report);
+  return format_table("<<", rows);
+}
+
+std::string engine_table(const RunResult& result) {
+  TextRows rows = {{"engine", "busy", "stalled", "idle", "main stall"}};
+  for (const EngineCounters& engine : result.counters.engines) {
+    const EngineShare share = share_of(engine);
+    const auto longest =
+        std::ranges::max_element(share.stalls, {}, [](const auto& stall) { return stall.second; });
+    rows.push_back({engine.queue.name(), format_percent(share.busy_cycles, result.cycles),
+                    format_percent(share.stalled_cycles, result.cycles),
+                    format_percent(share.idle_cycles, result.cycles),
+                    share.stalled_cycles > 0 ? longest->first : ""});
+  }
+  return format_table("<>>><", rows);
+}
+
+int64_t cycles_of(const LayerRow& row) {
+  return row.usage != nullptr ? row.usage->cycles : row.cost->range.expected_cycles;
+}
+
+/// Needs an estimate.
+std::string layer_table(const Report& report) {
+  std::vector<LayerRow> layers = layer_rows(report);
+  std::ranges::stable_sort(layers, std::greater(), cycles_of);
+  const int64_t total = report.simulation ? report.simulation->result.cycles
+                                          : report.estimate->whole.range.expected_cycles;
+  const size_t shown = std::min(layers.size(), kLayersShown);
+  TextRows rows = {{report.simulation ? "cycles" : "expected", "share", "bound by", "MACs", "DDR",
+                    fmt::format("costliest {} of {} layers", shown, layers.size())}};
+  for (const LayerRow& layer : std::span(layers).first(shown)) {
+    rows.push_back({format_count(cycles_of(layer)), format_percent(cycles_of(layer), total),
+                    name_of(layer.cost->bound_by), format_count(layer.info.macs),
+                    format_bytes(layer.cost->ddr_read_bytes + layer.cost->ddr_write_bytes),
+                    layer.info.name});
+  }
+  return format_table(">><>><", rows);
+}
+
+}  // namespace
+
+std::string to_text(const Report& report) {
+  std::vector<std::string> tables = {summary_table(report)};
+  const bool timed = !report.simulation || report.simulation->is_timed();
+  if (timed && report.simulation) {
+    tables.push_back(engine_table(report.simulation->result));
+  }
+  if (timed && report.estimate) {
+    tables.push_back(layer_table(report));
+  }
+  return join(tables, "\n");
+}
+
+std::string to_text(const std::vector<ResolvedTarget>& targets) {
+  TextRows rows = {{"target", "int8 TOPS", "fp16 TOPS", "VTCM", "DDR GB/s", "description"}};
+  for (const auto& [target, settings] : targets) {
+    rows.push_back({target.name,
+                    fmt::format("{:.1f}", to_tops(peak_macs_per_s(target, DataType::i8))),
+                    fmt::format("{:.1f}", to_tops(peak_macs_per_s(target, DataType::f16))),
+                    format_bytes(target.vtcm.size_bytes),
+                    fmt::format("{:.1f}", peak_ddr_bytes_per_s(target) / 1e9), target.description});
+  }
+  return format_table("<>>>><", rows);
+}
+
+}  // namespace vnpu::testbench

@@ -1,0 +1,30 @@
+#include "testbench/report/text_table.hpp"
+
+#include <algorithm>
+
+#include "spec/support/text.hpp"
+
+namespace vnpu::testbench {
+
+std::string format_table(std::string_view alignment, const std::vector<TextRow>& rows) {
+  std::vector<size_t> widths(alignment.size());
+  for (const TextRow& row : rows) {
+    for (size_t column = 0; column < row.size(); ++column) {
+      widths.at(column) = std::max(widths.at(column), printable(row[column]).size());
+    }
+  }
+  std::string text;
+  for (const TextRow& row : rows) {
+    TextRow cells;
+    for (size_t column = 0; column < row.size(); ++column) {
+      const std::string cell = printable(row[column]);
+      const std::string padding(widths[column] - cell.size(), ' ');
+      cells.push_back(alignment[column] == '>' ? padding + cell : cell + padding);
+    }
+    const std::string line = join(cells, "  ");
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  }
+  return text;
+}
+
+}  // namespace vnpu::testbench

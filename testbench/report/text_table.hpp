@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace vnpu::testbench {
+
+using TextRow = std::vector<std::string>;
+
+/// Lines of aligned columns. `alignment` has '<' or '>' for each column. Control characters, which
+/// could drive a terminal, are shown as \xNN.
+std::string format_table(std::string_view alignment, const std::vector<TextRow>& rows);
+
+}  // namespace vnpu::testbench

@@ -1,0 +1,23 @@
+foreach(needed vnpu_estimator vnpu_harness vnpu_onnx vnpu_reference vnpu_compiler)
+  if(NOT TARGET ${needed})
+    return()
+  endif()
+endforeach()
+
+add_executable(
+  vnpu
+  arguments.cpp
+  command_line.cpp
+  compile.cpp
+  estimate.cpp
+  inspect.cpp
+  main.cpp
+  output.cpp
+  run.cpp
+  targets.cpp
+  workload.cpp)
+vnpu_configure_target(vnpu)
+target_link_libraries(vnpu PRIVATE CLI11::CLI11 vnpu_compiler vnpu_report vnpu_tensor_io)
+
+# CLI11 is slow to optimise, and runs once.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

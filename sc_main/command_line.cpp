@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "sc_main/subcommand.hpp"
+#include "spec/support/error.hpp"
+#include "spec/support/text.hpp"
+#include "spec/version.hpp"
+
+namespace vnpu::cli {
+namespace {
+
+CLI::Option* declare_option(CLI::App& parser, const Option& option) {
+  const std::string names(option.names);
+  std::string help(option.help);
+  if (!option.default_value.empty()) {
+    help += fmt::format(" (default: {})", option.default_value);
+  }
+  if (option.value.empty()) {
+    return parser.add_flag(names)->description(help)->disable_flag_override();
+  }
+  CLI::Option* declared = parser.add_option(names)->description(help);
+  declared->type_name(names.starts_with('-') ? std::string(option.value) : "");
+  declared->required(option.occurs == Occurs::required);
+  if (option.occurs == Occurs::repeated) {
+    declared->take_all();
+  }
+  if (option.is_choice) {
+    declared->transform(CLI::IsMember(split(option.value, '|'), CLI::ignore_case).description(""));
+  }
+  return declared;
+}
+
+void require_known_subcommand(const std::vector<Subcommand>& subcommands, const std::string& word) {
+  std::vector<std::string> names;
+  for (const Subcommand& subcommand : subcommands) {
+    if (names.emplace_back(subcommand.name) == word) {
+      return;
+    }
+  }
+  throw InputError(fmt::format("unknown subcommand '{}': the subcommands are {}{}", word,
+                               join(names), did_you_mean(word, names)));
+}
+
+}  // namespace
+
+ExitStatus dispatch(const std::vector<Subcommand>& subcommands, int argc, const char* const* argv) {
+  CLI::App parser("A cycle-approximate virtual NPU with its firmware and ONNX compiler.", "vnpu");
+  parser.set_version_flag("--version", std::string("vnpu ") + kVersion);
+  parser.require_subcommand(0, 1);
+  parser.get_formatter()->column_width(34);
+  std::map<const CLI::Option*, const Option*> declared;
+  for (const Subcommand& subcommand : subcommands) {
+    CLI::App* branch =
+        parser.add_subcommand(std::string(subcommand.name), std::string(subcommand.summary));
+    for (const Option& option : subcommand.options) {
+      declared[declare_option(*branch, option)] = &option;
+    }
+  }
+
+  if (argc > 1 && argv[1][0] != '-') {
+    require_known_subcommand(subcommands, argv[1]);
+  }
+  try {
+    parser.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return parser.exit(error) == 0 ? ExitStatus::success : ExitStatus::bad_input;
+  }
+
+  Arguments arguments;
+  for (const auto& [parsed, option] : declared) {
+    if (parsed->count() > 0) {
+      arguments.set(*option, parsed->reduced_results());
+    }
+  }
+  for (const Subcommand& subcommand : subcommands) {
+    if (parser.got_subcommand(std::string(subcommand.name))) {
+      return subcommand.execute(arguments);
+    }
+  }
+  fmt::print(stderr, "{}", parser.help());
+  return ExitStatus::bad_input;
+}
+
+}  // namespace vnpu::cli

@@ -1,0 +1,31 @@
+#include "sc_main/options.hpp"
+#include "sc_main/output.hpp"
+#include "spec/program/program_file.hpp"
+#include "spec/support/files.hpp"
+
+namespace vnpu::cli {
+namespace {
+
+constexpr Option kProgramOption{.names = "PROGRAM",
+                                .value = "FILE",
+                                .help = "a program from `vnpu compile`",
+                                .occurs = Occurs::required};
+
+ExitStatus execute_inspect(const Arguments& arguments) {
+  const std::string path = arguments.value(kProgramOption);
+  publish(arguments, {.path = path,
+                      .options = arguments.given_options(),
+                      .program = parse_program(read_file(path), path)});
+  return ExitStatus::success;
+}
+
+}  // namespace
+
+Subcommand inspect_subcommand() {
+  return {"inspect",
+          "Show a program's inputs, outputs, memory use and the hardware that it needs",
+          {kProgramOption, kJsonOption},
+          execute_inspect};
+}
+
+}  // namespace vnpu::cli

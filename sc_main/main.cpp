@@ -1,0 +1,46 @@
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "sc_main/subcommand.hpp"
+#include "spec/support/error.hpp"
+#include "spec/support/text.hpp"
+#include "testbench/harness/harness.hpp"
+
+namespace vnpu::cli {
+namespace {
+
+ExitStatus fail_with(ExitStatus status, std::string_view kind, std::string_view message) {
+  std::vector<std::string> lines = split(trim(message), '\n');
+  for (std::string& line : lines) {
+    line = printable(line);
+  }
+  fmt::print(stderr, "vnpu: {}: {}\n", kind, join(lines, "\n"));
+  return status;
+}
+
+ExitStatus execute_command_line(int argc, const char* const* argv) {
+  try {
+    return dispatch({run_subcommand(), compile_subcommand(), estimate_subcommand(),
+                     inspect_subcommand(), targets_subcommand()},
+                    argc, argv);
+  } catch (const InputError& error) {
+    return fail_with(ExitStatus::bad_input, "error", error.what());
+  } catch (const testbench::DeviceFailure& error) {
+    return fail_with(ExitStatus::device_fault, "device error", error.what());
+  } catch (const std::bad_alloc&) {
+    return fail_with(ExitStatus::bad_input, "error",
+                     "the host is out of memory; --mode timing needs less");
+  } catch (const std::exception& error) {
+    return fail_with(ExitStatus::internal_error, "internal error (a bug in vnpu)", error.what());
+  }
+}
+
+}  // namespace
+}  // namespace vnpu::cli
+
+int main(int argc, char** argv) {
+  return static_cast<int>(vnpu::cli::execute_command_line(argc, argv));
+}

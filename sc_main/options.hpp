@@ -1,0 +1,48 @@
+#pragma once
+
+#include "sc_main/subcommand.hpp"
+#include "spec/target/loader.hpp"
+
+// The options that several subcommands share.
+namespace vnpu::cli {
+
+inline constexpr Option kModelOption{.names = "MODEL",
+                                     .value = "FILE",
+                                     .help = "an ONNX model or a compiled program",
+                                     .occurs = Occurs::required};
+
+inline constexpr Option kTargetOption{.names = "--target",
+                                      .value = "NAME|FILE.toml",
+                                      .help = "the chip",
+                                      .default_value = kDefaultTarget};
+
+inline constexpr Option kSetOption{.names = "--set",
+                                   .value = "KEY=VALUE",
+                                   .help = "override a target value, such as vtcm.size=2MiB",
+                                   .occurs = Occurs::repeated};
+
+inline constexpr Option kInputOption{.names = "--input",
+                                     .value = "NAME=FILE",
+                                     .help = "an input, from .npy, ONNX .pb or raw bytes",
+                                     .occurs = Occurs::repeated};
+
+inline constexpr Option kShapeOption{.names = "--shape",
+                                     .value = "NAME=1x3x224x224",
+                                     .help = "fix the shape of an input",
+                                     .occurs = Occurs::repeated};
+
+inline constexpr Option kDimensionOption{.names = "--dim",
+                                         .value = "NAME=EXTENT",
+                                         .help = "fix a symbolic dimension, such as batch=1",
+                                         .occurs = Occurs::repeated};
+
+inline constexpr Option kPrecisionOption{.names = "--precision",
+                                         .value = "fp16|bf16|fp32",
+                                         .help = "how float32 models run",
+                                         .default_value = "fp16",
+                                         .is_choice = true};
+
+inline constexpr Option kJsonOption{
+    .names = "--json", .value = "FILE", .help = "write the report as JSON; - for standard output"};
+
+}  // namespace vnpu::cli

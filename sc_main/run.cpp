@@ -1,0 +1,166 @@
+#include <fmt/core.h>
+
+#include "sc_main/options.hpp"
+#include "sc_main/output.hpp"
+#include "sc_main/workload.hpp"
+#include "spec/support/error.hpp"
+#include "spec/support/quantity.hpp"
+#include "testbench/harness/harness.hpp"
+#include "testbench/report/figures.hpp"
+
+namespace vnpu::cli {
+namespace {
+
+constexpr Option kModeOption{.names = "--mode",
+                             .value = "full|timing|functional",
+                             .help = "values and cycles, cycles alone, or values alone",
+                             .default_value = "full",
+                             .is_choice = true};
+
+constexpr Option kCheckOption{.names = "--check",
+                              .help = "compare the outputs with the reference interpreter's"};
+
+constexpr Option kSeedOption{.names = "--seed",
+                             .value = "N",
+                             .help = "for the random values of inputs that are not given",
+                             .default_value = "0"};
+
+constexpr Option kOutputDirectoryOption{
+    .names = "--output-dir", .value = "DIR", .help = "write output_0.npy, output_1.npy, ... there"};
+
+constexpr Option kIommuOption{.names = "--iommu",
+                              .help = "translate addresses, so that a stray access faults"};
+
+constexpr Option kMaxCommandsOption{.names = "--max-commands",
+                                    .value = "N",
+                                    .help = "a job that issues more commands counts as hung"};
+
+constexpr Option kTimeoutOption{
+    .names = "--timeout", .value = "TIME", .help = "the driver's timeout, in simulated time"};
+
+constexpr double kLongestTimeoutSeconds = 86400;
+
+hw::Mode mode_of(const Arguments& arguments) {
+  for (const hw::Mode mode : {hw::Mode::timing, hw::Mode::functional}) {
+    if (arguments.value(kModeOption) == testbench::name_of(mode)) {
+      return mode;
+    }
+  }
+  return hw::Mode::full;
+}
+
+testbench::RunOptions run_options(const Arguments& arguments) {
+  testbench::RunOptions options{.mode = mode_of(arguments), .iommu = arguments.has(kIommuOption)};
+  if (arguments.has(kMaxCommandsOption)) {
+    options.max_commands = arguments.integer(kMaxCommandsOption, 1, INT64_MAX);
+  }
+  if (arguments.has(kTimeoutOption)) {
+    const std::string text = arguments.value(kTimeoutOption);
+    options.timeout_s = with_context(kTimeoutOption.names, [&] { return parse_duration(text); });
+    if (options.timeout_s <= 0 || options.timeout_s > kLongestTimeoutSeconds) {
+      throw InputError(fmt::format("--timeout must be above 0 and at most {}, not {}",
+                                   format_duration(kLongestTimeoutSeconds), text));
+    }
+  }
+  return options;
+}
+
+/// Timing mode uses no values, but a file that does not suit its input is refused all the same.
+std::vector<compiler::Bytes> gather_inputs(Workload& workload) {
+  testbench::Report& report = workload.report;
+  const testbench::Simulation& simulation = *report.simulation;
+  std::vector<compiler::Bytes> inputs;
+  for (const TensorInfo& input : report.program.inputs) {
+    compiler::Bytes& bytes = inputs.emplace_back();
+    const auto given = workload.input_files.find(input.name);
+    if (given != workload.input_files.end()) {
+      const testbench::InputFile& file = given->second;
+      bytes = testbench::input_from_file(file, input);
+      if (!file.is_raw && file.tensor.type != input.type) {
+        report.notes.push_back(fmt::format("input '{}' was converted from {} to {}", input.name,
+                                           name_of(file.tensor.type), name_of(input.type)));
+      }
+    } else if (simulation.mode != hw::Mode::timing) {
+      bytes = testbench::random_input(input, simulation.seed);
+      report.notes.push_back(fmt::format("input '{}' was not given, so it is random (seed {})",
+                                         input.name, simulation.seed));
+    }
+  }
+  return inputs;
+}
+
+void simulate(testbench::Report& report, const std::vector<compiler::Bytes>& inputs,
+              testbench::RunOptions options) {
+  testbench::Simulation& simulation = *report.simulation;
+  testbench::LayerMeter meter(report.program.notes);
+  options.observers.push_back(&meter);
+  simulation.result =
+      testbench::run_program(report.program, report.target->target, inputs, options);
+  simulation.usage = meter.usage();
+  if (simulation.usage.used_stand_in) {
+    report.notes.emplace_back(
+        "the program's course depends on data, for which timing mode used 0; full mode may differ");
+  }
+  if (options.iommu) {
+    report.notes.emplace_back("the cycles include the IOMMU's page walks; the estimate does not");
+  }
+  if (!simulation.is_timed()) {
+    report.notes.emplace_back("functional mode is loosely timed, so its cycles predict nothing");
+  }
+}
+
+/// The estimator has no data, so it may fail on a program that has just run.
+void try_to_add_estimate(testbench::Report& report) {
+  try {
+    add_estimate(report);
+  } catch (const InputError& error) {
+    report.notes.push_back(fmt::format("there is no estimate: {}", error.what()));
+  }
+}
+
+ExitStatus execute_run(const Arguments& arguments) {
+  const testbench::RunOptions options = run_options(arguments);
+  const bool has_values = options.mode != hw::Mode::timing;
+  const bool check = arguments.has(kCheckOption);
+  const int64_t seed = arguments.integer(kSeedOption, 0, INT64_MAX);
+  if (check && !has_values) {
+    throw InputError("--check needs values, and timing mode computes none; use --mode full");
+  }
+
+  Workload workload =
+      load_workload(arguments, has_values ? Weights::required : Weights::may_be_absent);
+  if (!check) {
+    workload.graph.reset();  // its weights are no longer needed
+  } else if (!workload.graph) {
+    throw InputError("--check needs the ONNX model, but this is a compiled program");
+  }
+  testbench::Report& report = workload.report;
+  report.simulation = testbench::Simulation{.mode = options.mode, .seed = seed};
+  const std::vector<compiler::Bytes> inputs = gather_inputs(workload);
+  simulate(report, inputs, options);
+  try_to_add_estimate(report);
+
+  const std::vector<compiler::Bytes>& outputs = report.simulation->result.outputs;
+  if (check) {
+    report.simulation->check = compiler::check_outputs(*workload.graph, inputs, outputs);
+  }
+  if (arguments.has(kOutputDirectoryOption) && has_values) {
+    testbench::write_outputs(arguments.value(kOutputDirectoryOption), report.program.outputs,
+                             outputs);
+  } else if (arguments.has(kOutputDirectoryOption)) {
+    report.notes.emplace_back("timing mode computes no values, so no outputs were written");
+  }
+  publish(arguments, report);
+  return report.simulation->check_failed() ? ExitStatus::check_failed : ExitStatus::success;
+}
+
+}  // namespace
+
+Subcommand run_subcommand() {
+  return {"run", "Compile if need be, simulate, and report",
+          workload_options({kModeOption, kCheckOption, kSeedOption, kOutputDirectoryOption,
+                            kJsonOption, kIommuOption, kMaxCommandsOption, kTimeoutOption}),
+          execute_run};
+}
+
+}  // namespace vnpu::cli

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Subcommands declare their options as data. Only command_line.cpp sees the parsing library.
+namespace vnpu::cli {
+
+enum class ExitStatus : uint8_t {
+  success = 0,
+  check_failed = 1,
+  bad_input = 2,
+  device_fault = 3,
+  internal_error = 4,
+};
+
+enum class Occurs : uint8_t { optional, required, repeated };
+
+struct Option {
+  std::string_view names;  // "-o,--output"; without a dash, a positional argument
+  std::string_view value;  // "FILE"; "full|timing" for a choice; empty for a flag
+  std::string_view help;
+  std::string_view default_value;
+  Occurs occurs = Occurs::optional;
+  bool is_choice = false;
+};
+
+/// What the user gave for each option.
+class Arguments {
+ public:
+  void set(const Option& option, std::vector<std::string> values);
+
+  [[nodiscard]] bool has(const Option& option) const { return !values(option).empty(); }
+  /// The option's default if it was not given.
+  [[nodiscard]] std::string value(const Option& option) const;
+  [[nodiscard]] std::vector<std::string> values(const Option& option) const;
+  [[nodiscard]] int64_t integer(const Option& option, int64_t lowest, int64_t highest) const;
+  /// The values of a repeated NAME=VALUE option, by name.
+  [[nodiscard]] std::map<std::string, std::string> assignments(const Option& option) const;
+  /// The options that were given, by long name without the dashes.
+  [[nodiscard]] std::map<std::string, std::vector<std::string>> given_options() const;
+
+ private:
+  std::map<std::string_view, std::vector<std::string>> values_;
+};
+
+struct Subcommand {
+  std::string_view name;
+  std::string_view summary;
+  std::vector<Option> options;
+  ExitStatus (*execute)(const Arguments&) = nullptr;
+};
+
+Subcommand run_subcommand();
+Subcommand compile_subcommand();
+Subcommand estimate_subcommand();
+Subcommand inspect_subcommand();
+Subcommand targets_subcommand();
+
+/// Parses the command line and executes the subcommand that it names.
+ExitStatus dispatch(const std::vector<Subcommand>& subcommands, int argc, const char* const* argv);
+
+}  // namespace vnpu::cli

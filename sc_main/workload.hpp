@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "compiler/graph/graph.hpp"
+#include "sc_main/subcommand.hpp"
+#include "testbench/report/report.hpp"
+#include "testbench/tensor_io/tensor_files.hpp"
+
+namespace vnpu::cli {
+
+/// What run, compile and estimate start from.
+struct Workload {
+  testbench::Report report;              // with its program and its target
+  std::optional<compiler::Graph> graph;  // unless the file was a program
+  testbench::InputFiles input_files;
+};
+
+enum class Weights : uint8_t { required, may_be_absent };
+
+/// The options that load_workload reads, followed by `others`.
+std::vector<Option> workload_options(const std::vector<Option>& others);
+
+/// Reads the target, the input files and the model or program, and compiles a model.
+Workload load_workload(const Arguments& arguments, Weights weights);
+
+/// Adds the estimate, and its caveats as notes.
+void add_estimate(testbench::Report& report);
+
+}  // namespace vnpu::cli

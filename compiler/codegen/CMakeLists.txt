@@ -1,0 +1,12 @@
+vnpu_add_library(
+  vnpu_codegen
+  SOURCES codegen.cpp
+          fragment.cpp
+          kernel_emitter.cpp
+          linear_scan.cpp
+          matrix_tile.cpp
+          stream_builder.cpp
+          tile.cpp
+          timeline.cpp
+          vector_tile.cpp
+  PUBLIC vnpu_schedule)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "compiler/lowering/kernel.hpp"
+#include "compiler/schedule/schedule.hpp"
+#include "spec/program/program.hpp"
+
+namespace vnpu::compiler {
+
+struct CommandStream {
+  std::vector<std::uint8_t> bytes;
+  std::vector<LayerSpan> spans;
+};
+
+/// Throws InputError, naming the node, for a kernel that the commands cannot express.
+CommandStream generate_commands(const LoweredGraph& graph, const Schedule& schedule,
+                                const Target& target);
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "spec/commands/command.hpp"
+
+namespace vnpu::compiler {
+
+/// Registers below this one are physical, and live across fragments.
+inline constexpr int kFirstFreeRegister = 3;
+
+/// A command, a branch to a label, or a label alone.
+struct FragmentItem {
+  std::optional<Command> command;
+  int label = -1;
+};
+
+/// Properly nested loops of commands on virtual registers, each first written before any read.
+using Fragment = std::vector<FragmentItem>;
+
+/// Drops unused scalar commands, assigns registers and branch distances, and appends the bytes.
+void encode_fragment(Fragment fragment, std::vector<std::uint8_t>& stream);
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,258 @@
+#include "compiler/codegen/kernel_emitter.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "compiler/codegen/compute.hpp"
+#include "spec/support/arithmetic.hpp"
+
+// Counter values, from each track's base. An engine signals t + 1 after tile t, and the store track
+// j + 1 after store j. A load track signals once at each level of the loops that has loads; see
+// load_signal.
+
+namespace vnpu::compiler {
+namespace {
+
+class KernelEmitter {
+ public:
+  KernelEmitter(StreamBuilder& stream, Timeline& timeline, const std::vector<Buffer>& buffers,
+                const Kernel& kernel, const ScheduledKernel& scheduled)
+      : stream_(stream),
+        timeline_(timeline),
+        buffers_(buffers),
+        kernel_(kernel),
+        scheduled_(scheduled),
+        tiling_(scheduled.tiling),
+        vector_work_(std::get_if<VectorWork>(&kernel.work)) {
+    for (int unit = 0; unit < tiling_.mapping.units; ++unit) {
+      engines_.push_back(vector_work_ != nullptr ? first_vector_track + unit : int{matrix_track});
+    }
+  }
+
+  void emit() {
+    const std::vector<RegionUse> uses = region_uses();
+    timeline_.begin_kernel(uses);
+    if (vector_work_ != nullptr) {
+      emit_vector_program(stream_, kernel_, *vector_work_, tiling_);
+    }
+    for (const Axis& axis : kernel_.axes) {
+      tile_.ranges.push_back({0, axis.extent});
+    }
+    tile_.boxes.resize(kernel_.access_count());
+    for (int access = 0; access < kernel_.access_count(); ++access) {
+      bases_.push_back(is_staged(access) ? stream_.argument(buffer_of(access).argument) : 0);
+    }
+    emit_level(0, 0, tiling_.tiles);
+    end_tracks();
+    timeline_.end_kernel(uses);
+  }
+
+ private:
+  [[nodiscard]] bool is_staged(int access) const { return tiling_.operands[access].staged; }
+  [[nodiscard]] const Buffer& buffer_of(int access) const {
+    return buffers_[kernel_.access(access).buffer];
+  }
+  [[nodiscard]] int transfer_track(int access) const {
+    if (access == kernel_.output_access()) {
+      return store_track;
+    }
+    return buffer_of(access).kind == BufferKind::constant ? constant_track : load_track;
+  }
+
+  [[nodiscard]] std::vector<RegionUse> region_uses() const {
+    std::vector<RegionUse> uses;
+    const auto use_on_engines = [&](const Region& region, bool writes, bool ordered) {
+      for (const int engine : engines_) {
+        uses.push_back({region, engine, writes, ordered});
+      }
+    };
+    for (int access = 0; access < kernel_.access_count(); ++access) {
+      const OperandPlace& place = scheduled_.places[access];
+      const Region on_chip{Region::kVtcm, place.vtcm_address, place.vtcm_bytes};
+      const bool is_output = access == kernel_.output_access();
+      use_on_engines(on_chip, is_output, is_staged(access) && !is_output);
+      if (is_staged(access)) {
+        const Buffer& buffer = buffer_of(access);
+        const int track = transfer_track(access);
+        uses.push_back({{buffer.argument, place.device_offset, buffer.bytes}, track, is_output});
+        uses.push_back({on_chip, track, !is_output, is_output});
+      }
+    }
+    use_on_engines({Region::kVtcm, scheduled_.carry_address, tiling_.carry_bytes}, true, false);
+    return uses;
+  }
+
+  /// Inside `level` loops, whose iterations so far number `iteration` and hold `tiles` tiles each.
+  void emit_level(int level, Operand iteration, std::int64_t tiles) {
+    emit_loads(level, iteration, tiles);
+    const int output = kernel_.output_access();
+    const bool stores = is_staged(output) && tiling_.operands[output].level == level;
+    if (tiling_.operands[output].level == level) {
+      locate(output, iteration);
+    }
+    if (stores) {
+      for (const int engine : engines_) {
+        wait_for_slot(engine, store_track, output, iteration, 1);
+      }
+    }
+    if (level == std::ssize(tiling_.loops)) {
+      emit_arithmetic(iteration);
+    } else {
+      emit_loop(level, iteration, tiles);
+    }
+    if (stores) {
+      emit_store(iteration, tiles);
+    }
+  }
+
+  void emit_loop(int level, Operand iteration, std::int64_t tiles) {
+    const int axis = tiling_.loops[level];
+    const std::int64_t extent = kernel_.axes[axis].extent;
+    const std::int64_t size = tiling_.tile[axis];
+    const std::int64_t trips = ceil_div(extent, size);
+    const Operand earlier = stream_.multiply(iteration, trips);
+    stream_.loop(trips, [&](Operand index) {
+      const Operand start = stream_.multiply(index, size);
+      tile_.ranges[axis] = {start, extent % size == 0
+                                       ? size
+                                       : stream_.minimum(stream_.subtract(extent, start), size)};
+      if (kernel_.axes[axis].is_reduced()) {
+        const auto either = [&](Operand a, Operand b) {
+          return a == Operand(0) ? b : stream_.maximum(a, b);
+        };
+        tile_.resumes = either(tile_.resumes, stream_.less(0, index));
+        tile_.continues = either(tile_.continues, stream_.less(index, trips - 1));
+      }
+      emit_level(level + 1, stream_.add(earlier, index), tiles / trips);
+    });
+  }
+
+  /// Finds the access's box for this iteration of its level.
+  void locate(int access, Operand iteration) {
+    const OperandTiling& operand = tiling_.operands[access];
+    Box& box = tile_.boxes[access];
+    box.sides = box_sides(stream_, kernel_.access(access), kernel_.axes, tile_.ranges);
+    Operand offset = offset_in_buffer(stream_, kernel_.access(access), box.sides);
+    if (operand.staged) {
+      const Operand slot =
+          operand.slots < operand.transfers
+              ? stream_.compute(ScalarOperation::remainder, iteration, operand.slots)
+              : iteration;
+      offset = stream_.multiply(slot, operand.slot_bytes);
+    }
+    box.address = stream_.add(offset, scheduled_.places[access].vtcm_address);
+  }
+
+  void transfer(int access) {
+    const Access& moved = kernel_.access(access);
+    const Box& box = tile_.boxes[access];
+    const Operand start = stream_.add(bases_[access], scheduled_.places[access].device_offset);
+    emit_transfer(stream_, moved, box, tiling_.operands[access].strides_bytes,
+                  stream_.add(start, offset_in_buffer(stream_, moved, box.sides)),
+                  access == kernel_.output_access() ? Space::device : Space::vtcm,
+                  timeline_.unit_of(transfer_track(access)));
+  }
+
+  /// Holds `track` until `user`, which signals `signals` times for each box, is done with the box
+  /// that last had this iteration's slot.
+  void wait_for_slot(int track, int user, int access, Operand iteration, std::int64_t signals) {
+    const OperandTiling& operand = tiling_.operands[access];
+    if (operand.slots == operand.transfers) {
+      return;
+    }
+    const Operand boxes_done = stream_.subtract(iteration, operand.slots - 1);
+    const Operand value = stream_.add(stream_.multiply(boxes_done, signals), timeline_.base(user));
+    const Operand reused = stream_.less(0, boxes_done);
+    timeline_.wait(track, user, stream_.compute(ScalarOperation::multiply, value, reused));
+  }
+
+  /// Rises with the first tile that needs the loads, and then with their level.
+  Operand load_signal(int track, int level, Operand iteration, std::int64_t tiles) {
+    const std::int64_t levels = std::ssize(tiling_.loops) + 1;
+    return stream_.add(stream_.multiply(iteration, tiles * levels),
+                       timeline_.base(track) + level + 1);
+  }
+
+  void emit_loads(int level, Operand iteration, std::int64_t tiles) {
+    std::map<int, std::vector<int>> loads;  // by track
+    for (int access = 0; access < kernel_.output_access(); ++access) {
+      if (tiling_.operands[access].level == level) {
+        locate(access, iteration);
+        if (is_staged(access)) {
+          loads[transfer_track(access)].push_back(access);
+        }
+      }
+    }
+    for (const auto& [track, accesses] : loads) {
+      const int shallowest = std::ranges::min(
+          accesses, {}, [&](int access) { return tiling_.operands[access].slots; });
+      for (const int engine : engines_) {
+        wait_for_slot(track, engine, shallowest, iteration, tiles);
+      }
+      for (const int access : accesses) {
+        transfer(access);
+      }
+      const Operand loaded = load_signal(track, level, iteration, tiles);
+      timeline_.signal(track, loaded);
+      for (const int engine : engines_) {
+        timeline_.wait(engine, track, loaded);
+      }
+      last_loads_[track] = load_signal(track, level, tiling_.tiles / tiles - 1, tiles).constant;
+    }
+  }
+
+  void emit_arithmetic(Operand tile_number) {
+    if (vector_work_ != nullptr) {
+      emit_vector_tile(stream_, kernel_, *vector_work_, scheduled_, tile_);
+    } else {
+      emit_matrix_tile(stream_, kernel_, std::get<MatrixWork>(kernel_.work), tiling_, tile_);
+    }
+    for (const int engine : engines_) {
+      timeline_.signal(engine, stream_.add(tile_number, timeline_.base(engine) + 1));
+    }
+  }
+
+  void emit_store(Operand iteration, std::int64_t tiles) {
+    const Operand tiles_done = stream_.multiply(stream_.add(iteration, 1), tiles);
+    for (const int engine : engines_) {
+      timeline_.wait(store_track, engine, stream_.add(tiles_done, timeline_.base(engine)));
+    }
+    transfer(kernel_.output_access());
+    timeline_.signal(store_track, stream_.add(iteration, timeline_.base(store_track) + 1));
+  }
+
+  void end_tracks() {
+    std::vector<int> loading;
+    for (const auto& [track, value] : last_loads_) {
+      timeline_.end_track(track, value, {});
+      loading.push_back(track);
+    }
+    for (const int engine : engines_) {
+      timeline_.end_track(engine, timeline_.base(engine) + tiling_.tiles, loading);
+    }
+    if (const OperandTiling& output = tiling_.operands.back(); output.staged) {
+      timeline_.end_track(store_track, timeline_.base(store_track) + output.transfers, engines_);
+    }
+  }
+
+  StreamBuilder& stream_;
+  Timeline& timeline_;
+  const std::vector<Buffer>& buffers_;
+  const Kernel& kernel_;
+  const ScheduledKernel& scheduled_;
+  const Tiling& tiling_;
+  const VectorWork* vector_work_;  // null for a matrix kernel
+  std::vector<int> engines_;       // the tracks that compute
+  std::vector<Operand> bases_;     // by access: its job argument
+  TileState tile_;
+  std::map<int, std::int64_t> last_loads_;  // by track: the value that it ends on
+};
+
+}  // namespace
+
+void emit_kernel(StreamBuilder& stream, Timeline& timeline, const std::vector<Buffer>& buffers,
+                 const Kernel& kernel, const ScheduledKernel& scheduled) {
+  KernelEmitter(stream, timeline, buffers, kernel, scheduled).emit();
+}
+
+}  // namespace vnpu::compiler

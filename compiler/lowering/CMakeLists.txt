@@ -1,0 +1,17 @@
+vnpu_add_library(
+  vnpu_lowering
+  SOURCES context.cpp
+          contraction.cpp
+          elementwise.cpp
+          kernel.cpp
+          layout.cpp
+          lowering.cpp
+          nest.cpp
+          products.cpp
+          reductions.cpp
+          simplify.cpp
+          transcendental.cpp
+          vector_builder.cpp
+          view.cpp
+          weights.cpp
+  PUBLIC vnpu_graph)

@@ -1,0 +1,167 @@
+#include "compiler/lowering/contraction.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "compiler/lowering/nest.hpp"
+#include "compiler/lowering/weights.hpp"
+#include "spec/support/arithmetic.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+/// An access with the view's first `own_axes` dimensions, walked by the last of the `walkers`.
+Access batch_access(const View& view, int own_axes, const std::vector<int>& walkers) {
+  Access access = view.access({});
+  for (int axis = 0; axis < own_axes; ++axis) {
+    if (view.shape[axis] > 1) {
+      access.dimensions.push_back(view.dimension(axis, {{walkers.end()[axis - own_axes]}}));
+    }
+  }
+  return access;
+}
+
+/// Adds the input's height and width, given the axes of the output's and of the kernel's.
+void add_windows(Access& access, const Contraction& contraction, std::array<int, 2> positions,
+                 std::array<int, 2> taps) {
+  for (int i = 0; i < 2; ++i) {
+    const WindowAxis& window = contraction.window[i];
+    access.dimensions.push_back(contraction.input.dimension(
+        contraction.batch_axes() + i, {{positions[i], window.stride}, {taps[i], window.dilation}},
+        -window.pad_before));
+  }
+}
+
+command::MatrixMultiply fixed_fields(const Contraction& contraction, DataType weight_type) {
+  const ProductStage& stage = contraction.stage;
+  return {.input_type = contraction.input.type,
+          .weight_type = weight_type,
+          .output_type = contraction.output.type,
+          .stride_y = contraction.window[0].stride,
+          .stride_x = contraction.window[1].stride,
+          .dilation_y = contraction.window[0].dilation,
+          .dilation_x = contraction.window[1].dilation,
+          .input_zero = stage.input_zero,
+          .output_zero = stage.output_zero,
+          .lowest = std::bit_cast<std::uint32_t>(stage.lowest),
+          .highest = std::bit_cast<std::uint32_t>(stage.highest)};
+}
+
+std::vector<Axis> matrix_axes(const Contraction& contraction, const MatrixTarget& matrix) {
+  const int batch = contraction.batch_axes();
+  const Shape& shape = contraction.output.shape;
+  const DataType type = contraction.input.type;
+  const std::int64_t line = channels_per_line(type);
+  const std::int64_t block_positions = matrix.block_bytes / kPanelColumns / size_of(type);
+  std::vector<Axis> axes;
+  for (int axis = 0; axis < batch; ++axis) {
+    const bool is_group = contraction.grouped && axis == batch - 1;
+    axes.push_back({shape[axis], is_group ? AxisRole::column : AxisRole::position});
+  }
+  axes.insert(axes.end(),
+              {{shape[batch], AxisRole::position},
+               {shape[batch + 1], AxisRole::position, std::max<std::int64_t>(block_positions, 1)},
+               {ceil_div(shape.back(), kPanelColumns), AxisRole::column,
+                ceil_div(matrix.columns, kPanelColumns)},
+               {contraction.window[0].size, AxisRole::reduced},
+               {contraction.window[1].size, AxisRole::reduced},
+               {ceil_div(contraction.input.shape.back(), line), AxisRole::reduced,
+                ceil_div(matrix.rows, line)}});
+  return axes;
+}
+
+/// What the matrix unit does to a sum on its way out.
+Value convert_sum(LoweringContext& context, Nest& nest, const Contraction& contraction, Value sum) {
+  const ProductStage& stage = contraction.stage;
+  const Shape shape{contraction.groups(), 1, 1, contraction.output.shape.back()};
+  const auto per_column = [&](const std::vector<float>& values) {
+    return nest.load(nest.aligned(context.constant(DataType::f32, shape, values.data())));
+  };
+  VectorBuilder& code = nest.code();
+  Value value = code.add(sum, per_column(stage.float_bias));
+  value = code.multiply(value, per_column(stage.scale));
+  if (!is_float(contraction.output.type)) {
+    value = code.apply(Primitive::round, value);
+    value = code.add(value, code.real(static_cast<float>(stage.output_zero)));
+  }
+  return code.clamp(value, stage.lowest, stage.highest);
+}
+
+}  // namespace
+
+void contract_on_matrix_unit(LoweringContext& context, const Contraction& contraction,
+                             const View& weights, DataType weight_type) {
+  const int batch = contraction.batch_axes();
+  const MatrixWork work{fixed_fields(contraction, weight_type), batch};
+  const auto axis = [&](MatrixAxis named) { return axis_of(work, named); };
+  std::vector<int> walkers(batch);
+  std::iota(walkers.begin(), walkers.end(), 0);
+
+  const std::int64_t line = channels_per_line(weight_type);
+  Access input = batch_access(contraction.input, batch, walkers);
+  add_windows(input, contraction, {axis(MatrixAxis::y), axis(MatrixAxis::x)},
+              {axis(MatrixAxis::kernel_y), axis(MatrixAxis::kernel_x)});
+  input.dimensions.push_back(
+      contraction.input.dimension(batch + 2, {{axis(MatrixAxis::line), line}}, 0, line));
+
+  int next = weights.rank() - 5;
+  Access packed = batch_access(weights, next, walkers);
+  for (const MatrixAxis walker :
+       {MatrixAxis::panel, MatrixAxis::kernel_y, MatrixAxis::kernel_x, MatrixAxis::line}) {
+    packed.dimensions.push_back(weights.dimension(next++, {{axis(walker)}}));
+  }
+  packed.dimensions.push_back(weights.dimension(next, {}, 0, kWeightLineBytes));
+
+  const View records = pack_parameters(context, contraction.stage, contraction.groups());
+  Access parameters = batch_access(records, 1, walkers);
+  parameters.dimensions.push_back(records.dimension(1, {{axis(MatrixAxis::panel)}}));
+  parameters.dimensions.push_back(records.dimension(2, {}, 0, kPanelParameterBytes));
+
+  const View& result = contraction.output;
+  Access output = batch_access(result, batch, walkers);
+  output.dimensions.push_back(result.dimension(batch, {{axis(MatrixAxis::y)}}));
+  output.dimensions.push_back(result.dimension(batch + 1, {{axis(MatrixAxis::x)}}));
+  output.dimensions.push_back(
+      result.dimension(batch + 2, {{axis(MatrixAxis::panel), kPanelColumns}}, 0, kPanelColumns));
+
+  context.add_kernel({.axes = matrix_axes(contraction, context.target().matrix),
+                      .inputs = {input, packed, parameters},
+                      .output = output,
+                      .work = work});
+}
+
+void contract_on_vector_units(LoweringContext& context, const Contraction& contraction,
+                              const View& weights) {
+  const int batch = contraction.batch_axes();
+  Nest nest(context, contraction.output);
+  nest.make_column(batch + 2);
+  if (contraction.grouped) {
+    nest.make_column(batch - 1);
+  }
+  std::vector<int> walkers(batch);
+  for (int axis = 0; axis < batch; ++axis) {
+    walkers[axis] = nest.axis(axis);
+  }
+  const int kernel_y = nest.add_reduced_axis(contraction.window[0].size);
+  const int kernel_x = nest.add_reduced_axis(contraction.window[1].size);
+  const int channel = nest.add_reduced_axis(contraction.input.shape.back());
+
+  Access input = batch_access(contraction.input, batch, walkers);
+  add_windows(input, contraction, {nest.axis(batch), nest.axis(batch + 1)}, {kernel_y, kernel_x});
+  input.dimensions.push_back(contraction.input.dimension(batch + 2, {{channel}}));
+
+  int next = weights.rank() - 4;
+  Access factors = batch_access(weights, next, walkers);
+  for (const int walker : {kernel_y, kernel_x, channel, nest.axis(batch + 2)}) {
+    factors.dimensions.push_back(weights.dimension(next++, {{walker}}));
+  }
+
+  const Value sum = nest.code().sweep(Primitive::reduce_add, [&] {
+    const Value x = nest.load(input);
+    return nest.code().multiply(x, nest.load(factors));
+  });
+  nest.finish(convert_sum(context, nest, contraction, sum));
+}
+
+}  // namespace vnpu::compiler

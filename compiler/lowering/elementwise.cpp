@@ -1,0 +1,102 @@
+// Operations whose every output element comes from one element of each input.
+
+#include "compiler/graph/shape.hpp"
+#include "compiler/lowering/nest.hpp"
+#include "compiler/lowering/operations.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+/// The layout of the largest computed input of the output's rank, which is then read in order.
+AxisOrder order_following_inputs(LoweringContext& context, const Node& node) {
+  const std::size_t rank = context.tensor(node.output).shape.size();
+  AxisOrder order = row_major(rank);
+  std::int64_t most_elements = 0;
+  for (const TensorId id : node.inputs) {
+    const Tensor& input = context.tensor(id);
+    if (!input.is_constant && input.shape.size() == rank &&
+        element_count(input.shape) > most_elements) {
+      most_elements = element_count(input.shape);
+      order = order_of(context.view_of(id));
+    }
+  }
+  return order;
+}
+
+/// An input of `output`; a constant is laid out like it.
+View view_like(LoweringContext& context, TensorId id, const View& output) {
+  const std::int64_t missing_axes = output.rank() - std::ssize(context.tensor(id).shape);
+  AxisOrder order;
+  for (const std::int64_t axis : order_of(output)) {
+    if (axis >= missing_axes) {
+      order.push_back(axis - missing_axes);
+    }
+  }
+  return context.view_preferring(id, order);
+}
+
+bool only_crops(const Slice& slice, const Shape& input, const Shape& output) {
+  for (std::size_t axis = 0; axis < input.size(); ++axis) {
+    if ((slice.step[axis] != 1 && output[axis] > 1) || slice.start[axis] < 0 ||
+        slice.start[axis] + output[axis] > input[axis]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+void lower(LoweringContext& context, const Node& node, const Map& map) {
+  const View output = context.place(node.output, order_following_inputs(context, node));
+  Nest nest(context, output);
+  std::vector<Value> inputs;
+  inputs.reserve(node.inputs.size());
+  for (const TensorId id : node.inputs) {
+    inputs.push_back(nest.load(nest.aligned(view_like(context, id, output))));
+  }
+  nest.finish(nest.evaluate(map.expression, inputs));
+}
+
+void lower(LoweringContext& context, const Node& node, const Reshape& /*reshape*/) {
+  const View input = context.view_of(node.inputs[0]);
+  const Shape& shape = context.tensor(node.output).shape;
+  if (const std::optional<View> view = reshaped(input, shape)) {
+    context.bind(node.output, *view);
+    return;
+  }
+  const View copy = rearranged(context, input, row_major(input.shape.size()));
+  context.bind(node.output, dense_view(copy.buffer, copy.type, shape, row_major(shape.size())));
+}
+
+void lower(LoweringContext& context, const Node& node, const Transpose& transpose) {
+  context.bind(node.output, transposed(context.view_of(node.inputs[0]), transpose.permutation));
+}
+
+void lower(LoweringContext& context, const Node& node, const Slice& slice) {
+  const View input = context.view_of(node.inputs[0]);
+  const Shape& shape = context.tensor(node.output).shape;
+  if (only_crops(slice, input.shape, shape)) {
+    context.bind(node.output, cropped(input, slice.start, shape));
+    return;
+  }
+  Nest nest(context, context.place(node.output, order_of(input)));
+  Access source = input.access({});
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    source.dimensions.push_back(
+        input.dimension(axis, {{nest.axis(axis), slice.step[axis]}}, slice.start[axis]));
+  }
+  nest.finish(nest.load(source, slice.fill));
+}
+
+void lower(LoweringContext& context, const Node& node, const Concat& concat) {
+  const View output = context.place(node.output, order_following_inputs(context, node));
+  std::vector<std::int64_t> start(output.shape.size());
+  for (const TensorId id : node.inputs) {
+    const View part = view_like(context, id, output);
+    copy_view(context, part, cropped(output, start, part.shape));
+    start[concat.axis] += part.shape[concat.axis];
+  }
+}
+
+}  // namespace vnpu::compiler

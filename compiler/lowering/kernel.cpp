@@ -1,0 +1,29 @@
+#include "compiler/lowering/kernel.hpp"
+
+#include <algorithm>
+
+namespace vnpu::compiler {
+
+bool has_padding(const Dimension& dimension, const std::vector<Axis>& axes) {
+  std::int64_t lowest = dimension.origin;
+  std::int64_t highest = dimension.origin + dimension.span - 1;
+  for (const auto [axis, step] : dimension.terms) {
+    (step < 0 ? lowest : highest) += step * (axes[axis].extent - 1);
+  }
+  return lowest < 0 || highest >= dimension.extent;
+}
+
+bool has_padding(const Access& access, const std::vector<Axis>& axes) {
+  return std::ranges::any_of(
+      access.dimensions, [&](const Dimension& dimension) { return has_padding(dimension, axes); });
+}
+
+std::int64_t step_along(const Dimension& dimension, int axis) {
+  std::int64_t step = 0;
+  for (const AxisTerm& term : dimension.terms) {
+    step += term.axis == axis ? term.step : 0;
+  }
+  return step;
+}
+
+}  // namespace vnpu::compiler

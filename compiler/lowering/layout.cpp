@@ -1,0 +1,43 @@
+#include "compiler/lowering/layout.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+std::optional<AxisOrder> order_wanted_by(const Node& node, std::size_t input_rank,
+                                         const std::optional<AxisOrder>& wanted_of_output) {
+  if (std::holds_alternative<Convolution>(node.operation)) {
+    return channel_last(input_rank);
+  }
+  if (std::holds_alternative<MatrixProduct>(node.operation)) {
+    return row_major(input_rank);
+  }
+  if (!wanted_of_output || wanted_of_output->size() != input_rank ||
+      std::holds_alternative<Reshape>(node.operation) ||
+      std::holds_alternative<Reduce>(node.operation)) {
+    return std::nullopt;
+  }
+  AxisOrder order = *wanted_of_output;
+  if (const auto* transpose = std::get_if<Transpose>(&node.operation)) {
+    for (std::int64_t& axis : order) {
+      axis = transpose->permutation[axis];
+    }
+  }
+  return order;
+}
+
+}  // namespace
+
+std::vector<std::optional<AxisOrder>> wanted_orders(const Graph& graph) {
+  std::vector<std::optional<AxisOrder>> wanted(graph.tensors.size());
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    for (const TensorId input : node->inputs) {
+      const std::size_t rank = graph.tensors[input].shape.size();
+      if (auto order = order_wanted_by(*node, rank, wanted[node->output])) {
+        wanted[input] = std::move(order);
+      }
+    }
+  }
+  return wanted;
+}
+
+}  // namespace vnpu::compiler

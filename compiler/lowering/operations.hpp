@@ -1,0 +1,25 @@
+#pragma once
+
+#include "compiler/lowering/context.hpp"
+
+// Each of these adds the kernels of one node, and binds the view of its output.
+
+namespace vnpu::compiler {
+
+// products.cpp
+void lower(LoweringContext& context, const Node& node, const Convolution& convolution);
+void lower(LoweringContext& context, const Node& node, const MatrixProduct& product);
+
+// reductions.cpp
+void lower(LoweringContext& context, const Node& node, const Pool& pool);
+void lower(LoweringContext& context, const Node& node, const Reduce& reduce);
+void lower(LoweringContext& context, const Node& node, const Softmax& softmax);
+
+// elementwise.cpp
+void lower(LoweringContext& context, const Node& node, const Map& map);
+void lower(LoweringContext& context, const Node& node, const Reshape& reshape);
+void lower(LoweringContext& context, const Node& node, const Transpose& transpose);
+void lower(LoweringContext& context, const Node& node, const Slice& slice);
+void lower(LoweringContext& context, const Node& node, const Concat& concat);
+
+}  // namespace vnpu::compiler

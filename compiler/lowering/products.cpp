@@ -1,0 +1,161 @@
+// Convolutions and matrix products, as contractions.
+
+#include <algorithm>
+
+#include "compiler/graph/shape.hpp"
+#include "compiler/lowering/contraction.hpp"
+#include "compiler/lowering/nest.hpp"
+#include "compiler/lowering/operations.hpp"
+#include "compiler/lowering/weights.hpp"
+#include "spec/support/arithmetic.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+/// For shapes that only split axes or add ones of extent 1, which strides can always describe.
+View split_axes(const View& view, const Shape& shape) {
+  if (std::optional<View> result = reshaped(view, shape)) {
+    return *result;
+  }
+  throw InternalError("a view could not be split");
+}
+
+/// The first input of a product, with `axis` contiguous if the matrix unit will read it.
+View activations(LoweringContext& context, TensorId id, std::int64_t axis, const AxisOrder& order) {
+  const View view = context.view_preferring(id, order);
+  const bool usable = view.type == DataType::f32 || is_contiguous_along(view, axis);
+  return usable ? view : rearranged(context, view, order);
+}
+
+/// [N, C, H, W] as [N, groups, H, W, C / groups].
+View grouped_pixels(const View& view, std::int64_t groups) {
+  const Shape& shape = view.shape;
+  return transposed(split_axes(view, {shape[0], groups, shape[1] / groups, shape[2], shape[3]}),
+                    {0, 1, 3, 4, 2});
+}
+
+/// How many thin groups to treat as one, so that they share tiles of the array. The zeros between
+/// them cost weight bytes, so the fewest of the quickest win.
+std::int64_t groups_to_merge(const MatrixTarget& matrix, std::int64_t groups, std::int64_t channels,
+                             std::int64_t columns) {
+  const auto passes = [&](std::int64_t merged) {
+    return groups / merged * ceil_div(merged * columns, matrix.columns) *
+           ceil_div(merged * channels, matrix.rows);
+  };
+  std::int64_t best = 1;
+  for (std::int64_t merged = 2; merged <= std::min(groups, 2 * matrix.rows); ++merged) {
+    if (groups % merged == 0 && passes(merged) < passes(best)) {
+      best = merged;
+    }
+  }
+  return best;
+}
+
+/// A one-tap window that stays inside the input only selects pixels. A view can do that, and then
+/// the others are never loaded.
+void fold_selecting_windows(Contraction& contraction) {
+  for (int i = 0; i < 2; ++i) {
+    WindowAxis& window = contraction.window[i];
+    const int axis = contraction.batch_axes() + i;
+    const std::int64_t positions = contraction.output.shape[axis];
+    if (window.size == 1 && window.pad_before == 0 &&
+        (positions - 1) * window.stride < contraction.input.shape[axis]) {
+      contraction.input.shape[axis] = positions;
+      contraction.input.strides_bytes[axis] *= positions > 1 ? window.stride : 1;
+      window = {};
+    }
+  }
+}
+
+/// Where all positions meet the same weights and no window, makes them one long row, which fills
+/// blocks across images.
+void join_positions(Contraction& contraction) {
+  const auto is_plain = [](const WindowAxis& window) {
+    return window.size == 1 && window.stride == 1 && window.pad_before == 0;
+  };
+  const Shape& input = contraction.input.shape;
+  const Shape& output = contraction.output.shape;
+  if (contraction.groups() > 1 || !std::ranges::all_of(contraction.window, is_plain) ||
+      !std::equal(input.begin(), input.end() - 1, output.begin())) {
+    return;
+  }
+  const auto as_row = [](const View& view) {
+    Shape shape(view.shape.size(), 1);
+    shape.back() = view.shape.back();
+    shape.end()[-2] = element_count(view.shape) / shape.back();
+    return reshaped(view, shape);
+  };
+  const std::optional<View> input_row = as_row(contraction.input);
+  const std::optional<View> output_row = as_row(contraction.output);
+  if (input_row && output_row) {
+    contraction.input = *input_row;
+    contraction.output = *output_row;
+  }
+}
+
+/// [batch..., rows, columns] as [1, batch..., `ones` axes of extent 1, rows, columns].
+View with_unit_axes(const View& view, std::size_t ones) {
+  Shape shape = view.shape;
+  shape.insert(shape.end() - 2, ones, 1);
+  shape.insert(shape.begin(), 1);
+  return split_axes(view, shape);
+}
+
+}  // namespace
+
+void lower(LoweringContext& context, const Node& node, const Convolution& convolution) {
+  const Tensor& weights = context.tensor(node.inputs[1]);
+  const Shape& kernel = weights.shape;
+  const std::int64_t groups = convolution.groups;
+  const bool on_vector_units = weights.type == DataType::f32;
+  const std::int64_t merged = on_vector_units ? 1
+                                              : groups_to_merge(context.target().matrix, groups,
+                                                                kernel[1], kernel[0] / groups);
+
+  const View input = activations(context, node.inputs[0], 1, channel_last(4));
+  const View output = context.place_contiguous(node.output, 1, channel_last(4));
+  context.count_macs(
+      checked_multiply(element_count(output.shape), element_count(kernel) / kernel[0]),
+      weights.type);
+  Contraction contraction{.input = grouped_pixels(input, groups / merged),
+                          .output = grouped_pixels(output, groups / merged),
+                          .window = convolution.window,
+                          .grouped = true,
+                          .stage = convolution.stage};
+  fold_selecting_windows(contraction);
+  join_positions(contraction);
+
+  if (on_vector_units) {
+    const View columns_last = context.view_preferring(node.inputs[1], {2, 3, 1, 0});
+    const View by_group =
+        split_axes(columns_last, {groups, kernel[0] / groups, kernel[1], kernel[2], kernel[3]});
+    contract_on_vector_units(context, contraction, transposed(by_group, {0, 3, 4, 2, 1}));
+  } else {
+    const View packed =
+        pack_convolution_weights(context, weights, groups, merged, convolution.stage);
+    contract_on_matrix_unit(context, contraction, packed, weights.type);
+  }
+}
+
+void lower(LoweringContext& context, const Node& node, const MatrixProduct& product) {
+  const Tensor& b = context.tensor(node.inputs[1]);
+  const std::int64_t last = std::ssize(b.shape) - 1;
+  const AxisOrder order = row_major(b.shape.size());
+  const View a = activations(context, node.inputs[0], last, order);
+  const View output = context.place_contiguous(node.output, last, order);
+  context.count_macs(checked_multiply(element_count(output.shape), a.shape.back()), b.type);
+
+  Contraction contraction{
+      .input = with_unit_axes(a, 1), .output = with_unit_axes(output, 1), .stage = product.stage};
+  if (element_count(b.shape) == b.shape[last - 1] * b.shape[last]) {
+    join_positions(contraction);
+  }
+  if (b.type == DataType::f32) {
+    contract_on_vector_units(context, contraction,
+                             with_unit_axes(context.view_of(node.inputs[1]), 2));
+  } else {
+    contract_on_matrix_unit(context, contraction, pack_matrix(context, node.inputs[1]), b.type);
+  }
+}
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,134 @@
+#include "compiler/lowering/vector_builder.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "spec/data_type.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+struct FloatBits {
+  std::int64_t one;
+  std::int64_t infinity;
+  std::int64_t sign;
+};
+
+constexpr FloatBits float_bits_of(DataType type) {
+  switch (type) {
+    case DataType::f16:
+      return {0x3c00, 0x7c00, 0x8000};
+    case DataType::bf16:
+      return {0x3f80, 0x7f80, 0x8000};
+    default:
+      return {0x3f80'0000, 0x7f80'0000, 0x8000'0000};
+  }
+}
+
+}  // namespace
+
+Value VectorBuilder::append(VectorOp op, DataType result_type) {
+  op.result = static_cast<int>(ops_.size());
+  ops_.push_back(op);
+  return {op.result, result_type};
+}
+
+Value VectorBuilder::bits(DataType type, std::int64_t pattern) {
+  return append({.primitive = Primitive::constant, .type = type, .immediate = pattern}, type);
+}
+
+Value VectorBuilder::real(float value) {
+  return bits(DataType::f32, std::bit_cast<std::uint32_t>(value));
+}
+
+Value VectorBuilder::load(int access, DataType type, Value padding) {
+  return append({.primitive = Primitive::load,
+                 .type = type,
+                 .operands = {kNoValue, padding.id, kNoValue},
+                 .access = access},
+                type);
+}
+
+Value VectorBuilder::inside(int access) {
+  return append({.primitive = Primitive::inside, .type = DataType::mask, .access = access},
+                DataType::mask);
+}
+
+Value VectorBuilder::gather(int access, DataType type, Value index, std::int64_t table_length) {
+  return append({.primitive = Primitive::gather,
+                 .type = type,
+                 .operands = {kNoValue, index.id, kNoValue},
+                 .access = access,
+                 .immediate = table_length},
+                type);
+}
+
+void VectorBuilder::store(int access, Value value) {
+  ops_.push_back({.primitive = Primitive::store,
+                  .type = value.type,
+                  .operands = {kNoValue, value.id, kNoValue},
+                  .access = access});
+}
+
+Value VectorBuilder::apply(Primitive primitive, Value a, Value b, Value c) {
+  const DataType type = primitive == Primitive::select ? b.type : a.type;
+  const bool compares = primitive == Primitive::less || primitive == Primitive::less_equal ||
+                        primitive == Primitive::equal;
+  return append({.primitive = primitive, .type = type, .operands = {a.id, b.id, c.id}},
+                compares ? DataType::mask : type);
+}
+
+Value VectorBuilder::clamp(Value value, float lowest, float highest) {
+  if (!std::isinf(lowest)) {
+    value = apply(Primitive::maximum, value, real(lowest));
+  }
+  if (!std::isinf(highest)) {
+    value = apply(Primitive::minimum, value, real(highest));
+  }
+  return value;
+}
+
+Value VectorBuilder::convert(Value value, DataType type) {
+  if (value.type == type) {
+    return value;
+  }
+  return append({.primitive = Primitive::convert,
+                 .type = type,
+                 .operands = {value.id, kNoValue, kNoValue},
+                 .immediate = static_cast<std::int64_t>(value.type)},
+                type);
+}
+
+Value VectorBuilder::reinterpret(Value value, DataType type) {
+  return append({.primitive = Primitive::reinterpret,
+                 .type = type,
+                 .operands = {value.id, kNoValue, kNoValue},
+                 .immediate = static_cast<std::int64_t>(value.type)},
+                type);
+}
+
+Value VectorBuilder::sweep(Primitive reduction, const std::function<Value()>& element) {
+  ops_.push_back({.primitive = Primitive::sweep});
+  const Value result = apply(reduction, element());
+  ops_.push_back({.primitive = Primitive::end_sweep});
+  return result;
+}
+
+std::int64_t identity_of(Primitive reduction, DataType type) {
+  const FloatBits floats = float_bits_of(type);
+  switch (reduction) {
+    case Primitive::reduce_multiply:
+      return is_float(type) ? floats.one : 1;
+    case Primitive::reduce_minimum:
+      if (type == DataType::u64) {
+        return -1;
+      }
+      return is_float(type) ? floats.infinity : range_of(type).highest;
+    case Primitive::reduce_maximum:
+      return is_float(type) ? floats.sign | floats.infinity : range_of(type).lowest;
+    default:
+      return 0;
+  }
+}
+
+}  // namespace vnpu::compiler

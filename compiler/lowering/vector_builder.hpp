@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "compiler/lowering/kernel.hpp"
+
+namespace vnpu::compiler {
+
+/// A value of a vector program.
+struct Value {
+  int id = kNoValue;
+  DataType type = DataType::f32;
+};
+
+/// Writes a vector program. Results have the type of the first operand, unless the primitive
+/// dictates another.
+class VectorBuilder {
+ public:
+  Value bits(DataType type, std::int64_t pattern);
+  Value real(float value);
+  Value integer(std::int32_t value) { return bits(DataType::i32, value); }
+
+  /// `padding` stands for elements outside the tensor; an access without padding needs none.
+  Value load(int access, DataType type, Value padding = {});
+  Value inside(int access);
+  Value gather(int access, DataType type, Value index, std::int64_t table_length);
+  void store(int access, Value value);
+
+  Value apply(Primitive primitive, Value a, Value b = {}, Value c = {});
+  Value add(Value a, Value b) { return apply(Primitive::add, a, b); }
+  Value subtract(Value a, Value b) { return apply(Primitive::subtract, a, b); }
+  Value multiply(Value a, Value b) { return apply(Primitive::multiply, a, b); }
+  Value divide(Value a, Value b) { return apply(Primitive::divide, a, b); }
+  Value less(Value a, Value b) { return apply(Primitive::less, a, b); }
+  Value equal(Value a, Value b) { return apply(Primitive::equal, a, b); }
+  Value select(Value condition, Value set, Value clear) {
+    return apply(Primitive::select, condition, set, clear);
+  }
+  Value clamp(Value value, float lowest, float highest);
+  Value convert(Value value, DataType type);
+  Value reinterpret(Value value, DataType type);
+
+  /// Reduces what `element` builds over the kernel's reduced axes.
+  Value sweep(Primitive reduction, const std::function<Value()>& element);
+
+  [[nodiscard]] VectorWork finish() && { return {std::move(ops_)}; }
+
+ private:
+  Value append(VectorOp op, DataType result_type);
+
+  std::vector<VectorOp> ops_;
+};
+
+/// The bits of the value that a reduction starts from.
+std::int64_t identity_of(Primitive reduction, DataType type);
+
+}  // namespace vnpu::compiler

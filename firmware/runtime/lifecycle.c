@@ -89,9 +89,6 @@ static void restart(struct vnpu_runtime* runtime, enum vnpu_status status, bool 
 }
 
 void vnpu_recover(struct vnpu_runtime* runtime, enum vnpu_status status) {
-  if (runtime->config.before_reset != NULL) {
-    runtime->config.before_reset(runtime->device.platform.context);
-  }
   restart(runtime, status, false);
 }
 

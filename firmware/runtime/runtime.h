@@ -17,8 +17,6 @@ struct vnpu_runtime_config {
   uint32_t watchdog_us;       // 0 turns the watchdog off. Otherwise poll or wait more often
   uint32_t poll_us;           // the longest sleep, and so the cost of a lost interrupt; 0: none
   bool scrub;                 // no client sees what another left in device memory or in VTCM
-  /// May be null. Called while the device is still stuck, with the platform's context.
-  void (*before_reset)(void* context);
 };
 
 /// One run of a model.

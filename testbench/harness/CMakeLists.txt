@@ -1,0 +1,13 @@
+# What runs firmware on any SystemC platform.
+vnpu_add_library(
+  vnpu_host_driver
+  SOURCES driver_session.cpp host_cpu.cpp look_ahead.cpp supervisor.cpp
+  PUBLIC vnpu_firmware vnpu_program vnpu_registers vnpu_systemc
+  PRIVATE vnpu_assembly)
+
+if(TARGET vnpu_soc)
+  vnpu_add_library(
+    vnpu_harness
+    SOURCES harness.cpp host_bench.cpp
+    PUBLIC vnpu_host_driver vnpu_soc)
+endif()

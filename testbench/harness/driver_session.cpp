@@ -1,0 +1,158 @@
+#include "testbench/harness/driver_session.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <limits>
+
+#include "spec/program/verdict.hpp"
+#include "spec/support/error.hpp"
+#include "spec/support/quantity.hpp"
+
+namespace vnpu::testbench {
+namespace {
+
+std::string feature_phrase(int feature, std::uint64_t value) {
+  const auto number = static_cast<std::int64_t>(value);
+  switch (feature) {
+    case VNPU_FEATURE_COMMAND_SET:
+      return fmt::format("command set version {}", number);
+    case VNPU_FEATURE_VTCM_BYTES:
+      return format_bytes_exactly(number) + " of usable VTCM (vtcm.usable)";
+    case VNPU_FEATURE_VECTOR_UNITS:
+      return fmt::format("{} vector units (vector.units)", number);
+    case VNPU_FEATURE_DMA_CHANNELS:
+      return fmt::format("{} DMA channels (dma.channels)", number);
+    default:
+      return fmt::format("{} accumulators (matrix.accumulators)", number);
+  }
+}
+
+std::string other_hardware(const vnpu_model& model, const vnpu_device& device,
+                           const std::string& compiled_for) {
+  std::string text = "the driver refused the program, which was compiled for other hardware";
+  text += compiled_for.empty() ? ":" : " (" + compiled_for + "):";
+  for (int feature = 0; feature < VNPU_FEATURE_COUNT; ++feature) {
+    if ((model.mismatches >> feature & 1U) != 0) {
+      text += fmt::format("\n  it needs {}, but the device has {}",
+                          feature_phrase(feature, model.header.fingerprint[feature]),
+                          feature == VNPU_FEATURE_VTCM_BYTES
+                              ? format_bytes_exactly(device.features[feature])
+                              : std::to_string(device.features[feature]));
+    }
+  }
+  return text +
+         "\nCompile it again for this target, or pass the --target and --set it was made for";
+}
+
+}  // namespace
+
+DriverSession::DriverSession(const Program& program, const RunOptions& options, Memory memory)
+    : program_(program),
+      options_(options),
+      memory_(memory),
+      tensors_(program.inputs.size() + program.outputs.size()) {}
+
+RunResult DriverSession::run(const vnpu_platform& platform, std::span<const Bytes> inputs) {
+  const vnpu_runtime_config config{.memory = memory_.heap};
+  require(vnpu_runtime_start(&runtime_, &platform, &config), "starting the runtime");
+  load();
+  bind(inputs);
+  execute();
+  return {.outputs = read_outputs(),
+          .cycles = static_cast<std::int64_t>(request_.cycles),
+          .counters = read_counters()};
+}
+
+void DriverSession::load() {
+  require(vnpu_space_open(&space_, &runtime_.heap, options_.iommu ? VNPU_ISOLATED : VNPU_PHYSICAL),
+          "opening an address space");
+  const std::uint32_t flags = options_.mode == hw::Mode::timing ? VNPU_LOAD_WITHOUT_CONSTANTS : 0;
+  const vnpu_status status = vnpu_model_load(&model_, &space_, memory_.image, flags);
+  if (status == VNPU_BAD_PROGRAM) {
+    throw InputError(explain(model_.verdict, "the program"));
+  }
+  if (status == VNPU_OTHER_HARDWARE) {
+    throw InputError(other_hardware(model_, runtime_.device, program_.notes.target_name));
+  }
+  if (status == VNPU_NO_CONSTANTS) {
+    throw InputError(fmt::format(
+        "the driver refused the program: its {} of constants are absent, so it can give no values. "
+        "Run it with --mode timing, or compile the model with its weight file beside it",
+        format_bytes(program_.constant_bytes)));
+  }
+  require(status, "loading the program");
+}
+
+void DriverSession::bind(std::span<const Bytes> inputs) {
+  for (std::uint32_t i = 0; i < tensors_.size(); ++i) {
+    const bool is_input = i < program_.inputs.size();
+    require(vnpu_buffer_allocate(&tensors_[i], &space_, vnpu_model_tensor_bytes(&model_, i),
+                                 VNPU_PAGE_READ | (is_input ? 0 : VNPU_PAGE_WRITE)),
+            "allocating the inputs and outputs");
+    if (is_input && options_.mode != hw::Mode::timing) {
+      require(vnpu_buffer_write(&tensors_[i], 0, inputs[i].data(), inputs[i].size()),
+              "writing an input");
+    }
+  }
+}
+
+void DriverSession::execute() {
+  request_ = {.model = &model_,
+              .tensors = tensors_.data(),
+              .timeout_us = static_cast<std::uint64_t>(std::ceil(options_.timeout_s * 1e6))};
+  require(vnpu_submit(&runtime_, &request_), "submitting the job");
+  require(vnpu_wait(&runtime_, &request_, std::numeric_limits<std::uint64_t>::max()),
+          "running the job");
+}
+
+std::vector<Bytes> DriverSession::read_outputs() const {
+  std::vector<Bytes> outputs;
+  if (options_.mode != hw::Mode::timing) {
+    for (const vnpu_buffer& tensor : std::span(tensors_).subspan(program_.inputs.size())) {
+      Bytes& output = outputs.emplace_back(tensor.bytes);
+      require(vnpu_buffer_read(&tensor, 0, output.data(), output.size()), "reading an output");
+    }
+  }
+  return outputs;
+}
+
+Counters DriverSession::read_counters() const {
+  const vnpu_device& device = runtime_.device;
+  const vnpu_counters totals = vnpu_take_counters(&device);
+  Counters counters{.commands = static_cast<std::int64_t>(totals.commands),
+                    .read_bytes = static_cast<std::int64_t>(totals.read_bytes),
+                    .write_bytes = static_cast<std::int64_t>(totals.write_bytes)};
+  const auto add_engines = [&](Engine kind, std::uint32_t units) {
+    for (int unit = 0; unit < static_cast<int>(units); ++unit) {
+      EngineCounters engine{.queue = {kind, unit}};
+      for (int activity = 0; activity < kActivityCount; ++activity) {
+        engine.cycles[activity] = static_cast<std::int64_t>(
+            vnpu_activity_cycles(&device, engine.queue.index(), activity));
+      }
+      counters.engines.push_back(engine);
+    }
+  };
+  add_engines(Engine::sequencer, 1);
+  add_engines(Engine::matrix, 1);
+  add_engines(Engine::vector, device.features[VNPU_FEATURE_VECTOR_UNITS]);
+  add_engines(Engine::dma, device.features[VNPU_FEATURE_DMA_CHANNELS]);
+  return counters;
+}
+
+void DriverSession::require(vnpu_status status, const char* step) const {
+  if (status == VNPU_OK) {
+    return;
+  }
+  const std::string text = fmt::format("{} failed: {}", step, vnpu_status_text(status));
+  if (status == VNPU_NO_MEMORY) {
+    throw InputError(fmt::format("{}, of which the program file leaves {}. Raise ddr.size", text,
+                                 format_bytes(static_cast<std::int64_t>(memory_.heap.bytes))));
+  }
+  if (status == VNPU_BAD_ARGUMENT || status == VNPU_BUSY) {
+    throw InternalError(text);
+  }
+  throw DeviceFailure(text);
+}
+
+}  // namespace vnpu::testbench

@@ -1,0 +1,129 @@
+#include "testbench/harness/harness.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "spec/program/program_file.hpp"
+#include "spec/support/arithmetic.hpp"
+#include "spec/support/quantity.hpp"
+#include "testbench/harness/driver_session.hpp"
+#include "testbench/harness/host_bench.hpp"
+#include "testbench/harness/supervisor.hpp"
+
+namespace vnpu::testbench {
+namespace {
+
+/// SystemC's time ends after 2^64 ps, which is about 18 times this.
+constexpr double kLongestTimeoutSeconds = 1e6;
+
+/// For the runtime's own structures, page tables, and rounding buffers up to pages.
+constexpr std::int64_t kHeapReserveBytes = 64 * kMiB;
+
+void check_limits(const RunOptions& options) {
+  if (options.max_commands < 1) {
+    throw InputError(
+        fmt::format("--max-commands is {}; it must be at least 1", options.max_commands));
+  }
+  const bool timeout_in_range =
+      options.timeout_s > 0 && options.timeout_s <= kLongestTimeoutSeconds;
+  if (!timeout_in_range) {
+    throw InputError(fmt::format("--timeout is {} s; it must be above 0 and at most {} s",
+                                 options.timeout_s, kLongestTimeoutSeconds));
+  }
+}
+
+void check_inputs(const Program& program, std::span<const Bytes> inputs) {
+  if (inputs.size() != program.inputs.size()) {
+    throw InputError(fmt::format("the program has {} inputs, but {} were given",
+                                 program.inputs.size(), inputs.size()));
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (std::ssize(inputs[i]) != bytes_of(program.inputs[i])) {
+      throw InputError(fmt::format("input '{}' needs {} bytes, but {} were given",
+                                   program.inputs[i].name, bytes_of(program.inputs[i]),
+                                   inputs[i].size()));
+    }
+  }
+}
+
+std::int64_t buffer_bytes(const Program& program) {
+  std::int64_t bytes = program.memory.spill_fill_buffer_size;
+  for (const auto* tensors : {&program.inputs, &program.outputs}) {
+    for (const TensorInfo& tensor : *tensors) {
+      bytes = checked_add(bytes, bytes_of(tensor), "the memory for inputs and outputs");
+    }
+  }
+  return bytes;
+}
+
+/// Puts the program's file at the start of DDR, as a boot loader would. Timing mode leaves the
+/// constants out but keeps their room, so that every address is the same in all modes.
+DriverSession::Memory load_image(HostBench& bench, const Program& program, const Target& target,
+                                 hw::Mode mode) {
+  const ProgramWriter writer(program, {.constants = mode != hw::Mode::timing, .notes = false});
+  const ProgramWriter head(program, {.constants = false, .notes = false});
+  const std::int64_t image_bytes =
+      checked_add(round_up(head.file_bytes(), kBufferAlignment), program.constant_bytes);
+  const std::int64_t buffers = buffer_bytes(program);
+  if (checked_add(image_bytes, buffers) >= target.ddr.size_bytes) {
+    throw InputError(fmt::format(
+        "the program needs {} of DDR for its commands and constants and {} for its inputs, outputs "
+        "and spills, but target {} has {}. Raise it with --set ddr.size=...",
+        format_bytes(image_bytes), format_bytes(buffers), target.name,
+        format_bytes(target.ddr.size_bytes)));
+  }
+  writer.write(bench.soc().memory.ddr.bytes_to_fill(VNPU_DDR_BASE, writer.file_bytes()));
+  const std::int64_t heap_start = round_up(image_bytes, kBufferAlignment);
+  const std::int64_t heap_bytes = std::clamp<std::int64_t>(target.ddr.size_bytes - heap_start, 0,
+                                                           (2 * buffers) + kHeapReserveBytes);
+  return {.image = bench.ddr(0, image_bytes), .heap = bench.ddr(heap_start, heap_bytes)};
+}
+
+}  // namespace
+
+RunResult run_program(const Program& program, const Target& target, std::span<const Bytes> inputs,
+                      const RunOptions& options) {
+  check_limits(options);
+  if (options.mode != hw::Mode::timing) {
+    check_inputs(program, inputs);
+  }
+  const auto start = std::chrono::steady_clock::now();
+  HostBench bench(target, {.mode = options.mode, .jitter_seed = options.jitter_seed});
+  hw::NpuCore& npu = bench.soc().npu;
+  Supervisor supervisor(program, options,
+                        {.engines = [&] { return npu.engines(); }, .stop = sc_core::sc_pause});
+  npu.add_observer(supervisor);
+  for (hw::Observer* observer : options.observers) {
+    npu.add_observer(*observer);
+  }
+  if (options.fault_injector != nullptr) {
+    npu.set_fault_injector(*options.fault_injector);
+  }
+
+  DriverSession session(program, options, load_image(bench, program, target, options.mode));
+  RunResult result;
+  try {
+    if (bench.run([&](const vnpu_platform& platform) { result = session.run(platform, inputs); })) {
+      result.host_seconds =
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      return result;
+    }
+  } catch (const DeviceFailure&) {
+    if (!supervisor.diagnosis()) {
+      throw;
+    }
+  }
+  if (!supervisor.diagnosis()) {
+    throw InternalError("the simulation ended while the driver was still waiting");
+  }
+  throw DeviceFailure(describe(*supervisor.diagnosis(), program));
+}
+
+RunResult run_program(std::span<const std::uint8_t> file, const Target& target,
+                      std::span<const Bytes> inputs, const RunOptions& options) {
+  return run_program(parse_program(file), target, inputs, options);
+}
+
+}  // namespace vnpu::testbench

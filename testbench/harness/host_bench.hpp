@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "hw_models/soc/soc.hpp"
+#include "testbench/harness/host_cpu.hpp"
+#include "testbench/harness/simulation_context.hpp"
+
+namespace vnpu::testbench {
+
+/// The SoC under firmware that was compiled for the host, in a simulation of its own.
+class HostBench {
+ public:
+  HostBench(const Target& target, const hw::NpuOptions& options);
+
+  [[nodiscard]] hw::Soc& soc() { return soc_; }
+
+  /// A part of DDR for the firmware, `offset` bytes from its start.
+  [[nodiscard]] vnpu_region ddr(std::int64_t offset, std::int64_t bytes) const;
+
+  /// Simulates, once, until the firmware returns or throws. False if it never got so far, because
+  /// something called sc_pause or no event was left.
+  bool run(HostCpu::Firmware firmware);
+
+ private:
+  SimulationContext context_;
+  HostCpu::Firmware firmware_;
+  hw::Soc soc_;
+  HostCpu cpu_;
+};
+
+}  // namespace vnpu::testbench

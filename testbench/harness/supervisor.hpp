@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "testbench/harness/harness.hpp"
+
+namespace vnpu::testbench {
+
+/// Why a job did not complete, and what the engines were doing then.
+struct Diagnosis {
+  std::string cause;
+  std::optional<std::int64_t> offset;  // of the command to blame
+  std::int64_t cycle = 0;              // since the job started
+  std::vector<hw::EngineStatus> engines;
+};
+
+/// The message of a DeviceFailure.
+std::string describe(const Diagnosis& diagnosis, const Program& program);
+
+/// Watches one job for what its driver cannot see: the details of a fault, the state of a stuck
+/// device before it is reset, and work that would keep the host busy without end.
+class Supervisor : public hw::Observer {
+ public:
+  struct Simulation {
+    std::function<std::vector<hw::EngineStatus>()> engines;
+    std::function<void()> stop;
+  };
+
+  Supervisor(const Program& program, const RunOptions& options, Simulation simulation);
+
+  /// The first thing that went wrong.
+  [[nodiscard]] const std::optional<Diagnosis>& diagnosis() const { return diagnosis_; }
+
+  void job_started(std::int64_t cycle) override;
+  void job_loaded(const vnpu_job& job, const std::uint64_t* arguments, std::int64_t cycle) override;
+  void job_finished(const vnpu_completion& record, std::int64_t cycle) override;
+  void command_issued(const hw::IssuedCommand& command, std::int64_t cycle) override;
+  void command_completed(const hw::IssuedCommand& command, std::int64_t cycle) override;
+  void descriptor_fetched(const hw::IssuedCommand& chain, std::uint64_t address,
+                          const vnpu_descriptor& descriptor, std::int64_t cycle) override;
+  void error_raised(const hw::DeviceError& error, std::int64_t cycle) override;
+  void register_accessed(const hw::RegisterAccess& access, std::int64_t cycle) override;
+
+ private:
+  /// Brent's cycle detection, over the descriptors of one dma.chain.
+  struct Chain {
+    std::int64_t sequence = hw::kNoCommand;
+    std::int64_t length = 0;
+    std::uint64_t landmark = 0;
+  };
+
+  void diagnose(std::string cause, std::optional<std::int64_t> offset, std::int64_t cycle);
+  void give_up(const std::string& reason, std::int64_t offset, std::int64_t cycle);
+  void check_transfer(std::int64_t bytes, std::int64_t rows, std::int64_t planes,
+                      std::int64_t offset, std::int64_t cycle);
+  void diagnose_timeout(std::int64_t cycle);
+
+  const Program& program_;
+  const RunOptions& options_;
+  Simulation simulation_;
+  std::optional<Diagnosis> diagnosis_;
+  std::optional<std::int64_t> start_cycle_;  // while the job runs
+  std::int64_t progress_cycle_ = 0;
+  std::optional<std::int64_t> runaway_branch_;
+  std::int64_t runaway_turns_ = 0;
+  std::array<Chain, VNPU_QUEUE_COUNT> chains_{};
+};
+
+}  // namespace vnpu::testbench

@@ -20,7 +20,6 @@ class PendingWrites {
     std::int64_t run_stride = 0;
     std::int64_t rows = 1;
     std::int64_t row_stride = 0;
-    bool masked = false;  // a byte for each run follows the data: 0 leaves the run unwritten
   };
 
   void clear();
@@ -32,9 +31,17 @@ class PendingWrites {
   void commit(std::span<std::uint8_t> vtcm) const;
 
  private:
+  void write_blocks(std::uint8_t* memory) const;
+  void fold_into_image();
+
   std::vector<Block> blocks_;
   ScratchBuffer data_;
   std::int64_t used_bytes_ = 0;
+
+  // A command may write the same bytes again and again. Its older blocks are then folded into an
+  // image of VTCM, so that memory stays bounded.
+  std::vector<std::uint8_t> image_;
+  std::vector<bool> in_image_;
 };
 
 }  // namespace vnpu::hw

@@ -11,6 +11,7 @@ namespace vnpu::hw {
 class ScratchBuffer {
  public:
   static constexpr std::int64_t kAlignment = 64;
+  static constexpr std::int64_t kSlackBytes = 256;
 
   /// Makes room for `count` elements. Only the first `kept_bytes` bytes are sure to survive.
   template <typename Element = std::uint8_t>

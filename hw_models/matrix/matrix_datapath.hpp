@@ -18,7 +18,12 @@ class MatrixDatapath {
                PendingWrites& result);
 
  private:
-  ScratchBuffer accumulators_;
+  class Execution;
+
+  ScratchBuffer accumulators_;  // by panel, then position, then column
+  ScratchBuffer windows_;
+  ScratchBuffer widened_windows_;
+  ScratchBuffer weights_;
 };
 
 }  // namespace vnpu::hw

@@ -13,7 +13,11 @@ vnpu_add_library(
           ${generated}/encoding.cpp
           codec.cpp
           scalar.cpp
+          matrix_rules.cpp
+          vector_dataflow.cpp
+          vector_nest.cpp
           vector_program.cpp
+          vector_rules.cpp
   PUBLIC vnpu_spec)
 
 vnpu_add_test(

@@ -35,17 +35,6 @@ constexpr bool has_no_output(const command::MatrixMultiply& command) {
   return command.output_height == 0 || command.output_width == 0 || command.columns == 0;
 }
 
-/// The first and last input positions that the windows cover along one axis, padding aside.
-struct Coverage {
-  std::int64_t first = 0;
-  std::int64_t last = -1;
-
-  constexpr std::int64_t count() const { return last - first + 1; }
-};
-
-Coverage covered_rows(const command::MatrixMultiply& command);
-Coverage covered_pixels(const command::MatrixMultiply& command);
-
 /// Lines of packed weights in one tap of one panel.
 std::int64_t weight_lines(const command::MatrixMultiply& command);
 

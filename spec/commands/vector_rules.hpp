@@ -9,11 +9,12 @@
 
 namespace vnpu {
 
-/// The most primitives that one command evaluates, summed over the points of its nest.
+/// The most primitives that one command evaluates, summed over the points of its nest. Points
+/// that can run side by side count as at least 32.
 inline constexpr std::int64_t kMaxVectorWork = std::int64_t{1} << 35;
 
-/// The most elements that one command stores, counting those that guards suppress.
-inline constexpr std::int64_t kMaxVectorStores = std::int64_t{1} << 26;
+/// How far from 0 a stream's address or a guard's value may get anywhere in the nest.
+inline constexpr std::int64_t kMaxVectorReach = std::int64_t{1} << 48;
 
 /// What is wrong with the program and its nest, or an empty string. `vtcm_bytes` is the job's
 /// share of VTCM. A legal run accesses nothing outside it, whatever the data.

@@ -1,0 +1,159 @@
+#include "hw_models/matrix/matrix_datapath.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "hw_models/matrix/matrix_kernels.hpp"
+#include "spec/commands/matrix_rules.hpp"
+#include "spec/data_type.hpp"
+#include "spec/support/arithmetic.hpp"
+
+namespace vnpu::hw {
+namespace {
+
+// The host works on slices of at most this size. They have nothing to do with the target's tiles.
+constexpr std::int64_t kSlicePositions = 240;
+constexpr std::int64_t kSlicePanels = 32;
+
+}  // namespace
+
+/// Cuts one command into slices, by position, by panel and along the reduction.
+class MatrixDatapath::Execution {
+ public:
+  Execution(MatrixDatapath& datapath, const command::MatrixMultiply& command,
+            std::span<const std::uint8_t> vtcm, std::uint8_t* output)
+      : command_(command),
+        kernels_(matrix_kernels(command.input_type)),
+        slice_{.command = command, .vtcm = vtcm.data(), .vtcm_bytes = std::ssize(vtcm)},
+        output_(output),
+        positions_(command.output_height * command.output_width),
+        panels_(ceil_div(command.columns, kPanelColumns)),
+        groups_(command.kernel_height * command.kernel_width * weight_lines(command)),
+        passes_(std::max<std::int64_t>(ceil_div(groups_, kernels_.slice_groups), 1)) {
+    const std::int64_t window_words = kSlicePositions * kernels_.slice_groups;
+    windows_ = datapath.windows_.reserve<std::uint32_t>(window_words);
+    widened_ = datapath.widened_windows_.reserve<std::uint32_t>(window_words * kMaxWordsPerGroup);
+    weights_ = datapath.weights_.reserve<std::uint32_t>(kernels_.slice_groups * kMaxWordsPerGroup *
+                                                        kPanelColumns);
+    // A resuming command asks for as much as the one before it, so the kept sums stay.
+    sums_ = datapath.accumulators_.reserve<std::uint32_t>(
+        kPanelColumns * (sums_persist() ? panels_ * positions_ : kSlicePanels * kSlicePositions));
+  }
+
+  void run() {
+    for (std::int64_t position = 0; position < positions_; position += kSlicePositions) {
+      slice_.first_position = position;
+      slice_.positions = std::min(kSlicePositions, positions_ - position);
+      for (std::int64_t panel = 0; panel < panels_; panel += kSlicePanels) {
+        for (std::int64_t pass = 0; pass < passes_; ++pass) {
+          run_pass(pass, panel, std::min(panel + kSlicePanels, panels_));
+        }
+      }
+    }
+  }
+
+ private:
+  bool sums_persist() const { return command_.resume != 0 || command_.keep != 0; }
+
+  void run_pass(std::int64_t pass, std::int64_t first_panel, std::int64_t end_panel) {
+    const std::int64_t pass_groups = ceil_div(groups_, passes_);
+    select_groups(std::min(pass * pass_groups, groups_),
+                  std::min((pass + 1) * pass_groups, groups_));
+    const std::uint32_t* activations = kernels_.prepare(slice_, windows_, widened_);
+    for (std::int64_t panel = first_panel; panel < end_panel; ++panel) {
+      PanelParameters parameters;
+      std::memcpy(&parameters, slice_.vtcm + command_.parameters + (panel * sizeof parameters),
+                  sizeof parameters);
+      // Without channels, the address of the weights may be anything.
+      const std::int64_t weights =
+          groups_ == 0 ? 0 : command_.weights + (panel * command_.weight_panel_stride);
+      std::uint32_t* sums = sums_of(panel);
+      kernels_.multiply(slice_, {activations, slice_.vtcm + weights, &parameters, weights_, sums,
+                                 pass > 0 || command_.resume != 0});
+      if (pass == passes_ - 1 && command_.keep == 0) {
+        convert(panel, sums, parameters);
+      }
+    }
+  }
+
+  /// Groups are numbered by kernel row, kernel column and channel.
+  void select_groups(std::int64_t first, std::int64_t end) {
+    const std::int64_t tap_groups = weight_lines(command_);
+    const std::int64_t tap_bytes = command_.channels * size_of(command_.input_type);
+    segments_.clear();
+    for (std::int64_t next = first; next < end;) {
+      const std::int64_t tap_row = next / tap_groups / command_.kernel_width;
+      const std::int64_t tap_column = next / tap_groups % command_.kernel_width;
+      const std::int64_t group = next % tap_groups;
+      const std::int64_t count = std::min(tap_groups - group, end - next);
+      const std::int64_t offset = group * kWeightGroupBytes;
+      segments_.push_back({
+          .row_offset = tap_row * command_.dilation_y,
+          .pixel_offset = tap_column * command_.dilation_x,
+          .channel_offset_bytes = offset,
+          .channel_bytes = std::min(count * kWeightGroupBytes, tap_bytes - offset),
+          .weight_offset_bytes = (tap_row * command_.weight_row_stride) +
+                                 (tap_column * command_.weight_tap_stride) +
+                                 (group * kWeightLineBytes),
+      });
+      next += count;
+    }
+    slice_.segments = segments_;
+    slice_.groups = end - first;
+  }
+
+  std::uint32_t* sums_of(std::int64_t panel) const {
+    if (sums_persist()) {
+      return sums_ + (((panel * positions_) + slice_.first_position) * kPanelColumns);
+    }
+    // After a single pass a panel is converted at once, so the next can reuse its cached sums.
+    return passes_ == 1 ? sums_ : sums_ + (panel % kSlicePanels * slice_.positions * kPanelColumns);
+  }
+
+  void convert(std::int64_t panel, const std::uint32_t* sums, const PanelParameters& parameters) {
+    const std::int64_t size = size_of(command_.output_type);
+    const std::int64_t column = panel * kPanelColumns;
+    kernels_.convert(
+        slice_,
+        {.sums = sums,
+         .parameters = &parameters,
+         .columns = std::min<std::int64_t>(command_.columns - column, kPanelColumns),
+         .destination = output_ + (((slice_.first_position * command_.columns) + column) * size),
+         .position_stride_bytes = command_.columns * size});
+  }
+
+  const command::MatrixMultiply& command_;
+  MatrixKernels kernels_;
+  MatrixSlice slice_;
+  std::vector<TapSegment> segments_;
+  std::uint8_t* output_;
+  std::int64_t positions_;
+  std::int64_t panels_;
+  std::int64_t groups_;
+  std::int64_t passes_;
+  std::uint32_t* windows_;
+  std::uint32_t* widened_;
+  std::uint32_t* weights_;
+  std::uint32_t* sums_;
+};
+
+void MatrixDatapath::execute(const command::MatrixMultiply& command,
+                             std::span<const std::uint8_t> vtcm, PendingWrites& result) {
+  result.clear();
+  if (has_no_output(command)) {
+    return;
+  }
+  std::uint8_t* output = nullptr;
+  if (command.keep == 0) {
+    output = result.add({.address = command.output,
+                         .bytes = command.columns * size_of(command.output_type),
+                         .runs = command.output_width,
+                         .run_stride = command.output_pixel_stride,
+                         .rows = command.output_height,
+                         .row_stride = command.output_row_stride});
+  }
+  Execution(*this, command, vtcm, output).run();
+}
+
+}  // namespace vnpu::hw

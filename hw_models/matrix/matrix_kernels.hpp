@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "spec/commands/encoding.hpp"
+
+// The SIMD routines behind MatrixDatapath. A "group" is 4 bytes of consecutive channels, which
+// meet one line of weights.
+
+namespace vnpu::hw {
+
+/// Consecutive channels of one kernel tap.
+struct TapSegment {
+  std::int64_t row_offset = 0;  // from a window's origin, in input positions
+  std::int64_t pixel_offset = 0;
+  std::int64_t channel_offset_bytes = 0;
+  std::int64_t channel_bytes = 0;        // without the padding of the last group
+  std::int64_t weight_offset_bytes = 0;  // from the start of a panel
+};
+
+/// Some output positions and a stretch of the reduction, small enough for the host's caches.
+struct MatrixSlice {
+  const command::MatrixMultiply& command;
+  const std::uint8_t* vtcm = nullptr;
+  std::int64_t vtcm_bytes = 0;
+  std::int64_t first_position = 0;
+  std::int64_t positions = 0;
+  std::span<const TapSegment> segments;
+  std::int64_t groups = 0;  // of all segments
+};
+
+/// A panel's record in VTCM.
+struct PanelParameters {
+  std::array<std::uint32_t, kPanelColumns> biases;
+  std::array<float, kPanelColumns> scales;
+  std::array<std::uint8_t, kPanelColumns> weight_zeros;
+};
+static_assert(sizeof(PanelParameters) == kPanelParameterBytes);
+
+/// The most 32-bit words that a group becomes in the host's own layout.
+inline constexpr int kMaxWordsPerGroup = 2;
+
+struct PanelProduct {
+  const std::uint32_t* activations = nullptr;  // from `prepare`
+  const std::uint8_t* weights = nullptr;       // the panel in VTCM
+  const PanelParameters* parameters = nullptr;
+  std::uint32_t* scratch = nullptr;  // room for the slice's weights in the host's layout
+  std::uint32_t* sums = nullptr;     // 32 for each position
+  bool accumulate = false;           // add to the sums, rather than start from 0
+};
+
+struct PanelOutput {
+  const std::uint32_t* sums = nullptr;
+  const PanelParameters* parameters = nullptr;
+  std::int64_t columns = 0;
+  std::uint8_t* destination = nullptr;
+  std::int64_t position_stride_bytes = 0;
+};
+
+struct MatrixKernels {
+  /// The most groups of a slice whose weights stay in the host's first-level cache.
+  std::int64_t slice_groups;
+
+  /// Copies each position's window to `groups`, and returns it in the host's layout, either
+  /// there or in `widened`.
+  const std::uint32_t* (*prepare)(const MatrixSlice&, std::uint32_t* groups,
+                                  std::uint32_t* widened);
+  void (*multiply)(const MatrixSlice&, const PanelProduct&);
+  void (*convert)(const MatrixSlice&, const PanelOutput&);
+};
+
+/// The fastest that this host has. All give the same bits.
+MatrixKernels matrix_kernels(DataType input_type);
+
+}  // namespace vnpu::hw

@@ -1,0 +1,11 @@
+vnpu_add_library(
+  vnpu_vector_datapath
+  SOURCES strip_cursor.cpp
+          strip_memory.cpp
+          strip_operation.cpp
+          strip_program.cpp
+          strip_reuse.cpp
+          vector_datapath.cpp
+          vector_timing.cpp
+  PUBLIC vnpu_datapath)
+vnpu_add_simd_sources(vnpu_vector_datapath strip_kernels.cpp)

@@ -1,0 +1,147 @@
+#include "hw_models/vector/strip_cursor.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace vnpu::hw {
+namespace {
+
+/// Below this, another outer axis makes better rows than axis 0, even with longer strides.
+constexpr std::int64_t kShortestGoodRow = 16;
+
+}  // namespace
+
+void StripCursor::Odometer::set_lanes(const Axis& axis, int functions) {
+  lanes = axis;
+  full_width = static_cast<int>(std::min<std::int64_t>(axis.extent, kStripPoints));
+  if (axis.extent > kStripPoints) {
+    Axis pieces{.extent = ceil_div(axis.extent, kStripPoints)};
+    for (int function = 0; function < functions; ++function) {
+      pieces.steps[function] = axis.steps[function] * kStripPoints;
+    }
+    axes.insert(axes.begin(), pieces);
+  }
+}
+
+int StripCursor::Odometer::width() const {
+  const std::int64_t start = lanes.extent > kStripPoints ? axes[0].position * kStripPoints : 0;
+  return static_cast<int>(std::min<std::int64_t>(lanes.extent - start, kStripPoints));
+}
+
+bool StripCursor::Odometer::advance(int functions) {
+  for (Axis& axis : axes) {
+    const bool wraps = axis.position + 1 == axis.extent;
+    const std::int64_t distance = wraps ? -axis.position : 1;
+    axis.position += distance;
+    for (int function = 0; function < functions; ++function) {
+      values[function] += distance * axis.steps[function];
+    }
+    if (!wraps) {
+      return true;
+    }
+  }
+  return false;
+}
+
+StripCursor::StripCursor(const StripProgram& program, const command::VectorRun& run)
+    : program_(program),
+      functions_(static_cast<int>(program.functions.size())),
+      has_inner_points_(!has_no_points(run.extent)) {
+  for (int function = 0; function < functions_; ++function) {
+    outer_.values[function] = program.functions[function].origin;
+  }
+  set_outer_axes(run);
+  if (has_inner_points_) {
+    set_inner_axes(run);
+  }
+}
+
+StripCursor::Axis StripCursor::axis_of(int number, const command::VectorRun& run) const {
+  Axis axis{.extent = run.extent[number]};
+  for (int function = 0; function < functions_; ++function) {
+    axis.steps[function] = program_.functions[function].step[number];
+  }
+  return axis;
+}
+
+// Outer points are independent, so their axes can be joined and taken in any order.
+void StripCursor::set_outer_axes(const command::VectorRun& run) {
+  std::vector<Axis>& axes = outer_.axes;
+  for (int number = 0; number < kOuterAxes; ++number) {
+    if (run.extent[number] == 1) {
+      continue;
+    }
+    const Axis axis = axis_of(number, run);
+    bool continues_last = !axes.empty();
+    for (int function = 0; continues_last && function < functions_; ++function) {
+      continues_last = axis.steps[function] == axes.back().steps[function] * axes.back().extent;
+    }
+    if (continues_last) {
+      axes.back().extent *= axis.extent;
+    } else {
+      axes.push_back(axis);
+    }
+  }
+  if (program_.lanes == Lanes::outer && !axes.empty()) {
+    const auto chosen = axes[0].extent >= kShortestGoodRow
+                            ? axes.begin()
+                            : std::ranges::max_element(axes, {}, &Axis::extent);
+    const Axis lanes = *chosen;
+    axes.erase(chosen);
+    outer_.set_lanes(lanes, functions_);
+  }
+}
+
+void StripCursor::set_inner_axes(const command::VectorRun& run) {
+  const bool has_lanes = program_.lanes == Lanes::inner;
+  for (int number = kOuterAxes + (has_lanes ? 1 : 0); number < kNestAxes; ++number) {
+    if (run.extent[number] > 1) {
+      inner_.axes.push_back(axis_of(number, run));
+    }
+  }
+  if (has_lanes) {
+    inner_.set_lanes(axis_of(kOuterAxes, run), functions_);
+  }
+}
+
+void StripCursor::take_lanes_from(const Odometer& odometer) {
+  lane_steps_ = &odometer.lanes.steps;
+  width_ = odometer.width();
+}
+
+bool StripCursor::next_strip() {
+  take_lanes_from(outer_);
+  const int most_rows = std::min(kStripPoints / (outer_.full_width * inner_.full_width), kMaxRows);
+  for (rows_ = 0; rows_ < most_rows && !is_finished_; ++rows_) {
+    std::copy_n(outer_.values.begin(), functions_, row_values_[rows_].begin());
+    is_finished_ = !outer_.advance(functions_);
+  }
+  return rows_ > 0;
+}
+
+bool StripCursor::enter_sweep() {
+  if (has_inner_points_ && program_.lanes == Lanes::inner) {
+    take_lanes_from(inner_);
+  }
+  return has_inner_points_;
+}
+
+bool StripCursor::next_in_sweep() {
+  const bool continues = inner_.advance(functions_);
+  if (program_.lanes == Lanes::inner) {
+    take_lanes_from(continues ? inner_ : outer_);
+  }
+  return continues;
+}
+
+NestInterval StripCursor::guarded_points(std::int64_t guards, int row) const {
+  NestInterval points{0, width_};
+  for (auto left = static_cast<std::uint64_t>(guards); left != 0; left &= left - 1) {
+    const StripGuard& guard = program_.guards[std::countr_zero(left)];
+    points = where_guard_holds(points, value(guard.function, row), lane_step(guard.function),
+                               guard.limit);
+  }
+  return points.empty() ? NestInterval{} : points;
+}
+
+}  // namespace vnpu::hw

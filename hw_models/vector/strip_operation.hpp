@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "hw_models/vector/strip_kernels.hpp"
+
+namespace vnpu::hw {
+
+/// f16 and bf16 are computed in f32, which has enough bits that the second rounding is harmless.
+struct StripOperation {
+  StripKernel kernel = nullptr;
+  StripKernel widen = nullptr;   // if set, applied to `a` and `b` first
+  StripKernel narrow = nullptr;  // if set, applied to the result
+};
+
+/// For an elementwise primitive other than multiply_add, or for what a reduction repeats.
+StripOperation arithmetic_operation(Primitive primitive, DataType type);
+
+StripOperation conversion_operation(DataType from, DataType to);
+
+/// The bits that a reduction starts from.
+std::int64_t reduction_identity(Primitive reduction, DataType type);
+
+}  // namespace vnpu::hw

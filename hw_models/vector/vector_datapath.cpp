@@ -1,0 +1,172 @@
+#include "hw_models/vector/vector_datapath.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "hw_models/vector/strip_cursor.hpp"
+#include "hw_models/vector/strip_memory.hpp"
+#include "hw_models/vector/strip_program.hpp"
+
+namespace vnpu::hw {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "elements are used as VTCM holds them");
+
+/// Strips after the program's own, for values that live within one step.
+enum class SpareStrip : std::uint8_t { wide_a, wide_b, wide_result, staging, count };
+
+class StripInterpreter {
+ public:
+  StripInterpreter(const StripProgram& program, const command::VectorRun& run,
+                   const std::uint8_t* vtcm, ScratchBuffer& memory, PendingWrites& writes)
+      : program_(program),
+        cursor_(program, run),
+        vtcm_(vtcm),
+        strips_(memory.reserve(std::int64_t{kStripBytes} *
+                               (program.strips + static_cast<int>(SpareStrip::count)))),
+        writes_(writes) {}
+
+  void run() {
+    for (const StripConstant& constant : program_.constants) {
+      fill_kernel(constant.type)(strip(constant.strip), &constant.bits, nullptr, nullptr,
+                                 kStripPoints);
+    }
+    while (cursor_.next_strip()) {
+      for (const StripSection& section : program_.sections) {
+        if (!section.is_sweep) {
+          run_steps(section);
+          continue;
+        }
+        for (bool more = cursor_.enter_sweep(); more; more = cursor_.next_in_sweep()) {
+          run_steps(section);
+        }
+      }
+    }
+  }
+
+ private:
+  std::uint8_t* strip(int number) const {
+    return number == kNoStrip ? nullptr : strips_ + (number * kStripBytes);
+  }
+
+  std::uint8_t* spare(SpareStrip which) const {
+    return strip(program_.strips + static_cast<int>(which));
+  }
+
+  int partials() const { return cursor_.rows() * kReductionLanes; }
+
+  void run_steps(const StripSection& section) {
+    for (const StripStep& step : section.steps) {
+      run_step(step, strip(step.result), strip(step.inputs[0]), strip(step.inputs[1]),
+               strip(step.inputs[2]));
+    }
+  }
+
+  void run_step(const StripStep& step, std::uint8_t* result, std::uint8_t* a, const std::uint8_t* b,
+                const std::uint8_t* c) {
+    switch (step.action) {
+      case StripAction::compute:
+        return apply(step.operation, result, a, b, c, cursor_.points());
+      case StripAction::index:
+        return index_strip(step, cursor_, result);
+      case StripAction::inside:
+        return inside_strip(step, cursor_, result);
+      case StripAction::load:
+        return load_strip(step, cursor_, vtcm_, b, result);
+      case StripAction::store:
+        return store_strip(step, cursor_, b, writes_);
+      case StripAction::gather:
+        return gather_strip(step, cursor_, vtcm_, b, result);
+      case StripAction::spread:
+        return spread(step, result, a);
+      case StripAction::start_partials:
+        return apply(step.operation, result, a, nullptr, nullptr, partials());
+      case StripAction::absorb_partials:
+        return absorb(step, result, b, c);
+      case StripAction::fold_partials:
+        return fold(step, result, a);
+    }
+  }
+
+  void apply(const StripOperation& operation, void* result, const void* a, const void* b,
+             const void* c, int count) const {
+    if (operation.widen != nullptr) {
+      operation.widen(spare(SpareStrip::wide_a), a, nullptr, nullptr, count);
+      a = spare(SpareStrip::wide_a);
+      if (b != nullptr) {
+        operation.widen(spare(SpareStrip::wide_b), b, nullptr, nullptr, count);
+        b = spare(SpareStrip::wide_b);
+      }
+    }
+    // Kernels of one operand share their loop with those of two.
+    void* direct_result = operation.narrow != nullptr ? spare(SpareStrip::wide_result) : result;
+    operation.kernel(direct_result, a, b != nullptr ? b : a, c, count);
+    if (operation.narrow != nullptr) {
+      operation.narrow(result, direct_result, nullptr, nullptr, count);
+    }
+  }
+
+  void spread(const StripStep& step, std::uint8_t* result, const std::uint8_t* values) const {
+    const int width = cursor_.sweep_width();
+    for (int row = 0; row < cursor_.rows(); ++row) {
+      step.operation.kernel(result + (row * width * step.element_bytes),
+                            values + (row * step.element_bytes), nullptr, nullptr, width);
+    }
+  }
+
+  /// Takes the next 32 elements of every row at once. The identity stands in past a row's end.
+  void absorb(const StripStep& step, std::uint8_t* sums, const std::uint8_t* data,
+              const std::uint8_t* identity) const {
+    const std::int64_t size = step.element_bytes;
+    std::uint8_t* staged = spare(SpareStrip::staging);
+    for (int first = 0; first < cursor_.width(); first += kReductionLanes) {
+      const int count = std::min(kReductionLanes, cursor_.width() - first);
+      if (count == kReductionLanes && cursor_.rows() == 1) {
+        apply(step.operation, sums, sums, data + (first * size), nullptr, count);
+        continue;
+      }
+      if (count < kReductionLanes) {
+        std::memcpy(staged, identity, partials() * size);
+      }
+      for (int row = 0; row < cursor_.rows(); ++row) {
+        std::memcpy(staged + (row * kReductionLanes * size),
+                    data + (((row * cursor_.width()) + first) * size), count * size);
+      }
+      apply(step.operation, sums, sums, staged, nullptr, partials());
+    }
+  }
+
+  /// Shifts all rows at once: what crosses into a row lands in partials that are no longer read.
+  void fold(const StripStep& step, std::uint8_t* result, std::uint8_t* sums) const {
+    const std::int64_t size = step.element_bytes;
+    std::uint8_t* staged = spare(SpareStrip::staging);
+    for (int distance = kReductionLanes / 2; distance > 0; distance /= 2) {
+      std::memcpy(staged, sums + (distance * size), (partials() - distance) * size);
+      apply(step.operation, sums, sums, staged, nullptr, partials() - distance);
+    }
+    for (int row = 0; row < cursor_.rows(); ++row) {
+      std::memcpy(result + (row * size), sums + (row * kReductionLanes * size), size);
+    }
+  }
+
+  const StripProgram& program_;
+  StripCursor cursor_;
+  const std::uint8_t* vtcm_;
+  std::uint8_t* strips_;
+  PendingWrites& writes_;
+};
+
+}  // namespace
+
+void VectorDatapath::execute(const VectorProgram& program, const command::VectorRun& run,
+                             std::span<const std::uint8_t> vtcm, PendingWrites& result) {
+  result.clear();
+  if (has_no_points(nest_extents(run, false))) {
+    return;
+  }
+  const StripProgram translated = translate_to_strips(program, run);
+  StripInterpreter(translated, run, vtcm.data(), strips_, result).run();
+}
+
+}  // namespace vnpu::hw

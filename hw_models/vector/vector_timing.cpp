@@ -1,0 +1,197 @@
+#include "hw_models/vector/vector_timing.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "spec/commands/vector_dataflow.hpp"
+#include "spec/commands/vector_nest.hpp"
+#include "spec/data_type.hpp"
+
+namespace vnpu::hw {
+namespace {
+
+using command::VectorStep;
+
+/// Five halvings of the partial results, each a rotation and an operation.
+constexpr std::int64_t kFoldSlots = 10;
+
+/// The longest table that a gather keeps in vector registers.
+constexpr std::int64_t kRegisterTableBytes = std::int64_t{8} * kVectorBytes;
+
+/// How much of the nest a value depends on.
+enum class Variation : std::uint8_t { none, by_row, by_lane };
+
+/// The points that a step runs at, as rows along the lane axis.
+struct LaneRows {
+  std::int64_t rows = 1;
+  std::int64_t lanes = 1;
+};
+
+class VectorMeter {
+ public:
+  VectorMeter(const VectorProgram& program, const command::VectorRun& run, const Target& target)
+      : program_(program),
+        run_(run),
+        target_(target),
+        lane_axis_(run.lanes == Lanes::outer ? 0 : kOuterAxes),
+        dataflow_(trace_dataflow(program.steps, run.lanes)) {
+    // A running reduction is read before its own step is reached.
+    variations_.fill(Variation::by_lane);
+  }
+
+  CommandCost measure() {
+    for (std::size_t index = 0; index < program_.steps.size(); ++index) {
+      variations_[index] = variation_of(index);
+      measure_step(index);
+    }
+    // The port moves a line each core cycle.
+    const double clock_ratio = target_.vector.clock_hz / target_.core.clock_hz;
+    const auto port_cycles =
+        static_cast<std::int64_t>(std::ceil(static_cast<double>(lines_) * clock_ratio));
+    cost_.cycles = target_.vector.startup_cycles +
+                   std::max(ceil_div(cost_.operations, target_.vector.issue_slots), port_cycles);
+    return std::move(cost_);
+  }
+
+ private:
+  LaneRows rows_of(bool in_sweep) const {
+    const NestVector extents = nest_extents(run_, in_sweep);
+    if (has_no_points(extents)) {
+      return {.rows = 0};
+    }
+    LaneRows shape{.lanes = extents[lane_axis_]};
+    for (int axis = 0; axis < kNestAxes; ++axis) {
+      shape.rows *= axis == lane_axis_ ? 1 : extents[axis];
+    }
+    return shape;
+  }
+
+  Variation variation_of(std::size_t index) const {
+    const VectorStep& step = program_.steps[index];
+    Variation variation = Variation::none;
+    const auto include = [&variation](bool by_lane) {
+      variation = std::max(variation, by_lane ? Variation::by_lane : Variation::by_row);
+    };
+    if (accesses_memory(step.primitive)) {
+      include(program_.streams[step.a].stride[lane_axis_] != 0);
+    } else if (step.primitive == Primitive::index) {
+      include(step.value == lane_axis_);
+    } else if (is_reduction(step.primitive)) {
+      include(true);
+    }
+    for (std::int64_t guards = guards_of(step), slot = 0; guards >> slot != 0; ++slot) {
+      if ((guards >> slot & 1) != 0) {
+        include(program_.guards[slot].step[lane_axis_] != 0);
+      }
+    }
+    for (const int input : dataflow_.steps[index].inputs) {
+      if (input != StepFlow::kNone) {
+        // With inner lanes, what is computed outside a sweep is one value for the whole row.
+        const bool scalar = run_.lanes == Lanes::inner && !is_sweep_temporary(input);
+        variation = std::max(variation, scalar ? std::min(variations_[input], Variation::by_row)
+                                               : variations_[input]);
+      }
+    }
+    return variation;
+  }
+
+  bool is_sweep_temporary(int index) const {
+    return dataflow_.steps[index].in_sweep && !is_reduction(program_.steps[index].primitive);
+  }
+
+  std::int64_t widest_bytes(std::size_t index) const {
+    std::int64_t size = size_of(result_type(program_.steps[index]));
+    for (const int input : dataflow_.steps[index].inputs) {
+      if (input != StepFlow::kNone) {
+        size = std::max(size, size_of(result_type(program_.steps[input])));
+      }
+    }
+    return size;
+  }
+
+  void measure_step(std::size_t index) {
+    if (variations_[index] == Variation::none) {
+      return;
+    }
+    const VectorStep& step = program_.steps[index];
+    LaneRows shape = rows_of(dataflow_.steps[index].in_sweep);
+    if (variations_[index] == Variation::by_row) {
+      shape.lanes = 1;
+    }
+    const std::int64_t slots =
+        shape.rows * ceil_div(shape.lanes * widest_bytes(index), kVectorBytes);
+    switch (step.primitive) {
+      case Primitive::load:
+      case Primitive::store:
+        measure_access(step, shape);
+        break;
+      case Primitive::gather:
+        measure_gather(step, shape, slots);
+        break;
+      case Primitive::divide:
+      case Primitive::remainder:
+      case Primitive::square_root:
+        cost_.operations += slots * target_.vector.divide_cycles;
+        break;
+      default:
+        cost_.operations += slots;
+    }
+    if (is_reduction(step.primitive) && run_.lanes == Lanes::inner) {
+      cost_.operations += rows_of(false).rows * kFoldSlots;
+    }
+  }
+
+  void measure_access(const VectorStep& step, const LaneRows& shape) {
+    const std::int64_t line = target_.vtcm.line_bytes;
+    const std::int64_t size = size_of(step.type);
+    const std::int64_t stride = std::abs(program_.streams[step.a].stride[lane_axis_]);
+    const std::int64_t lines = std::min(shape.lanes * ceil_div(size, line),
+                                        ceil_div(((shape.lanes - 1) * stride) + size, line));
+    const bool skips_banks = shape.lanes > 1 && stride > 0 && stride % line == 0;
+    add_traffic(step, shape.rows * lines, skips_banks ? stride / line : 1);
+  }
+
+  void measure_gather(const VectorStep& step, const LaneRows& shape, std::int64_t slots) {
+    const NestVector& strides = program_.streams[step.a].stride;
+    const std::int64_t table_bytes = step.value * size_of(step.type);
+    if (strides[lane_axis_] != 0 || table_bytes > kRegisterTableBytes) {
+      cost_.operations += slots;
+      add_traffic(step, shape.rows * shape.lanes, 1);
+      return;
+    }
+    const std::int64_t table_loads =
+        strides == NestVector{} ? std::min<std::int64_t>(shape.rows, 1) : shape.rows;
+    cost_.operations += slots * ceil_div(table_bytes, kVectorBytes);
+    add_traffic(step, table_loads * ceil_div(table_bytes, target_.vtcm.line_bytes), 1);
+  }
+
+  void add_traffic(const VectorStep& step, std::int64_t lines, std::int64_t stride_lines) {
+    if (lines == 0) {
+      return;
+    }
+    const command::VectorStream& stream = program_.streams[step.a];
+    const std::int64_t address = nest_function(stream.address, stream.stride, run_).origin;
+    lines_ += lines;
+    cost_.traffic.push_back({std::max<std::int64_t>(address, 0), lines, stride_lines,
+                             step.primitive == Primitive::store});
+  }
+
+  const VectorProgram& program_;
+  const command::VectorRun& run_;
+  const Target& target_;
+  int lane_axis_;
+  Dataflow dataflow_;
+  std::array<Variation, kVectorPrimitives> variations_{};
+  std::int64_t lines_ = 0;
+  CommandCost cost_;
+};
+
+}  // namespace
+
+CommandCost vector_cost(const VectorProgram& program, const command::VectorRun& run,
+                        const Target& target) {
+  return VectorMeter(program, run, target).measure();
+}
+
+}  // namespace vnpu::hw

@@ -1,0 +1,24 @@
+#pragma once
+
+namespace vnpu::hw {
+
+/// What can wake a sleeping CPU.
+struct WakeSources {
+  bool external = false;  // the NPU's line: mie.MEIE is set
+  bool timer = false;     // mie.MTIE is set, and the timer has a deadline
+};
+
+/// What a testbench can see of a control CPU. Each event comes at the CPU's own time.
+class CpuObserver {
+ public:
+  virtual ~CpuObserver() = default;
+
+  /// At a wfi that does not return at once.
+  virtual void cpu_slept(WakeSources /*sources*/) {}
+  /// Also when a reset ends the sleep.
+  virtual void cpu_woke() {}
+  /// The CPU is about to enter its trap handler for the NPU's interrupt.
+  virtual void cpu_interrupted() {}
+};
+
+}  // namespace vnpu::hw

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hw_models/cpu/cpu_observer.hpp"
+#include "hw_models/npu/fault_injector.hpp"
+#include "hw_models/npu/observer.hpp"
+
+// How checkers, traces, fault injection and the debugger meet a platform. Free of SystemC.
+
+namespace vnpu::testbench {
+
+inline constexpr std::int64_t kMicrosecondPs = 1'000'000;
+inline constexpr std::int64_t kMillisecondPs = 1000 * kMicrosecondPs;
+
+struct CpuState {
+  std::uint32_t pc = 0;                       // during a load or store, of that instruction
+  std::array<std::uint32_t, 32> registers{};  // x0 to x31
+};
+
+struct SymbolOffset {
+  std::string name;
+  std::uint32_t offset = 0;
+};
+
+/// A RISC-V control CPU and the symbols of its firmware.
+class FirmwareView {
+ public:
+  virtual ~FirmwareView() = default;
+
+  [[nodiscard]] virtual CpuState state() const = 0;
+  [[nodiscard]] virtual std::optional<SymbolOffset> symbol_at(std::uint32_t address) const = 0;
+  [[nodiscard]] virtual std::optional<std::uint32_t> address_of(const std::string& name) const = 0;
+};
+
+/// One NPU in a running simulation. NpuProbe is the one for SystemC platforms.
+class Probe {
+ public:
+  virtual ~Probe() = default;
+
+  // These have no side effects on the simulation.
+  [[nodiscard]] virtual std::int64_t now_ps() const = 0;
+  /// Null if the driver runs on the host.
+  [[nodiscard]] virtual const FirmwareView* firmware() const = 0;
+  /// Nothing if this device has no such register.
+  [[nodiscard]] virtual std::optional<std::uint32_t> peek(std::uint32_t offset) const = 0;
+  /// At a physical address. False unless all of it could be read.
+  virtual bool read_memory(std::uint64_t address, std::span<std::uint8_t> bytes) const = 0;
+  [[nodiscard]] virtual std::span<const std::uint8_t> vtcm() const = 0;
+  [[nodiscard]] virtual std::vector<hw::EngineStatus> engines() const = 0;
+
+  // These act on the device, so call them from an action of call_after, not from an event.
+  virtual void write_register(std::uint32_t offset, std::uint32_t value) = 0;
+  virtual void raise_interrupt(std::uint32_t sources) = 0;
+
+  /// Until the action has run, the simulation has an event pending.
+  virtual void call_after(std::int64_t delay_ps, std::function<void()> action) = 0;
+  /// Ends the simulation, once the running process yields.
+  virtual void stop() = 0;
+};
+
+enum class Ending : std::uint8_t {
+  finished,  // the firmware exited, or the platform ended the run
+  starved,   // no event was left
+  stopped,   // by Probe::stop
+};
+
+/// Something that watches one simulation.
+class Instrument : public hw::Observer, public hw::CpuObserver {
+ public:
+  /// Before the simulation starts. The probe lasts until finish has returned.
+  void attach(Probe& probe) {
+    probe_ = &probe;
+    attached();
+  }
+
+  /// The device can still be looked at, but time has ended.
+  virtual void finish(Ending /*ending*/) {}
+
+  /// At most one instrument of a simulation may have one.
+  virtual hw::FaultInjector* fault_injector() { return nullptr; }
+
+ protected:
+  virtual void attached() {}
+  [[nodiscard]] Probe& probe() const { return *probe_; }
+
+ private:
+  Probe* probe_ = nullptr;
+};
+
+}  // namespace vnpu::testbench

@@ -46,18 +46,15 @@ class NpuCore : public sc_core::sc_module {
   [[nodiscard]] std::span<std::uint8_t> vtcm();
 
  protected:
-  /// Throws InputError if the target has more units than the register map.
+  /// `target` must be one that load_target accepts.
   NpuCore(const sc_core::sc_module_name& name, const Target& target, const NpuOptions& options);
 
   tlm::tlm_fw_transport_if<>& register_interface();
   tlm::tlm_bw_transport_if<>& memory_interface();
-  void connect(sc_core::sc_port_b<tlm::tlm_fw_transport_if<>>& memory,
-               sc_core::sc_port_b<tlm::tlm_bw_transport_if<>>& registers);
+  void connect(sc_core::sc_port_b<tlm::tlm_fw_transport_if<>>& memory);
 
  private:
   struct Blocks;
-
-  void end_of_elaboration() override;
 
   std::unique_ptr<Blocks> blocks_;
 };
@@ -75,7 +72,7 @@ class Npu : public NpuCore {
       : NpuCore(name, target, options) {
     registers.bind(register_interface());
     memory.bind(memory_interface());
-    connect(memory.get_base_port(), registers.get_base_port());
+    connect(memory.get_base_port());
   }
 };
 

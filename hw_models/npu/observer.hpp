@@ -74,7 +74,8 @@ struct DeviceError {
   bool direct = false;  // in a chain started through the registers, not in a job
   std::int64_t offset = 0;
   std::uint64_t address = 0;
-  std::string detail;  // a sentence with the numbers; silicon would not give it
+  bool is_write = false;  // of the access to device memory that failed
+  std::string detail;     // a sentence with the numbers; silicon would not give it
 };
 
 enum class AccessOutcome : std::uint8_t {

@@ -1,0 +1,172 @@
+#include "hw_models/dma/dma_pipeline.hpp"
+
+#include <bit>
+#include <cstddef>
+#include <cstring>
+
+namespace vnpu::hw {
+
+using SideKind = TransferSide::Kind;
+
+DmaPipeline::DmaPipeline(CoreContext& context, Executor& channel, DeviceBus& bus, Vtcm& vtcm)
+    : context_(context), channel_(channel), bus_(bus), vtcm_(vtcm), port_(vtcm, channel) {}
+
+std::int64_t DmaPipeline::add_chunk(QueueEntry& entry, const Transfer& transfer,
+                                    std::int64_t position) {
+  const std::int64_t bytes =
+      transfer.chunk_bytes(position, burst_limit(context_.target, space_.page_table));
+  chunks_.push_back({.entry = &entry, .transfer = transfer, .position = position, .bytes = bytes});
+  ++entry.chunks;
+  Chunk& chunk = chunks_.back();
+  if (context_.moves_data()) {
+    chunk.data = std::make_unique_for_overwrite<std::uint8_t[]>(bytes);
+  }
+  if (transfer.source.kind == SideKind::device) {
+    send(chunk, false);
+  }
+  return bytes;
+}
+
+void DmaPipeline::add_done_bit(QueueEntry& entry, std::uint64_t descriptor, std::uint32_t flags) {
+  flags |= VNPU_DESCRIPTOR_DONE;
+  const TransferSide field{.address = descriptor + offsetof(vnpu_descriptor, flags),
+                           .run_bytes = sizeof flags};
+  chunks_.push_back({.entry = &entry,
+                     .transfer = {.destination = field},
+                     .bytes = sizeof flags,
+                     .is_done_bit = true,
+                     .data = std::make_unique<std::uint8_t[]>(sizeof flags)});
+  std::memcpy(chunks_.back().data.get(), &flags, sizeof flags);
+  ++entry.chunks;
+}
+
+std::optional<DeviceError> DmaPipeline::advance() {
+  auto error = pass_chunks();
+  return error ? error : retire_chunks();
+}
+
+Activity DmaPipeline::activity() const {
+  return passing_ == Activity::idle && !empty() ? Activity::memory : passing_;
+}
+
+void DmaPipeline::clear() {
+  port_.cancel();
+  chunks_.clear();
+  passed_ = 0;
+  passing_ = Activity::idle;
+}
+
+std::optional<DeviceError> DmaPipeline::pass_chunks() {
+  for (; passed_ < chunks_.size(); ++passed_) {
+    Chunk& chunk = chunks_[passed_];
+    if (chunk.is_done_bit) {
+      continue;
+    }
+    if (passing_ == Activity::idle) {
+      if (chunk.burst && !chunk.burst.arrived(channel_)) {
+        break;
+      }
+      if (chunk.burst && chunk.burst->fault != Fault::none) {
+        return chunk.burst->error();
+      }
+      begin_pass(chunk);
+    }
+    passing_ = port_.poll();
+    if (passing_ != Activity::idle) {
+      break;
+    }
+    end_pass(chunk);
+  }
+  return std::nullopt;
+}
+
+std::optional<DeviceError> DmaPipeline::retire_chunks() {
+  for (; passed_ > 0; --passed_) {
+    Chunk& chunk = chunks_.front();
+    if (chunk.is_done_bit && !chunk.burst) {
+      send(chunk, true);
+    }
+    if (chunk.burst && !chunk.burst.arrived(channel_)) {
+      break;
+    }
+    if (chunk.burst && chunk.burst->fault != Fault::none) {
+      return chunk.burst->error();
+    }
+    --chunk.entry->chunks;
+    chunks_.pop_front();
+  }
+  return std::nullopt;
+}
+
+void DmaPipeline::begin_pass(Chunk& chunk) {
+  if (chunk.burst) {
+    chunk.data = std::move(chunk.burst->data);
+    chunk.burst = {};
+  } else if (chunk.data) {
+    read_on_chip(chunk);
+  }
+  const Transfer& transfer = chunk.transfer;
+  std::array<LineTraffic, 2> traffic;
+  std::size_t sides = 0;
+  for (const TransferSide* side : {&transfer.source, &transfer.destination}) {
+    if (side->kind == SideKind::vtcm) {
+      traffic[sides++] =
+          side->line_traffic(chunk.position, chunk.bytes, context_.target.vtcm.line_bytes);
+    }
+  }
+  port_.begin(transfer.chunk_cycles(chunk.position, chunk.bytes, context_.target.dma),
+              std::span(traffic).first(sides), space_.vtcm_base);
+}
+
+void DmaPipeline::read_on_chip(Chunk& chunk) const {
+  const TransferSide& source = chunk.transfer.source;
+  const std::uint8_t* vtcm = vtcm_.bytes_of(space_).data();
+  std::uint8_t* next = chunk.data.get();
+  source.each_piece(chunk.position, chunk.bytes, [&](std::uint64_t address, std::int64_t bytes) {
+    if (source.kind == SideKind::vtcm) {
+      std::memcpy(next, vtcm + address, bytes);
+    } else {
+      const std::uint32_t word = std::rotr(chunk.transfer.pattern, 8 * (address % 4));
+      std::int64_t done = 0;
+      for (; done + 4 <= bytes; done += 4) {
+        std::memcpy(next + done, &word, 4);
+      }
+      std::memcpy(next + done, &word, bytes - done);
+    }
+    next += bytes;
+  });
+}
+
+void DmaPipeline::end_pass(Chunk& chunk) {
+  const TransferSide& destination = chunk.transfer.destination;
+  if (destination.kind == SideKind::device) {
+    send(chunk, true);
+  } else if (chunk.data) {
+    std::uint8_t* vtcm = vtcm_.bytes_of(space_).data();
+    const std::uint8_t* next = chunk.data.get();
+    destination.each_piece(chunk.position, chunk.bytes,
+                           [&](std::uint64_t address, std::int64_t bytes) {
+                             std::memcpy(vtcm + address, next, bytes);
+                             next += bytes;
+                           });
+  }
+}
+
+void DmaPipeline::send(Chunk& chunk, bool is_write) {
+  const TransferSide& side = is_write ? chunk.transfer.destination : chunk.transfer.source;
+  const IssuedCommand& command = chunk.entry->issued;
+  const MemoryAccess access{.purpose = chunk.is_done_bit ? Purpose::descriptor : Purpose::data,
+                            .queue = command.queue,
+                            .sequence = command.sequence,
+                            .offset = command.offset,
+                            .address = side.address_at(chunk.position),
+                            .bytes = chunk.bytes,
+                            .is_write = is_write};
+  const auto priority = static_cast<int>(context_.registers[VNPU_DMA_PRIORITY(command.queue.unit)]);
+  chunk.burst = Burst(bus_, {.access = access,
+                             .page_table = space_.page_table,
+                             .priority = priority,
+                             .data = std::move(chunk.data)});
+}
+
+}  // namespace vnpu::hw

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "hw_models/common/device_bus.hpp"
+#include "hw_models/common/executor.hpp"
+#include "hw_models/dma/transfer.hpp"
+#include "hw_models/vtcm/vtcm.hpp"
+
+namespace vnpu::hw {
+
+/// The chunks that a channel has in flight. Each is read from device memory if its source is
+/// there, passes through the channel's datapath, is written to device memory if its destination is
+/// there, and retires. Reads and writes overlap; passing and retiring are in order.
+class DmaPipeline {
+ public:
+  DmaPipeline(CoreContext& context, Executor& channel, DeviceBus& bus, Vtcm& vtcm);
+
+  /// It may change only while the pipeline is empty.
+  void set_space(const AddressSpace& space) { space_ = space; }
+
+  [[nodiscard]] bool empty() const { return chunks_.empty(); }
+  [[nodiscard]] std::size_t size() const { return chunks_.size(); }
+  [[nodiscard]] bool full() const { return std::ssize(chunks_) >= context_.target.dma.outstanding; }
+
+  /// Takes the chunk of `transfer` at `position`, and returns its length.
+  std::int64_t add_chunk(QueueEntry& entry, const Transfer& transfer, std::int64_t position);
+  /// Sets the done bit of a descriptor, once all earlier chunks have retired.
+  void add_done_bit(QueueEntry& entry, std::uint64_t descriptor, std::uint32_t flags);
+
+  /// Moves chunks on as far as they can go in this cycle. After an error, clear the pipeline.
+  std::optional<DeviceError> advance();
+  /// As of the last advance.
+  [[nodiscard]] Activity activity() const;
+  void clear();
+
+ private:
+  struct Chunk {
+    QueueEntry* entry = nullptr;
+    Transfer transfer;
+    std::int64_t position = 0;
+    std::int64_t bytes = 0;
+    bool is_done_bit = false;  // `data` is the new value of a descriptor's flags
+    BurstData data;
+    Burst burst;  // its read, and later its write
+  };
+
+  std::optional<DeviceError> pass_chunks();
+  std::optional<DeviceError> retire_chunks();
+  void begin_pass(Chunk& chunk);
+  void end_pass(Chunk& chunk);
+  void read_on_chip(Chunk& chunk) const;
+  void send(Chunk& chunk, bool is_write);
+
+  CoreContext& context_;
+  Executor& channel_;
+  DeviceBus& bus_;
+  Vtcm& vtcm_;
+  Vtcm::Port port_;
+  AddressSpace space_;
+  std::deque<Chunk> chunks_;
+  std::size_t passed_ = 0;             // chunks that are through the datapath
+  Activity passing_ = Activity::idle;  // of the next one
+};
+
+}  // namespace vnpu::hw

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <tlm>
+
+#include "hw_models/npu/device.hpp"
+
+namespace vnpu::hw {
+
+/// The target behind the NPU's register socket. An access takes effect at the kernel's present
+/// time, and its latency is annotated: nothing here waits.
+class RegisterPort : public tlm::tlm_fw_transport_if<> {
+ public:
+  static constexpr double kAccessCycles = 16;
+
+  RegisterPort(CoreContext& context, NpuDevice& device) : context_(context), device_(device) {}
+
+  void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override;
+  tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                                     sc_core::sc_time& delay) override;
+  /// Reads any run of bytes up to the first that is in no register. Writes are refused, since
+  /// they would have side effects.
+  unsigned int transport_dbg(tlm::tlm_generic_payload& payload) override;
+  bool get_direct_mem_ptr(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& region) override;
+
+ private:
+  CoreContext& context_;
+  NpuDevice& device_;
+};
+
+}  // namespace vnpu::hw

@@ -19,3 +19,8 @@ vnpu_add_library(
   SOURCES ${VNPU_FIRMWARE_SOURCES}
   PUBLIC vnpu_program_format vnpu_register_headers)
 target_compile_options(vnpu_firmware PRIVATE -ffreestanding)
+
+vnpu_add_test(
+  firmware_test
+  SOURCES tests/driver_test.cpp tests/runtime_test.cpp
+  LIBRARIES vnpu_firmware vnpu_program vnpu_registers)

@@ -63,7 +63,7 @@ TEST_CASE("each JEDEC rule gives the time worked out on paper") {
 }
 
 TEST_CASE("a refresh closes the banks and blocks them, however long the idle spell before it") {
-  const int64_t due = GENERATE(12480, int64_t{12480} * 1'000'000);
+  const int64_t due = GENERATE(int64_t{12480}, int64_t{12480} * 1'000'000);
   CHECK(done_clocks({{0, false, due - 23}}).back() == due - 23 + 48);
   CHECK(done_clocks({{0, false, due - 22}}).back() == due + 560 + 48);
   CHECK(done_clocks({{0, false, due - 100}, {0, false, due}}).back() == due + 22 + 560 + 48);

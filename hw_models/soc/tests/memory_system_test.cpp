@@ -151,7 +151,7 @@ TEST_CASE("the interconnect works against a memory that only blocks") {
   interconnect.memory_socket.bind(memory.socket);
   add_stream(master, kRead, 0, 20);
   sc_core::sc_start();
-  CHECK(master.transfers.back().done_ns == Approx((20 * (41 + 100)) + 32 + 40));
+  CHECK(master.transfers.back().done_ns == Approx(41 + (20 * 100) + 32 + 40));
 }
 
 TEST_CASE("blocking, debug and direct access through the system bus see the same bytes") {

@@ -9,6 +9,7 @@ add_executable(
   arguments.cpp
   command_line.cpp
   compile.cpp
+  dram.cpp
   estimate.cpp
   inspect.cpp
   main.cpp

@@ -59,6 +59,7 @@ Subcommand compile_subcommand();
 Subcommand estimate_subcommand();
 Subcommand inspect_subcommand();
 Subcommand targets_subcommand();
+Subcommand dram_subcommand();
 
 /// Parses the command line and executes the subcommand that it names.
 ExitStatus dispatch(const std::vector<Subcommand>& subcommands, int argc, const char* const* argv);

@@ -1,16 +1,11 @@
-#include <nlohmann/json.hpp>
-
 #include "spec/target/rates.hpp"
 #include "spec/version.hpp"
 #include "testbench/report/figures.hpp"
+#include "testbench/report/json_parts.hpp"
 #include "testbench/report/report.hpp"
 
 namespace vnpu::testbench {
-namespace {
 
-using Json = nlohmann::ordered_json;
-
-/// Bytes of a name that are not UTF-8 become U+FFFD.
 std::string dump_json(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
@@ -24,6 +19,8 @@ Json values_json(const ResolvedTarget& resolved) {
   }
   return json;
 }
+
+namespace {
 
 Json tensors_json(const std::vector<TensorInfo>& tensors) {
   Json json = Json::array();

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "hw_models/ddr/trace_player.hpp"
+#include "spec/target/loader.hpp"
+
+namespace vnpu::testbench {
+
+std::string to_text(const hw::TraceResult& result, const ResolvedTarget& target);
+std::string to_json(const hw::TraceResult& result, const ResolvedTarget& target);
+
+}  // namespace vnpu::testbench

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "spec/target/loader.hpp"
+
+// What the JSON reports share.
+namespace vnpu::testbench {
+
+using Json = nlohmann::ordered_json;
+
+/// Bytes of a name that are not UTF-8 become U+FFFD.
+std::string dump_json(const Json& json);
+Json json_heading();
+Json values_json(const ResolvedTarget& resolved);
+
+}  // namespace vnpu::testbench

@@ -2,6 +2,7 @@ add_subdirectory(graph)
 add_subdirectory(stream)
 add_subdirectory(assembly)
 add_subdirectory(lowering)
+add_subdirectory(placement)
 add_subdirectory(schedule)
 add_subdirectory(codegen)
 
@@ -9,4 +10,9 @@ vnpu_add_library(
   vnpu_compiler
   SOURCES compiler.cpp
   PUBLIC vnpu_graph
-  PRIVATE vnpu_codegen vnpu_stream)
+  PRIVATE vnpu_assembly vnpu_codegen vnpu_stream)
+
+vnpu_add_test(
+  backend_test
+  SOURCES tests/backend_test.cpp
+  LIBRARIES vnpu_compiler vnpu_codegen vnpu_stream)

@@ -1,9 +1,14 @@
 #include "compiler/compiler.hpp"
 
+#include "compiler/assembly/assembly.hpp"
 #include "compiler/codegen/codegen.hpp"
 #include "compiler/graph/shape.hpp"
+#include "compiler/lowering/check.hpp"
 #include "compiler/lowering/lowering.hpp"
+#include "compiler/lowering/text.hpp"
+#include "compiler/schedule/check.hpp"
 #include "compiler/schedule/schedule.hpp"
+#include "compiler/schedule/text.hpp"
 #include "compiler/stream/traffic.hpp"
 
 namespace vnpu::compiler {
@@ -40,9 +45,22 @@ std::int64_t unavoidable_bytes(const Graph& graph) {
 
 }  // namespace
 
-Program compile(const Graph& graph, const Target& target) {
+Program compile(const Graph& graph, const Target& target, const CompileOptions& options) {
+  std::size_t stage = 0;
+  const auto end_stage = [&](const std::function<std::string()>& text) {
+    if (options.after_stage) {
+      options.after_stage(kBackendStages[stage++], text);
+    }
+  };
+
   LoweredGraph lowered = lower_graph(graph, target);
+  end_stage([&] { return to_text(lowered); });
+  check_kernels(lowered);
+
   const Schedule schedule = schedule_kernels(lowered, target);
+  end_stage([&] { return to_text(lowered, schedule); });
+  check_schedule(lowered, schedule, target.vtcm.usable_bytes);
+
   CommandStream commands = generate_commands(lowered, schedule, target);
 
   Program program{.fingerprint = fingerprint_of(target),
@@ -64,6 +82,7 @@ Program compile(const Graph& graph, const Target& target) {
     program.memory.spill_bytes = spilled.write_bytes;
     program.memory.fill_bytes = spilled.read_bytes;
   }
+  end_stage([&] { return disassemble(program, Constants::omitted); });
   return program;
 }
 

@@ -1,6 +1,7 @@
 vnpu_add_library(
   vnpu_lowering
-  SOURCES context.cpp
+  SOURCES check.cpp
+          context.cpp
           contraction.cpp
           elementwise.cpp
           kernel.cpp
@@ -10,6 +11,7 @@ vnpu_add_library(
           products.cpp
           reductions.cpp
           simplify.cpp
+          text.cpp
           transcendental.cpp
           vector_builder.cpp
           view.cpp

@@ -1,7 +1,9 @@
 vnpu_add_library(
   vnpu_schedule
-  SOURCES cost.cpp
+  SOURCES check.cpp
+          cost.cpp
           residency.cpp
           schedule.cpp
+          text.cpp
           tiling.cpp
   PUBLIC vnpu_lowering)

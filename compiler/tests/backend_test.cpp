@@ -1,0 +1,149 @@
+// Values are checked end to end, against onnxruntime, in regression/tests. These tests cover what
+// values cannot show.
+
+#include <random>
+
+#include "cmake/testing/catch.hpp"
+#include "compiler/compiler.hpp"
+#include "compiler/graph/shape.hpp"
+#include "compiler/lowering/check.hpp"
+#include "compiler/lowering/lowering.hpp"
+#include "compiler/lowering/view.hpp"
+#include "compiler/schedule/check.hpp"
+#include "compiler/stream/traffic.hpp"
+#include "compiler/stream/walker.hpp"
+#include "spec/target/loader.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+Target target_with(const std::vector<std::string>& settings) {
+  return load_target("sm8650", settings);
+}
+
+/// `layers` int8 products in a row, of `rows` x `width` activations, without their weights.
+Graph product_chain(int layers, std::int64_t rows, std::int64_t width) {
+  Graph graph{.inputs = {0}, .absent_files = {"weights.bin"}};
+  graph.tensors.push_back({"x", DataType::u8, {rows, width}});
+  for (int layer = 0; layer < layers; ++layer) {
+    const std::string name = "product" + std::to_string(layer);
+    const auto input = static_cast<TensorId>(graph.tensors.size()) - 1;
+    graph.tensors.push_back({name + ".weights", DataType::i8, {width, width}, true});
+    graph.tensors.push_back({name + ".output", DataType::u8, {rows, width}});
+    MatrixProduct product;
+    product.stage.weight_zero.resize(width);
+    product.stage.integer_bias.resize(width);
+    product.stage.scale.resize(width, 1);
+    graph.nodes.push_back({name, {name}, product, {input, input + 1}, input + 2});
+  }
+  graph.outputs = {graph.nodes.back().output};
+  return graph;
+}
+
+std::int64_t executed_macs(const Program& program) {
+  std::int64_t macs = 0;
+  walk(program, [&](const WalkedCommand& walked) {
+    if (walked.command.opcode == Opcode::matrix_multiply) {
+      const auto multiply = as<command::MatrixMultiply>(walked.command);
+      macs += multiply.output_height * multiply.output_width * multiply.columns * multiply.channels;
+    }
+  }).require_complete();
+  return macs;
+}
+
+std::vector<std::int64_t> element_offsets(const View& view) {
+  std::vector<std::int64_t> offsets;
+  for (std::int64_t index = 0; index < element_count(view.shape); ++index) {
+    offsets.push_back(cropped(view, position_of(index, view.shape), view.shape).offset_bytes);
+  }
+  return offsets;
+}
+
+TEST_CASE("a reshaped view visits the same bytes in the same order") {
+  std::mt19937 random(1);
+  const auto random_shape = [&] {
+    Shape shape(1 + random() % 4, 1);
+    for (const int factor : {2, 2, 3, 3}) {
+      shape[random() % shape.size()] *= factor;
+    }
+    return shape;
+  };
+  int views = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    const Shape shape = random_shape();
+    AxisOrder order = row_major(shape.size());
+    std::ranges::shuffle(order, random);
+    const View view = dense_view(0, DataType::f16, shape, order);
+    const std::optional<View> result = reshaped(view, random_shape());
+    REQUIRE((result || !std::ranges::is_sorted(element_offsets(view))));
+    if (result) {
+      REQUIRE(element_offsets(*result) == element_offsets(view));
+      ++views;
+    }
+  }
+  CHECK(views > 100);
+}
+
+TEST_CASE("tiles cover a product exactly, and the program's size does not follow their number") {
+  const Graph graph = product_chain(1, 1001, 1234);
+  for (const std::string size : {"16KiB", "100KiB", "8MiB"}) {
+    const Program program = compile(graph, target_with({"vtcm.size=" + size}));
+    CHECK(executed_macs(program) == 1001LL * 1234 * 1234);
+    CHECK(program.commands.size() < 4096);
+  }
+}
+
+TEST_CASE("activations stay on chip when they fit, and each byte then moves once") {
+  const Program program = compile(product_chain(3, 512, 256), target_with({}));
+  CHECK(program.memory.spill_fill_buffer_size == 0);
+  const std::vector<ArgumentTraffic> traffic = argument_traffic(program);
+  CHECK(traffic[kConstantsArgument].read_bytes == 3 * (256 * 256 + 8 * kPanelParameterBytes));
+  CHECK(traffic[kSpillArgument] == ArgumentTraffic{});
+  CHECK(traffic[kFirstTensorArgument] == ArgumentTraffic{.read_bytes = 512 * 256});
+  CHECK(traffic[kFirstTensorArgument + 1] == ArgumentTraffic{.write_bytes = 512 * 256});
+}
+
+TEST_CASE("activations that do not fit are spilled once and filled") {
+  const Program program = compile(product_chain(3, 4096, 64), target_with({"vtcm.size=128KiB"}));
+  CHECK(program.memory.spill_bytes == 2 * 4096 * 64);
+  CHECK(program.memory.fill_bytes == 2 * 4096 * 64);
+  CHECK(program.memory.peak_vtcm_bytes <= 128 * 1024);
+}
+
+TEST_CASE("a node whose smallest tile does not fit is named, with the bytes") {
+  Target target = target_with({});
+  target.vtcm.usable_bytes = 512;
+  CHECK_THROWS_WITH(compile(product_chain(1, 64, 64), target),
+                    ContainsSubstring("'product0' needs") && ContainsSubstring("512 are usable"));
+}
+
+TEST_CASE("the stages' checkers catch planted faults") {
+  const Target target = target_with({});
+  LoweredGraph lowered = lower_graph(product_chain(3, 64, 64), target);
+  Schedule schedule = schedule_kernels(lowered, target);
+  const std::int64_t capacity = target.vtcm.usable_bytes;
+  check_kernels(lowered);
+  check_schedule(lowered, schedule, capacity);
+
+  SECTION("an access past its buffer") {
+    lowered.kernels[1].output.offset_bytes += 1;
+    CHECK_THROWS_WITH(check_kernels(lowered), ContainsSubstring("(product1) leaves a buffer"));
+  }
+  SECTION("a consumer before its producer") {
+    std::swap(lowered.kernels[0], lowered.kernels[1]);
+    CHECK_THROWS_WITH(check_kernels(lowered), ContainsSubstring("nothing has written"));
+  }
+  SECTION("weights staged over a live activation") {
+    std::vector<OperandPlace>& places = schedule.kernels[1].places;
+    places[matrix_weights].vtcm_address = places[matrix_activations].vtcm_address;
+    CHECK_THROWS_WITH(check_schedule(lowered, schedule, capacity), ContainsSubstring("overlap"));
+  }
+  SECTION("a ring past the end of VTCM") {
+    schedule.kernels[1].places[matrix_weights].vtcm_address = capacity - 1;
+    CHECK_THROWS_WITH(check_schedule(lowered, schedule, capacity),
+                      ContainsSubstring("leaves VTCM"));
+  }
+}
+
+}  // namespace
+}  // namespace vnpu::compiler

@@ -3,3 +3,8 @@ vnpu_add_library(
   SOURCES matrix_datapath.cpp matrix_timing.cpp
   PUBLIC vnpu_datapath)
 vnpu_add_simd_sources(vnpu_matrix_datapath matrix_kernels.cpp)
+
+vnpu_add_test(
+  matrix_unit_test
+  SOURCES tests/matrix_datapath_test.cpp tests/matrix_timing_test.cpp
+  LIBRARIES vnpu_matrix_datapath hwy::hwy)

@@ -24,3 +24,8 @@ vnpu_add_test(
   codec_test
   SOURCES tests/codec_test.cpp
   LIBRARIES vnpu_commands)
+
+vnpu_add_test(
+  rules_test
+  SOURCES tests/rules_test.cpp
+  LIBRARIES vnpu_commands)

@@ -1,0 +1,304 @@
+#include "hw_models/matrix/matrix_datapath.hpp"
+
+#include <bit>
+
+#include "cmake/testing/catch.hpp"
+#include "hw_models/datapath/tests/test_support.hpp"
+#include "spec/commands/command.hpp"
+#include "spec/commands/matrix_rules.hpp"
+#include "spec/support/arithmetic.hpp"
+
+namespace vnpu::hw::test {
+namespace {
+
+using command::MatrixMultiply;
+using enum DataType;
+
+constexpr std::int64_t kAccumulators = 1 << 20;
+
+std::uint32_t bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }
+float float_of(std::uint32_t bits) { return std::bit_cast<float>(bits); }
+
+std::uint64_t parameter(const MatrixMultiply& m, const Memory& vtcm, std::int64_t column,
+                        std::int64_t offset, DataType type) {
+  return read_bits(
+      vtcm, m.parameters + (column / 32 * 288) + offset + (column % 32 * size_of(type)), type);
+}
+
+std::uint32_t naive_sum(const MatrixMultiply& m, const Memory& vtcm, std::int64_t y, std::int64_t x,
+                        std::int64_t n, std::uint32_t sum) {
+  const std::int64_t size = size_of(m.input_type);
+  const std::int64_t group = 4 / size;
+  const auto element = [&](std::int64_t address, DataType type) {
+    return static_cast<float>(value_of(read_bits(vtcm, address, type), type));
+  };
+  const float weight_zero = size == 1 ? value_of(parameter(m, vtcm, n, 256, u8), m.weight_type) : 0;
+  for (std::int64_t tap = 0; tap < m.kernel_height * m.kernel_width; ++tap) {
+    const std::int64_t i = tap / m.kernel_width;
+    const std::int64_t j = tap % m.kernel_width;
+    const std::int64_t row = (y * m.stride_y) + (i * m.dilation_y) - m.pad_top;
+    const std::int64_t pixel = (x * m.stride_x) + (j * m.dilation_x) - m.pad_left;
+    const bool inside = row >= 0 && row < m.input_height && pixel >= 0 && pixel < m.input_width;
+    const std::int64_t input =
+        m.input + (row * m.input_row_stride) + (pixel * m.input_pixel_stride);
+    const std::int64_t weights = m.weights + (n / 32 * m.weight_panel_stride) + (n % 32 * 4) +
+                                 (i * m.weight_row_stride) + (j * m.weight_tap_stride);
+    for (std::int64_t c = 0; c < m.channels; ++c) {
+      const float a = inside ? element(input + (c * size), m.input_type) - m.input_zero : 0;
+      const float w =
+          element(weights + (c / group * 128) + (c % group * size), m.weight_type) - weight_zero;
+      sum = size == 1 ? sum + static_cast<std::int32_t>(a * w)
+                      : bits_of(std::fma(a, w, float_of(sum)));
+    }
+  }
+  return sum;
+}
+
+std::uint64_t naive_output(const MatrixMultiply& m, const Memory& vtcm, std::int64_t n,
+                           std::uint32_t sum) {
+  const std::uint32_t bias = parameter(m, vtcm, n, 0, u32);
+  if (m.output_type == i32) {
+    return sum + bias;
+  }
+  const float biased = is_float(m.input_type)
+                           ? float_of(sum) + float_of(bias)
+                           : static_cast<float>(static_cast<std::int32_t>(sum + bias));
+  double v = biased * float_of(parameter(m, vtcm, n, 128, u32));
+  if (!is_float(m.output_type)) {
+    v = std::isnan(v) ? float_of(m.lowest) : std::rint(v) + m.output_zero;
+  }
+  v = v < float_of(m.lowest) ? float_of(m.lowest) : v;
+  v = v > float_of(m.highest) ? float_of(m.highest) : v;
+  if (is_float(m.output_type)) {
+    return float_bits(v, m.output_type);
+  }
+  const IntegerRange range = range_of(m.output_type);
+  return std::llrint(std::clamp<double>(v, range.lowest, range.highest));
+}
+
+Memory naive_run(const std::vector<MatrixMultiply>& commands, Memory vtcm) {
+  std::vector<std::uint32_t> sums;
+  for (const MatrixMultiply& m : commands) {
+    const Memory before = vtcm;
+    if (m.resume == 0) {
+      sums.assign(m.output_height * m.output_width * m.columns, 0);
+    }
+    for (std::int64_t i = 0; i < std::ssize(sums); ++i) {
+      const std::int64_t n = i % m.columns;
+      const std::int64_t x = i / m.columns % m.output_width;
+      const std::int64_t y = i / m.columns / m.output_width;
+      sums[i] = naive_sum(m, before, y, x, n, sums[i]);
+      if (m.keep == 0) {
+        write_bits(vtcm,
+                   m.output + (y * m.output_row_stride) + (x * m.output_pixel_stride) +
+                       (n * size_of(m.output_type)),
+                   m.output_type, naive_output(m, before, n, sums[i]));
+      }
+    }
+  }
+  return vtcm;
+}
+
+void require_naive_result(const std::vector<MatrixMultiply>& commands, const Memory& initial) {
+  std::optional<KeptSums> kept;
+  for (const MatrixMultiply& m : commands) {
+    REQUIRE(check_matrix(m, std::ssize(initial), kAccumulators, kept).empty());
+    kept = kept_after(m, kept);
+  }
+  const Memory expected = naive_run(commands, initial);
+  MatrixDatapath datapath;
+  PendingWrites writes;
+  on_each_host_target([&](const char* target) {
+    Memory vtcm = initial;
+    for (const MatrixMultiply& m : commands) {
+      datapath.execute(m, vtcm, writes);
+      writes.commit(vtcm);
+    }
+    CAPTURE(target);
+    CHECK(first_difference(vtcm, expected) == -1);
+  });
+}
+
+MatrixMultiply plain_product(std::int64_t positions, std::int64_t channels, std::int64_t columns) {
+  return {.kernel_height = 1,
+          .kernel_width = 1,
+          .stride_y = 1,
+          .stride_x = 1,
+          .dilation_y = 1,
+          .dilation_x = 1,
+          .input_height = 1,
+          .input_width = positions,
+          .channels = channels,
+          .output_height = 1,
+          .output_width = positions,
+          .columns = columns,
+          .lowest = bits_of(-INFINITY),
+          .highest = bits_of(INFINITY)};
+}
+
+MatrixMultiply random_convolution(Random& random) {
+  MatrixMultiply m = plain_product(random.between(1, 6), random.among({0, 1, 3, 4, 7, 18}),
+                                   random.among({1, 5, 32, 33}));
+  m.output_height = random.between(1, 3);
+  for (std::int64_t* field : {&m.kernel_height, &m.kernel_width, &m.stride_y, &m.stride_x,
+                              &m.dilation_y, &m.dilation_x}) {
+    *field = random.between(1, 3);
+  }
+  m.pad_top = random.between(-1, 2);
+  m.pad_left = random.between(-1, 2);
+  m.input_height = random.between(0, 7);
+  m.input_width = random.between(1, 12);
+  return m;
+}
+
+void choose_types(MatrixMultiply& m, DataType input, Random& random) {
+  m.input_type = input;
+  m.weight_type = is_float(input) ? input : random.among({u8, i8});
+  m.output_type = random.among({u8, i8, u16, i16, f16, bf16, f32, is_float(input) ? f32 : i32});
+  const auto zero_point = [&](DataType type) {
+    return is_float(type) || random.one_in(4)
+               ? 0
+               : random.between(range_of(type).lowest, range_of(type).highest);
+  };
+  m.input_zero = zero_point(input);
+  m.output_zero = zero_point(m.output_type);
+  if (random.one_in(3)) {
+    m.lowest = bits_of(random.among({0.0F, -20.5F, 90.0F}));
+    m.highest = bits_of(random.among({6.0F, 101.5F, 1e9F}));
+  }
+}
+
+/// Lays the operands out with gaps, and the input at the very end of a VTCM of random values.
+Memory lay_out(MatrixMultiply& m, Random& random) {
+  const std::int64_t size = size_of(m.input_type);
+  const std::int64_t panels = ceil_div(m.columns, 32);
+  const auto gap = [&](std::int64_t unit) { return unit * random.between(0, 2); };
+  m.output_pixel_stride = (m.columns + gap(1)) * size_of(m.output_type);
+  m.output_row_stride = (m.output_width * m.output_pixel_stride) + gap(4);
+  m.parameters = round_up(m.output_height * m.output_row_stride, 4);
+  m.weights = m.parameters + (panels * 288);
+  m.weight_tap_stride = (weight_lines(m) * 128) + gap(4);
+  m.weight_row_stride = (m.kernel_width * m.weight_tap_stride) + gap(4);
+  m.weight_panel_stride = (m.kernel_height * m.weight_row_stride) + gap(4);
+  m.input = m.weights + (panels * m.weight_panel_stride) + gap(size);
+  m.input_pixel_stride = (m.channels * size) + gap(size);
+  m.input_row_stride = m.input_width * m.input_pixel_stride;
+  Memory vtcm = random.memory(m.input + (m.input_height * m.input_row_stride));
+
+  // Wholly random floats overflow most sums, so most commands get moderate ones.
+  const bool is_wild = random.one_in(4);
+  if (size == 2 && !is_wild) {
+    const float unit = m.input_type == bf16 && random.one_in(4) ? 0x1p-78F : 0x1p-9F;
+    for (std::int64_t address = m.weights; address < std::ssize(vtcm); address += 2) {
+      write_bits(vtcm, address, u16, float_bits(random.between(-999, 999) * unit, m.input_type));
+    }
+  }
+  const bool has_weight_zeros = random.one_in(2);
+  for (std::int64_t n = 0; n < m.columns && !is_wild; ++n) {
+    const std::int64_t record = m.parameters + (n / 32 * 288);
+    const std::int64_t bias = random.one_in(2) ? 0 : random.between(-50, 50);
+    const float scale = random.among({1.0F, 0.5F, 0.00123F, 0x1p-10F, 1e-9F});
+    write_bits(vtcm, record + (n % 32 * 4), u32, size == 1 ? bias : bits_of(bias));
+    write_bits(vtcm, record + 128 + (n % 32 * 4), u32, bits_of(scale));
+    vtcm[record + 256 + (n % 32)] *= has_weight_zeros ? 1 : 0;
+  }
+  return vtcm;
+}
+
+TEST_CASE("a worked product rounds half to even after the bias and the scale") {
+  MatrixMultiply m = plain_product(2, 2, 1);
+  m.weight_type = i8;
+  m.input_zero = 10;
+  m.input_pixel_stride = 2;
+  m.weights = 128;
+  m.parameters = 256;
+  m.output = 8;
+  m.output_pixel_stride = 1;
+  m.output_zero = 100;
+  Memory vtcm(1024);
+  write_bits(vtcm, 0, u32, 0x0B0E'0C0D);  // less the zero point: (3, 2) and (4, 1)
+  write_bits(vtcm, 128, u16, 0xFF03);     // 3 and -1
+  write_bits(vtcm, 256, i32, -2);
+  write_bits(vtcm, 256 + 128, f32, bits_of(0.5F));
+  PendingWrites writes;
+  MatrixDatapath().execute(m, vtcm, writes);
+  CHECK(vtcm[8] == 0);
+  writes.commit(vtcm);
+  CHECK(vtcm[8] == 102);  // (9 - 2 - 2) / 2 = 2.5
+  CHECK(vtcm[9] == 104);  // (12 - 1 - 2) / 2 = 4.5
+}
+
+TEST_CASE("convolutions of every type equal the naive unit") {
+  for (int seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    MatrixMultiply m = random_convolution(random);
+    choose_types(m, random.among({u8, i8, f16, bf16}), random);
+    const Memory vtcm = lay_out(m, random);
+    require_naive_result({m}, vtcm);
+  }
+}
+
+TEST_CASE("commands larger than the host's slices equal the naive unit, whole or resumed") {
+  Random random(1);
+  for (const DataType input : {u8, i8, f16, bf16}) {
+    MatrixMultiply taps = plain_product(3, 150, 3);
+    taps.kernel_height = taps.kernel_width = taps.input_height = 3;
+    for (MatrixMultiply m :
+         {plain_product(251, 5, 33), plain_product(2, 1301, 34), plain_product(2, 6, 1060), taps}) {
+      CAPTURE(name_of(input), m.output_width, m.channels, m.columns);
+      choose_types(m, input, random);
+      const Memory vtcm = lay_out(m, random);
+      require_naive_result({m}, vtcm);
+      std::vector chain{m, m, m};
+      chain[0].keep = chain[1].keep = chain[1].resume = chain[2].resume = 1;
+      chain[1].channels = 3;
+      chain[2].channels = 0;
+      require_naive_result(chain, vtcm);
+    }
+  }
+}
+
+TEST_CASE("the largest byte products do not saturate, and their sum wraps") {
+  MatrixMultiply m = plain_product(1, 70000, 1);
+  m.weight_type = i8;
+  m.output_type = i32;
+  m.weights = 70000;
+  m.output = m.parameters = m.weights + (70000 * 32);
+  Memory vtcm(m.parameters + 288);
+  std::memset(vtcm.data(), 0xFF, m.weights);
+  std::memset(&vtcm[m.weights], 0x80, m.parameters - m.weights);
+  on_each_host_target([&](const char* /*target*/) {
+    Memory result = vtcm;
+    PendingWrites writes;
+    MatrixDatapath().execute(m, result, writes);
+    writes.commit(result);
+    CHECK(read_bits(result, m.output, u32) == (1LL << 32) - (70000LL * 255 * 128));
+  });
+}
+
+TEST_CASE("a command with damaged fields is refused or equals the naive unit") {
+  int accepted = 0;
+  for (int seed = 0; seed < 600; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    MatrixMultiply m = random_convolution(random);
+    m.channels = random.between(0, 3);
+    choose_types(m, random.among({u8, f16}), random);
+    const Memory vtcm = lay_out(m, random);
+    Command damaged = make_command(m);
+    const std::int64_t field = random.between(3, 31);
+    const std::int64_t value = random.among({0LL, 1LL, 2LL, 5LL, 0x7FFFFFFFLL, 0xFFFFFFFCLL});
+    damaged.fields[field] = field < 11 ? value & 0xF : value;
+    m = as<MatrixMultiply>(damaged);
+    if (check_matrix(m, std::ssize(vtcm), kAccumulators, std::nullopt).empty()) {
+      ++accepted;
+      require_naive_result({m}, vtcm);
+    }
+  }
+  CHECK(accepted > 100);
+  CHECK(accepted < 500);
+}
+
+}  // namespace
+}  // namespace vnpu::hw::test

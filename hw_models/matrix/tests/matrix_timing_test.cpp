@@ -1,0 +1,71 @@
+#include "hw_models/matrix/matrix_timing.hpp"
+
+#include "cmake/testing/catch.hpp"
+#include "spec/target/loader.hpp"
+
+// On sm8650 a tile is 32 x 32, a block 64 positions, a chunk 1024 positions; 24 positions
+// pass and 8 are converted each clock, a tile loads in 2, and fill and drain take 64 together.
+
+namespace vnpu::hw {
+namespace {
+
+command::MatrixMultiply layer(std::int64_t positions, std::int64_t channels, std::int64_t columns,
+                              std::int64_t kernel = 1) {
+  return {.kernel_height = kernel,
+          .kernel_width = kernel,
+          .dilation_x = 1,
+          .channels = channels,
+          .input_pixel_stride = channels,
+          .output_height = 1,
+          .output_width = positions,
+          .columns = columns};
+}
+
+std::int64_t cycles_of(const command::MatrixMultiply& command,
+                       const std::vector<std::string>& overrides = {}) {
+  return matrix_cost(command, load_target("sm8650", overrides)).cycles;
+}
+
+TEST_CASE("a partly filled tile or block costs a whole one") {
+  CHECK(cycles_of(layer(64, 32, 32)) == 64 + 11);  // 64/24 + 8
+  CHECK(cycles_of(layer(1, 17, 1)) == 64 + 11);
+  CHECK(cycles_of(layer(65, 32, 32)) == 64 + 22);  // 128/24 + 16
+  CHECK(cycles_of(layer(64, 33, 32)) == 64 + 14);  // 2 x 64/24 + 8
+  CHECK(cycles_of(layer(64, 32, 33)) == 64 + 19);  // 64/24 + 8 + 8
+}
+
+TEST_CASE("fractions of a cycle accumulate over a one-row product") {
+  CHECK(cycles_of(layer(1, 2048, 1000)) == 64 + 5470);  // 32 x 64 x 64/24 + 8
+}
+
+TEST_CASE("conversion overlaps the next chunk") {
+  // Each of 2 column tiles has 3 chunks of 18 x 1024/24 = 768 cycles. The 48 cycles of its last
+  // chunk hide under the 128 of the conversion before it.
+  const CommandCost cost = matrix_cost(layer(3136, 64, 64, 3), load_target("sm8650", {}));
+  CHECK(cost.cycles == 64 + (2 * ((3 * 768) + 128)) + 8);
+  CHECK(cost.operations == 3136 * 64 * 64 * 9);
+  REQUIRE(cost.traffic.size() == 4);
+  CHECK(cost.traffic[0].lines == 36 * 3136 * 32 / 128);
+  CHECK(cost.traffic[1].lines == 36 * 4 * 8);  // weights are loaded again for each chunk
+  CHECK(cost.traffic[3].lines == 3136 * 64 / 128);
+  CHECK(cost.traffic[3].is_write);
+}
+
+TEST_CASE("taps of few dense channels share a tile") {
+  command::MatrixMultiply first = layer(1024, 3, 32, 7);
+  CHECK(cycles_of(first) == 64 + 299 + 128);  // 7 x 1024/24
+  first.input_pixel_stride = 32;
+  CHECK(cycles_of(first) == 64 + 2091 + 128);  // 49 x 1024/24
+}
+
+TEST_CASE("floats, slow weight loads and kept sums") {
+  command::MatrixMultiply command = layer(32, 32, 32);
+  CHECK(cycles_of(command, {"matrix.weight_load_bytes=64"}) == 64 + 16 + 8);
+  command.input_type = command.weight_type = DataType::f16;
+  CHECK(cycles_of(command) == 64 + 10);  // 32/6 + 4
+  command.keep = 1;
+  CHECK(cycles_of(command) == 64 + 6);
+}
+
+}  // namespace
+}  // namespace vnpu::hw

@@ -1,0 +1,76 @@
+#include "hw_models/vector/vector_timing.hpp"
+
+#include "cmake/testing/catch.hpp"
+#include "spec/commands/vector_rules.hpp"
+#include "spec/target/loader.hpp"
+
+// On sm8650 a run starts in 24 cycles, 2 slots issue each clock, a division takes 8 slots, and a
+// line is 128 bytes.
+
+namespace vnpu::hw {
+namespace {
+
+using enum DataType;
+using P = Primitive;
+
+CommandCost cost_of(const VectorProgram& program, const command::VectorRun& run) {
+  REQUIRE(check_vector(program, run, 1 << 23).empty());
+  return vector_cost(program, run, load_target("sm8650", {}));
+}
+
+command::VectorRun rows_of(std::int64_t lanes, std::int64_t rows) {
+  return {.extent = {lanes, rows, 1, 1, 1, 1, 1, 1, 1, 1}};
+}
+
+TEST_CASE("a copy is bound by the port, and its stride decides the lines and the banks") {
+  VectorProgram copy{.steps = {{P::load}, {.primitive = P::store, .a = 1}}};
+  copy.streams[1].stride = {1};
+  CHECK(cost_of(copy, rows_of(1280, 1)).cycles == 24 + 1 + 10);
+  copy.streams[0].stride = {1};
+  CHECK(cost_of(copy, rows_of(1280, 1)).cycles == 24 + 10 + 10);
+  CHECK(cost_of(copy, rows_of(16, 80)).cycles == 24 + 80 + 80);
+  copy.streams[0].stride = {3};
+  CHECK(cost_of(copy, rows_of(1280, 1)).cycles == 24 + 30 + 10);
+  copy.streams[0].stride = {1024};
+  const CommandCost cost = cost_of(copy, rows_of(1280, 1));
+  CHECK(cost.cycles == 24 + 1280 + 10);
+  CHECK(cost.traffic.at(0).stride_lines == 8);
+  CHECK(cost.traffic.at(1).is_write);
+}
+
+TEST_CASE("slots follow the widest operand, and constants are free") {
+  VectorProgram scale{.steps = {{P::load, u8, 0, 0},
+                                {P::convert, f32, 0, 0},
+                                {P::constant, f32, 1},
+                                {P::multiply, f32, 1, 1, 1},
+                                {P::multiply, f32, 0, 0, 1},
+                                {P::convert, u8, 0, 0, 0, 0, static_cast<int>(f32)},
+                                {P::store, u8, 0, 0, 0}}};
+  scale.streams[0].stride = {1};
+  CHECK(cost_of(scale, rows_of(1280, 1)).cycles == 24 + (3 * 40 / 2));
+  scale.steps[4].primitive = P::divide;
+  CHECK(cost_of(scale, rows_of(1280, 1)).cycles == 24 + ((2 + 8) * 40 / 2));
+  scale.steps[2] = {P::load, f32, 1, 1};  // the same in all lanes: its product takes one slot
+  CHECK(cost_of(scale, rows_of(1280, 1)).operations == ((2 + 8) * 40) + 1);
+}
+
+TEST_CASE("a small table is looked up in registers, and a large one element by element") {
+  VectorProgram table{.steps = {{P::index, i32}, {P::gather, u8, 1, 0, 0, 0, 256}}};
+  CHECK(cost_of(table, rows_of(1280, 1)).cycles == 24 + ((40 + (40 * 2)) / 2));
+  table.steps[1].value = 4096;
+  CHECK(cost_of(table, rows_of(1280, 1)).cycles == 24 + 1280);
+}
+
+TEST_CASE("a reduction along inner lanes pays for its fold") {
+  VectorProgram sum{
+      .steps = {{P::sweep}, {P::load, f32}, {P::reduce_add, f32, 1, 0}, {P::end_sweep}}};
+  sum.streams[0].stride = {256, 0, 0, 0, 0, 0, 4};
+  command::VectorRun run = rows_of(100, 1);
+  run.extent[6] = 64;
+  CHECK(cost_of(sum, run).cycles == 24 + (64 * 100));  // each lane is on a line of its own
+  run.lanes = Lanes::inner;
+  CHECK(cost_of(sum, run).cycles == 24 + (100 * (2 + 10) / 2));
+}
+
+}  // namespace
+}  // namespace vnpu::hw

@@ -51,6 +51,10 @@ bool vnpu_ring_collect(struct vnpu_ring* ring, struct vnpu_completion* completio
   return true;
 }
 
+uint64_t vnpu_ring_last_cycles(const struct vnpu_ring* ring) {
+  return vnpu_read_pair(ring->device, VNPU_JOB_CYCLES_LOW, VNPU_JOB_CYCLES_HIGH);
+}
+
 void vnpu_ring_preempt(const struct vnpu_ring* ring) {
   vnpu_write(ring->device, VNPU_JOB_PREEMPT, VNPU_JOB_PREEMPT_REQUEST_MASK);
 }

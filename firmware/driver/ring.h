@@ -31,6 +31,10 @@ enum vnpu_status vnpu_ring_submit(struct vnpu_ring* ring, const struct vnpu_job*
 /// device failed to write it.
 bool vnpu_ring_collect(struct vnpu_ring* ring, struct vnpu_completion* completion);
 
+/// Core cycles of the job that completed last, up to its interrupt. The completion record's own
+/// count stops before the record is written.
+uint64_t vnpu_ring_last_cycles(const struct vnpu_ring* ring);
+
 /// Asks the running job to complete at its next preemption point.
 void vnpu_ring_preempt(const struct vnpu_ring* ring);
 

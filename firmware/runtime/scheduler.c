@@ -66,7 +66,7 @@ static void suspend(struct vnpu_runtime* runtime, uint32_t live_bytes) {
 
 static void retire(struct vnpu_runtime* runtime, const struct vnpu_completion* completion) {
   struct vnpu_request* request = runtime->running->first;
-  request->cycles += completion->cycles;
+  request->cycles += vnpu_ring_last_cycles(&runtime->ring);
   if (completion->status == VNPU_JOB_STATUS_DONE) {
     vnpu_finish(runtime, request, VNPU_OK);
   } else if (completion->status == VNPU_JOB_STATUS_PREEMPTED) {

@@ -5,9 +5,12 @@ vnpu_add_library(
   PUBLIC vnpu_firmware vnpu_program vnpu_registers vnpu_systemc
   PRIVATE vnpu_assembly)
 
-if(TARGET vnpu_soc)
-  vnpu_add_library(
-    vnpu_harness
-    SOURCES harness.cpp host_bench.cpp
-    PUBLIC vnpu_host_driver vnpu_soc)
-endif()
+vnpu_add_library(
+  vnpu_harness
+  SOURCES harness.cpp host_bench.cpp
+  PUBLIC vnpu_host_driver vnpu_soc)
+
+vnpu_add_test(
+  harness_test
+  SOURCES tests/harness_test.cpp tests/runtime_on_soc_test.cpp
+  LIBRARIES vnpu_assembly vnpu_harness)

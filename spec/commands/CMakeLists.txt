@@ -7,6 +7,15 @@ add_custom_command(
   COMMENT "Generating the command encodings"
   VERBATIM)
 
+add_custom_command(
+  OUTPUT ${generated}/vnpu_commands.h
+  COMMAND ${VNPU_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/generate_c.py
+          ${CMAKE_CURRENT_SOURCE_DIR}/commands.toml ${generated}/vnpu_commands.h
+  DEPENDS generate.py generate_c.py commands.toml
+  COMMENT "Generating the commands' C header"
+  VERBATIM)
+add_custom_target(vnpu_generate_c_commands ALL DEPENDS ${generated}/vnpu_commands.h)
+
 vnpu_add_library(
   vnpu_commands
   SOURCES ${generated}/encoding.hpp

@@ -9,8 +9,9 @@ add_custom_command(
 
 add_custom_command(
   OUTPUT ${generated}/vnpu_commands.h
-  COMMAND ${VNPU_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/generate_c.py
+  COMMAND ${VNPU_PYTHON} -B -m spec.commands.generate_c
           ${CMAKE_CURRENT_SOURCE_DIR}/commands.toml ${generated}/vnpu_commands.h
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   DEPENDS generate.py generate_c.py commands.toml
   COMMENT "Generating the commands' C header"
   VERBATIM)

@@ -5,7 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from generate import BANNER, Field, Table, fields_of, identifier
+from spec.commands.generate import BANNER, Field, Table, fields_of, identifier
 
 C_TYPES = {"u16": "uint16_t", "u32": "uint32_t", "i32": "int32_t", "i64": "int64_t"}
 

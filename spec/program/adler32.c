@@ -7,12 +7,12 @@
 #define ADLER_COLUMNS 16u
 #define ADLER_BLOCK_ROWS 4096u  // 255 x rows x (rows + 1) / 2 fits in 32 bits
 
-struct adler_sums {
+struct vnpu_adler_sums {
   uint32_t low;
   uint32_t high;
 };
 
-static void add_block(struct adler_sums* sums, const uint8_t* data, size_t rows) {
+static void add_block(struct vnpu_adler_sums* sums, const uint8_t* data, size_t rows) {
   uint32_t low[ADLER_COLUMNS] = {0};
   uint32_t high[ADLER_COLUMNS] = {0};
   for (size_t row = 0; row < rows; ++row, data += ADLER_COLUMNS) {
@@ -34,7 +34,7 @@ static void add_block(struct adler_sums* sums, const uint8_t* data, size_t rows)
 
 uint32_t vnpu_adler32(uint32_t checksum, const void* data, size_t bytes) {
   const uint8_t* next = data;
-  struct adler_sums sums = {.low = checksum & 0xffffU, .high = checksum >> 16};
+  struct vnpu_adler_sums sums = {.low = checksum & 0xffffU, .high = checksum >> 16};
   for (size_t rows = bytes / ADLER_COLUMNS; rows > 0;) {
     const size_t block_rows = rows < ADLER_BLOCK_ROWS ? rows : ADLER_BLOCK_ROWS;
     add_block(&sums, next, block_rows);

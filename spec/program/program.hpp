@@ -56,7 +56,7 @@ struct MemoryInfo {
 struct LayerInfo {
   std::string name;
   std::vector<std::string> onnx_nodes;
-  std::int64_t macs = 0;         // without padding
+  std::int64_t macs = 0;             // without padding
   DataType mac_type = DataType::i8;  // of the weights; which peak rate applies
 
   bool operator==(const LayerInfo&) const = default;

@@ -7,4 +7,4 @@ vnpu_add_simd_sources(vnpu_matrix_datapath matrix_kernels.cpp)
 vnpu_add_test(
   matrix_unit_test
   SOURCES tests/matrix_datapath_test.cpp tests/matrix_timing_test.cpp
-  LIBRARIES vnpu_matrix_datapath hwy::hwy)
+  LIBRARIES vnpu_matrix_datapath vnpu_highway)

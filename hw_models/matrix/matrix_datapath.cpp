@@ -93,6 +93,9 @@ class MatrixDatapath::Execution {
           .pixel_offset = tap_column * command_.dilation_x,
           .channel_offset_bytes = offset,
           .channel_bytes = std::min(count * kWeightGroupBytes, tap_bytes - offset),
+          .input_offset_bytes =
+              input_offset(tap_row * command_.dilation_y, tap_column * command_.dilation_x) +
+              offset,
           .weight_offset_bytes = (tap_row * command_.weight_row_stride) +
                                  (tap_column * command_.weight_tap_stride) +
                                  (group * kWeightLineBytes),
@@ -101,6 +104,13 @@ class MatrixDatapath::Execution {
     }
     slice_.segments = segments_;
     slice_.groups = end - first;
+  }
+
+  /// The offset of a tap that is never read may pass 64 bits.
+  std::int64_t input_offset(std::int64_t rows, std::int64_t pixels) const {
+    const auto bytes = (__int128_t{rows} * command_.input_row_stride) +
+                       (__int128_t{pixels} * command_.input_pixel_stride);
+    return static_cast<std::int64_t>(std::min<__int128_t>(bytes, slice_.vtcm_bytes));
   }
 
   std::uint32_t* sums_of(std::int64_t panel) const {

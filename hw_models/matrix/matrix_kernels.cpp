@@ -1,7 +1,5 @@
 #include "hw_models/matrix/matrix_kernels.hpp"
 
-#include <cstring>
-
 #include "spec/support/arithmetic.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -11,6 +9,7 @@
 
 #include "hw_models/matrix/conversion-inl.hpp"
 #include "hw_models/matrix/product_forms-inl.hpp"
+#include "hw_models/matrix/windows-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace vnpu::hw::HWY_NAMESPACE {
@@ -21,55 +20,10 @@ constexpr std::int64_t kCachedWeightBytes = 20 * kKiB;
 /// A tile of sums is this many positions by two vectors, and stays in the host's registers.
 constexpr int kTilePositions = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 8 : 6;
 
-/// Copies each position's window. Padding, of positions and of channels, is the input's zero.
-/// Copies are whole vectors: each one's excess is overwritten by the next.
-void copy_windows(const MatrixSlice& slice, std::uint8_t* destination) {
-  const command::MatrixMultiply command = slice.command;
-  const hn::ScalableTag<std::uint8_t> tag;
-  constexpr std::int64_t kStep = hn::MaxLanes(tag);
-  const auto zero = hn::Set(tag, static_cast<std::uint8_t>(command.input_zero));
-  const std::uint32_t zero_group = (command.input_zero & 0xFF) * 0x01010101U;
-  const std::uint8_t* const vtcm = slice.vtcm;
-  const std::int64_t last_safe_end = slice.vtcm_bytes - kStep;
-  std::int64_t y = slice.first_position / command.output_width;
-  std::int64_t x = slice.first_position % command.output_width;
-  for (std::int64_t left = slice.positions; left > 0; --left) {
-    const std::int64_t window_row = (y * command.stride_y) - command.pad_top;
-    const std::int64_t window_pixel = (x * command.stride_x) - command.pad_left;
-    for (const TapSegment& segment : slice.segments) {
-      const std::int64_t bytes = segment.channel_bytes;
-      const std::int64_t row = window_row + segment.row_offset;
-      const std::int64_t pixel = window_pixel + segment.pixel_offset;
-      if (row < 0 || row >= command.input_height || pixel < 0 || pixel >= command.input_width) {
-        for (std::int64_t i = 0; i < bytes; i += kStep) {
-          hn::StoreU(zero, tag, destination + i);
-        }
-      } else {
-        const std::int64_t address = command.input + (row * command.input_row_stride) +
-                                     (pixel * command.input_pixel_stride) +
-                                     segment.channel_offset_bytes;
-        if (HWY_LIKELY(address + bytes <= last_safe_end)) {
-          for (std::int64_t i = 0; i < bytes; i += kStep) {
-            hn::StoreU(hn::LoadU(tag, vtcm + address + i), tag, destination + i);
-          }
-        } else {
-          std::memcpy(destination, vtcm + address, bytes);
-        }
-      }
-      std::memcpy(destination + bytes, &zero_group, sizeof zero_group);
-      destination += (bytes + kWeightGroupBytes - 1) & -kWeightGroupBytes;
-    }
-    if (++x == command.output_width) {
-      x = 0;
-      ++y;
-    }
-  }
-}
-
 template <typename Form>
 const std::uint32_t* prepare_windows(const MatrixSlice& slice, std::uint32_t* groups,
                                      std::uint32_t* widened) {
-  copy_windows(slice, reinterpret_cast<std::uint8_t*>(groups));
+  WindowCopier(slice).copy(reinterpret_cast<std::uint8_t*>(groups));
   return Form::prepare(slice, groups, widened);
 }
 

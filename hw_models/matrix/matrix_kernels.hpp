@@ -17,6 +17,7 @@ struct TapSegment {
   std::int64_t pixel_offset = 0;
   std::int64_t channel_offset_bytes = 0;
   std::int64_t channel_bytes = 0;        // without the padding of the last group
+  std::int64_t input_offset_bytes = 0;   // all three offsets together
   std::int64_t weight_offset_bytes = 0;  // from the start of a panel
 };
 

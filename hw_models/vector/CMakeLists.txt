@@ -13,4 +13,4 @@ vnpu_add_simd_sources(vnpu_vector_datapath strip_kernels.cpp)
 vnpu_add_test(
   vector_unit_test
   SOURCES tests/naive_vector_unit.cpp tests/vector_datapath_test.cpp tests/vector_timing_test.cpp
-  LIBRARIES vnpu_vector_datapath hwy::hwy)
+  LIBRARIES vnpu_vector_datapath vnpu_highway)

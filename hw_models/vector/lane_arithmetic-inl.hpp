@@ -112,7 +112,7 @@ HWY_INLINE auto lane_result(T a, T b) {
   } else if constexpr (Kind == Primitive::equal) {
     return static_cast<std::uint8_t>(a == b);
   } else if constexpr (std::is_same_v<T, float>) {
-    return canonical_lane(float_result<Kind>(a, b));
+    return float_result<Kind>(a, b);
   } else {
     return integer_result<Kind>(a, b);
   }
@@ -125,6 +125,7 @@ HWY_INLINE Unsigned with_sign(Unsigned bits) {
   return Kind == Primitive::negate ? bits ^ kSign : bits & (kSign - 1);
 }
 
+/// To 32 or 64 bits.
 template <typename To>
 HWY_INLINE To saturated(float value) {
   using Limits = std::numeric_limits<To>;
@@ -132,13 +133,9 @@ HWY_INLINE To saturated(float value) {
   constexpr auto kHighest = static_cast<float>(Limits::max());
   const float number = std::isnan(value) ? 0 : value;
   const float raised = number > kLowest ? number : kLowest;
-  if constexpr (sizeof(To) < sizeof(float)) {
-    return static_cast<std::int32_t>(raised < kHighest ? raised : kHighest);
-  } else {
-    // kHighest has been rounded up, so it is itself out of range.
-    const auto within = static_cast<To>(raised < kHighest ? raised : 0);
-    return raised < kHighest ? within : Limits::max();
-  }
+  // kHighest has been rounded up, so it is itself out of range.
+  const auto within = static_cast<To>(raised < kHighest ? raised : 0);
+  return raised < kHighest ? within : Limits::max();
 }
 
 template <typename To, typename From>

@@ -89,6 +89,22 @@ void narrow_strip(void* result, const void* a, const void* /*b*/, const void* /*
   }
 }
 
+/// From f32 to 8 or 16 bits: the last step of most quantised programs.
+template <typename To>
+void saturate_strip(void* result, const void* a, const void* /*b*/, const void* /*c*/, int count) {
+  using Unsigned = std::make_unsigned_t<To>;
+  const hn::Rebind<Unsigned, FloatTag> tag;
+  const Floats lowest = hn::Set(FloatTag(), std::numeric_limits<To>::lowest());
+  const Floats highest = hn::Set(FloatTag(), std::numeric_limits<To>::max());
+  for (int i = 0; i < count; i += kHostLanes) {
+    const Floats values = hn::LoadU(FloatTag(), static_cast<const float*>(a) + i);
+    const Floats numbers = hn::IfThenElseZero(hn::Eq(values, values), values);
+    const Integers whole = hn::ConvertTo(IntegerTag(), hn::Clamp(numbers, lowest, highest));
+    hn::StoreU(hn::TruncateTo(tag, hn::BitCast(BitsTag(), whole)), tag,
+               static_cast<Unsigned*>(result) + i);
+  }
+}
+
 /// Calls `choose` with a value of the unsigned type that has the size of `type`.
 template <typename Choose>
 StripKernel by_size(DataType type, Choose choose) {
@@ -177,7 +193,11 @@ StripKernel conversion_from_f32(DataType to) {
       return unary_strip<float, is_nonzero<float>>;
     default:
       return by_integer_type(to, []<typename To>(To) -> StripKernel {
-        return unary_strip<float, converted<To, float>>;
+        if constexpr (sizeof(To) < sizeof(float)) {
+          return saturate_strip<To>;
+        } else {
+          return unary_strip<float, converted<To, float>>;
+        }
       });
   }
 }

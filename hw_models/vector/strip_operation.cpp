@@ -46,10 +46,14 @@ NotableBits notable_bits(DataType type) {
 
 }  // namespace
 
+bool moves_bits(Primitive primitive) {
+  using enum Primitive;
+  return accesses_memory(primitive) || primitive == constant || primitive == reinterpret ||
+         primitive == select || primitive == negate || primitive == absolute;
+}
+
 StripOperation arithmetic_operation(Primitive primitive, DataType type) {
-  const bool moves_bits = primitive == Primitive::select || primitive == Primitive::negate ||
-                          primitive == Primitive::absolute;
-  if (!is_half(type) || moves_bits) {
+  if (!is_half(type) || moves_bits(primitive)) {
     return {arithmetic_kernel(repeated_by(primitive), type)};
   }
   const bool gives_mask = result_type({.primitive = primitive, .type = type}) == DataType::mask;

@@ -13,6 +13,9 @@ struct StripOperation {
   StripKernel narrow = nullptr;  // if set, applied to the result
 };
 
+/// Whether a primitive hands on the bits of a float as they are, even those of a NaN.
+bool moves_bits(Primitive primitive);
+
 /// For an elementwise primitive other than multiply_add, or for what a reduction repeats.
 StripOperation arithmetic_operation(Primitive primitive, DataType type);
 

@@ -115,10 +115,23 @@ class StripTranslator {
     }
   }
 
-  int input_strip(int writer, bool in_sweep) {
+  /// NaNs are made canonical only where their bits can be seen.
+  int operand_strip(int index, int operand) {
+    const int writer = dataflow_.steps[index].inputs[operand];
     if (writer == StepFlow::kNone) {
       return kNoStrip;
     }
+    const int strip = strip_for_reader(writer, dataflow_.steps[index].in_sweep);
+    const VectorStep& source = source_.steps[writer];
+    const bool has_host_nans =
+        result_type(source) == DataType::f32 && !moves_bits(source.primitive);
+    if (has_host_nans && moves_bits(source_.steps[index].primitive)) {
+      return compute(conversion_operation(DataType::f32, DataType::f32), strip);
+    }
+    return strip;
+  }
+
+  int strip_for_reader(int writer, bool in_sweep) {
     const VectorStep& step = source_.steps[writer];
     if (!has_inner_lanes() || !in_sweep || writer > sweep_start_ ||
         step.primitive == Primitive::constant) {
@@ -133,10 +146,9 @@ class StripTranslator {
 
   int translate_step(int index) {
     const VectorStep& step = source_.steps[index];
-    const StepFlow& flow = dataflow_.steps[index];
-    const int a = input_strip(flow.inputs[0], flow.in_sweep);
-    const int b = input_strip(flow.inputs[1], flow.in_sweep);
-    const int c = input_strip(flow.inputs[2], flow.in_sweep);
+    const int a = operand_strip(index, 0);
+    const int b = operand_strip(index, 1);
+    const int c = operand_strip(index, 2);
     switch (step.primitive) {
       case Primitive::constant:
         return constant(step.type, step.value);

@@ -277,6 +277,20 @@ TEST_CASE("the largest byte products do not saturate, and their sum wraps") {
   });
 }
 
+TEST_CASE("a padding channel leaves a sum of minus zero as it is") {
+  MatrixMultiply m = plain_product(1, 1, 1);
+  m.input_type = m.weight_type = m.output_type = bf16;
+  m.weights = 128;
+  m.parameters = 256;
+  Memory vtcm(1024);
+  write_bits(vtcm, 0, bf16, float_bits(-0x1p-100, bf16));
+  write_bits(vtcm, 128, bf16, float_bits(0x1p-100, bf16));
+  write_bits(vtcm, 256, f32, bits_of(-0.0F));
+  write_bits(vtcm, 256 + 128, f32, bits_of(1.0F));
+  CHECK(read_bits(naive_run({m}, vtcm), 0, bf16) == 0x8000);
+  require_naive_result({m}, vtcm);
+}
+
 TEST_CASE("a command with damaged fields is refused or equals the naive unit") {
   int accepted = 0;
   for (int seed = 0; seed < 600; ++seed) {

@@ -229,6 +229,31 @@ TEST_CASE("random programs over random nests equal the naive unit") {
   CHECK(writers > 300);
 }
 
+TEST_CASE("float sums take their elements in the specified order") {
+  Random random(4);
+  for (const DataType type : {f16, bf16, f32}) {
+    const std::int64_t size = size_of(type);
+    Memory vtcm(1 << 15);
+    for (std::int64_t address = 0; address < std::ssize(vtcm); address += size) {
+      write_bits(vtcm, address, type, float_bits(random.between(-99999, 99999) / 9973.0L, type));
+    }
+    VectorProgram sum{.steps = {{P::sweep},
+                                {P::load, type},
+                                {P::reduce_add, type, 1},
+                                {P::end_sweep},
+                                {P::store, type, 0, 1, 1}}};
+    sum.streams[0].stride = {7 * size, 0, 0, 0, 0, 0, size, 3000 * size};
+    sum.streams[1].stride = {size};
+    for (const std::int64_t length : {7, 32, 50, 1100}) {
+      for (const Lanes lanes : {Lanes::outer, Lanes::inner}) {
+        CAPTURE(name_of(type), length, name_of(lanes));
+        require_naive_run(sum, {.lanes = lanes, .extent = {19, 1, 1, 1, 1, 1, length, 2, 1, 1}},
+                          vtcm);
+      }
+    }
+  }
+}
+
 TEST_CASE("the bounds rule accepts exactly the guarded loads that stay in VTCM") {
   const Memory vtcm(24);
   int accepted = 0;

@@ -62,7 +62,8 @@ vnpu_file_range append_section(std::vector<std::uint8_t>& file, const Container&
   const std::span<const std::byte> bytes = std::as_bytes(std::span(contents));
   const vnpu_file_range range{.offset = file.size(), .bytes = bytes.size()};
   file.resize(file.size() + bytes.size());
-  std::ranges::copy(bytes, std::as_writable_bytes(std::span(file)).subspan(range.offset).begin());
+  std::copy_n(bytes.data(), bytes.size(),
+              std::as_writable_bytes(std::span(file)).data() + range.offset);
   return range;
 }
 
@@ -108,14 +109,15 @@ void ProgramWriter::write(std::span<std::uint8_t> file) const {
   if (std::ssize(file) != file_bytes()) {
     throw InternalError("the memory for a program file has the wrong size");
   }
-  auto next = std::ranges::copy(head_, file.begin()).out;
+  // Not std::ranges::copy, which in GCC 12 copies from constant bytes one at a time.
+  std::uint8_t* next = std::copy_n(head_.data(), head_.size(), file.data());
   std::uint32_t checksum = vnpu_adler32(VNPU_ADLER32_START, &head_[VNPU_FILE_CHECKED_FROM],
                                         head_.size() - VNPU_FILE_CHECKED_FROM);
   for (std::size_t done = 0; done < constants_.size(); done += kCopyChunkBytes) {
     const auto chunk =
         constants_.subspan(done, std::min(kCopyChunkBytes, constants_.size() - done));
     checksum = vnpu_adler32(checksum, chunk.data(), chunk.size());
-    next = std::ranges::copy(chunk, next).out;
+    next = std::copy_n(chunk.data(), chunk.size(), next);
   }
   std::memcpy(&file[offsetof(vnpu_file_header, checksum)], &checksum, sizeof checksum);
 }

@@ -66,6 +66,8 @@ class ControlFlow {
 
   [[nodiscard]] std::int64_t offset() const { return offset_; }
   [[nodiscard]] std::optional<std::int64_t> last_loop() const { return last_loop_; }
+  /// Whether a loop has come round to exactly the state that it was in before.
+  [[nodiscard]] bool repeats() const { return repeats_; }
 
  private:
   static bool execute(std::monostate /*end*/, std::int64_t /*offset*/) { return false; }
@@ -79,7 +81,11 @@ class ControlFlow {
   bool execute(const command::BranchOf<Operand>& branch, std::int64_t offset) {
     if (holds(branch.condition, value(branch.a), value(branch.b))) {
       offset_ = evaluate(ScalarOperation::add, offset, value(branch.distance));
-      last_loop_ = offset_ <= offset ? offset : last_loop_;
+      if (offset_ <= offset) {
+        repeats_ = last_loop_ == offset && !changed_;
+        last_loop_ = offset;
+        changed_ = false;
+      }
     }
     return known(branch.a) && known(branch.b) && known(branch.distance);
   }
@@ -109,6 +115,7 @@ class ControlFlow {
 
   void set(std::int64_t index, std::int64_t result, bool is_known) {
     if (index != 0) {
+      changed_ = changed_ || registers_[index] != result || unknown_[index] == is_known;
       registers_[index] = result;
       unknown_[index] = !is_known;
     }
@@ -120,6 +127,8 @@ class ControlFlow {
   std::array<bool, kScalarRegisters> unknown_{};
   std::int64_t offset_ = 0;
   std::optional<std::int64_t> last_loop_;
+  bool changed_ = false;  // a register has, since the last backward branch
+  bool repeats_ = false;
 };
 
 }  // namespace
@@ -130,7 +139,7 @@ std::optional<std::int64_t> find_runaway_loop(std::span<const std::uint8_t> stre
   std::vector<Stretch> stretches;
   std::vector<std::int32_t> stretch_at(stream.size() / kCommandAlignment, -1);
   ControlFlow flow(arguments, loads_give_zero);
-  for (std::int64_t issued = 0; issued <= limit;) {
+  for (std::int64_t issued = 0; issued <= limit && !flow.repeats();) {
     const std::uint64_t word = static_cast<std::uint64_t>(flow.offset()) / kCommandAlignment;
     if (word >= stretch_at.size() || flow.offset() % kCommandAlignment != 0) {
       return std::nullopt;

@@ -18,9 +18,15 @@ namespace {
 
 /// A runaway loop is simulated this often, so that a fault in its body is still the one reported.
 constexpr std::int64_t kRunawayTurns = 3;
+constexpr const char* kRunawayLoop = "it is in a loop that is endless or too long";
 
 /// For the limit on commands, a transfer counts once for each piece of this size in each row.
 constexpr std::int64_t kTransferPieceBytes = 4 * kKiB;
+
+/// Loads with no engine command between them: the share of the limit on commands that they may
+/// use, and the least that this comes to. Looking ahead cannot see the end of a loop on data.
+constexpr std::int64_t kPollingShare = 250;
+constexpr std::int64_t kLeastPollingLoads = 4096;
 
 std::string command_at(const Program& program, std::int64_t offset) {
   if (offset < 0 || offset >= std::ssize(program.commands)) {
@@ -74,8 +80,17 @@ void Supervisor::job_finished(const vnpu_completion& /*record*/, std::int64_t /*
 
 void Supervisor::command_issued(const hw::IssuedCommand& command, std::int64_t cycle) {
   progress_cycle_ = cycle;
+  if (command.queue.engine != Engine::sequencer) {
+    polling_loads_ = 0;
+  }
   if (command.offset == runaway_branch_ && ++runaway_turns_ == kRunawayTurns) {
-    give_up("it is in a loop that is endless or too long", command.offset, cycle);
+    give_up(kRunawayLoop, command.offset, cycle);
+  } else if (command.command.opcode == Opcode::load_scalar &&
+             ++polling_loads_ >
+                 std::max(kLeastPollingLoads, options_.max_commands / kPollingShare)) {
+    give_up(fmt::format("it has read VTCM {} times without giving any engine work",
+                        format_count(polling_loads_ - 1)),
+            command.offset, cycle);
   } else if (command.sequence >= options_.max_commands) {
     give_up("it is still issuing commands", command.offset, cycle);
   } else if (command.command.opcode == Opcode::dma_copy) {
@@ -161,7 +176,9 @@ void Supervisor::diagnose_timeout(std::int64_t cycle) {
       oldest = std::min(oldest.value_or(engine.offset), engine.offset);
     }
   }
-  if (waiting && !working) {
+  if (working && working == runaway_branch_) {  // the model sleeps through a loop that does nothing
+    give_up(kRunawayLoop, *working, progress_cycle_);
+  } else if (waiting && !working) {
     diagnose(
         "the NPU hung in a deadlock: every engine with work waits for something that will never "
         "come. Each wait needs a signal that is not queued behind it",

@@ -67,6 +67,7 @@ class Supervisor : public hw::Observer {
   std::int64_t progress_cycle_ = 0;
   std::optional<std::int64_t> runaway_branch_;
   std::int64_t runaway_turns_ = 0;
+  std::int64_t polling_loads_ = 0;
   std::array<Chain, VNPU_QUEUE_COUNT> chains_{};
 };
 

@@ -153,7 +153,17 @@ TEST_CASE_METHOD(SmallRun, "a fault or hang names the cause, command, layer and 
   }
   SECTION("a loop on data") {
     use("again:\nload.scalar type=u8 result=r5\nbranch condition=less a=r5 b=256 distance=again");
+    expected = {"read VTCM 4,096 times without giving any engine work"};
+  }
+  SECTION("a loop on data that keeps an engine busy") {
+    use("again:\nload.scalar type=u8 result=r5\ndma.fill\n"
+        "branch condition=less a=r5 b=256 distance=again");
     expected = {"limit of 10,000 commands: it is still issuing"};
+  }
+  SECTION("a branch to itself, under the highest limit") {
+    use("branch distance=0");
+    options.max_commands = INT64_MAX;
+    expected = {"it is in a loop", "offset 0x20: branch"};
   }
   SECTION("one endless transfer") {
     use("dma.fill destination_space=vtcm bytes=4 rows=4000000000 planes=4000000000");

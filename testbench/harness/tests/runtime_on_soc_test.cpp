@@ -67,6 +67,27 @@ TEST_CASE_METHOD(RuntimeRig,
   });
 }
 
+TEST_CASE_METHOD(RuntimeRig, "with no memory to save its VTCM in, a request is left to finish") {
+  simulate({}, [&] {
+    vnpu_space& client = open_client();
+    vnpu_model& model = load(client, echo_program(target, 100, kMark, 50, kVtcmBytes));
+    const Job& low = submit(model, 0);
+    vnpu_space physical{};
+    vnpu_space_open(&physical, &runtime.heap, VNPU_PHYSICAL);
+    vnpu_buffer hog{};
+    const std::uint64_t spare_pages = 8;  // enough for a request, but not for its VTCM as well
+    REQUIRE(vnpu_buffer_allocate(&hog, &physical,
+                                 (runtime.heap.pool.free_count - spare_pages) * VNPU_PAGE_BYTES,
+                                 VNPU_PAGE_READ) == VNPU_OK);
+    const Job& high = submit(model, 3);
+    wait(high);
+    CHECK(echoed(high, kMark));
+    CHECK(echoed(low, kMark));
+    CHECK(low.request.preemptions == 0);
+    vnpu_buffer_release(&hog);
+  });
+}
+
 TEST_CASE_METHOD(RuntimeRig, "a client can neither write another's memory nor read its VTCM") {
   const bool scrub = GENERATE(false, true);
   simulate({.scrub = scrub}, [&] {

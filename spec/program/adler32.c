@@ -5,28 +5,50 @@
 
 #define ADLER_MODULUS 65521u
 #define ADLER_COLUMNS 16u
-#define ADLER_BLOCK_ROWS 4096u  // 255 x rows x (rows + 1) / 2 fits in 32 bits
+// A column's second sum reaches 255 x rows x (rows + 1) / 2.
+#define ADLER_STRIP_ROWS 16u     // so that it fits in 16 bits
+#define ADLER_BLOCK_STRIPS 256u  // and in 32
+#define ADLER_STRIP_BYTES (ADLER_STRIP_ROWS * ADLER_COLUMNS)
 
 struct vnpu_adler_sums {
   uint32_t low;
   uint32_t high;
 };
 
-static void add_block(struct vnpu_adler_sums* sums, const uint8_t* data, size_t rows) {
-  uint32_t low[ADLER_COLUMNS] = {0};
-  uint32_t high[ADLER_COLUMNS] = {0};
-  for (size_t row = 0; row < rows; ++row, data += ADLER_COLUMNS) {
+struct vnpu_adler_columns {
+  uint32_t low[ADLER_COLUMNS];
+  uint32_t high[ADLER_COLUMNS];
+};
+
+static void add_strip(struct vnpu_adler_columns* columns, const uint8_t* data) {
+  uint16_t low[ADLER_COLUMNS] = {0};
+  uint16_t high[ADLER_COLUMNS] = {0};
+#pragma GCC unroll 16
+  for (size_t row = 0; row < ADLER_STRIP_ROWS; ++row, data += ADLER_COLUMNS) {
 #pragma GCC unroll 1  // unrolled first, the loop would not be vectorised
     for (size_t column = 0; column < ADLER_COLUMNS; ++column) {
       low[column] += data[column];
       high[column] += low[column];
     }
   }
-  uint64_t total_low = sums->low;
-  uint64_t total_high = sums->high + (total_low * rows * ADLER_COLUMNS);
+#pragma GCC unroll 1
   for (size_t column = 0; column < ADLER_COLUMNS; ++column) {
-    total_low += low[column];
-    total_high += ((uint64_t)high[column] * ADLER_COLUMNS) - ((uint64_t)low[column] * column);
+    columns->high[column] += (columns->low[column] * ADLER_STRIP_ROWS) + high[column];
+    columns->low[column] += low[column];
+  }
+}
+
+static void add_block(struct vnpu_adler_sums* sums, const uint8_t* data, size_t strips) {
+  struct vnpu_adler_columns columns = {0};
+  for (size_t strip = 0; strip < strips; ++strip) {
+    add_strip(&columns, data + (strip * ADLER_STRIP_BYTES));
+  }
+  uint64_t total_low = sums->low;
+  uint64_t total_high = sums->high + (total_low * strips * ADLER_STRIP_BYTES);
+  for (size_t column = 0; column < ADLER_COLUMNS; ++column) {
+    total_low += columns.low[column];
+    total_high +=
+        ((uint64_t)columns.high[column] * ADLER_COLUMNS) - ((uint64_t)columns.low[column] * column);
   }
   sums->low = (uint32_t)(total_low % ADLER_MODULUS);
   sums->high = (uint32_t)(total_high % ADLER_MODULUS);
@@ -35,13 +57,13 @@ static void add_block(struct vnpu_adler_sums* sums, const uint8_t* data, size_t 
 uint32_t vnpu_adler32(uint32_t checksum, const void* data, size_t bytes) {
   const uint8_t* next = data;
   struct vnpu_adler_sums sums = {.low = checksum & 0xffffU, .high = checksum >> 16};
-  for (size_t rows = bytes / ADLER_COLUMNS; rows > 0;) {
-    const size_t block_rows = rows < ADLER_BLOCK_ROWS ? rows : ADLER_BLOCK_ROWS;
-    add_block(&sums, next, block_rows);
-    next += block_rows * ADLER_COLUMNS;
-    rows -= block_rows;
+  for (size_t strips = bytes / ADLER_STRIP_BYTES; strips > 0;) {
+    const size_t block_strips = strips < ADLER_BLOCK_STRIPS ? strips : ADLER_BLOCK_STRIPS;
+    add_block(&sums, next, block_strips);
+    next += block_strips * ADLER_STRIP_BYTES;
+    strips -= block_strips;
   }
-  for (size_t i = 0; i < bytes % ADLER_COLUMNS; ++i) {
+  for (size_t i = 0; i < bytes % ADLER_STRIP_BYTES; ++i) {
     sums.low += next[i];
     sums.high += sums.low;
   }

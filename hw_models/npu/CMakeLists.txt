@@ -26,3 +26,13 @@ vnpu_add_library(
   PRIVATE vnpu_datapath vnpu_matrix_datapath vnpu_vector_datapath)
 # One translation unit builds in a third of the time, and lets the blocks inline each other.
 set_target_properties(vnpu_npu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+vnpu_add_test(
+  vnpu_npu_test
+  SOURCES tests/execution_test.cpp tests/fault_test.cpp tests/register_test.cpp tests/rig.cpp
+          tests/timing_test.cpp
+  LIBRARIES vnpu_npu)
+if(TARGET vnpu_npu_test)
+  # Its files share the same heavy headers.
+  set_target_properties(vnpu_npu_test PROPERTIES UNITY_BUILD ON)
+endif()

@@ -162,7 +162,8 @@ void DmaPipeline::send(Chunk& chunk, bool is_write) {
                             .address = side.address_at(chunk.position),
                             .bytes = chunk.bytes,
                             .is_write = is_write};
-  const auto priority = static_cast<int>(context_.registers[VNPU_DMA_PRIORITY(command.queue.unit)]);
+  const int priority = std::max<int>(chunk.transfer.priority,
+                                     context_.registers[VNPU_DMA_PRIORITY(command.queue.unit)]);
   chunk.burst = Burst(bus_, {.access = access,
                              .page_table = space_.page_table,
                              .priority = priority,

@@ -131,6 +131,7 @@ TransferRequest request_of(const Command& copy_or_fill) {
   }
   const auto fill = as<command::DmaFill>(copy_or_fill);
   return {.copy = {.ordered = fill.ordered,
+                   .priority = fill.priority,
                    .destination_space = fill.destination_space,
                    .bytes = fill.bytes,
                    .rows = fill.rows,
@@ -146,6 +147,8 @@ TransferRequest request_of(const vnpu_descriptor& descriptor) {
   const auto space = [&](std::uint32_t flag) { return has(flag) ? Space::vtcm : Space::device; };
   TransferRequest request{
       .copy = {.ordered = has(VNPU_DESCRIPTOR_ORDERED) ? 1 : 0,
+               .priority = (descriptor.flags & VNPU_DESCRIPTOR_PRIORITY_MASK) >>
+                           VNPU_DESCRIPTOR_PRIORITY_SHIFT,
                .source_space = space(VNPU_DESCRIPTOR_SOURCE_VTCM),
                .destination_space = space(VNPU_DESCRIPTOR_DESTINATION_VTCM),
                .bytes = descriptor.bytes,
@@ -182,7 +185,7 @@ std::optional<DeviceError> check_descriptor(const vnpu_descriptor& descriptor,
                                             std::uint64_t address) {
   constexpr std::uint32_t kFlags = VNPU_DESCRIPTOR_SOURCE_VTCM | VNPU_DESCRIPTOR_DESTINATION_VTCM |
                                    VNPU_DESCRIPTOR_FILL | VNPU_DESCRIPTOR_ORDERED |
-                                   VNPU_DESCRIPTOR_DONE;
+                                   VNPU_DESCRIPTOR_PRIORITY_MASK | VNPU_DESCRIPTOR_DONE;
   if ((descriptor.flags & ~kFlags) == 0 && descriptor.reserved == 0) {
     return std::nullopt;
   }
@@ -211,13 +214,13 @@ std::optional<DeviceError> check_descriptor_address(std::uint64_t address) {
 Transfer plan_transfer(const TransferRequest& request) {
   const command::DmaCopy& copy = request.copy;
   if (copy.bytes == 0 || copy.rows == 0 || copy.planes == 0) {
-    return {.ordered = copy.ordered != 0};
+    return {};
   }
   return {.source = merge_runs(source_of(request)),
           .destination = merge_runs(destination_of(request)),
           .pattern = request.pattern.value_or(0),
           .bytes = copy.bytes * copy.rows * copy.planes,
-          .ordered = copy.ordered != 0};
+          .priority = std::min<int>(copy.priority, VNPU_DMA_PRIORITY_RANK_MASK)};
 }
 
 }  // namespace vnpu::hw

@@ -57,7 +57,7 @@ struct Transfer {
   TransferSide destination;
   std::uint32_t pattern = 0;
   std::int64_t bytes = 0;
-  bool ordered = false;
+  int priority = 0;
 
   /// The length of the chunk at `position`: one burst on each side that is in device memory.
   [[nodiscard]] std::int64_t chunk_bytes(std::int64_t position, std::int64_t burst_bytes) const;

@@ -71,7 +71,9 @@ VNPU_ASSERT_SIZE(vnpu_context, 1032);
 #define VNPU_DESCRIPTOR_DESTINATION_VTCM 0x2u /* likewise */
 #define VNPU_DESCRIPTOR_FILL 0x4u             /* the low half of `source` is a pattern */
 #define VNPU_DESCRIPTOR_ORDERED 0x8u          /* start after the channel's earlier transfers end */
-#define VNPU_DESCRIPTOR_DONE 0x80000000u      /* set by the device when the transfer is complete */
+#define VNPU_DESCRIPTOR_PRIORITY_MASK 0x30u   /* as that of dma.copy */
+#define VNPU_DESCRIPTOR_PRIORITY_SHIFT 4u
+#define VNPU_DESCRIPTOR_DONE 0x80000000u /* set by the device when the transfer is complete */
 
 /* A link of a DMA chain: `planes` x `rows` runs of `bytes` bytes, as dma.copy and dma.fill. */
 struct vnpu_descriptor {

@@ -277,7 +277,7 @@ TEST_CASE("a preempted job resumes with its registers and counters") {
                 SignalOf<Operand>{Engine::dma, 0, 0, 3, {0, 1}});
   stream.add(BranchOf<Operand>{Condition::less, {0, 1}, 20000, -stream.size()}, End{});
   vnpu_job job = rig.job_for(stream);
-  job.context = GENERATE(kContext, 0);
+  job.context = GENERATE(true, false) ? kContext : 0;
   rig.submit(job);
   Rig::pass(1000);
   rig.write(VNPU_JOB_PREEMPT, VNPU_JOB_PREEMPT_REQUEST_MASK);

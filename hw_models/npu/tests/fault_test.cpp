@@ -282,7 +282,6 @@ TEST_CASE("injected faults strike") {
 }
 
 TEST_CASE("corrupted streams complete, fault or hang, and the device survives") {
-  Rig rig({.settings = {"vtcm.size=256KiB"}});
   Stream valid(copy_in(kInput, 0, 4096), Signal{Engine::dma, 0, 0, 1, 1},
                Wait{Engine::matrix, 0, 0, 1, 1}, product(8, 8), LoadScalar{DataType::u8, 1, 0},
                DmaFill{.destination_space = Space::vtcm, .bytes = 9, .rows = 2, .planes = 2},
@@ -290,19 +289,29 @@ TEST_CASE("corrupted streams complete, fault or hang, and the device survives") 
   add_increment(valid, 0, 0, 4096, 100);
   valid.add(End{});
   std::mt19937 random(3);
-  std::map<std::uint32_t, int> outcomes;
-  for (int trial = 0; trial < 2000; ++trial) {
-    Stream stream = valid;
-    for (int flips = 1 + trial % 3; flips > 0; --flips) {
+  std::vector<Stream> streams(2000, valid);
+  for (Stream& stream : streams) {
+    for (auto flips = 1 + random() % 3; flips > 0; --flips) {
       stream.bytes[random() % stream.bytes.size()] ^= 1 << (random() % 8);
     }
-    rig.submit(rig.job_for(stream));
-    Rig::pass(2000);
-    ++outcomes[rig.get<vnpu_completion>(kCompletions).status];
-    rig.reset_core();
   }
-  CHECK(outcomes.size() == 3);
-  CHECK(copies_correctly(rig));
+  const auto sort_by_status = [](const std::vector<Stream>& all, Mode mode) {
+    Rig rig({.settings = {"vtcm.size=256KiB"}, .npu = {.mode = mode}});
+    std::map<std::uint32_t, std::vector<Stream>> sorted;
+    for (const Stream& stream : all) {
+      rig.submit(rig.job_for(stream));
+      Rig::pass(2000);
+      sorted[rig.get<vnpu_completion>(kCompletions).status].push_back(stream);
+      rig.reset_core();
+    }
+    CHECK(rig.run(Stream(End{})).status == VNPU_JOB_STATUS_DONE);
+    return sorted;
+  };
+  auto sorted = sort_by_status(streams, Mode::timing);
+  CHECK(sorted.size() == 3);
+  // A flipped extent can ask for seconds of arithmetic, so only the short jobs compute.
+  const std::vector<Stream>& brief = sorted[VNPU_JOB_STATUS_DONE];
+  CHECK(sort_by_status(brief, Mode::full)[VNPU_JOB_STATUS_DONE].size() == brief.size());
 }
 
 }  // namespace vnpu::hw::test

@@ -167,8 +167,10 @@ TEST_CASE("channels share the memory port, and the higher priority goes first") 
   Rig rig;
   rig.memory.accept_time = {80, sc_core::SC_NS};
   const int favoured = GENERATE(0, 1);
-  rig.write(VNPU_DMA_PRIORITY(favoured), 1);
-  rig.run(Stream(copy_in(kInput, 0, 32768, 0), copy_in(kInput, 32768, 32768, 1), End{}));
+  std::array copies{copy_in(kInput, 0, 32768, 0), copy_in(kInput, 32768, 32768, 1)};
+  SECTION("by the channel's register") { rig.write(VNPU_DMA_PRIORITY(favoured), 1); }
+  SECTION("by the command") { copies[favoured].priority = 255; }
+  rig.run(Stream(copies[0], copies[1], End{}));
   const std::int64_t last_request = kFirstIssue + 16 + 15 * 80;
   CHECK(rig.times[1 - favoured].completed == last_request + kLatency + 64);
   CHECK(rig.times[favoured].completed <= rig.times[1 - favoured].completed - 7 * 80);

@@ -55,8 +55,9 @@ HWY_INLINE void multiply_tile(const TileOperands& tile, std::int64_t position, i
   const std::uint32_t* activations = tile.activations + (position * tile.words);
   const std::uint32_t* weights = tile.weights + column;
   std::uint32_t* sums = tile.sums + (position * kPanelColumns) + column;
-  std::array<Bits, Positions> low;
-  std::array<Bits, Positions> high;
+  // The constructor of a std::array is compiled without the instruction set that NEON vectors need.
+  Bits low[Positions];
+  Bits high[Positions];
   HWY_UNROLL(8)
   for (int i = 0; i < Positions; ++i) {
     low[i] = hn::LoadU(tag, tile.offsets + column);

@@ -26,7 +26,7 @@ enum vnpu_status vnpu_model_load(struct vnpu_model* model, struct vnpu_space* sp
   model->constants_offset =
       constants.bytes != 0 ? constants.offset : vnpu_align_up(end, VNPU_FILE_PAGE_BYTES);
   if (constants.bytes != header->constant_bytes) {
-    if ((flags & VNPU_LOAD_WITHOUT_CONSTANTS) == 0) {
+    if ((flags & VNPU_LOAD_SEPARATE_CONSTANTS) == 0) {
       return VNPU_NO_CONSTANTS;
     }
     end = model->constants_offset + header->constant_bytes;

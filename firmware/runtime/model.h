@@ -7,8 +7,8 @@
 VNPU_BEGIN_C
 
 /// Accepts a file whose constants are absent, and takes for them whatever follows it in memory,
-/// from the next page on. Only the timing of such a model means anything.
-#define VNPU_LOAD_WITHOUT_CONSTANTS 0x1u
+/// from the next page on. The caller has put them there, or wants only the timing.
+#define VNPU_LOAD_SEPARATE_CONSTANTS 0x1u
 
 struct vnpu_model {
   struct vnpu_file_header header;

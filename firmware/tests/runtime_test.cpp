@@ -72,8 +72,8 @@ TEST_CASE_METHOD(StartedRuntime, "a model is checked before it is mapped, read-o
   SECTION("without its constants") {
     program.constants = {};
     CHECK(load() == VNPU_NO_CONSTANTS);
-    CHECK(load(VNPU_LOAD_WITHOUT_CONSTANTS, 8193) == VNPU_BAD_ARGUMENT);
-    CHECK(load(VNPU_LOAD_WITHOUT_CONSTANTS, 8194) == VNPU_OK);
+    CHECK(load(VNPU_LOAD_SEPARATE_CONSTANTS, 8193) == VNPU_BAD_ARGUMENT);
+    CHECK(load(VNPU_LOAD_SEPARATE_CONSTANTS, 8194) == VNPU_OK);
   }
 }
 

@@ -3,9 +3,15 @@
 #include <algorithm>
 
 #include "hw_models/interconnect/bus_attributes.hpp"
+#include "spec/support/error.hpp"
 
 namespace vnpu::hw {
 namespace {
+
+bool moves_bytes(const tlm::tlm_generic_payload& payload) {
+  const auto* attributes = payload.get_extension<BusAttributes>();
+  return attributes == nullptr || !attributes->timing_only;
+}
 
 void copy_enabled_bytes(const tlm::tlm_generic_payload& payload, std::span<uint8_t> memory) {
   const uint8_t* from = payload.is_write() ? payload.get_data_ptr() : memory.data();
@@ -46,6 +52,7 @@ std::span<uint8_t> Ddr::bytes(uint64_t address, uint64_t length) const {
   if (address < base_ || !memory_.contains(address - base_, length)) {
     return {};
   }
+  settle_loan(address - base_, length);
   return memory_.bytes().subspan(address - base_, length);
 }
 
@@ -54,7 +61,43 @@ std::span<uint8_t> Ddr::bytes_to_fill(uint64_t address, uint64_t length) const {
   return bytes(address, length);
 }
 
+void Ddr::lend(uint64_t address, std::span<const uint8_t> contents) {
+  if (address < base_ || !memory_.contains(address - base_, contents.size())) {
+    throw InternalError("the bytes lent to DDR lie outside it");
+  }
+  settle_loan(0, memory_.bytes().size());
+  loan_offset_ = address - base_;
+  loan_ = contents;
+}
+
+void Ddr::settle_loan(uint64_t offset, uint64_t length) const {
+  if (!loan_.empty() && offset < loan_offset_ + loan_.size() && loan_offset_ < offset + length) {
+    memory_.expect_dense(loan_offset_, loan_.size());
+    std::copy_n(loan_.data(), loan_.size(), &memory_.bytes()[loan_offset_]);
+    loan_ = {};
+  }
+}
+
+bool Ddr::read_from_loan(tlm::tlm_generic_payload& payload) const {
+  const uint64_t start = payload.get_address() - base_ - loan_offset_;  // huge if below the loan
+  const unsigned length = payload.get_data_length();
+  const bool is_plain = payload.is_read() && payload.get_byte_enable_ptr() == nullptr &&
+                        payload.get_streaming_width() >= length;
+  if (!is_plain || start >= loan_.size() || length > loan_.size() - start) {
+    return false;
+  }
+  if (moves_bytes(payload)) {
+    std::copy_n(&loan_[start], length, payload.get_data_ptr());
+  }
+  payload.set_response_status(tlm::TLM_OK_RESPONSE);
+  payload.set_dmi_allowed(true);
+  return true;
+}
+
 bool Ddr::access(tlm::tlm_generic_payload& payload) {
+  if (read_from_loan(payload)) {
+    return true;
+  }
   const unsigned length = payload.get_data_length();
   const std::span<uint8_t> memory = bytes(payload.get_address(), length);
   if (memory.data() == nullptr) {
@@ -70,8 +113,7 @@ bool Ddr::access(tlm::tlm_generic_payload& payload) {
   if (payload.is_response_error() || payload.get_command() == tlm::TLM_IGNORE_COMMAND) {
     return false;
   }
-  const auto* attributes = payload.get_extension<BusAttributes>();
-  if (attributes == nullptr || !attributes->timing_only) {
+  if (moves_bytes(payload)) {
     copy_enabled_bytes(payload, memory);
   }
   return true;
@@ -125,6 +167,7 @@ unsigned Ddr::transport_dbg(tlm::tlm_generic_payload& payload) {
   }
   std::span<uint8_t> memory = memory_.bytes().subspan(payload.get_address() - base_);
   memory = memory.first(std::min<size_t>(memory.size(), payload.get_data_length()));
+  settle_loan(payload.get_address() - base_, memory.size());
   if (payload.is_write()) {
     std::copy_n(payload.get_data_ptr(), memory.size(), memory.begin());
   } else {
@@ -141,6 +184,7 @@ bool Ddr::get_direct_mem_ptr(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& dm
     dmi.set_end_address(is_below ? base_ - 1 : ~uint64_t{0});
     return false;
   }
+  settle_loan(0, memory_.bytes().size());
   dmi.set_dmi_ptr(memory_.bytes().data());
   dmi.set_start_address(base_);
   dmi.set_end_address(end - 1);

@@ -30,6 +30,11 @@ class Ddr : public sc_core::sc_module {
   /// As bytes(), for a range that the caller is about to fill, which this makes quicker.
   [[nodiscard]] std::span<uint8_t> bytes_to_fill(uint64_t address, uint64_t length) const;
 
+  /// Makes a range that lies within the memory hold `contents`, without copying them: faulting in
+  /// fresh host pages for a model's weights can take as long as simulating it. Plain reads are
+  /// served from `contents`, which must outlive this; any other access to the range copies them in.
+  void lend(uint64_t address, std::span<const uint8_t> contents);
+
   /// Of nb_transport.
   [[nodiscard]] const DramStatistics& statistics() const { return dram_.statistics(); }
 
@@ -42,11 +47,16 @@ class Ddr : public sc_core::sc_module {
 
   /// Moves the bytes and sets the response. False if there was nothing for the DRAM to do.
   bool access(tlm::tlm_generic_payload& payload);
+  bool read_from_loan(tlm::tlm_generic_payload& payload) const;
+  /// Copies the lent bytes in if the range touches them.
+  void settle_loan(uint64_t offset, uint64_t length) const;
   void respond_when_due();
   void schedule_wake();
 
   uint64_t base_;
   SparseMemory memory_;
+  uint64_t loan_offset_ = 0;
+  mutable std::span<const uint8_t> loan_;  // settling it does not change what the memory holds
   Dram dram_;
   PicosecondScale scale_;
   ResponseSender responses_;

@@ -21,27 +21,12 @@ bool looks_like_program(std::span<const std::uint8_t> file);
 /// message calls the file `name`.
 Program parse_program(std::span<const std::uint8_t> file, const std::string& name = "the program");
 
-std::vector<std::uint8_t> serialise(const Program& program);
-
 /// The optional parts to put in a file.
 struct ProgramParts {
   bool constants = true;
   bool notes = true;
 };
 
-/// Serialises into memory that the caller provides. `program` must outlive it.
-class ProgramWriter {
- public:
-  explicit ProgramWriter(const Program& program, ProgramParts parts = {});
-
-  [[nodiscard]] std::int64_t file_bytes() const;
-
-  /// `file` is file_bytes() long.
-  void write(std::span<std::uint8_t> file) const;
-
- private:
-  std::vector<std::uint8_t> head_;  // all that precedes the constants
-  std::span<const std::uint8_t> constants_;
-};
+std::vector<std::uint8_t> serialise(const Program& program, ProgramParts parts = {});
 
 }  // namespace vnpu

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cstring>
 
 #include "spec/program/notes.hpp"
@@ -13,9 +12,6 @@ static_assert(kConstantsArgument == VNPU_ARGUMENT_CONSTANTS);
 static_assert(kSpillArgument == VNPU_ARGUMENT_SPILL);
 static_assert(kFirstTensorArgument == VNPU_ARGUMENT_FIRST_TENSOR);
 static_assert(kBufferAlignment == VNPU_FILE_PAGE_BYTES);
-
-/// Few enough constants to stay in the host's cache between the copy and the checksum.
-constexpr std::size_t kCopyChunkBytes = 64 * kKiB;
 
 struct TensorTable {
   std::vector<vnpu_file_tensor> entries;
@@ -59,11 +55,9 @@ void pad_to(std::vector<std::uint8_t>& file, std::int64_t alignment) {
 
 template <typename Container>
 vnpu_file_range append_section(std::vector<std::uint8_t>& file, const Container& contents) {
-  const std::span<const std::byte> bytes = std::as_bytes(std::span(contents));
-  const vnpu_file_range range{.offset = file.size(), .bytes = bytes.size()};
-  file.resize(file.size() + bytes.size());
-  std::copy_n(bytes.data(), bytes.size(),
-              std::as_writable_bytes(std::span(file)).data() + range.offset);
+  const vnpu_file_range range{.offset = file.size(), .bytes = std::span(contents).size_bytes()};
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(contents.data());
+  file.insert(file.end(), bytes, bytes + range.bytes);
   return range;
 }
 
@@ -77,55 +71,30 @@ std::int64_t bytes_of(const TensorInfo& tensor) {
   return bytes;
 }
 
-ProgramWriter::ProgramWriter(const Program& program, ProgramParts parts)
-    : head_(sizeof(vnpu_file_header)) {
+std::vector<std::uint8_t> serialise(const Program& program, ProgramParts parts) {
   TensorTable table;
   table.add(program.inputs);
   table.add(program.outputs);
-  const bool has_notes = parts.notes && program.notes != ProgramNotes{};
 
   vnpu_file_header header = header_of(program);
-  header.sections[VNPU_SECTION_TENSORS] = append_section(head_, table.entries);
-  header.sections[VNPU_SECTION_DIMENSIONS] = append_section(head_, table.dimensions);
-  header.sections[VNPU_SECTION_NAMES] = append_section(head_, table.names);
-  header.sections[VNPU_SECTION_NOTES] =
-      append_section(head_, has_notes ? notes_to_json(program.notes) : std::string());
-  pad_to(head_, VNPU_FILE_PAGE_BYTES);
-  header.sections[VNPU_SECTION_COMMANDS] = append_section(head_, program.commands);
+  std::vector<std::uint8_t> file(sizeof header);
+  header.sections[VNPU_SECTION_TENSORS] = append_section(file, table.entries);
+  header.sections[VNPU_SECTION_DIMENSIONS] = append_section(file, table.dimensions);
+  header.sections[VNPU_SECTION_NAMES] = append_section(file, table.names);
+  if (parts.notes && program.notes != ProgramNotes{}) {
+    header.sections[VNPU_SECTION_NOTES] = append_section(file, notes_to_json(program.notes));
+  }
+  pad_to(file, VNPU_FILE_PAGE_BYTES);
+  header.sections[VNPU_SECTION_COMMANDS] = append_section(file, program.commands);
   if (parts.constants && !program.constants.empty()) {
-    constants_ = program.constants;
-    pad_to(head_, VNPU_FILE_PAGE_BYTES);
+    pad_to(file, VNPU_FILE_PAGE_BYTES);
+    header.sections[VNPU_SECTION_CONSTANTS] = append_section(file, program.constants);
   }
-  header.sections[VNPU_SECTION_CONSTANTS] = {.offset = head_.size(), .bytes = constants_.size()};
-  header.file_bytes = file_bytes();
-  std::memcpy(head_.data(), &header, sizeof header);
-}
-
-std::int64_t ProgramWriter::file_bytes() const {
-  return std::ssize(head_) + std::ssize(constants_);
-}
-
-void ProgramWriter::write(std::span<std::uint8_t> file) const {
-  if (std::ssize(file) != file_bytes()) {
-    throw InternalError("the memory for a program file has the wrong size");
-  }
-  // Not std::ranges::copy, which in GCC 12 copies from constant bytes one at a time.
-  std::uint8_t* next = std::copy_n(head_.data(), head_.size(), file.data());
-  std::uint32_t checksum = vnpu_adler32(VNPU_ADLER32_START, &head_[VNPU_FILE_CHECKED_FROM],
-                                        head_.size() - VNPU_FILE_CHECKED_FROM);
-  for (std::size_t done = 0; done < constants_.size(); done += kCopyChunkBytes) {
-    const auto chunk =
-        constants_.subspan(done, std::min(kCopyChunkBytes, constants_.size() - done));
-    checksum = vnpu_adler32(checksum, chunk.data(), chunk.size());
-    next = std::copy_n(chunk.data(), chunk.size(), next);
-  }
-  std::memcpy(&file[offsetof(vnpu_file_header, checksum)], &checksum, sizeof checksum);
-}
-
-std::vector<std::uint8_t> serialise(const Program& program) {
-  const ProgramWriter writer(program);
-  std::vector<std::uint8_t> file(writer.file_bytes());
-  writer.write(file);
+  header.file_bytes = file.size();
+  std::memcpy(file.data(), &header, sizeof header);
+  header.checksum = vnpu_adler32(VNPU_ADLER32_START, &file[VNPU_FILE_CHECKED_FROM],
+                                 file.size() - VNPU_FILE_CHECKED_FROM);
+  std::memcpy(file.data(), &header, sizeof header);
   return file;
 }
 

@@ -67,7 +67,8 @@ RunResult DriverSession::run(const vnpu_platform& platform, std::span<const Byte
 void DriverSession::load() {
   require(vnpu_space_open(&space_, &runtime_.heap, options_.iommu ? VNPU_ISOLATED : VNPU_PHYSICAL),
           "opening an address space");
-  const std::uint32_t flags = options_.mode == hw::Mode::timing ? VNPU_LOAD_WITHOUT_CONSTANTS : 0;
+  const bool needs_more = program_.lacks_constants() && options_.mode != hw::Mode::timing;
+  const std::uint32_t flags = needs_more ? 0 : VNPU_LOAD_SEPARATE_CONSTANTS;
   const vnpu_status status = vnpu_model_load(&model_, &space_, memory_.image, flags);
   if (status == VNPU_BAD_PROGRAM) {
     throw InputError(explain(model_.verdict, "the program"));

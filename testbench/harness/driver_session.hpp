@@ -12,8 +12,8 @@ namespace vnpu::testbench {
 /// simulator, so it also serves on another platform.
 class DriverSession {
  public:
-  /// `image` holds the program's file, and room after it for constants that the file lacks. `heap`
-  /// is for everything else.
+  /// `image` holds the program's file and, if the file lacks them, its constants from the next page
+  /// on. `heap` is for everything else.
   struct Memory {
     vnpu_region image;
     vnpu_region heap;

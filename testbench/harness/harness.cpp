@@ -58,14 +58,12 @@ std::int64_t buffer_bytes(const Program& program) {
   return bytes;
 }
 
-/// Puts the program's file at the start of DDR, as a boot loader would. Timing mode leaves the
-/// constants out but keeps their room, so that every address is the same in all modes.
-DriverSession::Memory load_image(HostBench& bench, const Program& program, const Target& target,
-                                 hw::Mode mode) {
-  const ProgramWriter writer(program, {.constants = mode != hw::Mode::timing, .notes = false});
-  const ProgramWriter head(program, {.constants = false, .notes = false});
-  const std::int64_t image_bytes =
-      checked_add(round_up(head.file_bytes(), kBufferAlignment), program.constant_bytes);
+/// Puts the program's file at the start of DDR, as a boot loader would, and the constants after it
+/// without a copy. Absent ones keep their room, so that every address is the same in all modes.
+DriverSession::Memory load_image(HostBench& bench, const Program& program, const Target& target) {
+  const Bytes file = serialise(program, {.constants = false, .notes = false});
+  const std::int64_t constants_start = round_up(std::ssize(file), kBufferAlignment);
+  const std::int64_t image_bytes = checked_add(constants_start, program.constant_bytes);
   const std::int64_t buffers = buffer_bytes(program);
   if (checked_add(image_bytes, buffers) >= target.ddr.size_bytes) {
     throw InputError(fmt::format(
@@ -74,11 +72,13 @@ DriverSession::Memory load_image(HostBench& bench, const Program& program, const
         format_bytes(image_bytes), format_bytes(buffers), target.name,
         format_bytes(target.ddr.size_bytes)));
   }
-  writer.write(bench.soc().memory.ddr.bytes_to_fill(VNPU_DDR_BASE, writer.file_bytes()));
+  const vnpu_region image = bench.ddr(0, image_bytes);
+  std::copy_n(file.data(), file.size(), image.cpu);
+  bench.soc().memory.ddr.lend(image.physical + constants_start, program.constants);
   const std::int64_t heap_start = round_up(image_bytes, kBufferAlignment);
   const std::int64_t heap_bytes = std::clamp<std::int64_t>(target.ddr.size_bytes - heap_start, 0,
                                                            (2 * buffers) + kHeapReserveBytes);
-  return {.image = bench.ddr(0, image_bytes), .heap = bench.ddr(heap_start, heap_bytes)};
+  return {.image = image, .heap = bench.ddr(heap_start, heap_bytes)};
 }
 
 }  // namespace
@@ -102,7 +102,7 @@ RunResult run_program(const Program& program, const Target& target, std::span<co
     npu.set_fault_injector(*options.fault_injector);
   }
 
-  DriverSession session(program, options, load_image(bench, program, target, options.mode));
+  DriverSession session(program, options, load_image(bench, program, target));
   RunResult result;
   try {
     if (bench.run([&](const vnpu_platform& platform) { result = session.run(platform, inputs); })) {

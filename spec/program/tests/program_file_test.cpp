@@ -92,20 +92,13 @@ TEST_CASE("a program survives the round trip") {
     program.constants = {};
     program.constant_bytes = 1LL << 40;
   }
-  SECTION("with constants of several chunks") {
-    program.constants.assign(200001, 0xfe);
-    program.constant_bytes = 200001;
-  }
   const File file = serialise(program);
   CHECK(looks_like_program(file));
   CHECK(parse_program(file) == program);
 }
 
 TEST_CASE("the optional parts can be left out") {
-  const Program program = example();
-  const ProgramWriter writer(program, {.constants = false, .notes = false});
-  File file(writer.file_bytes());
-  writer.write(file);
+  const File file = serialise(example(), {.constants = false, .notes = false});
   CHECK(parse_program(file).lacks_constants());
   CHECK(parse_program(file).notes == ProgramNotes{});
 }

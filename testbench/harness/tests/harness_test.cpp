@@ -77,6 +77,21 @@ TEST_CASE_METHOD(SmallRun, "a program runs through the driver, in every mode") {
   CHECK(run().cycles == full.cycles);
 }
 
+TEST_CASE_METHOD(SmallRun, "constants behave as memory, though the simulator borrows them") {
+  Bytes expected;
+  SECTION("a write") {
+    use("dma.fill rows=1 planes=1 bytes=1 pattern=5 destination=r1+1\n" + copy_line("r1", "0", 3) +
+        copy_line("0", "r4", 3));
+    expected = {9, 5, 7, 0, 0, 0, 0, 0};
+  }
+  SECTION("a read across their end") {
+    use(copy_line("r1+1", "0", 8) + copy_line("0", "r4", 8));
+    expected = {8, 7, 0, 0, 0, 0, 0, 0};
+  }
+  CHECK(run().outputs.at(0) == expected);
+  CHECK(program.constants == constants);
+}
+
 TEST_CASE_METHOD(SmallRun, "timing mode holds neither absent constants nor tensors") {
   target = load_target("sm8650", {"ddr.size=64GiB"});
   program.constants = {};

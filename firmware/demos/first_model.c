@@ -51,14 +51,16 @@ int main(void) {
 
   const uint32_t count = vnpu_model_tensor_count(&model);
   check(count <= MAX_TENSORS ? VNPU_OK : VNPU_NO_MEMORY, "binding more than 16 tensors");
+  struct vnpu_buffer* bindings[MAX_TENSORS];
   for (uint32_t i = 0; i < count; ++i) {
+    bindings[i] = &tensors[i];
     check(vnpu_buffer_allocate(&tensors[i], &client, vnpu_model_tensor_bytes(&model, i),
                                VNPU_PAGE_READ | VNPU_PAGE_WRITE),
           "allocating a tensor");
   }
   exchange(0, model.header.input_count, INPUTS);
 
-  struct vnpu_request request = {.model = &model, .tensors = tensors, .timeout_us = TIMEOUT_US};
+  struct vnpu_request request = {.model = &model, .tensors = bindings, .timeout_us = TIMEOUT_US};
   check(vnpu_submit(&runtime, &request), "submitting");
   check(vnpu_wait(&runtime, &request, 2 * TIMEOUT_US), "running");
   exchange(model.header.input_count, count, OUTPUTS);

@@ -61,6 +61,9 @@ enum vnpu_status vnpu_runtime_start(struct vnpu_runtime* runtime,
 }
 
 enum vnpu_status vnpu_runtime_stop(struct vnpu_runtime* runtime) {
+  if (runtime->health == VNPU_NO_DEVICE || runtime->health == VNPU_UNKNOWN_DEVICE) {
+    return runtime->health;
+  }
   const struct vnpu_device* device = &runtime->device;
   vnpu_set_watchdog(device, 0);
   const enum vnpu_status status = vnpu_reset(device);

@@ -9,8 +9,9 @@ static bool is_well_formed(const struct vnpu_runtime* runtime, const struct vnpu
     return false;
   }
   for (uint32_t i = 0; i < vnpu_model_tensor_count(model); ++i) {
-    if (request->tensors == NULL || request->tensors[i].space != model->image.space ||
-        request->tensors[i].bytes < vnpu_model_tensor_bytes(model, i)) {
+    if (request->tensors == NULL || request->tensors[i] == NULL ||
+        request->tensors[i]->space != model->image.space ||
+        request->tensors[i]->bytes < vnpu_model_tensor_bytes(model, i)) {
       return false;
     }
   }
@@ -20,7 +21,7 @@ static bool is_well_formed(const struct vnpu_runtime* runtime, const struct vnpu
 static void count_users(const struct vnpu_request* request, int change) {
   request->model->image.users += change;
   for (uint32_t i = 0; i < vnpu_model_tensor_count(request->model); ++i) {
-    request->tensors[i].users += change;
+    request->tensors[i]->users += change;
   }
 }
 

@@ -21,11 +21,11 @@ struct vnpu_runtime_config {
 
 /// One run of a model.
 struct vnpu_request {
-  // The caller's.
+  // The caller's, and fixed while the request is pending. The rest starts as zeros.
   struct vnpu_model* model;
-  struct vnpu_buffer* tensors;  // the inputs, then the outputs, in the model's address space
-  uint32_t priority;            // below VNPU_PRIORITY_COUNT; the highest runs first
-  uint64_t timeout_us;          // of running, not of waiting in the queue
+  struct vnpu_buffer* const* tensors;  // inputs, then outputs, in the model's address space
+  uint32_t priority;                   // below VNPU_PRIORITY_COUNT; the highest runs first
+  uint64_t timeout_us;                 // of running, not of waiting in the queue
 
   // Results.
   enum vnpu_status status;  // VNPU_PENDING from its submission to its end

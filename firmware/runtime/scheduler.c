@@ -19,7 +19,7 @@ static uint32_t write_arguments(const struct vnpu_runtime* runtime,
   arguments[VNPU_ARGUMENT_SPILL] = request->spill.address;
   const uint32_t tensors = vnpu_model_tensor_count(model);
   for (uint32_t i = 0; i < tensors; ++i) {
-    arguments[VNPU_ARGUMENT_FIRST_TENSOR + i] = request->tensors[i].address;
+    arguments[VNPU_ARGUMENT_FIRST_TENSOR + i] = request->tensors[i]->address;
   }
   const uint32_t count = VNPU_ARGUMENT_FIRST_TENSOR + tensors;
   vnpu_clean(&runtime->device, arguments, count * sizeof *arguments);

@@ -18,6 +18,8 @@ struct StartedRuntime {
   vnpu_runtime runtime{};
   vnpu_space space{};
   vnpu_model model{};
+  vnpu_buffer output{};
+  vnpu_buffer* binding = &output;
   Program program{.fingerprint = {1, MockDevice::kVtcmBytes, 3, 2, 1024},
                   .commands = {1, 0, 0, 0},
                   .constant_bytes = 2,
@@ -81,8 +83,7 @@ TEST_CASE_METHOD(StartedRuntime, "a request needs buffers that fit, of its own c
   REQUIRE(load() == VNPU_OK);
   vnpu_space stranger{};
   REQUIRE(vnpu_space_open(&stranger, &runtime.heap, VNPU_ISOLATED) == VNPU_OK);
-  vnpu_buffer output{};
-  vnpu_request request{.model = &model, .tensors = &output, .timeout_us = 10};
+  vnpu_request request{.model = &model, .tensors = &binding, .timeout_us = 10};
   SECTION("none") {}
   SECTION("too small") { vnpu_buffer_allocate(&output, &space, 99, kReadWrite); }
   SECTION("another's") { vnpu_buffer_allocate(&output, &stranger, 100, kReadWrite); }
@@ -96,10 +97,9 @@ TEST_CASE_METHOD(StartedRuntime, "a request needs buffers that fit, of its own c
 
 TEST_CASE_METHOD(StartedRuntime, "a silent device is reset, and a dead one ends every request") {
   REQUIRE(load() == VNPU_OK);
-  vnpu_buffer output{};
   REQUIRE(vnpu_buffer_allocate(&output, &space, 100, kReadWrite) == VNPU_OK);
   const std::uint32_t free_before = free_pages();
-  std::vector<vnpu_request> requests(3, {.model = &model, .tensors = &output, .timeout_us = 500});
+  std::vector<vnpu_request> requests(3, {.model = &model, .tensors = &binding, .timeout_us = 500});
   for (vnpu_request& request : requests) {
     REQUIRE(vnpu_submit(&runtime, &request) == VNPU_OK);
   }

@@ -91,6 +91,7 @@ void DriverSession::bind(std::span<const Bytes> inputs) {
     require(vnpu_buffer_allocate(&tensors_[i], &space_, vnpu_model_tensor_bytes(&model_, i),
                                  VNPU_PAGE_READ | (is_input ? 0 : VNPU_PAGE_WRITE)),
             "allocating the inputs and outputs");
+    bindings_.push_back(&tensors_[i]);
     if (is_input && options_.mode != hw::Mode::timing) {
       require(vnpu_buffer_write(&tensors_[i], 0, inputs[i].data(), inputs[i].size()),
               "writing an input");
@@ -100,7 +101,7 @@ void DriverSession::bind(std::span<const Bytes> inputs) {
 
 void DriverSession::execute() {
   request_ = {.model = &model_,
-              .tensors = tensors_.data(),
+              .tensors = bindings_.data(),
               .timeout_us = static_cast<std::uint64_t>(std::ceil(options_.timeout_s * 1e6))};
   require(vnpu_submit(&runtime_, &request_), "submitting the job");
   require(vnpu_wait(&runtime_, &request_, std::numeric_limits<std::uint64_t>::max()),

@@ -39,6 +39,7 @@ class DriverSession {
   vnpu_space space_{};
   vnpu_model model_{};
   std::vector<vnpu_buffer> tensors_;
+  std::vector<vnpu_buffer*> bindings_;
   vnpu_request request_{};
 };
 

@@ -67,6 +67,22 @@ TEST_CASE_METHOD(RuntimeRig,
   });
 }
 
+TEST_CASE_METHOD(RuntimeRig, "one model's output can be the next one's input") {
+  simulate({}, [&] {
+    vnpu_space& client = open_client();
+    vnpu_model& second_model = load(client, echo_program(target, 105, kMark, 1, 4096));
+    Job& first = submit(load(client, echo_program(target, 100, kMark, 5, 4096)), 0);
+    Job& second = jobs.emplace_back();
+    REQUIRE(vnpu_buffer_allocate(second.bindings[1], &client, 110, VNPU_PAGE_WRITE) == VNPU_OK);
+    second.bindings[0] = first.bindings[1];
+    second.input = joined(first.input, kMark);
+    second.request = {.model = &second_model, .tensors = second.bindings.data(), .timeout_us = 100};
+    REQUIRE(vnpu_submit(&runtime, &second.request) == VNPU_OK);
+    wait(second);
+    CHECK(echoed(second, kMark));
+  });
+}
+
 TEST_CASE_METHOD(RuntimeRig, "with no memory to save its VTCM in, a request is left to finish") {
   simulate({}, [&] {
     vnpu_space& client = open_client();

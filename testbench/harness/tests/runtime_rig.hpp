@@ -22,6 +22,7 @@ class RuntimeRig {
   struct Job {
     vnpu_request request{};
     std::array<vnpu_buffer, 2> tensors{};
+    std::array<vnpu_buffer*, 2> bindings{tensors.data(), &tensors[1]};
     Bytes input;
   };
 
@@ -81,7 +82,7 @@ class RuntimeRig {
                                      VNPU_PAGE_READ | (i == 0 ? 0 : VNPU_PAGE_WRITE)));
     }
     expect_ok(vnpu_buffer_write(job.tensors.data(), 0, job.input.data(), job.input.size()));
-    job.request = {&model, job.tensors.data(), priority, timeout_us};
+    job.request = {&model, job.bindings.data(), priority, timeout_us};
     expect_ok(vnpu_submit(&runtime, &job.request));
     return job;
   }

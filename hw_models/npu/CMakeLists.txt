@@ -35,4 +35,7 @@ vnpu_add_test(
 if(TARGET vnpu_npu_test)
   # Its files share the same heavy headers.
   set_target_properties(vnpu_npu_test PROPERTIES UNITY_BUILD ON)
+  target_compile_definitions(
+    vnpu_npu_test
+    PRIVATE VNPU_REGISTER_TESTS="${VNPU_GENERATED_DIR}/spec/registers/register_tests.txt")
 endif()

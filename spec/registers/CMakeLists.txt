@@ -1,7 +1,7 @@
 set(folder ${VNPU_GENERATED_DIR}/spec/registers)
 add_custom_command(
   OUTPUT ${folder}/vnpu_registers.h ${folder}/register_names.hpp ${folder}/register_rows.cpp
-         ${folder}/registers.md
+         ${folder}/registers.md ${folder}/register_tests.txt
   COMMAND ${VNPU_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/export.py ${CMAKE_CURRENT_SOURCE_DIR}/vnpu.rdl
           ${folder}
   DEPENDS export.py vnpu.rdl

@@ -1,7 +1,8 @@
-"""Turn vnpu.rdl into the C header, the models' register tables and the register reference."""
+"""Turn vnpu.rdl into the C header, the models' tables, the reference and the access tests."""
 
 import argparse
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from systemrdl.node import AddrmapNode, FieldNode, RegfileNode, RegNode
 
 BANNER = "Generated from spec/registers/vnpu.rdl. Do not edit."
 INDICES = "ij"
+WORD = 0xFFFFFFFF
 
 
 def blocks_of(top: AddrmapNode, unroll: bool = False) -> list[RegfileNode]:
@@ -179,6 +181,32 @@ def reference(top: AddrmapNode, enums: list[Any]) -> list[str]:
     return lines
 
 
+def access_tests(top: AddrmapNode, _enums: list[Any]) -> list[str]:
+    """A step a line: name, read or write, offset, value to write, mask, expected bits.
+
+    A write is followed by a read. Triggers are never fired, and settings are put back.
+    """
+    lines = []
+    for _, register in registers_of(top, unroll=True):
+        masks: Counter[str] = Counter()
+        for field in register.fields():
+            is_live = field.is_hw_writable and not field.is_sw_writable
+            masks["live" if is_live else access_of(field)] |= mask_of(field)
+        held = reset = reset_of(register)
+        steps = [("read", 0, held)]
+        for pattern in (0, 0x55555555, 0xAAAAAAAA, WORD, reset):
+            value = pattern & ~masks["trigger"]
+            held &= ~masks["read_write"] & ~(value & masks["write_one_to_clear"])
+            held |= value & masks["read_write"]
+            steps.append(("write", value, held))
+        lines += [
+            f"{register.get_rel_path(top)} {kind} {register.absolute_address:04x} {value:08x} "
+            f"{WORD & ~masks['live']:08x} {expected:08x}"
+            for kind, value, expected in steps
+        ]
+    return lines
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("description", type=Path)
@@ -194,6 +222,7 @@ def main() -> None:
         ("register_names.hpp", names_header),
         ("register_rows.cpp", table_source),
         ("registers.md", reference),
+        ("register_tests.txt", access_tests),
     ):
         (arguments.folder / name).write_text("\n".join(export(top, enums)) + "\n", encoding="utf-8")
 

@@ -1,29 +1,30 @@
+#include <fstream>
 #include <random>
+#include <set>
 
 #include "cmake/testing/catch.hpp"
 #include "hw_models/npu/tests/rig.hpp"
 
 namespace vnpu::hw::test {
 
-TEST_CASE("every register has the reset value and the access rules of its description") {
-  Rig rig({.settings = {"dma.channels=16"}});
-  rig.write(VNPU_SYSTEM_RESET_REQUEST, VNPU_SYSTEM_RESET_REQUEST_CORE_MASK);
-  Rig::pass(1000);
-  for (const RegisterInfo& info : register_table()) {
-    if (info.block == RegisterBlock::system || info.id == Register::watchdog_control) {
-      continue;  // the rig has set these
+TEST_CASE("the model passes the generated reset and access tests") {
+  Rig rig({.settings = {"dma.channels=16"}, .boots = false});
+  std::ifstream steps(VNPU_REGISTER_TESTS);
+  std::set<std::uint32_t> tested;
+  std::string name;
+  std::string kind;
+  for (std::uint32_t offset = 0, value = 0, mask = 0, expected = 0;
+       steps >> name >> kind >> std::hex >> offset >> value >> mask >> expected;) {
+    if (tested.insert(offset).second && offset == VNPU_JOB_RING_LOW) {
+      rig.power_up();  // the blocks before this one are always on
     }
-    CAPTURE(info.name);
-    const std::uint32_t before = rig.read(info.offset);
-    if (info.block != RegisterBlock::id) {
-      REQUIRE(before == info.reset);
+    if (kind == "write") {
+      rig.write(offset, value);
     }
-    const std::uint32_t settings = info.mask_of(FieldAccess::read_write);
-    rig.write(info.offset, ~info.mask_of(FieldAccess::trigger));
-    REQUIRE(rig.read(info.offset) == (before | settings));
-    rig.write(info.offset, 0);
-    REQUIRE(rig.read(info.offset) == (before & ~settings));
+    CAPTURE(name, kind, value);
+    REQUIRE((rig.read(offset) & mask) == expected);
   }
+  CHECK(tested.size() == register_table().size());
 }
 
 TEST_CASE("the capability registers describe the target") {

@@ -8,7 +8,7 @@ vnpu_add_library(
 vnpu_add_library(
   vnpu_harness
   SOURCES harness.cpp host_bench.cpp
-  PUBLIC vnpu_host_driver vnpu_soc)
+  PUBLIC vnpu_host_driver vnpu_npu_probe vnpu_soc)
 
 vnpu_add_test(
   harness_test

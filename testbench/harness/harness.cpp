@@ -101,6 +101,9 @@ RunResult run_program(const Program& program, const Target& target, std::span<co
   if (options.fault_injector != nullptr) {
     npu.set_fault_injector(*options.fault_injector);
   }
+  if (!options.instruments.empty()) {
+    bench.attach(options.instruments);
+  }
 
   DriverSession session(program, options, load_image(bench, program, target));
   RunResult result;
@@ -114,6 +117,9 @@ RunResult run_program(const Program& program, const Target& target, std::span<co
     if (!supervisor.diagnosis()) {
       throw;
     }
+  }
+  if (bench.was_stopped()) {
+    throw RunStopped();
   }
   if (!supervisor.diagnosis()) {
     throw InternalError("the simulation ended while the driver was still waiting");

@@ -12,6 +12,7 @@
 #include "hw_models/npu/options.hpp"
 #include "spec/program/program.hpp"
 #include "spec/target/target.hpp"
+#include "testbench/probe/probe.hpp"
 
 // Runs a program on the simulated SoC, through the firmware's driver. Free of SystemC.
 
@@ -24,6 +25,8 @@ struct RunOptions {
   std::optional<std::uint64_t> jitter_seed;
   std::vector<hw::Observer*> observers;
   hw::FaultInjector* fault_injector = nullptr;
+  /// Checkers, traces, seeded faults, a debugger. If one stops the run, RunStopped is thrown.
+  std::vector<Instrument*> instruments;
   /// Gives the job an address space of its own, so that a stray access faults. Page walks then
   /// cost cycles, which the estimator does not price.
   bool iommu = false;

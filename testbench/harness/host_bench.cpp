@@ -23,9 +23,14 @@ vnpu_region HostBench::ddr(std::int64_t offset, std::int64_t bytes) const {
   return {.cpu = memory.data(), .physical = address, .bytes = memory.size()};
 }
 
+void HostBench::attach(const std::vector<Instrument*>& instruments) {
+  cpu_.set_observer(probe_.emplace("probe", soc_.npu, instruments));
+}
+
 bool HostBench::run(HostCpu::Firmware firmware) {
   firmware_ = std::move(firmware);
   sc_core::sc_start();
+  was_stopped_ = probe_ && probe_->finish(cpu_.has_ended()) == Ending::stopped;
   return cpu_.has_returned();
 }
 

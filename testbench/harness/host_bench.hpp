@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "hw_models/soc/soc.hpp"
 #include "testbench/harness/host_cpu.hpp"
 #include "testbench/harness/simulation_context.hpp"
+#include "testbench/probe/npu_probe.hpp"
 
 namespace vnpu::testbench {
 
@@ -18,6 +21,11 @@ class HostBench {
   /// A part of DDR for the firmware, `offset` bytes from its start.
   [[nodiscard]] vnpu_region ddr(std::int64_t offset, std::int64_t bytes) const;
 
+  /// At most once, before run. They must outlive it.
+  void attach(const std::vector<Instrument*>& instruments);
+  /// Whether one of them ended the run.
+  [[nodiscard]] bool was_stopped() const { return was_stopped_; }
+
   /// Simulates, once, until the firmware returns or throws. False if it never got so far, because
   /// something called sc_pause or no event was left.
   bool run(HostCpu::Firmware firmware);
@@ -27,6 +35,8 @@ class HostBench {
   HostCpu::Firmware firmware_;
   hw::Soc soc_;
   HostCpu cpu_;
+  std::optional<NpuProbe> probe_;
+  bool was_stopped_ = false;
 };
 
 }  // namespace vnpu::testbench

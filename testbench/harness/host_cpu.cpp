@@ -80,12 +80,20 @@ void HostCpu::sleep_until(std::uint64_t deadline_us) {
   if (interrupt.read() || deadline_us <= now_us()) {
     return;
   }
-  if (deadline_us > std::numeric_limits<std::uint64_t>::max() / ticks_per_us_) {
-    wait(interrupt.posedge_event());  // the deadline lies beyond the end of SystemC's time
-    return;
+  // A deadline beyond the end of SystemC's time is none.
+  const bool has_deadline = deadline_us <= std::numeric_limits<std::uint64_t>::max() / ticks_per_us_;
+  if (observer_ != nullptr) {
+    observer_->cpu_slept({.external = true, .timer = has_deadline});
   }
-  wait(sc_core::sc_time::from_value(deadline_us * ticks_per_us_) - sc_core::sc_time_stamp(),
-       interrupt.posedge_event());
+  if (has_deadline) {
+    wait(sc_core::sc_time::from_value(deadline_us * ticks_per_us_) - sc_core::sc_time_stamp(),
+         interrupt.posedge_event());
+  } else {
+    wait(interrupt.posedge_event());
+  }
+  if (observer_ != nullptr) {
+    observer_->cpu_woke();
+  }
 }
 
 }  // namespace vnpu::testbench

@@ -8,6 +8,7 @@
 #include <systemc>
 
 #include "firmware/driver/platform.h"
+#include "hw_models/cpu/cpu_observer.hpp"
 
 namespace vnpu::testbench {
 
@@ -24,6 +25,11 @@ class HostCpu : public sc_core::sc_module {
   /// `register_base` is the NPU's address as `socket` sees it.
   HostCpu(const sc_core::sc_module_name& name, std::uint64_t register_base, Firmware firmware);
 
+  /// It hears of each sleep, and must outlive the simulation.
+  void set_observer(hw::CpuObserver& observer) { observer_ = &observer; }
+
+  /// Whether the firmware has returned or thrown.
+  [[nodiscard]] bool has_ended() const { return returned_ || exception_; }
   /// Whether the firmware has returned. If it threw instead, so does this.
   [[nodiscard]] bool has_returned() const;
 
@@ -38,6 +44,7 @@ class HostCpu : public sc_core::sc_module {
 
   std::uint64_t register_base_;
   Firmware firmware_;
+  hw::CpuObserver* observer_ = nullptr;
   std::uint64_t ticks_per_us_ = 0;
   bool returned_ = false;
   std::exception_ptr exception_;

@@ -60,7 +60,6 @@ class NpuProbe : public sc_core::sc_module, public Probe, public hw::CpuObserver
   const FirmwareView* firmware_;
   std::multimap<sc_core::sc_time, std::function<void()>> actions_;
   sc_core::sc_event action_due_;
-  bool started_ = false;
   bool stopped_ = false;
   std::exception_ptr exception_;
 };

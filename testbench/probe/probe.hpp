@@ -5,7 +5,9 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "hw_models/cpu/cpu_observer.hpp"
@@ -19,9 +21,15 @@ namespace vnpu::testbench {
 inline constexpr std::int64_t kMicrosecondPs = 1'000'000;
 inline constexpr std::int64_t kMillisecondPs = 1000 * kMicrosecondPs;
 
+/// Takes an instrument's output, piece by piece.
+using TextSink = std::function<void(std::string_view)>;
+
 struct CpuState {
   std::uint32_t pc = 0;                       // during a load or store, of that instruction
   std::array<std::uint32_t, 32> registers{};  // x0 to x31
+  bool timer_armed = false;                   // as WakeSources::timer
+
+  bool operator==(const CpuState&) const = default;
 };
 
 struct SymbolOffset {
@@ -71,14 +79,20 @@ enum class Ending : std::uint8_t {
   stopped,   // by Probe::stop
 };
 
+/// From a function that runs a simulation, if Probe::stop has left it without a result.
+class RunStopped : public std::runtime_error {
+ public:
+  RunStopped() : std::runtime_error("a checker or the debugger stopped the simulation") {}
+};
+
 /// Something that watches one simulation.
 class Instrument : public hw::Observer, public hw::CpuObserver {
  public:
-  /// Before the simulation starts. The probe lasts until finish has returned.
-  void attach(Probe& probe) {
-    probe_ = &probe;
-    attached();
-  }
+  /// During elaboration. The probe lasts until finish has returned.
+  void attach(Probe& probe) { probe_ = &probe; }
+
+  /// At time 0, before any event.
+  virtual void start() {}
 
   /// The device can still be looked at, but time has ended.
   virtual void finish(Ending /*ending*/) {}
@@ -87,7 +101,6 @@ class Instrument : public hw::Observer, public hw::CpuObserver {
   virtual hw::FaultInjector* fault_injector() { return nullptr; }
 
  protected:
-  virtual void attached() {}
   [[nodiscard]] Probe& probe() const { return *probe_; }
 
  private:

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// The mistakes that checkers look for, and what a checker says about one.
+
+namespace vnpu::testbench {
+
+enum class Check : std::uint8_t {
+  access_width,
+  access_alignment,
+  unmapped_register,
+  read_only_write,
+  reserved_write,
+  busy_reconfigure,
+  no_power,
+  no_clock,
+  write_in_reset,
+  dma_no_address,
+  null_descriptor,
+  misaligned_descriptor,
+  circular_descriptor,
+  iommu_fault,
+  device_error,
+  interrupt_storm,
+  masked_interrupt,
+  endless_polling,
+  watchdog_reset,
+  watchdog_loop,
+  job_deadlock,
+  deadlock,
+};
+
+inline constexpr std::size_t kCheckCount = static_cast<std::size_t>(Check::deadlock) + 1;
+
+enum class Severity : std::uint8_t { waived, warning, fatal };
+
+struct CheckInfo {
+  const char* name;  // "access-width"
+  /// The run would never end, so the check is fatal unless a policy says otherwise.
+  bool is_hang = false;
+};
+
+const CheckInfo& info_of(Check check);
+
+/// How seriously each check is taken.
+class CheckPolicy {
+ public:
+  CheckPolicy();
+
+  /// `names` is a check's name, "all", or several with commas. Throws InputError.
+  void set(std::string_view names, Severity severity);
+  [[nodiscard]] Severity of(Check check) const {
+    return severities_.at(static_cast<std::size_t>(check));
+  }
+
+ private:
+  std::array<Severity, kCheckCount> severities_{};
+};
+
+struct Finding {
+  Check check = Check::device_error;
+  Severity severity = Severity::warning;
+  std::int64_t time_ps = 0;
+  std::string firmware;  // its PC and symbol; empty without a CPU
+  std::string subject;   // the register, and the fields that matter
+  std::string problem;
+  std::string fix;
+  std::int64_t count = 1;  // of the same mistake at the same place
+};
+
+/// Several lines, each ending in a newline.
+std::string describe(const Finding& finding);
+
+}  // namespace vnpu::testbench

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <bitset>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "testbench/checkers/checkers.hpp"
+
+// What the checkers share. Not for users of the library.
+
+namespace vnpu::testbench {
+
+class Checker : public Instrument {
+ public:
+  explicit Checker(Checkers& owner) : owner_(owner) {}
+
+ protected:
+  struct Mistake {
+    std::string subject;
+    std::string problem;
+    std::string fix;
+  };
+
+  /// The firmware at the moment that is to blame, which may be long before the symptom.
+  struct Culprit {
+    std::optional<CpuState> cpu;
+    const char* deed = nullptr;  // "started the channel"
+  };
+
+  [[nodiscard]] Culprit here(const char* deed = nullptr) const;
+  void report(Check check, Mistake mistake, const Culprit& culprit);
+  void report(Check check, Mistake mistake) { report(check, std::move(mistake), here()); }
+
+  /// The value of a register that is always on.
+  [[nodiscard]] std::uint32_t peek(std::uint32_t offset) const {
+    return probe().peek(offset).value_or(0);
+  }
+
+ private:
+  Checkers& owner_;
+};
+
+/// Which engines have work, from activity_changed.
+class EngineActivity {
+ public:
+  void change(hw::QueueId queue, Activity activity) {
+    const bool waits = activity == Activity::dependency || activity == Activity::queue_full ||
+                       activity == Activity::drain;
+    waiting_[queue.index()] = waits;
+    working_[queue.index()] = !waits && activity != Activity::idle;
+  }
+
+  [[nodiscard]] bool idle() const { return working_.none() && waiting_.none(); }
+  [[nodiscard]] bool working() const { return working_.any(); }
+  /// Engines wait for one another, and none works.
+  [[nodiscard]] bool stuck() const { return working_.none() && waiting_.any(); }
+
+ private:
+  std::bitset<VNPU_QUEUE_COUNT> working_;
+  std::bitset<VNPU_QUEUE_COUNT> waiting_;
+};
+
+std::unique_ptr<Checker> make_access_checker(Checkers& owner);
+std::unique_ptr<Checker> make_error_checker(Checkers& owner);
+std::unique_ptr<Checker> make_interrupt_checker(Checkers& owner);
+std::unique_ptr<Checker> make_polling_checker(Checkers& owner);
+std::unique_ptr<Checker> make_hang_checker(Checkers& owner);
+
+}  // namespace vnpu::testbench

@@ -1,0 +1,149 @@
+// The watchdog, and deadlocks of a job or of the whole platform.
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "testbench/checkers/checker.hpp"
+#include "testbench/probe/phrases.hpp"
+
+namespace vnpu::testbench {
+namespace {
+
+constexpr int kWatchdogLoopResets = 3;
+
+/// Far longer than a signal takes to reach the engine that waits for it.
+constexpr std::int64_t kStuckPs = 100 * kMicrosecondPs;
+
+class HangChecker : public Checker {
+ public:
+  using Checker::Checker;
+
+  void register_accessed(const hw::RegisterAccess& access, std::int64_t /*cycle*/) override {
+    if (!access.is_write || !took_effect(access)) {
+      return;
+    }
+    const Register id = access.info->id;
+    if (id == Register::watchdog_kick || id == Register::watchdog_control) {
+      kick_ps_ = probe().now_ps();
+    } else if (id == Register::job_doorbell || id == Register::dma_control) {
+      starter_ = here("last started work");
+      started_work_ = true;
+    }
+  }
+
+  void was_reset(hw::ResetCause cause, std::int64_t /*cycle*/) override {
+    if (cause == hw::ResetCause::watchdog) {
+      report_watchdog();
+      kick_ps_.reset();
+    }
+    started_work_ = false;
+  }
+
+  void activity_changed(hw::QueueId queue, Activity activity, std::int64_t /*cycle*/) override {
+    engines_.change(queue, activity);
+    ++events_;
+    watch_if_stuck();
+  }
+  void command_completed(const hw::IssuedCommand& /*command*/, std::int64_t /*cycle*/) override {
+    ++events_;
+  }
+  void memory_accessed(const hw::MemoryAccess& /*access*/, std::int64_t /*cycle*/) override {
+    ++events_;
+  }
+
+  void interrupts_changed(const hw::InterruptLines& lines, std::int64_t /*cycle*/) override {
+    lines_ = lines;
+  }
+  void cpu_slept(hw::WakeSources /*sources*/) override { asleep_ = true; }
+  void cpu_woke() override { asleep_ = false; }
+
+  void finish(Ending ending) override {
+    if (ending == Ending::starved) {
+      report(Check::deadlock, explain_deadlock());
+    }
+  }
+
+ private:
+  void report_watchdog() {
+    const std::string last_kick =
+        kick_ps_ ? "was last kicked at " + time_phrase(*kick_ps_) : "was never kicked";
+    Mistake mistake{
+        "watchdog.control (enabled)",
+        fmt::format("the watchdog reset the device: it runs from boot, and {}", last_kick),
+        "write 0 to watchdog.control first thing, or write watchdog.kick within each "
+        "watchdog.timeout_us"};
+    const bool is_loop = ++watchdog_resets_ >= kWatchdogLoopResets;
+    if (is_loop) {
+      mistake.problem = fmt::format("the watchdog has reset the device {} times; this time it {}",
+                                    watchdog_resets_, last_kick);
+    }
+    report(is_loop ? Check::watchdog_loop : Check::watchdog_reset, std::move(mistake),
+           here(asleep_ ? "was asleep" : "was running"));
+  }
+
+  void watch_if_stuck() {
+    if (!engines_.stuck() || std::exchange(watching_, true)) {
+      return;
+    }
+    probe().call_after(kStuckPs, [this, events = events_] {
+      watching_ = false;
+      if (events != events_) {
+        return watch_if_stuck();
+      }
+      report(Check::job_deadlock,
+             {"queue.status (state, awaited)",
+              "every engine with work waits, and none can signal:" + engines_phrase(),
+              "give each wait a signal that is not queued behind it; the driver should time out "
+              "and reset the core"},
+             starter_);
+    });
+  }
+
+  [[nodiscard]] std::string engines_phrase() const {
+    std::string text;
+    for (const hw::EngineStatus& engine : probe().engines()) {
+      if (engine.activity != Activity::idle) {
+        text += fmt::format("\n    {}: {}", engine.queue.name(), engine.description);
+      }
+    }
+    return text;
+  }
+
+  [[nodiscard]] Mistake explain_deadlock() const {
+    const std::string opening = "the firmware waits with no timer set, and ";
+    if (const std::string engines = engines_phrase(); !engines.empty()) {
+      return {"queue.status (state)", opening + "the device's work will never end:" + engines,
+              "set a timer before sleeping, and reset the core when it expires"};
+    }
+    if (lines_.state != 0) {
+      const std::string pending = source_names(lines_.state);
+      return {fmt::format("interrupt.enable ({})", pending),
+              opening + pending + " is pending but cannot wake it",
+              "enable the source in interrupt.enable, and MEIE in the CPU's mie"};
+    }
+    return {"interrupt.state (nothing pending)", opening + "the device is idle",
+            started_work_ ? "the work has ended, and its interrupt was lost or already handled: "
+                            "test for the end with interrupts off (mstatus.MIE), then wfi"
+                          : "start the work before waiting for it: no write to job.doorbell or "
+                            "dma.control has taken effect since reset"};
+  }
+
+  EngineActivity engines_;
+  hw::InterruptLines lines_;
+  std::int64_t events_ = 0;
+  bool watching_ = false;
+  bool asleep_ = false;
+  bool started_work_ = false;
+  Culprit starter_;
+  std::optional<std::int64_t> kick_ps_;
+  int watchdog_resets_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Checker> make_hang_checker(Checkers& owner) {
+  return std::make_unique<HangChecker>(owner);
+}
+
+}  // namespace vnpu::testbench

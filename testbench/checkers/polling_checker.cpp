@@ -1,0 +1,214 @@
+// Firmware that stays awake, waiting for something that will not happen.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "spec/support/quantity.hpp"
+#include "testbench/checkers/checker.hpp"
+#include "testbench/probe/phrases.hpp"
+
+namespace vnpu::testbench {
+namespace {
+
+/// Polling is endless after this many equal reads of a register and this long without a change in
+/// the device. An engine at work gets longer, since one command can take that long.
+constexpr std::int64_t kPollReads = 1000;
+constexpr std::int64_t kPollIdlePs = 50 * kMillisecondPs;
+constexpr std::int64_t kPollWorkingPs = 500 * kMillisecondPs;
+
+/// A loop on memory is seen by sampling the CPU. It keeps coming back to a few states, while code
+/// that gets anywhere, if only by counting, has a new one each time.
+constexpr std::int64_t kSamplePeriodPs = kMillisecondPs;
+constexpr std::size_t kSpinStates = 16;
+
+/// Writes that a waiting loop makes, which bring it no nearer to its end.
+bool is_housekeeping(Register id) {
+  return id == Register::watchdog_kick || id == Register::interrupt_state ||
+         id == Register::perf_control;
+}
+
+class PollingChecker : public Checker {
+ public:
+  using Checker::Checker;
+
+  void start() override { keep_sampling(); }
+
+  void register_accessed(const hw::RegisterAccess& access, std::int64_t /*cycle*/) override {
+    if (access.info == nullptr || access.info->id == Register::watchdog_remaining_us) {
+      return;
+    }
+    if (!access.is_write) {
+      count_read(access);
+    } else if (!is_housekeeping(access.info->id)) {
+      progress();
+    }
+  }
+
+  void activity_changed(hw::QueueId queue, Activity activity, std::int64_t /*cycle*/) override {
+    engines_.change(queue, activity);
+    progress();
+  }
+  void command_completed(const hw::IssuedCommand& /*command*/, std::int64_t /*cycle*/) override {
+    progress();
+  }
+  void memory_accessed(const hw::MemoryAccess& /*access*/, std::int64_t /*cycle*/) override {
+    progress();
+  }
+  void interrupts_changed(const hw::InterruptLines& lines, std::int64_t /*cycle*/) override {
+    lines_ = lines;
+    progress();
+  }
+  void was_reset(hw::ResetCause /*cause*/, std::int64_t /*cycle*/) override { progress(); }
+  void cpu_interrupted() override { progress(); }
+  void cpu_slept(hw::WakeSources /*sources*/) override { asleep_ = true; }
+  void cpu_woke() override {
+    asleep_ = false;
+    progress();
+    keep_sampling();
+  }
+
+ private:
+  struct Reads {
+    std::uint32_t value = 0;
+    std::int64_t count = 0;
+  };
+
+  /// What has been seen since the last progress.
+  struct Wait {
+    std::int64_t since_ps = 0;
+    std::map<const RegisterInfo*, Reads> reads;
+    std::int64_t spinning_since_ps = 0;
+    std::vector<CpuState> states;
+    bool reported = false;
+  };
+
+  void progress() { wait_.reset(); }
+
+  Wait& wait() {
+    if (!wait_) {
+      wait_ = Wait{.since_ps = probe().now_ps(), .spinning_since_ps = probe().now_ps()};
+    }
+    return *wait_;
+  }
+
+  /// True once for each wait.
+  bool has_become_endless(std::int64_t since_ps) {
+    const std::int64_t limit_ps = engines_.working() ? kPollWorkingPs : kPollIdlePs;
+    return probe().now_ps() - since_ps >= limit_ps && !std::exchange(wait().reported, true);
+  }
+
+  void count_read(const hw::RegisterAccess& access) {
+    Reads& reads = wait().reads[access.info];
+    if (reads.count > 0 && reads.value != access.value) {
+      return progress();
+    }
+    reads.value = access.value;
+    if (++reads.count >= kPollReads && has_become_endless(wait().since_ps)) {
+      const std::string fields = fields_phrase(*access.info, access.value, true);
+      report(Check::endless_polling,
+             {access.info->name + (fields.empty() ? "" : " (" + fields + ")"),
+              fmt::format("{} has read {:#x} {} times since {}, and {}", access.info->name,
+                          access.value, format_count(reads.count), time_phrase(wait().since_ps),
+                          device_phrase()),
+              fix_for(access) + "; give every wait a timeout"});
+    }
+  }
+
+  [[nodiscard]] const char* device_phrase() const {
+    if (engines_.idle()) {
+      return "the device is idle";
+    }
+    return engines_.stuck() ? "the job is deadlocked" : "the engines have got no further";
+  }
+
+  [[nodiscard]] std::string fix_for(const hw::RegisterAccess& access) const {
+    if (!took_effect(access)) {
+      return "turn the block's power and clock on first";
+    }
+    if (!engines_.idle()) {
+      return "reset the core when work does not end";
+    }
+    if ((lines_.state & VNPU_INTERRUPT_STATE_ERROR_MASK) != 0) {
+      return "the work ended with an error: look at interrupt.state.error too";
+    }
+    switch (access.info->id) {
+      case Register::system_power_status:
+        return fmt::format("it follows system.power_request, which is {:#x}",
+                           peek(VNPU_SYSTEM_POWER_REQUEST));
+      case Register::system_clock_status:
+        return fmt::format("a clock needs its bit in system.clock_request, which is {:#x}, and in "
+                           "system.power_status, which is {:#x}",
+                           peek(VNPU_SYSTEM_CLOCK_REQUEST), peek(VNPU_SYSTEM_POWER_STATUS));
+      case Register::job_completed:
+        return fmt::format("job.doorbell is {}: write it the count of all jobs submitted",
+                           peek(VNPU_JOB_DOORBELL));
+      default:
+        return "check the bit and the sense of the test, and that the work was started";
+    }
+  }
+
+  void keep_sampling() {
+    if (probe().firmware() == nullptr || asleep_ || std::exchange(sampling_, true)) {
+      return;
+    }
+    probe().call_after(kSamplePeriodPs, [this] {
+      sampling_ = false;
+      if (!asleep_) {
+        sample(probe().firmware()->state());
+        keep_sampling();
+      }
+    });
+  }
+
+  void sample(const CpuState& state) {
+    if (std::ranges::any_of(wait().reads, [](const auto& entry) {
+          return entry.second.count >= kPollReads;
+        })) {
+      return;  // count_read will name the register
+    }
+    std::vector<CpuState>& states = wait().states;
+    if (std::ranges::find(states, state) == states.end()) {
+      states.push_back(state);
+    }
+    if (states.size() > kSpinStates || state.timer_armed) {
+      states.clear();
+      wait().spinning_since_ps = probe().now_ps();
+    } else if (has_become_endless(wait().spinning_since_ps)) {
+      report_spin();
+    }
+  }
+
+  void report_spin() {
+    const std::string pending = source_names(lines_.state);
+    std::string fix = "start the work that it waits for, and make a flag in memory volatile";
+    if (lines_.line) {
+      fix = "the NPU's line is high: set MEIE in mie and MIE in mstatus, so that the handler runs";
+    } else if (!pending.empty()) {
+      fix = fmt::format("if it waits for its handler, set {} in interrupt.enable", pending);
+    }
+    report(Check::endless_polling,
+           {fmt::format("interrupt.state ({})", pending.empty() ? "nothing pending" : pending),
+            fmt::format("the CPU has gone round the same loop since {} without reading a "
+                        "register, and {}",
+                        time_phrase(wait().spinning_since_ps), device_phrase()),
+            fix});
+  }
+
+  EngineActivity engines_;
+  hw::InterruptLines lines_;
+  std::optional<Wait> wait_;
+  bool asleep_ = false;
+  bool sampling_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Checker> make_polling_checker(Checkers& owner) {
+  return std::make_unique<PollingChecker>(owner);
+}
+
+}  // namespace vnpu::testbench

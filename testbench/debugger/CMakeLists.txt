@@ -1,0 +1,5 @@
+vnpu_add_library(
+  vnpu_debugger
+  SOURCES breakpoint.cpp debugger.cpp verbs.cpp views.cpp
+  PUBLIC vnpu_probe vnpu_program
+  PRIVATE vnpu_assembly)

@@ -1,0 +1,108 @@
+#include "testbench/tracing/waveform.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <utility>
+
+namespace vnpu::testbench {
+namespace {
+
+/// In letters, so that no identifier looks like a keyword or a time.
+std::string vcd_identifier(std::size_t signal) {
+  constexpr std::size_t kLetters = 26;
+  return {static_cast<char>('A' + (signal / kLetters)),
+          static_cast<char>('a' + (signal % kLetters))};
+}
+
+}  // namespace
+
+Waveform::Waveform(TextSink sink) : sink_(std::move(sink)) {}
+
+void Waveform::start() {
+  sink_("$version vnpu $end\n$comment An engine's state:");
+  for (int activity = 0; activity < kActivityCount; ++activity) {
+    sink_(fmt::format(" {}={}", activity, name_of(static_cast<Activity>(activity))));
+  }
+  sink_(" $end\n$timescale 1 ps $end\n$scope module npu $end\n");
+  declare_signals();
+  sink_("$upscope $end\n$enddefinitions $end\n#0\n$dumpvars\n");
+  for (Signal signal = 0; signal < wires_.size(); ++signal) {
+    write_value(signal);
+  }
+  sink_("$end\n");
+}
+
+void Waveform::declare_signals() {
+  job_ = declare("job_running");
+  asleep_ = declare("cpu_asleep");
+  sink_("$scope module interrupt $end\n");
+  line_ = declare("line");
+  for (const RegisterField& field : find_register(VNPU_INTERRUPT_STATE)->fields) {
+    sources_.push_back({.mask = field.mask,
+                        .state = declare(field.name),
+                        .enable = declare(std::string(field.name) + "_enable")});
+  }
+  sink_("$upscope $end\n");
+  for (const hw::EngineStatus& engine : probe().engines()) {
+    std::string name = engine.queue.name();
+    std::erase(name, ' ');
+    sink_(fmt::format("$scope module {} $end\n", name));
+    engines_.at(engine.queue.index()) = {
+        .state = declare("state", std::bit_width(unsigned{kActivityCount - 1})),
+        .busy = declare("busy")};
+    sink_("$upscope $end\n");
+  }
+}
+
+Waveform::Signal Waveform::declare(const std::string& name, int bits) {
+  sink_(fmt::format("$var wire {} {} {} $end\n", bits, vcd_identifier(wires_.size()), name));
+  wires_.push_back({.bits = bits});
+  return wires_.size() - 1;
+}
+
+void Waveform::finish(Ending /*ending*/) { write_time(); }
+
+void Waveform::interrupts_changed(const hw::InterruptLines& lines, std::int64_t /*cycle*/) {
+  set(line_, lines.line ? 1 : 0);
+  for (const Source& source : sources_) {
+    set(source.state, (lines.state & source.mask) != 0 ? 1 : 0);
+    set(source.enable, (lines.enable & source.mask) != 0 ? 1 : 0);
+  }
+}
+
+void Waveform::activity_changed(hw::QueueId queue, Activity activity, std::int64_t /*cycle*/) {
+  const EngineSignals& engine = engines_.at(queue.index());
+  set(engine.state, static_cast<std::uint32_t>(activity));
+  set(engine.busy, activity == Activity::busy ? 1 : 0);
+}
+
+void Waveform::job_started(std::int64_t /*cycle*/) { set(job_, 1); }
+void Waveform::job_finished(const vnpu_completion& /*record*/, std::int64_t /*cycle*/) {
+  set(job_, 0);
+}
+void Waveform::was_reset(hw::ResetCause /*cause*/, std::int64_t /*cycle*/) { set(job_, 0); }
+void Waveform::cpu_slept(hw::WakeSources /*sources*/) { set(asleep_, 1); }
+void Waveform::cpu_woke() { set(asleep_, 0); }
+
+void Waveform::set(Signal signal, std::uint32_t value) {
+  if (std::exchange(wires_.at(signal).value, value) != value) {
+    write_time();
+    write_value(signal);
+  }
+}
+
+void Waveform::write_value(Signal signal) {
+  const Wire& wire = wires_[signal];
+  sink_(wire.bits == 1 ? fmt::format("{}{}\n", wire.value, vcd_identifier(signal))
+                       : fmt::format("b{:b} {}\n", wire.value, vcd_identifier(signal)));
+}
+
+void Waveform::write_time() {
+  const std::int64_t now_ps = probe().now_ps();
+  if (std::exchange(written_ps_, now_ps) != now_ps) {
+    sink_(fmt::format("#{}\n", now_ps));
+  }
+}
+
+}  // namespace vnpu::testbench

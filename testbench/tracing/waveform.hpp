@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "testbench/probe/probe.hpp"
+
+namespace vnpu::testbench {
+
+/// A value change dump (IEEE 1364) of the interrupts, each engine's state, and whether a job runs
+/// and the CPU sleeps. Not sc_trace, which would need a signal for each and sample every one at
+/// every time step.
+class Waveform : public Instrument {
+ public:
+  explicit Waveform(TextSink sink);
+
+  void start() override;
+  void finish(Ending ending) override;
+
+  void interrupts_changed(const hw::InterruptLines& lines, std::int64_t cycle) override;
+  void activity_changed(hw::QueueId queue, Activity activity, std::int64_t cycle) override;
+  void job_started(std::int64_t cycle) override;
+  void job_finished(const vnpu_completion& record, std::int64_t cycle) override;
+  void was_reset(hw::ResetCause cause, std::int64_t cycle) override;
+  void cpu_slept(hw::WakeSources sources) override;
+  void cpu_woke() override;
+
+ private:
+  using Signal = std::size_t;  // into wires_
+
+  struct Wire {
+    int bits = 1;
+    std::uint32_t value = 0;
+  };
+
+  struct Source {
+    std::uint32_t mask = 0;
+    Signal state = 0;
+    Signal enable = 0;
+  };
+
+  struct EngineSignals {
+    Signal state = 0;
+    Signal busy = 0;
+  };
+
+  Signal declare(const std::string& name, int bits = 1);
+  void declare_signals();
+  void set(Signal signal, std::uint32_t value);
+  void write_value(Signal signal);
+  void write_time();
+
+  TextSink sink_;
+  std::vector<Wire> wires_;
+  std::int64_t written_ps_ = 0;
+  Signal job_ = 0;
+  Signal asleep_ = 0;
+  Signal line_ = 0;
+  std::vector<Source> sources_;
+  std::array<EngineSignals, VNPU_QUEUE_COUNT> engines_{};
+};
+
+}  // namespace vnpu::testbench

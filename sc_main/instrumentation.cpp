@@ -44,8 +44,9 @@ constexpr Option kWaveformOption{
 
 constexpr Option kInjectOption{.names = "--inject",
                                .value = "FAULT[,rate=P|,at=N]",
-                               .help = "bus-error, bit-flip, engine-hang, lost-interrupt, "
-                                       "late-interrupt or spurious-interrupt",
+                               .help =
+                                   "bus-error, bit-flip, engine-hang, lost-interrupt, "
+                                   "late-interrupt or spurious-interrupt",
                                .occurs = Occurs::repeated};
 
 constexpr Option kFaultSeedOption{
@@ -65,9 +66,9 @@ testbench::CheckPolicy policy_of(const Arguments& arguments) {
   using testbench::Severity;
   testbench::CheckPolicy policy;
   for (const bool general : {true, false}) {
-    for (const auto& setting : {std::pair{&kWaiveOption, Severity::waived},
-                                std::pair{&kWarnOption, Severity::warning},
-                                std::pair{&kFatalOption, Severity::fatal}}) {
+    for (const auto& setting :
+         {std::pair{&kWaiveOption, Severity::waived}, std::pair{&kWarnOption, Severity::warning},
+          std::pair{&kFatalOption, Severity::fatal}}) {
       for (const std::string& names : arguments.values(*setting.first)) {
         if ((to_lower(names) == "all") == general) {
           with_context(setting.first->names, [&] { policy.set(names, setting.second); });

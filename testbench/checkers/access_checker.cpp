@@ -98,15 +98,15 @@ class AccessChecker : public Checker {
     const bool requested = is_power ? (peek(VNPU_SYSTEM_POWER_REQUEST) & kCorePower) != 0
                                     : (peek(VNPU_SYSTEM_CLOCK_REQUEST) & clock) != 0;
     const char* read_effect = is_power ? "the read gave all ones" : "the read gave zeros";
-    report(is_power ? Check::no_power : Check::no_clock,
-           {written_subject(access),
-            fmt::format("{}: the {} {} is {}",
-                        access.is_write ? "the write was ignored" : read_effect, domain, supply,
-                        requested ? "requested, but not on yet" : "off"),
-            requested ? fmt::format("poll system.{}_status until {} is 1", supply, domain)
-                      : fmt::format("set system.{0}_request.{1}, then poll system.{0}_status until "
-                                    "{1} is 1",
-                                    supply, domain)});
+    report(
+        is_power ? Check::no_power : Check::no_clock,
+        {written_subject(access),
+         fmt::format("{}: the {} {} is {}", access.is_write ? "the write was ignored" : read_effect,
+                     domain, supply, requested ? "requested, but not on yet" : "off"),
+         requested ? fmt::format("poll system.{}_status until {} is 1", supply, domain)
+                   : fmt::format("set system.{0}_request.{1}, then poll system.{0}_status until "
+                                 "{1} is 1",
+                                 supply, domain)});
   }
 
   void report_busy(const RegisterAccess& access) {
@@ -134,10 +134,10 @@ class AccessChecker : public Checker {
     } else if (access.info->id == Register::dma_status) {
       fix = "remove the write; to acknowledge a chain, write 1 to interrupt.state.dma_done";
     }
-    report(Check::read_only_write,
-           {subject_of(access, bits),
-            fmt::format("the write of {:#x} does not change what is read-only", access.value),
-            fix});
+    report(
+        Check::read_only_write,
+        {subject_of(access, bits),
+         fmt::format("the write of {:#x} does not change what is read-only", access.value), fix});
   }
 
   void check_written_bits(const RegisterAccess& access) {

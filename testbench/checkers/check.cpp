@@ -73,9 +73,9 @@ void CheckPolicy::set(std::string_view names, Severity severity) {
 }
 
 std::string describe(const Finding& finding) {
-  std::string text = fmt::format(
-      "{} [{}] at {}: {}\n", finding.severity == Severity::fatal ? "fatal" : "warning",
-      info_of(finding.check).name, time_phrase(finding.time_ps), finding.problem);
+  std::string text =
+      fmt::format("{} [{}] at {}: {}\n", finding.severity == Severity::fatal ? "fatal" : "warning",
+                  info_of(finding.check).name, time_phrase(finding.time_ps), finding.problem);
   if (!finding.firmware.empty()) {
     text += fmt::format("  firmware: {}\n", finding.firmware);
   }

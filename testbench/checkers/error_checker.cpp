@@ -122,10 +122,10 @@ class ErrorChecker : public Checker {
   }
 
   static std::string error_phrase(const hw::DeviceError& error) {
-    return fmt::format("{} failed {}: {}", error.queue.name(),
-                       error.direct ? "in a chain"
-                                    : fmt::format("in a job, at stream offset {:#x}", error.offset),
-                       error.detail.empty() ? description_of(error.fault) : error.detail);
+    return fmt::format(
+        "{} failed {}: {}", error.queue.name(),
+        error.direct ? "in a chain" : fmt::format("in a job, at stream offset {:#x}", error.offset),
+        error.detail.empty() ? description_of(error.fault) : error.detail);
   }
 
   Chain& chain_of(hw::QueueId queue, bool direct) {

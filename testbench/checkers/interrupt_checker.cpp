@@ -83,7 +83,8 @@ class InterruptChecker : public Checker {
     if (!sleep_ || lines_.state == 0 || !engines_.idle()) {
       return false;
     }
-    // Firmware that knows how to wait for the line, and now sleeps on the timer alone, is in a delay.
+    // Firmware that knows how to wait for the line, and now sleeps on the timer alone, is in a
+    // delay.
     const bool is_delay = !sleep_->external && sleep_->timer && has_awaited_line_;
     return !is_delay && (!lines_.line || !sleep_->external);
   }
@@ -109,14 +110,14 @@ class InterruptChecker : public Checker {
     if (!sleep_->external) {
       fix += fix.empty() ? "set MEIE in the CPU's mie" : ", and MEIE in the CPU's mie,";
     }
-    report(Check::masked_interrupt,
-           {fmt::format("interrupt.{} ({})", lines_.line ? "state" : "enable", pending),
-            fmt::format("the CPU sleeps while {} is pending in interrupt.state, but {}", pending,
-                        lines_.line ? "the CPU has the NPU's line masked"
-                                    : fmt::format("masked: interrupt.enable is {:#x}",
-                                                  lines_.enable)),
-            fix + " before sleeping"},
-           sleeper_);
+    report(
+        Check::masked_interrupt,
+        {fmt::format("interrupt.{} ({})", lines_.line ? "state" : "enable", pending),
+         fmt::format("the CPU sleeps while {} is pending in interrupt.state, but {}", pending,
+                     lines_.line ? "the CPU has the NPU's line masked"
+                                 : fmt::format("masked: interrupt.enable is {:#x}", lines_.enable)),
+         fix + " before sleeping"},
+        sleeper_);
   }
 
   void report_storm() {

@@ -140,9 +140,10 @@ class PollingChecker : public Checker {
         return fmt::format("it follows system.power_request, which is {:#x}",
                            peek(VNPU_SYSTEM_POWER_REQUEST));
       case Register::system_clock_status:
-        return fmt::format("a clock needs its bit in system.clock_request, which is {:#x}, and in "
-                           "system.power_status, which is {:#x}",
-                           peek(VNPU_SYSTEM_CLOCK_REQUEST), peek(VNPU_SYSTEM_POWER_STATUS));
+        return fmt::format(
+            "a clock needs its bit in system.clock_request, which is {:#x}, and in "
+            "system.power_status, which is {:#x}",
+            peek(VNPU_SYSTEM_CLOCK_REQUEST), peek(VNPU_SYSTEM_POWER_STATUS));
       case Register::job_completed:
         return fmt::format("job.doorbell is {}: write it the count of all jobs submitted",
                            peek(VNPU_JOB_DOORBELL));
@@ -165,9 +166,8 @@ class PollingChecker : public Checker {
   }
 
   void sample(const CpuState& state) {
-    if (std::ranges::any_of(wait().reads, [](const auto& entry) {
-          return entry.second.count >= kPollReads;
-        })) {
+    if (std::ranges::any_of(wait().reads,
+                            [](const auto& entry) { return entry.second.count >= kPollReads; })) {
       return;  // count_read will name the register
     }
     std::vector<CpuState>& states = wait().states;

@@ -16,7 +16,8 @@ struct Console {
   /// The next command; nothing at the end of the input, which quits.
   std::function<std::optional<std::string>()> read_line;
   TextSink write;
-  /// Hears of a bad command. Returns whether to carry on, as a person would and a script should not.
+  /// Hears of a bad command. Returns whether to carry on, as a person would and a script should
+  /// not.
   std::function<bool(const std::string& message)> complain;
 };
 

@@ -104,7 +104,9 @@ void Debugger::write(Words words) {
 
 void Debugger::dump(Words words) { console_.write(show_memory(probe(), words)); }
 
-void Debugger::queues(Words /*words*/) { console_.write(show_queues(probe(), unfinished_, notes_)); }
+void Debugger::queues(Words /*words*/) {
+  console_.write(show_queues(probe(), unfinished_, notes_));
+}
 
 void Debugger::where(Words /*words*/) {
   const FirmwareView* firmware = probe().firmware();

@@ -47,8 +47,8 @@ std::string hex_dump(std::uint64_t address, std::span<const std::uint8_t> bytes)
       numbers += fmt::format(" {:02x}", byte);
       letters += byte >= ' ' && byte <= '~' ? static_cast<char>(byte) : '.';
     }
-    text += fmt::format("{:#010x} {:<{}}  |{}|\n", address + row, numbers, 3 * kDumpRowBytes,
-                        letters);
+    text +=
+        fmt::format("{:#010x} {:<{}}  |{}|\n", address + row, numbers, 3 * kDumpRowBytes, letters);
   }
   return text;
 }
@@ -75,7 +75,8 @@ std::uint32_t word_to_write(const Probe& probe, RegisterPart part, const std::st
   const int shift = std::countr_zero(mask);
   const std::int64_t number = parse_integer(value);
   if (number < 0 || number > mask >> shift) {
-    throw InputError(fmt::format("the value must be from 0 to {:#x}, not {}", mask >> shift, value));
+    throw InputError(
+        fmt::format("the value must be from 0 to {:#x}, not {}", mask >> shift, value));
   }
   const std::uint32_t kept = part.info->mask_of(FieldAccess::read_write) & ~mask;
   return (*probe.peek(part.info->offset) & kept) | static_cast<std::uint32_t>(number << shift);
@@ -125,9 +126,10 @@ std::string show_memory(const Probe& probe, std::span<const std::string> words) 
   }
   std::vector<std::uint8_t> bytes(length);
   if (!probe.read_memory(address, bytes)) {
-    throw InputError(fmt::format("{} bytes at {:#x} are not all in device memory; for VTCM, say "
-                                 "dump vtcm ADDRESS",
-                                 length, address));
+    throw InputError(
+        fmt::format("{} bytes at {:#x} are not all in device memory; for VTCM, say "
+                    "dump vtcm ADDRESS",
+                    length, address));
   }
   return hex_dump(address, bytes);
 }

@@ -75,9 +75,10 @@ FaultRule parse_fault_rule(std::string_view text) {
   for (const std::string_view part : std::span(parts).subspan(1)) {
     const std::size_t equals = part.find('=');
     if (equals == std::string_view::npos) {
-      throw InputError(fmt::format("a fault's setting is KEY=VALUE, such as rate=0.01 or at=3, "
-                                   "not '{}'",
-                                   part));
+      throw InputError(
+          fmt::format("a fault's setting is KEY=VALUE, such as rate=0.01 or at=3, "
+                      "not '{}'",
+                      part));
     }
     apply_setting(rule, std::string(trim(part.substr(0, equals))),
                   std::string(trim(part.substr(equals + 1))));

@@ -81,7 +81,8 @@ void HostCpu::sleep_until(std::uint64_t deadline_us) {
     return;
   }
   // A deadline beyond the end of SystemC's time is none.
-  const bool has_deadline = deadline_us <= std::numeric_limits<std::uint64_t>::max() / ticks_per_us_;
+  const bool has_deadline =
+      deadline_us <= std::numeric_limits<std::uint64_t>::max() / ticks_per_us_;
   if (observer_ != nullptr) {
     observer_->cpu_slept({.external = true, .timer = has_deadline});
   }

@@ -1,4 +1,5 @@
 vnpu_add_library(
   vnpu_stream
-  SOURCES traffic.cpp walker.cpp
-  PUBLIC vnpu_commands)
+  SOURCES legality.cpp queues.cpp traffic.cpp walker.cpp
+  PUBLIC vnpu_commands
+  PRIVATE vnpu_register_headers)

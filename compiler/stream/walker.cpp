@@ -21,9 +21,11 @@ struct CachedCommand {
   std::int64_t layer = 0;
 };
 
+using ContinuingVisitor = std::function<bool(const WalkedCommand&)>;
+
 class Walker {
  public:
-  Walker(const Program& program, const CommandVisitor& visit)
+  Walker(const Program& program, const ContinuingVisitor& visit)
       : program_(program),
         visit_(visit),
         cache_index_(program.commands.size() / kCommandAlignment + 1, kNotCached) {}
@@ -31,11 +33,7 @@ class Walker {
   WalkResult run(std::int64_t limit) {
     while (result_.executed_commands < limit) {
       result_.offset = next_offset_;
-      if (!step()) {
-        result_.ending = WalkResult::Ending::fault;
-        return result_;
-      }
-      if (command_.opcode == Opcode::end) {
+      if (!step() || command_.opcode == Opcode::end) {
         return result_;
       }
     }
@@ -48,6 +46,7 @@ class Walker {
   static constexpr std::int32_t kNotCached = -1;
 
   bool fail(std::string error) {
+    result_.ending = WalkResult::Ending::fault;
     result_.error = std::move(error);
     return false;
   }
@@ -63,7 +62,11 @@ class Walker {
     }
     ++result_.executed_commands;
     result_.data_dependent = result_.data_dependent || uses_stand_in_;
-    visit_({command_, staged_, result_.offset, cached->bytes, cached->layer, uses_stand_in_});
+    if (!visit_(
+            {command_, staged_, result_.offset, cached->bytes, cached->layer, uses_stand_in_})) {
+      result_.ending = WalkResult::Ending::abandoned;
+      return false;
+    }
     return true;
   }
 
@@ -77,21 +80,12 @@ class Walker {
       }
       const CommandInfo& info = info_of(decoded.command.opcode);
       index = static_cast<std::int32_t>(cache_.size());
-      cache_.push_back({&info, operands_.size(), decoded.bytes, layer_at(offset)});
+      const std::int64_t layer = layer_at(program_.notes, offset).value_or(0);
+      cache_.push_back({&info, operands_.size(), decoded.bytes, layer});
       const auto used = std::span(decoded.command.fields).first(info.fields.size());
       operands_.insert(operands_.end(), used.begin(), used.end());
     }
     return &cache_[index];
-  }
-
-  [[nodiscard]] std::int64_t layer_at(std::int64_t offset) const {
-    const auto& spans = program_.notes.spans;
-    const auto after = std::ranges::upper_bound(spans, offset, {}, &LayerSpan::offset);
-    if (after == spans.begin()) {
-      return 0;
-    }
-    const std::int64_t layer = std::prev(after)->layer;
-    return layer >= 0 && layer < std::ssize(program_.notes.layers) ? layer : 0;
   }
 
   bool load_fields(const CachedCommand& cached) {
@@ -180,7 +174,7 @@ class Walker {
   }
 
   const Program& program_;
-  const CommandVisitor& visit_;
+  const ContinuingVisitor& visit_;
   std::vector<std::int32_t> cache_index_;  // by offset / kCommandAlignment
   std::vector<CachedCommand> cache_;
   std::vector<Operand> operands_;
@@ -198,6 +192,12 @@ class Walker {
 
 }  // namespace
 
+std::optional<std::int64_t> layer_at(const ProgramNotes& notes, std::int64_t offset) {
+  const auto after = std::ranges::upper_bound(notes.spans, offset, {}, &LayerSpan::offset);
+  const std::int64_t layer = after == notes.spans.begin() ? -1 : std::prev(after)->layer;
+  return layer >= 0 && layer < std::ssize(notes.layers) ? std::optional(layer) : std::nullopt;
+}
+
 void WalkResult::require_complete() const {
   if (ending != Ending::complete) {
     throw InputError(
@@ -206,6 +206,14 @@ void WalkResult::require_complete() const {
 }
 
 WalkResult walk(const Program& program, const CommandVisitor& visit, std::int64_t limit) {
+  const auto visit_all = [&](const WalkedCommand& walked) {
+    visit(walked);
+    return true;
+  };
+  return walk_while(program, visit_all, limit);
+}
+
+WalkResult walk_while(const Program& program, const ContinuingVisitor& visit, std::int64_t limit) {
   return Walker(program, visit).run(limit);
 }
 

@@ -30,7 +30,7 @@ struct WalkedCommand {
 };
 
 struct WalkResult {
-  enum class Ending : std::uint8_t { complete, fault, limit };
+  enum class Ending : std::uint8_t { complete, fault, limit, abandoned };
 
   Ending ending = Ending::complete;
   std::string error;        // what stopped a walk that is not complete
@@ -49,6 +49,14 @@ using CommandVisitor = std::function<void(const WalkedCommand&)>;
 /// Stops at `end`, at a command that would fault the sequencer, or after `limit` commands.
 WalkResult walk(const Program& program, const CommandVisitor& visit,
                 std::int64_t limit = kDefaultWalkLimit);
+
+/// As walk, but abandoned as soon as `visit` returns false.
+WalkResult walk_while(const Program& program,
+                      const std::function<bool(const WalkedCommand&)>& visit,
+                      std::int64_t limit = kDefaultWalkLimit);
+
+/// The layer that the command at `offset` belongs to, if the notes name one.
+std::optional<std::int64_t> layer_at(const ProgramNotes& notes, std::int64_t offset);
 
 /// In a walk the job's buffers lie far apart, so that a device address tells its buffer.
 inline constexpr int kArgumentSpacingBits = 44;

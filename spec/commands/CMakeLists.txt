@@ -22,6 +22,8 @@ vnpu_add_library(
   SOURCES ${generated}/encoding.hpp
           ${generated}/encoding.cpp
           codec.cpp
+          footprint.cpp
+          region.cpp
           scalar.cpp
           matrix_rules.cpp
           vector_dataflow.cpp

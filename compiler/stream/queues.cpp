@@ -1,0 +1,71 @@
+#include "compiler/stream/queues.hpp"
+
+#include <algorithm>
+
+namespace vnpu::compiler {
+namespace {
+
+/// A unit's number is a byte, so no command can name more.
+int addressable_units(std::int64_t units) {
+  return static_cast<int>(std::clamp<std::int64_t>(units, 0, range_of(DataType::u8).highest + 1));
+}
+
+}  // namespace
+
+std::string QueueName::text() const {
+  const bool numbered = engine == Engine::vector || engine == Engine::dma || unit != 0;
+  return name_of(engine) + (numbered ? " " + std::to_string(unit) : "");
+}
+
+QueueName queue_of(const Command& command) {
+  switch (command.opcode) {
+    case Opcode::wait:
+      return {as<command::Wait>(command).engine, as<command::Wait>(command).unit};
+    case Opcode::signal:
+      return {as<command::Signal>(command).engine, as<command::Signal>(command).unit};
+    case Opcode::dma_copy:
+      return {Engine::dma, as<command::DmaCopy>(command).channel};
+    case Opcode::dma_fill:
+      return {Engine::dma, as<command::DmaFill>(command).channel};
+    case Opcode::dma_chain:
+      return {Engine::dma, as<command::DmaChain>(command).channel};
+    case Opcode::matrix_multiply:
+      return {Engine::matrix};
+    case Opcode::vector_run:
+      return {Engine::vector, as<command::VectorRun>(command).unit};
+    default:
+      return {};
+  }
+}
+
+Queues::Queues(const Fingerprint& hardware)
+    : vector_units_(addressable_units(hardware.vector_units)),
+      dma_channels_(addressable_units(hardware.dma_channels)) {}
+
+std::optional<int> Queues::find(const QueueName& name) const {
+  const auto among = [&](int first, int units) {
+    return name.unit < units ? std::optional(first + static_cast<int>(name.unit)) : std::nullopt;
+  };
+  switch (name.engine) {
+    case Engine::matrix:
+      return among(kMatrix, 1);
+    case Engine::vector:
+      return among(kFirstVector, vector_units_);
+    case Engine::dma:
+      return among(first_dma(), dma_channels_);
+    default:
+      return among(kSequencer, 1);
+  }
+}
+
+QueueName Queues::name(int queue) const {
+  if (is_dma(queue)) {
+    return {Engine::dma, queue - first_dma()};
+  }
+  if (queue >= kFirstVector) {
+    return {Engine::vector, queue - kFirstVector};
+  }
+  return {queue == kMatrix ? Engine::matrix : Engine::sequencer};
+}
+
+}  // namespace vnpu::compiler

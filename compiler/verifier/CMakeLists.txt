@@ -1,0 +1,11 @@
+vnpu_add_library(
+  vnpu_verifier
+  SOURCES access_checker.cpp
+          access_history.cpp
+          byte_set.cpp
+          findings.cpp
+          happens_before.cpp
+          queue_replay.cpp
+          verifier.cpp
+  PUBLIC vnpu_stream vnpu_program
+  PRIVATE Boost::headers)

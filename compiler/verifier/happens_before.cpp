@@ -1,0 +1,86 @@
+#include "compiler/verifier/happens_before.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace vnpu::compiler {
+namespace {
+
+void join_clock(std::vector<std::int64_t>& clock, std::span<const std::int64_t> other) {
+  for (std::size_t i = 0; i < clock.size(); ++i) {
+    clock[i] = std::max(clock[i], other[i]);
+  }
+}
+
+}  // namespace
+
+HappensBefore::HappensBefore(const Queues& queues)
+    : queues_(queues.count(), QueueState{.clock = Clock(queues.count())}) {}
+
+void HappensBefore::issue(int queue, std::int64_t sequence) {
+  if (queue == Queues::kSequencer) {
+    return;
+  }
+  if (!issue_clock_) {
+    const QueueState& sequencer = queues_[Queues::kSequencer];
+    Clock clock = sequencer.clock;
+    clock[Queues::kSequencer] = sequencer.operations;
+    issue_clock_ = std::make_shared<const Clock>(std::move(clock));
+  }
+  QueueState& state = queues_[queue];
+  if (state.last_issue_clock != issue_clock_) {
+    state.last_issue_clock = issue_clock_;
+    state.issue_clocks.push_back({sequence, issue_clock_});
+  }
+}
+
+void HappensBefore::reach(int queue, std::int64_t sequence) {
+  QueueState& state = queues_[queue];
+  while (!state.issue_clocks.empty() && state.issue_clocks.front().sequence <= sequence) {
+    join_clock(state.clock, *state.issue_clocks.front().clock);
+    state.issue_clocks.pop_front();
+  }
+}
+
+std::int64_t HappensBefore::begin_operation(int queue, bool ordered) {
+  QueueState& state = queues_[queue];
+  if (ordered) {
+    state.clock[queue] = state.operations;
+  }
+  if (queue == Queues::kSequencer) {
+    issue_clock_.reset();
+  }
+  return state.operations++;
+}
+
+void HappensBefore::signal(int queue, std::int64_t counter, std::int64_t value) {
+  if (value <= counter_value(counter)) {
+    return;
+  }
+  const QueueState& state = queues_[queue];
+  CounterHistory& history = counters_.at(counter);
+  const std::size_t first = history.clocks.size();
+  history.values.push_back(value);
+  history.clocks.insert(history.clocks.end(), state.clock.begin(), state.clock.end());
+  history.clocks[first + queue] = state.operations;
+}
+
+void HappensBefore::wait(int queue, std::int64_t counter, std::int64_t value) {
+  const CounterHistory& history = counters_.at(counter);
+  const auto met = std::ranges::lower_bound(history.values, value);
+  if (value <= 0 || met == history.values.end()) {
+    return;
+  }
+  const std::size_t first = (met - history.values.begin()) * queues_.size();
+  join_clock(queues_[queue].clock, std::span(history.clocks).subspan(first));
+  if (queue == Queues::kSequencer) {
+    issue_clock_.reset();
+  }
+}
+
+std::int64_t HappensBefore::counter_value(std::int64_t counter) const {
+  const std::vector<std::int64_t>& values = counters_.at(counter).values;
+  return values.empty() ? 0 : values.back();
+}
+
+}  // namespace vnpu::compiler

@@ -1,6 +1,7 @@
 add_subdirectory(graph)
 add_subdirectory(stream)
 add_subdirectory(assembly)
+add_subdirectory(estimator)
 add_subdirectory(verifier)
 add_subdirectory(lowering)
 add_subdirectory(placement)

@@ -1,0 +1,174 @@
+#include "compiler/estimator/memory_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "spec/support/arithmetic.hpp"
+#include "spec/target/rates.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+constexpr std::int64_t kBackgroundRequestBytes = 2 * kKiB;
+constexpr double kBackgroundReadsPerWrite = 2;
+constexpr double kActivatesPerWindow = 4;  // of tFAW
+
+/// What `upper` assumes to be left where the worst case leaves nothing.
+constexpr double kLeastAvailability = 0.05;
+
+}  // namespace
+
+MemoryModel::MemoryModel(const Target& target)
+    : target_(target),
+      burst_bytes_(static_cast<double>(ddr_burst_bytes(target.ddr))),
+      burst_cycles_(
+          cycles(static_cast<double>(target.ddr.burst_length) / target.ddr.transfers_per_s)),
+      channels_(static_cast<double>(target.ddr.channels)),
+      block_bursts_(std::max(
+          quotient(target.ddr.channel_interleave_bytes, ddr_burst_bytes(target.ddr)), 1.0)),
+      group_bursts_(
+          std::max(quotient(std::min(target.ddr.group_interleave_bytes, target.ddr.row_bytes),
+                            ddr_burst_bytes(target.ddr)),
+                   1.0)),
+      row_bursts_(quotient(target.ddr.row_bytes, ddr_burst_bytes(target.ddr))) {}
+
+double MemoryModel::link_cycles(double bytes) const {
+  const InterconnectTarget& link = target_.interconnect;
+  return cycles(std::max(bytes / static_cast<double>(link.width_bytes), 1.0) / link.clock_hz);
+}
+
+double MemoryModel::busiest_channel_bursts(const Transaction& transaction) const {
+  const double rounds = transaction.bursts / (block_bursts_ * channels_);
+  if (transaction.is_aligned && rounds == std::floor(rounds)) {
+    return rounds * block_bursts_;
+  }
+  // The partial rounds of the deal at its two ends may each give one channel a block.
+  return std::min(transaction.bursts, (std::floor(rounds) + 2) * block_bursts_);
+}
+
+/// From the last burst in one row of a bank to the first in another.
+double MemoryModel::row_change_cycles(bool is_write) const {
+  const DdrTimingTarget& timing = target_.ddr.timing;
+  const double recovery_s = is_write ? timing.cwl_s + timing.wr_s : timing.rtp_s;
+  return cycles(recovery_s + timing.rp_s + timing.rcd_s);
+}
+
+// Its busiest channel serves it alone, and every bank that it visits has another row open.
+double MemoryModel::worst_ddr_cycles(const Transaction& transaction) const {
+  const DdrTarget& ddr = target_.ddr;
+  const DdrTimingTarget& timing = ddr.timing;
+  const double bursts = busiest_channel_bursts(transaction);
+  const double groups =
+      std::min(std::ceil(bursts / group_bursts_), static_cast<double>(ddr.bank_groups));
+  const bool stays_in_rows = transaction.is_aligned && is_power_of_two(ddr.channels);
+  const double rows =
+      std::max(groups, bursts / row_bursts_) + (stays_in_rows ? 0 : (bursts - 1) / row_bursts_);
+  const bool groups_alternate =
+      groups > 1 && 2 * group_bursts_ <= static_cast<double>(ddr.queue_bursts);
+  const double pace = std::max(quotient(timing.ccd_long_bursts, groups_alternate ? 2 : 1), 1.0);
+  const double turnaround = cycles(timing.cl_s + timing.rtw_s + timing.wtr_long_s);
+  const double gap =
+      std::max(row_change_cycles(transaction.is_write), transaction.is_write ? turnaround : 0.0);
+  const double between_activates =
+      cycles(std::max({timing.ras_s + timing.rp_s, timing.rrd_long_s, timing.rrd_short_s,
+                       timing.faw_s / kActivatesPerWindow}));
+  return std::max(bursts * pace * burst_cycles_ + rows * gap, rows * between_activates);
+}
+
+// A stream at the pace of one bank group, but for the spell at each change of group in which the
+// controller's queue holds bursts of both.
+double MemoryModel::typical_ddr_cycles(const Transaction& transaction) const {
+  const DdrTarget& ddr = target_.ddr;
+  const DdrTimingTarget& timing = ddr.timing;
+  const auto slow_pace = static_cast<double>(timing.ccd_long_bursts);
+  const double overlapped = static_cast<double>(ddr.queue_bursts) * 1.5 * 0.5 / group_bursts_;
+  const double pace =
+      ddr.bank_groups == 1 ? slow_pace : std::max(slow_pace * (1 - overlapped), 1.0);
+  const double streaming = transaction.bursts * pace * burst_cycles_ / channels_;
+
+  const double visits = std::min(transaction.bursts / block_bursts_, channels_);
+  const double rows = std::min(transaction.pitch_bytes / (row_bursts_ * burst_bytes_),
+                               std::max({visits, transaction.bursts / row_bursts_, 1.0}));
+  const double activating =
+      rows * cycles(std::max(timing.rrd_short_s, timing.faw_s / kActivatesPerWindow)) / channels_;
+  const double refreshing = refresh_cycles() / cycles(timing.refi_s);
+  const double background = ddr.background_load * pace / (1 - refreshing);
+  return std::max(streaming, activating) / (1 - refreshing) /
+         std::max(1 - background, kLeastAvailability);
+}
+
+TransactionPrice MemoryModel::price(const Transaction& transaction) const {
+  const InterconnectTarget& interconnect = target_.interconnect;
+  const DdrTimingTarget& timing = target_.ddr.timing;
+  const double wires =
+      cycles(2 * static_cast<double>(interconnect.latency_cycles) / interconnect.clock_hz);
+  const double link = link_cycles(transaction.bytes);
+  const double slowest_link = link + link_cycles(0);  // its last beat may be partly filled
+  const double at_peak = transaction.bursts * burst_cycles_ / channels_;
+  const double column = cycles(transaction.is_write ? timing.cwl_s : timing.cl_s);
+  constexpr double kClockEdges = 2;  // the request and the response each wait for one
+
+  TransactionPrice price;
+  price.latency = {.best = wires + cycles(std::min(timing.cl_s, timing.cwl_s)),
+                   .typical = wires + link + link_cycles(0) + column + cycles(timing.rcd_s) + 1,
+                   .worst = wires + slowest_link + link_cycles(0) + column + kClockEdges};
+
+  // It also holds its share of the interconnect's buffer for its whole round trip.
+  const double in_flight =
+      std::clamp(std::floor(static_cast<double>(interconnect.buffer_bytes) / transaction.bytes),
+                 1.0, static_cast<double>(interconnect.outstanding));
+  const auto slowest_stage = [&](double ddr, double on_link, double latency) {
+    return std::max({ddr, on_link, (latency + ddr) / in_flight, 1.0});
+  };
+  price.occupancy = {
+      .best = at_peak,
+      .typical = slowest_stage(typical_ddr_cycles(transaction), link, price.latency.typical),
+      .worst = slowest_stage(worst_ddr_cycles(transaction), slowest_link, price.latency.worst)};
+  return price;
+}
+
+TransactionPrice MemoryModel::price_record(std::int64_t bytes, bool is_write) const {
+  const auto size = static_cast<double>(bytes);
+  return price({size, std::ceil(size / burst_bytes_), is_write, true, size});
+}
+
+double MemoryModel::full_buffer_cycles() const {
+  const auto bytes = static_cast<double>(target_.interconnect.buffer_bytes);
+  return typical_ddr_cycles({bytes, bytes / burst_bytes_, false, true, bytes});
+}
+
+/// The banks close before a refresh, and open again after it.
+double MemoryModel::refresh_cycles() const {
+  const DdrTimingTarget& timing = target_.ddr.timing;
+  return cycles(timing.rfc_s + timing.rp_s + timing.rcd_s);
+}
+
+double MemoryModel::worst_background_share() const {
+  const double bursts = kBackgroundRequestBytes / burst_bytes_;
+  const auto worst = [&](bool is_write) {
+    return worst_ddr_cycles({kBackgroundRequestBytes, bursts, is_write, true});
+  };
+  const double mean =
+      (kBackgroundReadsPerWrite * worst(false) + worst(true)) / (kBackgroundReadsPerWrite + 1);
+  return target_.ddr.background_load * mean / (bursts * burst_cycles_ / channels_);
+}
+
+bool MemoryModel::may_starve() const {
+  const double refreshing = refresh_cycles() / cycles(target_.ddr.timing.refi_s);
+  return 1 - refreshing - worst_background_share() < kLeastAvailability;
+}
+
+double MemoryModel::with_interruptions(double job_cycles, double transactions) const {
+  const double refresh = refresh_cycles();
+  const double left = 1 - worst_background_share();
+  const double every_refresh =
+      (job_cycles + refresh) /
+      std::max(left - refresh / cycles(target_.ddr.timing.refi_s), kLeastAvailability);
+  if (left < 1) {
+    return every_refresh;
+  }
+  // A refresh costs nothing unless a transaction meets it.
+  return std::min(every_refresh, job_cycles + transactions * channels_ * refresh);
+}
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,239 @@
+#include "compiler/estimator/task_list.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/stream/legality.hpp"
+#include "spec/commands/footprint.hpp"
+#include "spec/support/arithmetic.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+/// Keeps an estimate within about a gigabyte.
+constexpr std::size_t kMostTasks = 20'000'000;
+constexpr std::size_t kMostTransfers = 3'000'000;
+
+void add_cycles(ByCase<double>& total, const ByCase<double>& more) {
+  total = {total.best + more.best, total.typical + more.typical, total.worst + more.worst};
+}
+
+class TaskLister {
+ public:
+  TaskLister(const Program& program, const MemoryModel& memory, const Target& target)
+      : memory_(memory),
+        target_(target),
+        queues_(fingerprint_of(target)),
+        legality_(fingerprint_of(target)),
+        line_price_(memory.price_record(target.sequencer.fetch_bytes, false)),
+        last_line_((std::ssize(program.commands) - 1) / target.sequencer.fetch_bytes),
+        slots_(target.sequencer.buffer_bytes / target.sequencer.fetch_bytes),
+        last_read_(queues_.count()) {
+    list_.layers.assign(std::max<std::size_t>(program.notes.layers.size(), 1),
+                        {.queue_cycles = std::vector<ByCase<double>>(queues_.count())});
+  }
+
+  void visit(const WalkedCommand& walked) {
+    layer_ = static_cast<std::int32_t>(walked.layer);
+    fetch(walked);
+    add_cycles(totals().queue_cycles[Queues::kSequencer], {1, 1, 1});
+    switch (walked.command.opcode) {
+      case Opcode::wait:
+        add_counter_task(walked, Task::Kind::wait, as<command::Wait>(walked.command));
+        break;
+      case Opcode::signal:
+        add_counter_task(walked, Task::Kind::signal, as<command::Signal>(walked.command));
+        break;
+      case Opcode::dma_copy:
+      case Opcode::dma_fill:
+        add_transfer(walked);
+        break;
+      case Opcode::matrix_multiply: {
+        const int queue = checked_queue(walked);
+        add_compute(queue, price_matrix(as<command::MatrixMultiply>(walked.command), target_));
+        break;
+      }
+      case Opcode::vector_run:
+        add_vector_run(walked);
+        break;
+      case Opcode::end:
+        add({.kind = Task::Kind::end});
+        break;
+      default:
+        add_scalar(walked.command.opcode);
+    }
+  }
+
+  TaskList finish(const WalkResult& result) {
+    result.require_complete();
+    if (result.data_dependent) {
+      list_.caveats.push_back(fmt::format(
+          "the program loads scalars from its data; the estimate takes each as {}, so its range "
+          "holds only if other values cause the same work",
+          kLoadedScalarStandIn));
+    }
+    if (has_chain_) {
+      list_.caveats.emplace_back(
+          "the transfers of dma.chain are described in memory, and the estimate leaves them out");
+    }
+    return std::move(list_);
+  }
+
+ private:
+  /// A place in the sequencer's buffer of commands.
+  struct LineSlot {
+    std::int64_t line = -1;
+    std::int64_t request = 0;
+    bool awaited = false;
+  };
+
+  WorkTotals& totals() { return list_.layers[layer_]; }
+
+  void add(Task task) {
+    if (list_.tasks.size() == kMostTasks || list_.transfers.size() > kMostTransfers) {
+      throw InputError(
+          fmt::format("an estimate follows at most {} queued commands and {} transfers", kMostTasks,
+                      kMostTransfers));
+    }
+    task.layer = layer_;
+    task.scalars_before = std::exchange(scalars_, 0);
+    list_.tasks.push_back(task);
+  }
+
+  void fetch(const WalkedCommand& walked) {
+    if (current_line_.contains({walked.offset, walked.offset + walked.bytes})) {
+      return;
+    }
+    const std::int64_t line_bytes = target_.sequencer.fetch_bytes;
+    const std::int64_t first = walked.offset / line_bytes;
+    current_line_ = {first * line_bytes, (first + 1) * line_bytes};
+    const std::int64_t horizon = std::min(first + std::ssize(slots_) / 2, last_line_);
+    for (std::int64_t line = first; line <= horizon; ++line) {
+      LineSlot& slot = slots_[line % std::ssize(slots_)];
+      if (slot.line != line) {
+        slot = {line, list_.line_requests++};
+        add({.kind = Task::Kind::request_line, .value = slot.request});
+        // The last line of the stream may be short.
+        add_cycles(totals().memory_cycles,
+                   {line < last_line_ ? line_price_.occupancy.best : 0,
+                    line_price_.occupancy.typical, line_price_.occupancy.worst});
+        totals().transactions += 1;
+      }
+      if (line * line_bytes < walked.offset + walked.bytes && !std::exchange(slot.awaited, true)) {
+        add({.kind = Task::Kind::await_line, .value = slot.request});
+      }
+    }
+  }
+
+  [[noreturn]] static void refuse(const WalkedCommand& walked, const std::string& error) {
+    throw InputError(fmt::format("the command at offset 0x{:x} is illegal on this target: {}",
+                                 walked.offset, error));
+  }
+
+  int checked_queue(const WalkedCommand& walked) {
+    if (const std::string error = legality_.check(walked); !error.empty()) {
+      refuse(walked, error);
+    }
+    return queues_.find(queue_of(walked.command)).value_or(Queues::kSequencer);
+  }
+
+  void add_scalar(Opcode opcode) {
+    ++scalars_;
+    has_chain_ = has_chain_ || opcode == Opcode::dma_chain;
+    if (opcode == Opcode::vector_begin || opcode == Opcode::vector_step) {
+      traced_lanes_.reset();
+    }
+  }
+
+  template <typename WaitOrSignal>
+  void add_counter_task(const WalkedCommand& walked, Task::Kind kind, const WaitOrSignal& command) {
+    add({.kind = kind,
+         .counter = static_cast<std::uint8_t>(command.counter),
+         .queue = checked_queue(walked),
+         .value = command.value});
+  }
+
+  /// Only what the price rests on is checked: the rules on addresses take far longer to apply.
+  void add_vector_run(const WalkedCommand& walked) {
+    const auto run = as<command::VectorRun>(walked.command);
+    if (traced_lanes_ != run.lanes) {
+      dataflow_ = trace_dataflow(walked.staged.steps, run.lanes);
+      traced_lanes_ = run.lanes;
+    }
+    const std::optional<int> queue = queues_.find(queue_of(walked.command));
+    if (!queue || !dataflow_.error.empty()) {
+      refuse(walked, legality_.check(walked));
+    }
+    add_compute(*queue, price_vector(walked.staged, dataflow_, run, target_));
+  }
+
+  void add_compute(int queue, const ComputePrice& price) {
+    add({.kind = Task::Kind::compute, .queue = queue, .value = std::ssize(list_.computes)});
+    list_.computes.push_back(price.cycles);
+    add_cycles(totals().queue_cycles[queue], price.cycles);
+    totals().bank_cycles += price.bank_cycles;
+  }
+
+  void add_transfer(const WalkedCommand& walked) {
+    const int queue = checked_queue(walked);
+    add({.kind = Task::Kind::transfer,
+         .ordered = is_ordered_transfer(walked.command),
+         .queue = queue,
+         .value = std::ssize(list_.transfers)});
+    TransferPrice& price =
+        list_.transfers.emplace_back(price_transfer(walked.command, memory_, target_));
+    auto& [best, typical, worst] = price.stages;
+    // Where a channel changes between reading and writing, two round trips can stand in series.
+    const bool reads = price.read_bytes > 0;
+    if (std::exchange(last_read_[queue], reads) == !reads) {
+      worst.channel += std::max(worst.lead + worst.tail, line_price_.latency.worst);
+    }
+    WorkTotals& layer = totals();
+    add_cycles(layer.queue_cycles[queue], {best.channel, std::max(typical.channel, typical.window),
+                                           worst.lead + worst.channel + worst.tail});
+    add_cycles(layer.memory_cycles, {best.memory, typical.memory, price.worst_memory_cycles});
+    layer.bank_cycles += price.bank_cycles;
+    layer.transactions += price.transactions;
+    layer.read_bytes = checked_add(layer.read_bytes, price.read_bytes, "the traffic");
+    layer.write_bytes = checked_add(layer.write_bytes, price.write_bytes, "the traffic");
+  }
+
+  const MemoryModel& memory_;
+  const Target& target_;
+  Queues queues_;
+  Legality legality_;
+  TransactionPrice line_price_;
+  std::int64_t last_line_;
+  std::vector<LineSlot> slots_;
+  std::vector<std::optional<bool>> last_read_;  // by queue: whether its last transfer read DDR
+  ByteRange current_line_;
+  Dataflow dataflow_;
+  std::optional<Lanes> traced_lanes_;  // set while dataflow_ is that of the staged program
+  std::int32_t layer_ = 0;
+  std::int32_t scalars_ = 0;
+  bool has_chain_ = false;
+  TaskList list_;
+};
+
+}  // namespace
+
+void WorkTotals::add(const WorkTotals& other) {
+  queue_cycles.resize(other.queue_cycles.size());
+  for (std::size_t queue = 0; queue < queue_cycles.size(); ++queue) {
+    add_cycles(queue_cycles[queue], other.queue_cycles[queue]);
+  }
+  add_cycles(memory_cycles, other.memory_cycles);
+  bank_cycles += other.bank_cycles;
+  transactions += other.transactions;
+  read_bytes = checked_add(read_bytes, other.read_bytes, "the traffic");
+  write_bytes = checked_add(write_bytes, other.write_bytes, "the traffic");
+}
+
+TaskList list_tasks(const Program& program, const MemoryModel& memory, const Target& target) {
+  TaskLister lister(program, memory, target);
+  return lister.finish(walk(program, [&](const WalkedCommand& walked) { lister.visit(walked); }));
+}
+
+}  // namespace vnpu::compiler

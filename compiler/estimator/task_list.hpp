@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/estimator/compute_price.hpp"
+#include "compiler/estimator/transfer_price.hpp"
+#include "spec/program/program.hpp"
+
+namespace vnpu::compiler {
+
+/// Something that the sequencer does or hands to a queue.
+struct Task {
+  enum class Kind : std::uint8_t {
+    request_line,  // of the command stream; `value` numbers the request
+    await_line,
+    wait,
+    signal,
+    compute,   // `value` indexes TaskList::computes
+    transfer,  // `value` indexes TaskList::transfers
+    end,
+  };
+
+  Kind kind = Kind::end;
+  bool ordered = false;
+  std::uint8_t counter = 0;
+  std::int32_t queue = 0;
+  std::int32_t layer = 0;
+  std::int32_t scalars_before =
+      0;  // commands that the sequencer has run itself since the last task
+  std::int64_t value = 0;
+};
+
+/// The work of some commands, in core cycles.
+struct WorkTotals {
+  std::vector<ByCase<double>> queue_cycles;  // by queue
+  ByCase<double> memory_cycles;
+  double bank_cycles = 0;
+  double transactions = 0;
+  std::int64_t read_bytes = 0;
+  std::int64_t write_bytes = 0;
+
+  void add(const WorkTotals& other);
+};
+
+/// One run of a program, unrolled and priced.
+struct TaskList {
+  std::vector<Task> tasks;  // in order of issue
+  std::vector<ByCase<double>> computes;
+  std::vector<TransferPrice> transfers;
+  std::int64_t line_requests = 0;
+  std::vector<WorkTotals> layers;
+  std::vector<std::string> caveats;
+};
+
+/// Throws InputError if the stream is malformed, illegal or too long.
+TaskList list_tasks(const Program& program, const MemoryModel& memory, const Target& target);
+
+}  // namespace vnpu::compiler

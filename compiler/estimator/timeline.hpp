@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "compiler/estimator/task_list.hpp"
+
+namespace vnpu::compiler {
+
+struct Timeline {
+  double cycles = 0;                 // of the whole job
+  std::vector<double> layer_cycles;  // each cycle is that of the oldest unfinished compute command
+};
+
+/// The longest path through the tasks, as the queues, their depth and the counters order them.
+/// In the typical case DMA channels share the memory system. In the best each has it to itself,
+/// and in the worst its time is left for the caller to add. Throws InputError on a deadlock.
+Timeline play_tasks(const TaskList& list, Case which, const MemoryModel& memory,
+                    const Target& target);
+
+}  // namespace vnpu::compiler

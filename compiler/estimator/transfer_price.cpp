@@ -1,0 +1,230 @@
+#include "compiler/estimator/transfer_price.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "spec/commands/region.hpp"
+#include "spec/program/program.hpp"
+#include "spec/support/arithmetic.hpp"
+#include "spec/target/rates.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+/// The source or the destination of a transfer, with rows that touch merged.
+struct TransferEnd {
+  Space space = Space::vtcm;
+  bool is_write = false;
+  std::int64_t address = 0;
+  std::int64_t run_bytes = 0;
+  Repetition rows;
+  Repetition planes;
+
+  [[nodiscard]] double runs() const { return static_cast<double>(rows.count * planes.count); }
+
+  void merge_rows() {
+    while (runs() > 1 && (rows.count == 1 || rows.stride == run_bytes)) {
+      run_bytes *= rows.count;
+      rows = std::exchange(planes, {});
+    }
+  }
+
+  /// How many pieces the runs make when they are cut at each multiple of `unit` bytes.
+  [[nodiscard]] ByCase<double> pieces(std::int64_t unit) const {
+    std::int64_t grain = std::gcd(unit, kBufferAlignment);
+    for (const Repetition& axis : {rows, planes}) {
+      grain = axis.count > 1 ? std::gcd(grain, axis.stride % grain) : grain;
+    }
+    const std::int64_t reach = ((address % grain) + grain) % grain + run_bytes;
+    const double fewest = runs() * std::ceil(quotient(reach, unit));
+    const double mean = runs() * (1 + quotient((ceil_div(reach, grain) - 1) * grain, unit));
+    double most = runs() * std::ceil(quotient(reach + unit - grain, unit));
+    const double pitch = std::abs(static_cast<double>(rows.stride));
+    if (pitch >= static_cast<double>(run_bytes)) {  // then no boundary cuts two rows of a plane
+      const double boundaries = static_cast<double>(rows.count) * pitch / static_cast<double>(unit);
+      most = std::min(most, runs() + static_cast<double>(planes.count) * std::ceil(boundaries));
+    }
+    return {fewest, std::min(mean, most), most};
+  }
+};
+
+template <typename Transfer>
+TransferEnd destination_end(const Transfer& transfer) {
+  return {transfer.destination_space,
+          true,
+          transfer.destination,
+          transfer.bytes,
+          {transfer.rows, transfer.destination_row_stride},
+          {transfer.planes, transfer.destination_plane_stride}};
+}
+
+class TransferPricer {
+ public:
+  TransferPricer(const MemoryModel& memory, const Target& target)
+      : memory_(memory), target_(target), dma_(target.dma) {}
+
+  TransferPrice price(std::span<TransferEnd> ends) {
+    const TransferEnd& any = ends.front();
+    bytes_ = checked_multiply(any.run_bytes, checked_multiply(any.rows.count, any.planes.count),
+                              "a transfer");
+    if (bytes_ == 0) {
+      return price_;
+    }
+    for (TransferEnd& end : ends) {
+      end.merge_rows();
+    }
+    count_chunks(ends);
+    for (const TransferEnd& end : ends) {
+      if (end.space == Space::device) {
+        add_device_end(end);
+      } else {
+        add_vtcm_end(end);
+      }
+    }
+    add_channel(ends);
+    return price_;
+  }
+
+ private:
+  void count_chunks(std::span<const TransferEnd> ends) {
+    const double least = std::ceil(quotient(bytes_, dma_.burst_bytes));
+    chunks_ = {least, least, 0};
+    for (const TransferEnd& end : ends) {
+      if (end.space == Space::device) {
+        const ByCase<double> pieces = end.pieces(dma_.burst_bytes);
+        chunks_ = {std::max(chunks_.best, pieces.best), std::max(chunks_.typical, pieces.typical),
+                   chunks_.worst + pieces.worst};
+      }
+    }
+    chunks_.worst = std::max(chunks_.worst, least);
+    price_.chunks = chunks_.typical;
+  }
+
+  void add_device_end(const TransferEnd& end) {
+    (end.is_write ? price_.write_bytes : price_.read_bytes) = bytes_;
+    price_.transactions += chunks_.worst;
+    const ByCase<double> bursts = end.pieces(ddr_burst_bytes(target_.ddr));
+    const auto bytes = static_cast<double>(bytes_);
+    const double span =
+        end.runs() > 1 ? end.runs() * std::abs(static_cast<double>(end.rows.stride)) : bytes;
+    const auto mean_price = [&](Case which) {
+      const double chunks = chunks_[which];
+      return memory_.price({bytes / chunks, std::max(bursts[which] / chunks, 1.0), end.is_write,
+                            false, span / chunks});
+    };
+    const auto add = [&](TransferStages& stages, Case which) {
+      const TransactionPrice each = mean_price(which);
+      const double latency = each.latency[which];
+      const double occupancy = each.occupancy[which];
+      const double round_trip = latency + (which == Case::typical ? occupancy : 0);
+      stages.memory += chunks_[which] * occupancy;
+      stages.window += chunks_[which] * round_trip / static_cast<double>(dma_.outstanding);
+      (end.is_write ? stages.tail : stages.lead) = round_trip;
+      stages.drain = which == Case::best ? latency : stages.drain + latency;
+    };
+    add(price_.stages.best, Case::best);
+    add(price_.stages.typical, Case::typical);
+    add_worst_memory(end, bursts.worst);
+  }
+
+  /// Whole bursts of the DMA are priced apart from the shorter chunks at the ends of the runs.
+  void add_worst_memory(const TransferEnd& end, double bursts) {
+    const auto whole_bytes = static_cast<double>(dma_.burst_bytes);
+    const double whole_bursts = std::ceil(quotient(dma_.burst_bytes, ddr_burst_bytes(target_.ddr)));
+    const auto bytes = static_cast<double>(bytes_);
+    double whole = chunks_.worst;
+    if (whole * whole_bytes > bytes) {
+      whole = std::max(end.pieces(dma_.burst_bytes).best - 2 * end.runs(), 0.0);
+    }
+    const double partial = chunks_.worst - whole;
+    const TransactionPrice longest =
+        memory_.price({std::min(whole_bytes, static_cast<double>(end.run_bytes)), whole_bursts,
+                       end.is_write, true});
+    price_.worst_memory_cycles += whole * longest.occupancy.worst;
+    if (partial > 0) {
+      const Transaction mean{(bytes - whole * whole_bytes) / partial,
+                             std::max((bursts - whole * whole_bursts) / partial, 1.0),
+                             end.is_write};
+      price_.worst_memory_cycles += partial * memory_.price(mean).occupancy.worst;
+    }
+    (end.is_write ? price_.stages.worst.tail : price_.stages.worst.lead) = longest.latency.worst;
+  }
+
+  void add_vtcm_end(const TransferEnd& end) {
+    const VtcmTarget& vtcm = target_.vtcm;
+    const bool skips_banks = end.runs() > 1 && end.run_bytes <= vtcm.line_bytes &&
+                             end.rows.stride % vtcm.line_bytes == 0;
+    const std::int64_t banks =
+        vtcm.banks / (skips_banks ? std::gcd(vtcm.banks, end.rows.stride / vtcm.line_bytes) : 1);
+    // Each piece of a run may start and end in the middle of a line.
+    const double lines = quotient(bytes_, vtcm.line_bytes) + 2 * (end.runs() + chunks_.worst);
+    price_.bank_cycles += lines / static_cast<double>(banks) + chunks_.worst;
+    if (skips_banks && chunks_.typical < end.runs()) {
+      typical_bank_cycles_ =
+          std::max(typical_bank_cycles_, end.runs() / static_cast<double>(banks));
+    }
+  }
+
+  void add_channel(std::span<const TransferEnd> ends) {
+    double row_cycles = 0;
+    bool rows_fill_chunks = true;  // so that in no chunk do the rows take longer than the bytes
+    for (const TransferEnd& end : ends) {
+      if (end.runs() > 1) {
+        row_cycles = std::max(row_cycles, end.runs() * static_cast<double>(dma_.row_cycles));
+        rows_fill_chunks =
+            rows_fill_chunks && end.run_bytes >= dma_.bytes_per_cycle * dma_.row_cycles;
+      }
+    }
+    const double byte_cycles = quotient(bytes_, dma_.bytes_per_cycle);
+    const double chunks = chunks_.typical;
+    ByCase<TransferStages>& stages = price_.stages;
+    stages.best.channel = std::max({byte_cycles, row_cycles, chunks_.best});
+    stages.typical.channel =
+        std::max({chunks * std::ceil(byte_cycles / chunks), row_cycles, typical_bank_cycles_});
+    stages.typical.window += stages.typical.channel / static_cast<double>(dma_.outstanding);
+    stages.typical.drain += stages.typical.channel / chunks;
+    if (stages.typical.memory > 0 && chunks > static_cast<double>(dma_.outstanding)) {
+      stages.typical.most_share =
+          stages.typical.memory / std::max(stages.typical.channel, stages.typical.window);
+    }
+
+    // Each chunk may be rounded up to a cycle, begin one more row and be stretched by a conflict.
+    const double passing = (rows_fill_chunks ? byte_cycles : std::max(byte_cycles, row_cycles)) +
+                           chunks_.worst * static_cast<double>(2 + dma_.row_cycles);
+    const double round_trip = stages.worst.lead + stages.worst.tail;
+    stages.worst.channel = static_cast<double>(dma_.setup_cycles) + passing +
+                           chunks_.worst * round_trip / static_cast<double>(dma_.outstanding);
+  }
+
+  const MemoryModel& memory_;
+  const Target& target_;
+  const DmaTarget& dma_;
+  std::int64_t bytes_ = 0;
+  ByCase<double> chunks_;
+  double typical_bank_cycles_ = 0;
+  TransferPrice price_;
+};
+
+}  // namespace
+
+TransferPrice price_transfer(const Command& command, const MemoryModel& memory,
+                             const Target& target) {
+  TransferPricer pricer(memory, target);
+  if (command.opcode == Opcode::dma_fill) {
+    std::array ends{destination_end(as<command::DmaFill>(command))};
+    return pricer.price(ends);
+  }
+  const auto copy = as<command::DmaCopy>(command);
+  std::array ends{TransferEnd{copy.source_space,
+                              false,
+                              copy.source,
+                              copy.bytes,
+                              {copy.rows, copy.source_row_stride},
+                              {copy.planes, copy.source_plane_stride}},
+                  destination_end(copy)};
+  return pricer.price(ends);
+}
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "compiler/estimator/memory_model.hpp"
+#include "spec/commands/command.hpp"
+
+namespace vnpu::compiler {
+
+/// The core cycles for which a transfer holds each of three stages, which work side by side.
+struct TransferStages {
+  double memory = 0;      // the memory system
+  double channel = 0;     // the channel's data path
+  double window = 0;      // the channel's limit on transactions in flight
+  double lead = 0;        // before the first chunk can enter the channel
+  double tail = 0;        // after the last has left it
+  double drain = 0;       // after the last has left the memory system
+  double most_share = 1;  // of the memory system that the other stages let it use
+};
+
+struct TransferPrice {
+  /// In the worst case `memory` is 0: it is in `worst_memory_cycles`, which no other work hides.
+  ByCase<TransferStages> stages;
+  double worst_memory_cycles = 0;
+  double bank_cycles = 0;  // the most that it asks of one VTCM bank
+  double chunks = 0;
+  double transactions = 0;
+  std::int64_t read_bytes = 0;  // of device memory
+  std::int64_t write_bytes = 0;
+};
+
+/// Of a resolved dma.copy or dma.fill, whose buffers are aligned to kBufferAlignment.
+TransferPrice price_transfer(const Command& command, const MemoryModel& memory,
+                             const Target& target);
+
+}  // namespace vnpu::compiler

@@ -3,12 +3,10 @@ vnpu_add_library(
   SOURCES system_bus.cpp
   PUBLIC vnpu_ddr vnpu_interconnect)
 
-if(TARGET vnpu_npu)
-  vnpu_add_library(
-    vnpu_soc
-    SOURCES soc.cpp
-    PUBLIC vnpu_memory_system vnpu_npu)
-endif()
+vnpu_add_library(
+  vnpu_soc
+  SOURCES soc.cpp
+  PUBLIC vnpu_memory_system vnpu_npu)
 
 vnpu_add_test(
   vnpu_memory_system_test

@@ -82,6 +82,9 @@ std::vector<TargetKey> keys_of(Target& target) {
     {"ddr.t_faw", &t.ddr.timing.faw_s, seconds, 0, 1e-5, "window that holds at most four activates"},
     {"ddr.t_rfc", &t.ddr.timing.rfc_s, seconds, 0, 1e-5, "a refresh of all banks"},
     {"ddr.t_refi", &t.ddr.timing.refi_s, seconds, 1e-7, 1e-3, "between refreshes"},
+
+    {"cpu.clock", &t.cpu.clock_hz, hertz, 1e6, 20e9, "clock of the RV32 control CPU"},
+    {"cpu.access_cycles", &t.cpu.access_cycles, count, 1, 1e5, "stall of a load or store that goes to a device"},
   };
   // clang-format on
 }

@@ -108,6 +108,12 @@ struct DdrTarget {
   DdrTimingTarget timing;
 };
 
+/// The RV32 control CPU, which executes an instruction a clock.
+struct CpuTarget {
+  double clock_hz = 0;
+  std::int64_t access_cycles = 0;  // that a device access stalls it for, beyond the device's own
+};
+
 struct Target {
   std::string name;
   std::string description;
@@ -119,6 +125,7 @@ struct Target {
   DmaTarget dma;
   InterconnectTarget interconnect;
   DdrTarget ddr;
+  CpuTarget cpu;
 };
 
 }  // namespace vnpu

@@ -1,0 +1,196 @@
+#include "hw_models/cpu/cpu.hpp"
+
+#include <cmath>
+
+#include "spec/address_map.h"
+
+namespace vnpu::hw {
+namespace {
+
+/// The most by which an interrupt can be taken late.
+constexpr uint64_t kQuantumInstructions = 500;
+
+void prepare(tlm::tlm_generic_payload& payload, uint64_t address, std::span<uint8_t> bytes,
+             bool is_write) {
+  payload.set_command(is_write ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
+  payload.set_address(address);
+  payload.set_data_ptr(bytes.data());
+  payload.set_data_length(static_cast<unsigned>(bytes.size()));
+  payload.set_streaming_width(static_cast<unsigned>(bytes.size()));
+  payload.set_dmi_allowed(false);
+  payload.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
+}
+
+}  // namespace
+
+Cpu::Cpu(const sc_core::sc_module_name& name, const CpuTarget& target, uint32_t reset_pc)
+    : sc_module(name),
+      hart_(*this),
+      reset_pc_(reset_pc),
+      cycle_s_(1 / target.clock_hz),
+      access_time_(cycle_s_ * static_cast<double>(target.access_cycles), sc_core::SC_SEC) {
+  socket.register_invalidate_direct_mem_ptr(this, &Cpu::invalidate_direct_mem_ptr);
+  SC_HAS_PROCESS(Cpu);
+  SC_THREAD(live);
+  SC_METHOD(sample_interrupts);
+  sensitive << external_interrupt << timer_interrupt << reset;
+}
+
+void Cpu::sample_interrupts() {
+  hart_.csr.mip = (external_interrupt.read() ? bit_of(rv32::Cause::external_interrupt) : 0) |
+                  (timer_interrupt.read() ? bit_of(rv32::Cause::timer_interrupt) : 0);
+  reset_seen_ = reset_seen_ || reset.read();
+  wake_.notify();
+}
+
+void Cpu::live() {
+  while (true) {
+    state_ = State::in_reset;
+    while (reset.read()) {
+      wait(wake_);
+    }
+    reset_seen_ = false;
+    previous_trap_.reset();
+    hart_.reset(reset_pc_);
+    sample_interrupts();
+    state_ = State::running;
+    request_dmi(reset_pc_);
+    on_start();
+    run_until_reset();
+  }
+}
+
+void Cpu::run_until_reset() {
+  while (!reset_seen_) {
+    if (const std::optional<rv32::Cause> cause = hart_.due_interrupt()) {
+      if (cause == rv32::Cause::external_interrupt) {
+        notify(&CpuObserver::cpu_interrupted);
+      }
+      hart_.take_interrupt(*cause);
+      note_trap();
+    }
+    execute_stretch();
+    on_progress();
+  }
+}
+
+void Cpu::execute_stretch() {
+  if (debugger_ != nullptr && !debugger_->before_instruction()) {
+    debugger_ = nullptr;
+  }
+  const rv32::Hart::Stop stop = hart_.run(debugger_ != nullptr ? 1 : kQuantumInstructions);
+  catch_up();
+  if (stop == rv32::Hart::Stop::trapped) {
+    note_trap();
+  } else if (stop == rv32::Hart::Stop::sleeping) {
+    idle(State::sleeping);
+  } else if (stop == rv32::Hart::Stop::spinning) {
+    idle(State::spinning);
+  }
+}
+
+void Cpu::note_trap() {
+  const rv32::Trap& trap = hart_.last_trap();
+  if (previous_trap_ && !is_interrupt(trap.cause) &&
+      previous_trap_->second + 1 == hart_.executed()) {
+    on_lock_up(previous_trap_->first);
+    idle(State::locked_up);
+  }
+  previous_trap_ = {trap, hart_.executed()};
+}
+
+void Cpu::idle(State state) {
+  // A wfi ends on an interrupt that mie allows, even while mstatus keeps it from being taken.
+  const auto is_over = [&] {
+    const bool is_pending = (hart_.csr.mip & hart_.csr.mie) != 0;
+    return reset_seen_ || (is_pending && state == State::sleeping) ||
+           (is_pending && state == State::spinning && hart_.csr.interrupts_enabled);
+  };
+  if (is_over()) {
+    return;
+  }
+  state_ = state;
+  if (state == State::sleeping) {
+    notify(&CpuObserver::cpu_slept, wake_sources());
+  }
+  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  while (!is_over()) {
+    wait(wake_);
+  }
+  hart_.csr.cycle_offset += cycles_since(start);
+  state_ = State::running;
+  if (state == State::sleeping) {
+    notify(&CpuObserver::cpu_woke);
+  }
+}
+
+WakeSources Cpu::wake_sources() {
+  return {.external = (hart_.csr.mie & bit_of(rv32::Cause::external_interrupt)) != 0,
+          .timer = (hart_.csr.mie & bit_of(rv32::Cause::timer_interrupt)) != 0 &&
+                   peek_timer(VNPU_TIMER_COMPARE) >> 32 != UINT32_MAX};
+}
+
+uint64_t Cpu::cycles_since(const sc_core::sc_time& start) const {
+  return std::llround((sc_core::sc_time_stamp() - start).to_seconds() / cycle_s_);
+}
+
+void Cpu::catch_up() {
+  if (const uint64_t ahead = hart_.executed() - timed_instructions_; ahead != 0) {
+    timed_instructions_ = hart_.executed();
+    wait(static_cast<double>(ahead) * cycle_s_, sc_core::SC_SEC);
+  }
+}
+
+bool Cpu::transfer(const rv32::DataAccess& access, uint32_t& value) {
+  catch_up();
+  if (reset_seen_) {
+    return true;  // the access belongs to a time after the reset, which will discard its result
+  }
+  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  sc_core::sc_time delay;
+  prepare(payload_, access.address, {reinterpret_cast<uint8_t*>(&value), access.bytes},
+          access.is_write);
+  socket->b_transport(payload_, delay);
+  const bool ok = payload_.is_response_ok();
+  if (payload_.is_dmi_allowed()) {
+    request_dmi(access.address);
+  }
+  wait(delay + access_time_);
+  const uint64_t stalled = cycles_since(start);
+  stall_cycles_ += stalled;
+  hart_.csr.cycle_offset += stalled;
+  return ok;
+}
+
+uint64_t Cpu::timer_ticks() {
+  catch_up();
+  return peek_timer(VNPU_TIMER_TIME);
+}
+
+uint64_t Cpu::peek_timer(uint32_t offset) {
+  uint64_t value = 0;
+  debug_transfer(VNPU_TIMER_BASE + offset, {reinterpret_cast<uint8_t*>(&value), sizeof value}, false);
+  return value;
+}
+
+bool Cpu::debug_transfer(uint64_t address, std::span<uint8_t> bytes, bool is_write) {
+  tlm::tlm_generic_payload payload;
+  prepare(payload, address, bytes, is_write);
+  return socket->transport_dbg(payload) == bytes.size();
+}
+
+void Cpu::request_dmi(uint32_t address) {
+  tlm::tlm_generic_payload payload;
+  prepare(payload, address, {}, false);
+  if (tlm::tlm_dmi dmi; socket->get_direct_mem_ptr(payload, dmi) && dmi.is_read_write_allowed()) {
+    const uint64_t last = std::min<uint64_t>(dmi.get_end_address(), UINT32_MAX);
+    hart_.set_window(static_cast<uint32_t>(dmi.get_start_address()),
+                     {dmi.get_dmi_ptr(), last - dmi.get_start_address() + 1});
+  }
+}
+
+void Cpu::invalidate_direct_mem_ptr(sc_dt::uint64 /*first*/, sc_dt::uint64 /*last*/) {
+  hart_.set_window(0, {});
+}
+
+}  // namespace vnpu::hw

@@ -1,0 +1,14 @@
+#pragma once
+
+namespace vnpu::hw {
+
+/// While it is called, simulated time stands still and it may change the hart.
+class CpuDebugger {
+ public:
+  virtual ~CpuDebugger() = default;
+
+  /// Returns false to detach.
+  virtual bool before_instruction() = 0;
+};
+
+}  // namespace vnpu::hw

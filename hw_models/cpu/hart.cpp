@@ -1,0 +1,236 @@
+#include "hw_models/cpu/hart.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace vnpu::hw::rv32 {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr uint32_t kDecodedEntries = 1U << 14;
+constexpr uint32_t kTimeCsr = 0xc01;
+constexpr uint32_t kTimeHighCsr = 0xc81;
+
+/// In 64 bits no product or quotient of two registers overflows.
+int64_t as_signed(uint32_t value) { return static_cast<int32_t>(value); }
+uint32_t low_word(int64_t value) { return static_cast<uint32_t>(value); }
+uint32_t quotient(int64_t left, int64_t right) { return low_word(right == 0 ? -1 : left / right); }
+uint32_t residue(int64_t left, int64_t right) { return low_word(right == 0 ? left : left % right); }
+uint32_t is_less(int64_t left, int64_t right) { return left < right ? 1 : 0; }
+
+}  // namespace
+
+Hart::Hart(HartBus& bus) : bus_(bus), decoded_(kDecodedEntries) {}
+
+void Hart::reset(uint32_t start_pc) {
+  x = {};
+  pc = start_pc;
+  csr = {.cycle_offset = 0 - executed_, .retired_offset = 0 - executed_};
+}
+
+void Hart::set_window(uint32_t base, std::span<uint8_t> memory) {
+  window_base_ = base;
+  window_ = memory.first(std::min<uint64_t>(memory.size(), (uint64_t{1} << 32) - base));
+}
+
+inline uint8_t* Hart::direct(uint32_t address, uint32_t bytes) const {
+  const uint64_t offset = address - window_base_;
+  return offset + bytes <= window_.size() ? window_.data() + offset : nullptr;
+}
+
+uint32_t Hart::stop(Stop reason, uint32_t next) {
+  stop_ = reason;
+  limit_ = 0;
+  return next;
+}
+
+uint32_t Hart::raise(Cause cause, uint32_t value) {
+  --csr.retired_offset;
+  last_trap_ = {cause, pc, value};
+  return stop(Stop::trapped, csr.enter_trap(last_trap_));
+}
+
+std::optional<Cause> Hart::due_interrupt() const {
+  for (const Cause cause : {Cause::external_interrupt, Cause::timer_interrupt}) {
+    if (csr.interrupts_enabled && (csr.mip & csr.mie & bit_of(cause)) != 0) {
+      return cause;
+    }
+  }
+  return std::nullopt;
+}
+
+void Hart::take_interrupt(Cause cause) {
+  last_trap_ = {cause, pc, 0};
+  pc = csr.enter_trap(last_trap_);
+}
+
+template <typename Value>
+uint32_t Hart::load(uint8_t rd, uint32_t address, uint32_t next) {
+  Value value = 0;
+  if (const uint8_t* memory = direct(address, sizeof value)) {
+    std::memcpy(&value, memory, sizeof value);
+  } else if (uint32_t word = 0; bus_.transfer({address, sizeof value, false}, word)) {
+    value = static_cast<Value>(word);
+    stop(Stop::yielded, next);
+  } else {
+    return raise(Cause::load_fault, address);
+  }
+  x[rd] = low_word(value);
+  return next;
+}
+
+template <typename Value>
+uint32_t Hart::store(uint32_t value, uint32_t address, uint32_t next) {
+  if (uint8_t* memory = direct(address, sizeof(Value))) {
+    std::memcpy(memory, &value, sizeof(Value));
+    return next;
+  }
+  value = static_cast<Value>(value);
+  return bus_.transfer({address, sizeof(Value), true}, value) ? stop(Stop::yielded, next)
+                                                              : raise(Cause::store_fault, address);
+}
+
+inline uint32_t Hart::branch(bool taken, uint32_t offset, uint32_t next) {
+  if (!taken) {
+    return next;
+  }
+  return offset == 0 ? stop(Stop::spinning, pc) : pc + offset;
+}
+
+uint32_t Hart::access_csr(const Instruction& instruction, uint32_t bits) {
+  using enum Opcode;
+  const Opcode opcode = instruction.opcode;
+  const uint32_t number = instruction.immediate;
+  const uint32_t operand = opcode >= csrrwi ? instruction.rs1 : x[instruction.rs1];
+  std::optional<uint32_t> old = csr.read(number, executed_);
+  if (number == kTimeCsr || number == kTimeHighCsr) {
+    old = static_cast<uint32_t>(bus_.timer_ticks() >> (number == kTimeCsr ? 0 : 32));
+  }
+  if (!old) {
+    return raise(Cause::illegal_instruction, bits);
+  }
+  if (const bool replaces = opcode == csrrw || opcode == csrrwi; replaces || instruction.rs1 != 0) {
+    const uint32_t changed = opcode == csrrs || opcode == csrrsi ? *old | operand : *old & ~operand;
+    // A value written to a counter is what the next instruction reads.
+    if (!csr.write(number, replaces ? operand : changed, executed_ + 1)) {
+      return raise(Cause::illegal_instruction, bits);
+    }
+  }
+  x[instruction.rd] = *old;
+  return stop(Stop::yielded, pc + 4);
+}
+
+[[gnu::always_inline]] inline uint32_t Hart::execute(const Instruction& instruction, uint32_t bits) {
+  const uint32_t next = pc + (is_compressed(bits) ? 2 : 4);
+  const uint32_t a = x[instruction.rs1];
+  const uint32_t b = x[instruction.rs2];
+  const uint32_t immediate = instruction.immediate;
+  uint32_t& result = x[instruction.rd];
+  // clang-format off
+  switch (instruction.opcode) {
+    using enum Opcode;
+    case auipc:   result = pc + immediate; break;
+    case jal:     result = next; return branch(true, immediate, next);
+    case jalr:    result = next; return (a + immediate) & ~1U;
+    case beq:     return branch(a == b, immediate, next);
+    case bne:     return branch(a != b, immediate, next);
+    case blt:     return branch(as_signed(a) < as_signed(b), immediate, next);
+    case bge:     return branch(as_signed(a) >= as_signed(b), immediate, next);
+    case bltu:    return branch(a < b, immediate, next);
+    case bgeu:    return branch(a >= b, immediate, next);
+    case lb:      return load<int8_t>(instruction.rd, a + immediate, next);
+    case lh:      return load<int16_t>(instruction.rd, a + immediate, next);
+    case lw:      return load<uint32_t>(instruction.rd, a + immediate, next);
+    case lbu:     return load<uint8_t>(instruction.rd, a + immediate, next);
+    case lhu:     return load<uint16_t>(instruction.rd, a + immediate, next);
+    case sb:      return store<uint8_t>(b, a + immediate, next);
+    case sh:      return store<uint16_t>(b, a + immediate, next);
+    case sw:      return store<uint32_t>(b, a + immediate, next);
+    case addi:    result = a + immediate; break;
+    case slti:    result = is_less(as_signed(a), as_signed(immediate)); break;
+    case sltiu:   result = is_less(a, immediate); break;
+    case xori:    result = a ^ immediate; break;
+    case ori:     result = a | immediate; break;
+    case andi:    result = a & immediate; break;
+    case slli:    result = a << (immediate & 31); break;
+    case srli:    result = a >> (immediate & 31); break;
+    case srai:    result = low_word(as_signed(a) >> (immediate & 31)); break;
+    case add:     result = a + b; break;
+    case sub:     result = a - b; break;
+    case sll:     result = a << (b & 31); break;
+    case slt:     result = is_less(as_signed(a), as_signed(b)); break;
+    case sltu:    result = is_less(a, b); break;
+    case bit_xor: result = a ^ b; break;
+    case srl:     result = a >> (b & 31); break;
+    case sra:     result = low_word(as_signed(a) >> (b & 31)); break;
+    case bit_or:  result = a | b; break;
+    case bit_and: result = a & b; break;
+    case mul:     result = a * b; break;
+    case mulh:    result = low_word((as_signed(a) * as_signed(b)) >> 32); break;
+    case mulhsu:  result = low_word((as_signed(a) * b) >> 32); break;
+    case mulhu:   result = static_cast<uint32_t>((uint64_t{a} * b) >> 32); break;
+    case div:     result = quotient(as_signed(a), as_signed(b)); break;
+    case divu:    result = quotient(a, b); break;
+    case rem:     result = residue(as_signed(a), as_signed(b)); break;
+    case remu:    result = residue(a, b); break;
+    case csrrw: case csrrs: case csrrc: case csrrwi: case csrrsi: case csrrci:
+                  return access_csr(instruction, bits);
+    case ecall:   return raise(Cause::environment_call, 0);
+    case ebreak:  return raise(Cause::breakpoint, 0);
+    case mret:    return stop(Stop::yielded, csr.leave_trap());
+    case wfi:     return stop(Stop::sleeping, next);
+    case illegal: return raise(Cause::illegal_instruction, is_compressed(bits) ? bits & 0xffff : bits);
+  }
+  // clang-format on
+  return next;
+}
+
+/// In halves, since a compressed instruction may be the last thing in its memory.
+std::optional<uint32_t> Hart::fetch_from_bus() {
+  stop(Stop::yielded, pc);
+  std::array<uint32_t, 2> halves{};
+  for (uint32_t half = 0; half < (is_compressed(halves[0]) ? 1 : 2); ++half) {
+    if (const uint32_t address = pc + (2 * half); !bus_.transfer({address, 2, false}, halves[half])) {
+      pc = raise(Cause::fetch_fault, address);
+      return std::nullopt;
+    }
+  }
+  return halves[0] | (halves[1] << 16);
+}
+
+Hart::Stop Hart::run(uint64_t budget) {
+  stop_ = Stop::yielded;
+  for (limit_ = executed_ + budget; executed_ < limit_; ++executed_) {
+    uint32_t bits = 0;
+    if (const uint8_t* memory = direct(pc, sizeof bits)) {
+      std::memcpy(&bits, memory, sizeof bits);
+    } else if (const std::optional<uint32_t> fetched = fetch_from_bus()) {
+      bits = *fetched;
+    } else {
+      continue;
+    }
+    Decoded& decoded = decoded_[(pc / 2) % kDecodedEntries];
+    if (decoded.bits != bits) [[unlikely]] {
+      decoded = {bits, decode(bits)};
+    }
+    pc = execute(decoded.instruction, bits);
+    x[0] = 0;
+  }
+  return stop_;
+}
+
+std::optional<DataAccess> Hart::access_of(uint32_t bits) const {
+  using enum Opcode;
+  const Instruction instruction = decode(bits);
+  if (instruction.opcode < lb || instruction.opcode > sw) {
+    return std::nullopt;
+  }
+  constexpr std::array<uint32_t, 8> kBytes = {1, 2, 4, 1, 2, 1, 2, 4};  // from lb to sw
+  return DataAccess{x[instruction.rs1] + instruction.immediate,
+                    kBytes[static_cast<size_t>(instruction.opcode) - static_cast<size_t>(lb)],
+                    instruction.opcode >= sb};
+}
+
+}  // namespace vnpu::hw::rv32

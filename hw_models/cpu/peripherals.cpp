@@ -1,0 +1,128 @@
+#include "hw_models/cpu/peripherals.hpp"
+
+#include <cstring>
+
+#include "spec/address_map.h"
+
+namespace vnpu::hw {
+namespace {
+
+constexpr uint64_t kUartRegisterBytes = 32;
+/// A match that is further off than this never comes; SystemC's time would soon overflow.
+constexpr uint64_t kTimerHorizonTicks = uint64_t{VNPU_TIMER_HZ} * 3600 * 24 * 30;
+
+uint64_t with_word(uint64_t whole, uint64_t offset, uint32_t word) {
+  const uint64_t shift = offset % 8 * 8;
+  return (whole & ~(uint64_t{UINT32_MAX} << shift)) | (uint64_t{word} << shift);
+}
+
+}  // namespace
+
+CpuDevice::CpuDevice(const sc_core::sc_module_name& name, bool allows_bytes)
+    : sc_module(name), allows_bytes_(allows_bytes) {
+  socket.register_b_transport(this, &CpuDevice::b_transport);
+  socket.register_transport_dbg(this, &CpuDevice::transport_dbg);
+}
+
+void CpuDevice::b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& /*delay*/) {
+  const uint64_t offset = payload.get_address();
+  const unsigned bytes = payload.get_data_length();
+  const std::optional<uint32_t> current = offset % 4 == 0 ? read(offset) : std::nullopt;
+  if (!current) {
+    payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
+  } else if (bytes != 4 && (bytes != 1 || !allows_bytes_)) {
+    payload.set_response_status(tlm::TLM_BURST_ERROR_RESPONSE);
+  } else if (payload.get_byte_enable_ptr() != nullptr) {
+    payload.set_response_status(tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE);
+  } else {
+    payload.set_response_status(tlm::TLM_OK_RESPONSE);
+    if (payload.is_write()) {
+      uint32_t value = 0;
+      std::memcpy(&value, payload.get_data_ptr(), bytes);
+      write(offset, value);
+    } else if (payload.is_read()) {
+      std::memcpy(payload.get_data_ptr(), &*current, bytes);
+    }
+  }
+}
+
+unsigned CpuDevice::transport_dbg(tlm::tlm_generic_payload& payload) {
+  unsigned done = 0;
+  for (; payload.is_read() && done < payload.get_data_length(); ++done) {
+    const uint64_t offset = payload.get_address() + done;
+    const std::optional<uint32_t> word = read(offset / 4 * 4);
+    if (!word) {
+      break;
+    }
+    payload.get_data_ptr()[done] = static_cast<uint8_t>(*word >> (offset % 4 * 8));
+  }
+  return done;
+}
+
+std::optional<uint32_t> Uart::read(uint64_t offset) const {
+  if (offset >= kUartRegisterBytes) {
+    return std::nullopt;
+  }
+  return offset == VNPU_UART_STATUS ? VNPU_UART_STATUS_READY : 0;
+}
+
+void Uart::write(uint64_t offset, uint32_t value) {
+  if (offset == VNPU_UART_DATA && on_character) {
+    on_character(static_cast<char>(value));
+  }
+}
+
+std::optional<uint32_t> ExitRegister::read(uint64_t offset) const {
+  return offset == VNPU_EXIT_CODE ? std::optional(0U) : std::nullopt;
+}
+
+void ExitRegister::write(uint64_t /*offset*/, uint32_t value) {
+  if (on_exit) {
+    on_exit(static_cast<int32_t>(value));
+  }
+}
+
+MachineTimer::MachineTimer(const sc_core::sc_module_name& name)
+    : CpuDevice(name, false), tick_(1.0 / VNPU_TIMER_HZ, sc_core::SC_SEC) {
+  SC_HAS_PROCESS(MachineTimer);
+  SC_METHOD(update_interrupt);
+  sensitive << update_ << reset;
+}
+
+uint64_t MachineTimer::elapsed_ticks() const {
+  return sc_core::sc_time_stamp().value() / tick_.value();
+}
+
+std::optional<uint32_t> MachineTimer::read(uint64_t offset) const {
+  const uint64_t pair = offset / 8 * 8;
+  if (pair != VNPU_TIMER_TIME && pair != VNPU_TIMER_COMPARE) {
+    return std::nullopt;
+  }
+  const uint64_t whole = pair == VNPU_TIMER_TIME ? elapsed_ticks() + offset_ : compare_;
+  return static_cast<uint32_t>(whole >> (offset % 8 * 8));
+}
+
+void MachineTimer::write(uint64_t offset, uint32_t value) {
+  if (offset / 8 * 8 == VNPU_TIMER_TIME) {
+    offset_ = with_word(elapsed_ticks() + offset_, offset, value) - elapsed_ticks();
+  } else {
+    compare_ = with_word(compare_, offset, value);
+  }
+  update_.notify(sc_core::SC_ZERO_TIME);
+}
+
+void MachineTimer::update_interrupt() {
+  if (reset.read()) {
+    compare_ = UINT64_MAX;
+  }
+  const uint64_t elapsed = elapsed_ticks();
+  const uint64_t count = elapsed + offset_;
+  interrupt.write(count >= compare_);
+  update_.cancel();
+  if (count < compare_ && compare_ - count < kTimerHorizonTicks - std::min(elapsed, kTimerHorizonTicks)) {
+    update_.notify(sc_core::sc_time::from_value((elapsed + compare_ - count) * tick_.value()) -
+                   sc_core::sc_time_stamp());
+  }
+}
+
+}  // namespace vnpu::hw

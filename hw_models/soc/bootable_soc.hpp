@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <systemc>
+
+#include "hw_models/cpu/cpu.hpp"
+#include "hw_models/cpu/peripherals.hpp"
+#include "hw_models/soc/soc.hpp"
+
+namespace vnpu::hw {
+
+/// The SoC with its RV32 control CPU. The NPU's watchdog resets the CPU and its timer too.
+struct BootableSoc : Soc {
+  sc_core::sc_signal<bool> timer_interrupt{"timer_interrupt"};
+
+  Cpu cpu;
+  MachineTimer timer{"timer"};
+  Uart uart{"uart"};
+  ExitRegister exit_register{"exit_register"};
+
+  BootableSoc(const sc_core::sc_module_name& name, const Target& target, const NpuOptions& options,
+              uint32_t reset_pc)
+      : Soc(name, target, options), cpu("cpu", target.cpu, reset_pc) {
+    bus.map_device(VNPU_TIMER_BASE, VNPU_TIMER_SIZE, timer.socket);
+    bus.map_device(VNPU_UART_BASE, VNPU_UART_SIZE, uart.socket);
+    bus.map_device(VNPU_EXIT_BASE, VNPU_EXIT_SIZE, exit_register.socket);
+    cpu.socket.bind(bus.socket);
+    cpu.external_interrupt.bind(interrupt);
+    cpu.timer_interrupt.bind(timer_interrupt);
+    cpu.reset.bind(watchdog_reset);
+    timer.interrupt.bind(timer_interrupt);
+    timer.reset.bind(watchdog_reset);
+  }
+};
+
+}  // namespace vnpu::hw

@@ -1,0 +1,216 @@
+#include "testbench/boot/boot.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+
+#include "hw_models/soc/bootable_soc.hpp"
+#include "spec/support/error.hpp"
+#include "spec/support/quantity.hpp"
+#include "testbench/boot/gdb_stub.hpp"
+#include "testbench/harness/simulation_context.hpp"
+#include "testbench/probe/probe.hpp"
+
+namespace vnpu::testbench {
+namespace {
+
+/// A bound on a loop of resets, for a run in which no checker names it sooner.
+constexpr int64_t kMaxWatchdogResets = 10;
+
+class BootSession : public FirmwareView, private hw::Observer {
+ public:
+  BootSession(const ElfImage& elf, const Target& target, const BootOptions& options)
+      : elf_(elf), target_(target), options_(options), soc_("soc", target, options.npu, elf.entry) {
+    prepare_memory();
+    soc_.npu.add_observer(*this);
+    for (hw::Observer* observer : options.observers) {
+      soc_.npu.add_observer(*observer);
+    }
+    soc_.uart.on_character = options.console;
+    soc_.exit_register.on_exit = [this](int32_t code) {
+      if (end(BootResult::Outcome::exited)) {
+        result_.exit_code = code;
+      }
+    };
+    soc_.cpu.on_start = [this] {
+      if (result_.watchdog_resets > 0) {
+        load_firmware();
+      }
+    };
+    soc_.cpu.on_progress = [this] { check_cpu_cycles(); };
+    soc_.cpu.on_lock_up = [this](const hw::rv32::Trap& trap) { fail(explain_lock_up(trap)); };
+  }
+
+  BootResult run() {
+    std::optional<GdbConnection> connection;
+    std::optional<GdbStub> gdb;
+    if (options_.gdb_port) {
+      options_.on_listening(connection.emplace(*options_.gdb_port).port());
+      connection->accept();
+      gdb.emplace(*connection, soc_.cpu, [this] { end(BootResult::Outcome::stopped); });
+    }
+    simulate();
+    if (gdb && result_.outcome == BootResult::Outcome::exited) {
+      gdb->report_exit(result_.exit_code);
+    } else if (gdb) {
+      gdb->report_failure(result_.failure.empty() ? "the simulation was stopped" : result_.failure);
+    }
+    for (const MemoryRange& range : options_.dumps) {
+      const std::span<const uint8_t> bytes = ddr("the dump", range);
+      result_.dumps.emplace_back(bytes.begin(), bytes.end());
+    }
+    return std::move(result_);
+  }
+
+  [[nodiscard]] CpuState state() const override { return {soc_.cpu.hart().pc, soc_.cpu.hart().x}; }
+
+  [[nodiscard]] std::optional<SymbolOffset> symbol_at(uint32_t address) const override {
+    const ElfImage::Symbol* symbol = elf_.symbol_at(address);
+    return symbol == nullptr ? std::nullopt
+                             : std::optional(SymbolOffset{symbol->name, address - symbol->address});
+  }
+
+  [[nodiscard]] std::optional<uint32_t> address_of(const std::string& name) const override {
+    const ElfImage::Symbol* symbol = elf_.find_symbol(name);
+    return symbol == nullptr ? std::nullopt : std::optional(symbol->address);
+  }
+
+ private:
+  std::span<uint8_t> ddr(const std::string& what, const MemoryRange& range) const {
+    const std::span<uint8_t> bytes = soc_.memory.ddr.bytes(range.address, range.bytes);
+    if (bytes.data() == nullptr) {
+      throw InputError(fmt::format("{}, {} at {:#x}, is not within DDR, which is from {:#x} to {:#x}",
+                                   what, format_bytes(static_cast<int64_t>(range.bytes)),
+                                   range.address, VNPU_DDR_BASE,
+                                   VNPU_DDR_BASE + target_.ddr.size_bytes - 1));
+    }
+    return bytes;
+  }
+
+  /// As a boot ROM would, at each reset. Clearing .bss is left to the firmware's start-up code.
+  void load_firmware() {
+    for (const ElfImage::Segment& segment : elf_.segments) {
+      std::ranges::copy(segment.bytes,
+                        ddr("a segment of the firmware (see its linker script)",
+                            {segment.address, segment.memory_bytes})
+                            .begin());
+    }
+  }
+
+  void prepare_memory() {
+    load_firmware();
+    for (const MemoryLoad& load : options_.loads) {
+      ddr(load.name, {load.address, load.bytes.size()});
+      std::ranges::copy(load.bytes,
+                        soc_.memory.ddr.bytes_to_fill(load.address, load.bytes.size()).begin());
+    }
+    for (const MemoryRange& range : options_.dumps) {
+      ddr("the dump", range);
+    }
+  }
+
+  void simulate() {
+    const auto start = std::chrono::steady_clock::now();
+    const sc_core::sc_time timeout(options_.timeout_s, sc_core::SC_SEC);
+    sc_core::sc_start(timeout, sc_core::SC_EXIT_ON_STARVATION);
+    if (!sc_core::sc_pending_activity()) {
+      fail("deadlock: nothing is left that could wake the CPU");
+    } else if (sc_core::sc_time_to_pending_activity() >= timeout - sc_core::sc_time_stamp()) {
+      fail(fmt::format("the firmware does not exit within {} of simulated time (--timeout)",
+                       format_duration(options_.timeout_s)));
+    }
+    result_.instructions = static_cast<int64_t>(soc_.cpu.hart().executed());
+    result_.simulated_s = sc_core::sc_time_stamp().to_seconds();
+    result_.host_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+
+  /// False if the run had ended already.
+  bool end(BootResult::Outcome outcome) {
+    if (std::exchange(ended_, true)) {
+      return false;
+    }
+    result_.outcome = outcome;
+    if (sc_core::sc_get_status() == sc_core::SC_RUNNING) {
+      sc_core::sc_pause();
+    }
+    return true;
+  }
+
+  void fail(const std::string& cause) {
+    if (!end(BootResult::Outcome::failed)) {
+      return;
+    }
+    result_.failure = fmt::format("{}\n  at {:.3f} us the CPU {}", cause,
+                                  sc_core::sc_time_stamp().to_seconds() * 1e6, cpu_phrase());
+    for (const hw::EngineStatus& engine : soc_.npu.engines()) {
+      if (engine.activity != Activity::idle) {
+        result_.failure += fmt::format("\n  {}: {}", engine.queue.name(), engine.description);
+      }
+    }
+  }
+
+  [[nodiscard]] std::string cpu_phrase() const {
+    constexpr uint32_t kWfiBytes = 4;
+    const uint32_t pc = soc_.cpu.hart().pc;
+    switch (soc_.cpu.state()) {
+      case hw::Cpu::State::sleeping:
+        return "sleeps in the wfi at " + elf_.describe(pc - kWfiBytes);
+      case hw::Cpu::State::spinning:
+        return "spins in a jump to itself at " + elf_.describe(pc);
+      default:
+        return "is at " + elf_.describe(pc);
+    }
+  }
+
+  [[nodiscard]] std::string explain_lock_up(const hw::rv32::Trap& trap) const {
+    return fmt::format(
+        "{} at {} with mtval {:#x}, and its handler cannot run ({}); point mtvec at a trap handler",
+        name_of(trap.cause), elf_.describe(trap.pc), trap.value,
+        name_of(soc_.cpu.hart().last_trap().cause));
+  }
+
+  void check_cpu_cycles() {
+    if (!options_.gdb_port && std::cmp_greater(soc_.cpu.awake_cycles(), options_.max_cpu_cycles)) {
+      fail(fmt::format("the firmware does not exit within {} CPU cycles (--max-cpu-cycles)",
+                       format_count(options_.max_cpu_cycles)));
+    }
+  }
+
+  void count_npu_work() {
+    if (++npu_work_ > options_.max_commands) {
+      fail(fmt::format("the NPU is still at work after {} commands and memory transactions "
+                       "(--max-commands)",
+                       format_count(options_.max_commands)));
+    }
+  }
+
+  void command_issued(const hw::IssuedCommand& /*command*/, int64_t /*cycle*/) override {
+    count_npu_work();
+  }
+  void memory_accessed(const hw::MemoryAccess& /*access*/, int64_t /*cycle*/) override {
+    count_npu_work();
+  }
+  void was_reset(hw::ResetCause cause, int64_t /*cycle*/) override {
+    if (cause == hw::ResetCause::watchdog && ++result_.watchdog_resets == kMaxWatchdogResets) {
+      fail(fmt::format("the watchdog has reset the SoC {} times; disable it or kick it",
+                       kMaxWatchdogResets));
+    }
+  }
+
+  const ElfImage& elf_;
+  const Target& target_;
+  const BootOptions& options_;
+  SimulationContext context_;
+  hw::BootableSoc soc_;
+  BootResult result_;
+  int64_t npu_work_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+BootResult boot(const ElfImage& elf, const Target& target, const BootOptions& options) {
+  return BootSession(elf, target, options).run();
+}
+
+}  // namespace vnpu::testbench

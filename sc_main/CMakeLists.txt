@@ -7,6 +7,7 @@ endforeach()
 add_executable(
   vnpu
   arguments.cpp
+  boot.cpp
   command_line.cpp
   compile.cpp
   dram.cpp
@@ -15,10 +16,11 @@ add_executable(
   main.cpp
   output.cpp
   run.cpp
+  simulation_options.cpp
   targets.cpp
   workload.cpp)
 vnpu_configure_target(vnpu)
-target_link_libraries(vnpu PRIVATE CLI11::CLI11 vnpu_compiler vnpu_report vnpu_tensor_io)
+target_link_libraries(vnpu PRIVATE CLI11::CLI11 vnpu_boot vnpu_compiler vnpu_report vnpu_tensor_io)
 
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

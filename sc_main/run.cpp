@@ -2,6 +2,7 @@
 
 #include "sc_main/options.hpp"
 #include "sc_main/output.hpp"
+#include "sc_main/simulation_options.hpp"
 #include "sc_main/workload.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/quantity.hpp"
@@ -10,12 +11,6 @@
 
 namespace vnpu::cli {
 namespace {
-
-constexpr Option kModeOption{.names = "--mode",
-                             .value = "full|timing|functional",
-                             .help = "values and cycles, cycles alone, or values alone",
-                             .default_value = "full",
-                             .is_choice = true};
 
 constexpr Option kCheckOption{.names = "--check",
                               .help = "compare the outputs with the reference interpreter's"};
@@ -31,37 +26,9 @@ constexpr Option kOutputDirectoryOption{
 constexpr Option kIommuOption{.names = "--iommu",
                               .help = "translate addresses, so that a stray access faults"};
 
-constexpr Option kMaxCommandsOption{.names = "--max-commands",
-                                    .value = "N",
-                                    .help = "a job that issues more commands counts as hung"};
-
-constexpr Option kTimeoutOption{
-    .names = "--timeout", .value = "TIME", .help = "the driver's timeout, in simulated time"};
-
-constexpr double kLongestTimeoutSeconds = 86400;
-
-hw::Mode mode_of(const Arguments& arguments) {
-  for (const hw::Mode mode : {hw::Mode::timing, hw::Mode::functional}) {
-    if (arguments.value(kModeOption) == testbench::name_of(mode)) {
-      return mode;
-    }
-  }
-  return hw::Mode::full;
-}
-
 testbench::RunOptions run_options(const Arguments& arguments) {
-  testbench::RunOptions options{.mode = mode_of(arguments), .iommu = arguments.has(kIommuOption)};
-  if (arguments.has(kMaxCommandsOption)) {
-    options.max_commands = arguments.integer(kMaxCommandsOption, 1, INT64_MAX);
-  }
-  if (arguments.has(kTimeoutOption)) {
-    const std::string text = arguments.value(kTimeoutOption);
-    options.timeout_s = with_context(kTimeoutOption.names, [&] { return parse_duration(text); });
-    if (options.timeout_s <= 0 || options.timeout_s > kLongestTimeoutSeconds) {
-      throw InputError(fmt::format("--timeout must be above 0 and at most {}, not {}",
-                                   format_duration(kLongestTimeoutSeconds), text));
-    }
-  }
+  testbench::RunOptions options = simulation_options(arguments);
+  options.iommu = arguments.has(kIommuOption);
   return options;
 }
 

@@ -169,7 +169,8 @@ uint64_t Cpu::timer_ticks() {
 
 uint64_t Cpu::peek_timer(uint32_t offset) {
   uint64_t value = 0;
-  debug_transfer(VNPU_TIMER_BASE + offset, {reinterpret_cast<uint8_t*>(&value), sizeof value}, false);
+  debug_transfer(VNPU_TIMER_BASE + offset, {reinterpret_cast<uint8_t*>(&value), sizeof value},
+                 false);
   return value;
 }
 

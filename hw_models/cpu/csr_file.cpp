@@ -16,10 +16,10 @@ bool is_tied_to_zero(uint32_t number) {
   const auto within = [&](uint32_t first, uint32_t last) {
     return first <= number && number <= last;
   };
-  return number == 0x310 || number == 0x320 ||               // mstatush, mcountinhibit
-         within(0x323, 0x33f) || within(0x3a0, 0x3ef) ||     // event selectors, memory protection
-         within(0xb03, 0xb1f) || within(0xb83, 0xb9f) ||     // further counters
-         within(0xf11, 0xf15);                               // identity, mhartid
+  return number == 0x310 || number == 0x320 ||            // mstatush, mcountinhibit
+         within(0x323, 0x33f) || within(0x3a0, 0x3ef) ||  // event selectors, memory protection
+         within(0xb03, 0xb1f) || within(0xb83, 0xb9f) ||  // further counters
+         within(0xf11, 0xf15);                            // identity, mhartid
 }
 
 uint32_t half_of(uint64_t counter, uint32_t number) {

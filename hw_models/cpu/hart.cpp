@@ -122,7 +122,8 @@ uint32_t Hart::access_csr(const Instruction& instruction, uint32_t bits) {
   return stop(Stop::yielded, pc + 4);
 }
 
-[[gnu::always_inline]] inline uint32_t Hart::execute(const Instruction& instruction, uint32_t bits) {
+[[gnu::always_inline]] inline uint32_t Hart::execute(const Instruction& instruction,
+                                                     uint32_t bits) {
   const uint32_t next = pc + (is_compressed(bits) ? 2 : 4);
   const uint32_t a = x[instruction.rs1];
   const uint32_t b = x[instruction.rs2];
@@ -192,7 +193,8 @@ std::optional<uint32_t> Hart::fetch_from_bus() {
   stop(Stop::yielded, pc);
   std::array<uint32_t, 2> halves{};
   for (uint32_t half = 0; half < (is_compressed(halves[0]) ? 1 : 2); ++half) {
-    if (const uint32_t address = pc + (2 * half); !bus_.transfer({address, 2, false}, halves[half])) {
+    if (const uint32_t address = pc + (2 * half);
+        !bus_.transfer({address, 2, false}, halves[half])) {
       pc = raise(Cause::fetch_fault, address);
       return std::nullopt;
     }

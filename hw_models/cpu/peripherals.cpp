@@ -119,7 +119,8 @@ void MachineTimer::update_interrupt() {
   const uint64_t count = elapsed + offset_;
   interrupt.write(count >= compare_);
   update_.cancel();
-  if (count < compare_ && compare_ - count < kTimerHorizonTicks - std::min(elapsed, kTimerHorizonTicks)) {
+  if (count < compare_ &&
+      compare_ - count < kTimerHorizonTicks - std::min(elapsed, kTimerHorizonTicks)) {
     update_.notify(sc_core::sc_time::from_value((elapsed + compare_ - count) * tick_.value()) -
                    sc_core::sc_time_stamp());
   }

@@ -79,10 +79,10 @@ class BootSession : public FirmwareView, private hw::Observer {
   std::span<uint8_t> ddr(const std::string& what, const MemoryRange& range) const {
     const std::span<uint8_t> bytes = soc_.memory.ddr.bytes(range.address, range.bytes);
     if (bytes.data() == nullptr) {
-      throw InputError(fmt::format("{}, {} at {:#x}, is not within DDR, which is from {:#x} to {:#x}",
-                                   what, format_bytes(static_cast<int64_t>(range.bytes)),
-                                   range.address, VNPU_DDR_BASE,
-                                   VNPU_DDR_BASE + target_.ddr.size_bytes - 1));
+      throw InputError(
+          fmt::format("{}, {} at {:#x}, is not within DDR, which is from {:#x} to {:#x}", what,
+                      format_bytes(static_cast<int64_t>(range.bytes)), range.address, VNPU_DDR_BASE,
+                      VNPU_DDR_BASE + target_.ddr.size_bytes - 1));
     }
     return bytes;
   }
@@ -90,10 +90,9 @@ class BootSession : public FirmwareView, private hw::Observer {
   /// As a boot ROM would, at each reset. Clearing .bss is left to the firmware's start-up code.
   void load_firmware() {
     for (const ElfImage::Segment& segment : elf_.segments) {
-      std::ranges::copy(segment.bytes,
-                        ddr("a segment of the firmware (see its linker script)",
-                            {segment.address, segment.memory_bytes})
-                            .begin());
+      std::ranges::copy(segment.bytes, ddr("a segment of the firmware (see its linker script)",
+                                           {segment.address, segment.memory_bytes})
+                                           .begin());
     }
   }
 
@@ -121,7 +120,8 @@ class BootSession : public FirmwareView, private hw::Observer {
     }
     result_.instructions = static_cast<int64_t>(soc_.cpu.hart().executed());
     result_.simulated_s = sc_core::sc_time_stamp().to_seconds();
-    result_.host_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    result_.host_s =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
 
   /// False if the run had ended already.
@@ -178,9 +178,10 @@ class BootSession : public FirmwareView, private hw::Observer {
 
   void count_npu_work() {
     if (++npu_work_ > options_.max_commands) {
-      fail(fmt::format("the NPU is still at work after {} commands and memory transactions "
-                       "(--max-commands)",
-                       format_count(options_.max_commands)));
+      fail(
+          fmt::format("the NPU is still at work after {} commands and memory transactions "
+                      "(--max-commands)",
+                      format_count(options_.max_commands)));
     }
   }
 

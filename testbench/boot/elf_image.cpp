@@ -70,8 +70,9 @@ std::vector<ElfImage::Segment> read_segments(ElfBytes file, const Elf32_Ehdr& he
     if (entry.p_type != PT_LOAD || entry.p_memsz == 0) {
       continue;
     }
-    const ElfBytes bytes =
-        entry.p_filesz == 0 ? ElfBytes() : part_of_elf(file, entry.p_offset, entry.p_filesz, "a segment");
+    const ElfBytes bytes = entry.p_filesz == 0
+                               ? ElfBytes()
+                               : part_of_elf(file, entry.p_offset, entry.p_filesz, "a segment");
     total_bytes += bytes.size();
     if (entry.p_filesz > entry.p_memsz || total_bytes > 2 * file.size() ||
         uint64_t{entry.p_paddr} + entry.p_memsz > uint64_t{1} << 32) {
@@ -83,9 +84,10 @@ std::vector<ElfImage::Segment> read_segments(ElfBytes file, const Elf32_Ehdr& he
   if (std::ranges::none_of(segments, [&](const ElfImage::Segment& segment) {
         return header.e_entry - segment.address < segment.bytes.size() && header.e_entry % 2 == 0;
       })) {
-    throw InputError(fmt::format(
-        "its entry point, {:#x}, is not an instruction of any segment; check ENTRY in the linker script",
-        header.e_entry));
+    throw InputError(
+        fmt::format("its entry point, {:#x}, is not an instruction of any segment; check ENTRY in "
+                    "the linker script",
+                    header.e_entry));
   }
   return segments;
 }
@@ -140,9 +142,9 @@ const ElfImage::Symbol* ElfImage::find_symbol(const std::string& name) const {
 
 std::string ElfImage::describe(uint32_t address) const {
   const Symbol* symbol = symbol_at(address);
-  return symbol == nullptr ? fmt::format("{:#x}", address)
-                           : fmt::format("{:#x} ({}+{:#x})", address, symbol->name,
-                                         address - symbol->address);
+  return symbol == nullptr
+             ? fmt::format("{:#x}", address)
+             : fmt::format("{:#x} ({}+{:#x})", address, symbol->name, address - symbol->address);
 }
 
 ElfImage read_elf(const std::string& path) {

@@ -9,8 +9,8 @@ namespace vnpu::testbench {
 /// An RV32 executable, as far as a loader and a debugger need it.
 struct ElfImage {
   struct Segment {
-    uint32_t address = 0;        // physical
-    uint32_t memory_bytes = 0;   // at least as many as `bytes`; the rest is .bss
+    uint32_t address = 0;       // physical
+    uint32_t memory_bytes = 0;  // at least as many as `bytes`; the rest is .bss
     std::vector<uint8_t> bytes;
   };
   struct Symbol {

@@ -55,14 +55,15 @@ GdbConnection::GdbConnection(uint16_t port) {
 }
 
 void GdbConnection::accept() {
-  socket_.reset(static_cast<int>(
-      TEMP_FAILURE_RETRY(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC))));
+  socket_.reset(
+      static_cast<int>(TEMP_FAILURE_RETRY(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC))));
   switch_on(socket_.get(), IPPROTO_TCP, TCP_NODELAY);
 }
 
 bool GdbConnection::read_more(bool may_wait) {
   std::array<char, 4096> buffer{};
-  const ssize_t count = recv(socket_.get(), buffer.data(), buffer.size(), may_wait ? 0 : MSG_DONTWAIT);
+  const ssize_t count =
+      recv(socket_.get(), buffer.data(), buffer.size(), may_wait ? 0 : MSG_DONTWAIT);
   if (count < 0) {
     return errno == EAGAIN || errno == EINTR;
   }

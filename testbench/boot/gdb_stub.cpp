@@ -45,7 +45,8 @@ std::vector<uint8_t> from_hex_digits(std::string_view digits) {
 
 std::string register_description() {
   const auto line = [](std::string_view name, uint32_t number, std::string_view type) {
-    return fmt::format(R"(<reg name="{}" bitsize="32" regnum="{}" type="{}"/>)", name, number, type);
+    return fmt::format(R"(<reg name="{}" bitsize="32" regnum="{}" type="{}"/>)", name, number,
+                       type);
   };
   std::string xml = R"(<?xml version="1.0"?><target version="1.0">)"
                     R"(<architecture>riscv:rv32</architecture><osabi>none</osabi>)"
@@ -228,7 +229,8 @@ std::string GdbStub::read_memory(uint32_t address, uint32_t bytes) {
   std::string digits;
   std::array<uint8_t, 4> word{};
   for (uint64_t at = address & ~3U;
-       digits.size() < skipped + wanted && cpu_.debug_transfer(at, word, false); at += word.size()) {
+       digits.size() < skipped + wanted && cpu_.debug_transfer(at, word, false);
+       at += word.size()) {
     digits += to_hex_digits(word);
   }
   return digits.empty() ? "E01" : digits.substr(skipped, wanted);

@@ -1,0 +1,160 @@
+#include "testbench/boot/boot.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "sc_main/options.hpp"
+#include "sc_main/simulation_options.hpp"
+#include "spec/support/error.hpp"
+#include "spec/support/files.hpp"
+#include "spec/support/quantity.hpp"
+#include "spec/support/text.hpp"
+
+namespace vnpu::cli {
+namespace {
+
+constexpr Option kFirmwareOption{.names = "FIRMWARE",
+                                 .value = "FILE.elf",
+                                 .help = "an RV32IMC executable, linked to run from DDR",
+                                 .occurs = Occurs::required};
+
+constexpr Option kLoadOption{.names = "--load",
+                             .value = "FILE@ADDRESS",
+                             .help = "put a file in memory first; ADDRESS may be a symbol",
+                             .occurs = Occurs::repeated};
+
+constexpr Option kDumpOption{.names = "--dump",
+                             .value = "FILE@ADDRESS+BYTES",
+                             .help = "save memory at the end; a symbol needs no +BYTES",
+                             .occurs = Occurs::repeated};
+
+constexpr Option kGdbOption{
+    .names = "--gdb", .value = "PORT", .help = "wait for gdb on loopback; 0 takes a free port"};
+
+constexpr Option kMaxCpuCyclesOption{.names = "--max-cpu-cycles",
+                                     .value = "N",
+                                     .help = "firmware that is awake for longer counts as hung"};
+
+/// FILE@ADDRESS or FILE@ADDRESS+BYTES. A symbol brings its own size; else `bytes` is 0.
+struct FileInMemory {
+  std::string path;
+  testbench::MemoryRange range;
+};
+
+testbench::MemoryRange range_named(const std::string& place, const testbench::ElfImage& elf) {
+  if (!place.empty() && place.front() >= '0' && place.front() <= '9') {
+    return {.address = static_cast<uint64_t>(parse_integer(place))};
+  }
+  if (const testbench::ElfImage::Symbol* symbol = elf.find_symbol(place)) {
+    return {symbol->address, symbol->bytes};
+  }
+  std::vector<std::string> names;
+  names.reserve(elf.symbols.size());
+  for (const testbench::ElfImage::Symbol& symbol : elf.symbols) {
+    names.push_back(symbol.name);
+  }
+  throw InputError(fmt::format("'{}' is neither an address nor a symbol of the firmware{}", place,
+                               did_you_mean(place, names)));
+}
+
+FileInMemory parse_file_in_memory(const Option& option, const std::string& text,
+                                  const testbench::ElfImage& elf) {
+  const size_t at = text.rfind('@');
+  if (at == std::string::npos || at == 0) {
+    throw InputError(fmt::format("write it as {}", option.value));
+  }
+  const size_t plus = option.names == kDumpOption.names ? text.find('+', at) : std::string::npos;
+  FileInMemory file{text.substr(0, at), range_named(text.substr(at + 1, plus - at - 1), elf)};
+  if (plus != std::string::npos) {
+    file.range.bytes =
+        static_cast<uint64_t>(std::max<int64_t>(parse_bytes(text.substr(plus + 1)), 0));
+  }
+  return file;
+}
+
+testbench::MemoryLoad read_load(const std::string& text, const testbench::ElfImage& elf) {
+  const FileInMemory file = parse_file_in_memory(kLoadOption, text, elf);
+  testbench::MemoryLoad load{file.path, file.range.address, read_file(file.path)};
+  if (file.range.bytes != 0 && load.bytes.size() > file.range.bytes) {
+    throw InputError(fmt::format("the file has {} bytes, but the symbol only {}", load.bytes.size(),
+                                 file.range.bytes));
+  }
+  return load;
+}
+
+FileInMemory parse_dump(const std::string& text, const testbench::ElfImage& elf) {
+  FileInMemory file = parse_file_in_memory(kDumpOption, text, elf);
+  if (file.range.bytes == 0 || file.range.bytes > 4 * kGiB) {
+    throw InputError(fmt::format("give a size from 1 byte to 4 GiB, as {}", kDumpOption.value));
+  }
+  return file;
+}
+
+testbench::BootOptions boot_options(const Arguments& arguments) {
+  const testbench::RunOptions shared = simulation_options(arguments);
+  testbench::BootOptions options{.npu = {.mode = shared.mode},
+                                 .timeout_s = shared.timeout_s,
+                                 .max_commands = shared.max_commands};
+  options.console = [](char character) {
+    std::fputc(character, stdout);
+    if (character == '\n') {
+      std::fflush(stdout);
+    }
+  };
+  if (arguments.has(kGdbOption)) {
+    options.gdb_port = static_cast<uint16_t>(arguments.integer(kGdbOption, 0, UINT16_MAX));
+    options.on_listening = [](uint16_t port) {
+      fmt::print(stderr, "vnpu: waiting for gdb: target remote 127.0.0.1:{}\n", port);
+    };
+  }
+  if (arguments.has(kMaxCpuCyclesOption)) {
+    options.max_cpu_cycles = arguments.integer(kMaxCpuCyclesOption, 1, INT64_MAX);
+  }
+  return options;
+}
+
+ExitStatus report_boot(const testbench::BootResult& result) {
+  using enum testbench::BootResult::Outcome;
+  std::fflush(stdout);
+  if (result.outcome == failed) {
+    throw testbench::DeviceFailure(result.failure);
+  }
+  fmt::print(stderr,
+             "vnpu: the firmware {} after {:.3f} us and {} instructions ({:.3f} s on the host)\n",
+             result.outcome == exited ? fmt::format("exited with code {}", result.exit_code)
+                                      : "was stopped",
+             result.simulated_s * 1e6, format_count(result.instructions), result.host_s);
+  return result.exit_code == 0 ? ExitStatus::success : ExitStatus::check_failed;
+}
+
+ExitStatus execute_boot(const Arguments& arguments) {
+  const Target target = load_target(arguments.value(kTargetOption), arguments.values(kSetOption));
+  const testbench::ElfImage elf = testbench::read_elf(arguments.value(kFirmwareOption));
+  testbench::BootOptions options = boot_options(arguments);
+  for (const std::string& text : arguments.values(kLoadOption)) {
+    options.loads.push_back(with_context("--load " + text, [&] { return read_load(text, elf); }));
+  }
+  std::vector<FileInMemory> dumps;
+  for (const std::string& text : arguments.values(kDumpOption)) {
+    dumps.push_back(with_context("--dump " + text, [&] { return parse_dump(text, elf); }));
+    options.dumps.push_back(dumps.back().range);
+  }
+  const testbench::BootResult result = testbench::boot(elf, target, options);
+  for (size_t index = 0; index < dumps.size(); ++index) {
+    write_file(dumps[index].path, result.dumps[index]);
+  }
+  return report_boot(result);
+}
+
+}  // namespace
+
+Subcommand boot_subcommand() {
+  return {"boot",
+          "Run RV32 firmware on the control CPU of the whole SoC",
+          {kFirmwareOption, kTargetOption, kSetOption, kLoadOption, kDumpOption, kGdbOption,
+           kModeOption, kTimeoutOption, kMaxCpuCyclesOption, kMaxCommandsOption},
+          execute_boot};
+}
+
+}  // namespace vnpu::cli

@@ -137,7 +137,7 @@ def test_files_are_loaded_and_dumped_by_address_or_symbol(vnpu, build, tmp_path)
     assert second.read_bytes() == struct.pack("<I", 42)
 
     for option, value, words in [
-        ("--load", f"{given}", "FILE@ADDRESS"),
+        ("--load", "no-address", "FILE@ADDRESS"),
         ("--load", f"{given}@0x1000", "not within DDR"),
         ("--load", f"{elf}@pair", "the symbol only 8"),
         ("--load", f"{given}@pairs", "did you mean 'pair'"),
@@ -251,7 +251,9 @@ def test_gdb_can_look_at_a_deadlock(build):
 
 def test_gdb_interrupts_a_running_cpu_and_detaches(build):
     greet = "store VNPU_UART_BASE, 10; 1: nop; beqz s1, 1b; finish"
-    server, client = start_gdb_session(build(NO_WATCHDOG + greet), "continue", "set $s1 = 1", "detach")
+    server, client = start_gdb_session(
+        build(NO_WATCHDOG + greet), "continue", "set $s1 = 1", "detach"
+    )
     server.stdout.readline()
     client.send_signal(signal.SIGINT)
     text, status = end_gdb_session(server, client)

@@ -52,7 +52,7 @@ def access_of(field: FieldNode) -> str:
 
 def offset_of(block: RegfileNode, register: RegNode) -> str:
     """A C expression, in the block's indices if it is an array."""
-    terms = []
+    terms: list[str] = []
     stride = block.array_stride or 0
     for index, count in reversed(list(zip(INDICES, block.array_dimensions or [], strict=False))):
         terms.insert(0, f" + {stride:#x}u * ({index})")

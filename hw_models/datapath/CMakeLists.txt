@@ -1,7 +1,7 @@
 vnpu_add_library(
   vnpu_datapath
-  SOURCES pending_writes.cpp scratch_buffer.cpp
-  PUBLIC vnpu_commands)
+  SOURCES pending_writes.cpp scratch_buffer.cpp workers.cpp
+  PUBLIC vnpu_commands Threads::Threads)
 
 # Highway, with the instruction sets that are worth their build time. AVX3_DL is not one: Highway
 # 1.0.3 lets the compiler use AVX-VNNI there, which Ice Lake and Zen 4 lack. The matrix kernels

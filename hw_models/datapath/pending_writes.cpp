@@ -48,6 +48,13 @@ void PendingWrites::clear() {
   used_bytes_ = 0;
   image_.clear();
   in_image_.clear();
+  for (PendingWrites& later : later_parts_) {
+    later.clear();
+  }
+}
+
+void PendingWrites::split(int parts) {
+  later_parts_.resize(std::max<std::size_t>(later_parts_.size(), parts - 1));
 }
 
 std::uint8_t* PendingWrites::add(const Block& block) {
@@ -67,6 +74,9 @@ void PendingWrites::commit(std::span<std::uint8_t> vtcm) const {
     }
   }
   write_blocks(vtcm.data());
+  for (const PendingWrites& later : later_parts_) {
+    later.commit(vtcm);
+  }
 }
 
 void PendingWrites::write_blocks(std::uint8_t* memory) const {

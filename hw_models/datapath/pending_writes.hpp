@@ -27,6 +27,10 @@ class PendingWrites {
   /// Returns where to put the block's runs, back to back. It is valid until the next call.
   std::uint8_t* add(const Block& block);
 
+  /// Makes room for threads to write side by side. Part 0 is this log, and parts commit in order.
+  void split(int parts);
+  PendingWrites& part(int index) { return index == 0 ? *this : later_parts_[index - 1]; }
+
   /// Writes the blocks in the order that they were added. `vtcm` starts at the job's base.
   void commit(std::span<std::uint8_t> vtcm) const;
 
@@ -37,6 +41,7 @@ class PendingWrites {
   std::vector<Block> blocks_;
   ScratchBuffer data_;
   std::int64_t used_bytes_ = 0;
+  std::vector<PendingWrites> later_parts_;
 
   // A command may write the same bytes again and again. Its older blocks are then folded into an
   // image of VTCM, so that memory stays bounded.

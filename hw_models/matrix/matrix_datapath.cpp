@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "hw_models/datapath/workers.hpp"
 #include "hw_models/matrix/matrix_kernels.hpp"
 #include "spec/commands/matrix_rules.hpp"
 #include "spec/data_type.hpp"
@@ -16,38 +17,66 @@ namespace {
 constexpr std::int64_t kSlicePositions = 240;
 constexpr std::int64_t kSlicePanels = 32;
 
+/// A share of a command's output. Shares are independent.
+struct MatrixShare {
+  std::int64_t first_position = 0;
+  std::int64_t end_position = 0;
+  std::int64_t first_panel = 0;
+  std::int64_t end_panel = 0;
+};
+
+/// A share of positions repeats the packing of the weights, and one of panels that of the windows,
+/// so the longer side is cut.
+std::vector<MatrixShare> share_out(const command::MatrixMultiply& command, const Workers* workers) {
+  const std::int64_t positions = command.output_height * command.output_width;
+  const std::int64_t panels = ceil_div(command.columns, kPanelColumns);
+  const std::int64_t macs =
+      positions * command.columns * command.kernel_height * command.kernel_width * command.channels;
+  const std::int64_t tasks = workers != nullptr ? workers->tasks_for(static_cast<double>(macs)) : 1;
+  const bool cuts_positions = positions >= std::min(command.columns, tasks * kSlicePositions);
+  const std::int64_t count = std::min(tasks, cuts_positions ? positions : panels);
+  std::vector<MatrixShare> shares;
+  for (std::int64_t i = 0; i < count; ++i) {
+    shares.push_back(
+        cuts_positions ? MatrixShare{positions * i / count, positions * (i + 1) / count, 0, panels}
+                       : MatrixShare{0, positions, panels * i / count, panels * (i + 1) / count});
+  }
+  return shares;
+}
+
 }  // namespace
 
 /// Cuts one command into slices, by position, by panel and along the reduction.
 class MatrixDatapath::Execution {
  public:
-  Execution(MatrixDatapath& datapath, const command::MatrixMultiply& command,
+  Execution(Scratch& scratch, std::uint32_t* kept_sums, const command::MatrixMultiply& command,
             std::span<const std::uint8_t> vtcm, std::uint8_t* output)
       : command_(command),
         kernels_(matrix_kernels(command.input_type)),
         slice_{.command = command, .vtcm = vtcm.data(), .vtcm_bytes = std::ssize(vtcm)},
         output_(output),
         positions_(command.output_height * command.output_width),
-        panels_(ceil_div(command.columns, kPanelColumns)),
         groups_(command.kernel_height * command.kernel_width * weight_lines(command)),
         passes_(std::max<std::int64_t>(ceil_div(groups_, kernels_.slice_groups), 1)) {
     const std::int64_t window_words = kSlicePositions * kernels_.slice_groups;
-    windows_ = datapath.windows_.reserve<std::uint32_t>(window_words);
-    widened_ = datapath.widened_windows_.reserve<std::uint32_t>(window_words * kMaxWordsPerGroup);
-    weights_ = datapath.weights_.reserve<std::uint32_t>(kernels_.slice_groups * kMaxWordsPerGroup *
-                                                        kPanelColumns);
-    // A resuming command asks for as much as the one before it, so the kept sums stay.
-    sums_ = datapath.accumulators_.reserve<std::uint32_t>(
-        kPanelColumns * (sums_persist() ? panels_ * positions_ : kSlicePanels * kSlicePositions));
+    windows_ = scratch.windows.reserve<std::uint32_t>(window_words);
+    widened_ = scratch.widened_windows.reserve<std::uint32_t>(window_words * kMaxWordsPerGroup);
+    weights_ = scratch.weights.reserve<std::uint32_t>(kernels_.slice_groups * kMaxWordsPerGroup *
+                                                      kPanelColumns);
+    sums_ =
+        sums_persist()
+            ? kept_sums
+            : scratch.sums.reserve<std::uint32_t>(kPanelColumns * kSlicePanels * kSlicePositions);
   }
 
-  void run() {
-    for (std::int64_t position = 0; position < positions_; position += kSlicePositions) {
+  void run(const MatrixShare& share) {
+    for (auto position = share.first_position; position < share.end_position;
+         position += kSlicePositions) {
       slice_.first_position = position;
-      slice_.positions = std::min(kSlicePositions, positions_ - position);
-      for (std::int64_t panel = 0; panel < panels_; panel += kSlicePanels) {
+      slice_.positions = std::min(kSlicePositions, share.end_position - position);
+      for (auto panel = share.first_panel; panel < share.end_panel; panel += kSlicePanels) {
         for (std::int64_t pass = 0; pass < passes_; ++pass) {
-          run_pass(pass, panel, std::min(panel + kSlicePanels, panels_));
+          run_pass(pass, panel, std::min(panel + kSlicePanels, share.end_panel));
         }
       }
     }
@@ -139,7 +168,6 @@ class MatrixDatapath::Execution {
   std::vector<TapSegment> segments_;
   std::uint8_t* output_;
   std::int64_t positions_;
-  std::int64_t panels_;
   std::int64_t groups_;
   std::int64_t passes_;
   std::uint32_t* windows_;
@@ -147,6 +175,9 @@ class MatrixDatapath::Execution {
   std::uint32_t* weights_;
   std::uint32_t* sums_;
 };
+
+MatrixDatapath::MatrixDatapath(Workers* workers)
+    : workers_(workers), scratch_(workers != nullptr ? workers->threads() : 1) {}
 
 void MatrixDatapath::execute(const command::MatrixMultiply& command,
                              std::span<const std::uint8_t> vtcm, PendingWrites& result) {
@@ -163,7 +194,16 @@ void MatrixDatapath::execute(const command::MatrixMultiply& command,
                          .rows = command.output_height,
                          .row_stride = command.output_row_stride});
   }
-  Execution(*this, command, vtcm, output).run();
+  std::uint32_t* kept_sums = nullptr;
+  if (command.resume != 0 || command.keep != 0) {
+    // A resuming command asks for as much as the one before it, so the kept sums stay.
+    kept_sums = accumulators_.reserve<std::uint32_t>(round_up(command.columns, kPanelColumns) *
+                                                     command.output_height * command.output_width);
+  }
+  const std::vector<MatrixShare> shares = share_out(command, workers_);
+  run_tasks(workers_, std::ssize(shares), [&](int share, int thread) {
+    Execution(scratch_[thread], kept_sums, command, vtcm, output).run(shares[share]);
+  });
 }
 
 }  // namespace vnpu::hw

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "hw_models/datapath/pending_writes.hpp"
 #include "hw_models/datapath/scratch_buffer.hpp"
@@ -9,9 +10,14 @@
 
 namespace vnpu::hw {
 
-/// The arithmetic of one matrix unit, with its accumulators. It shares nothing with any other.
+class Workers;
+
+/// The arithmetic of one matrix unit, with its accumulators.
 class MatrixDatapath {
  public:
+  /// Without workers, the caller does all the work. The bytes are the same.
+  explicit MatrixDatapath(Workers* workers = nullptr);
+
   /// Replaces `result` with what the command writes. check_matrix must have accepted the command
   /// for `vtcm`, which starts at the job's base.
   void execute(const command::MatrixMultiply& command, std::span<const std::uint8_t> vtcm,
@@ -20,10 +26,16 @@ class MatrixDatapath {
  private:
   class Execution;
 
-  ScratchBuffer accumulators_;  // by panel, then position, then column
-  ScratchBuffer windows_;
-  ScratchBuffer widened_windows_;
-  ScratchBuffer weights_;
+  struct Scratch {
+    ScratchBuffer sums;
+    ScratchBuffer windows;
+    ScratchBuffer widened_windows;
+    ScratchBuffer weights;
+  };
+
+  Workers* workers_;
+  ScratchBuffer accumulators_;    // by panel, then position, then column
+  std::vector<Scratch> scratch_;  // by thread
 };
 
 }  // namespace vnpu::hw

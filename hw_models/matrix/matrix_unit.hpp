@@ -11,8 +11,9 @@ namespace vnpu::hw {
 
 class MatrixUnit : public ComputeUnit {
  public:
-  MatrixUnit(CoreContext& shared, Vtcm& vtcm)
-      : ComputeUnit(shared, {Engine::matrix, 0}, vtcm, shared.target.matrix.clock_hz) {}
+  MatrixUnit(CoreContext& shared, Vtcm& vtcm, Workers& workers)
+      : ComputeUnit(shared, {Engine::matrix, 0}, vtcm, shared.target.matrix.clock_hz),
+        datapath_(&workers) {}
 
   void abandon_job() override {
     ComputeUnit::abandon_job();

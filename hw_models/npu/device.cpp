@@ -42,13 +42,14 @@ std::uint32_t QueueRegisters::live_bits(const RegisterInfo& info) const {
   }
 }
 
-NpuDevice::NpuDevice(CoreContext& context, DeviceBus& memory)
+NpuDevice::NpuDevice(CoreContext& context, DeviceBus& memory, int threads)
     : context_(context),
+      workers_(context.moves_data() ? threads : 1),
       vtcm_(context),
       iommu_(context, memory),
       interrupts_(context),
       performance_(context),
-      matrix_(context, vtcm_),
+      matrix_(context, vtcm_, workers_),
       sequencer_(context, iommu_, vtcm_),
       jobs_(context, iommu_, sequencer_, interrupts_),
       system_(context, iommu_,
@@ -73,7 +74,7 @@ NpuDevice::NpuDevice(CoreContext& context, DeviceBus& memory)
   };
   add_engine(matrix_);
   for (int unit = 0; unit < context.target.vector.units; ++unit) {
-    add_engine(vectors_.emplace_back(context, unit, vtcm_));
+    add_engine(vectors_.emplace_back(context, unit, vtcm_, workers_));
   }
   for (int channel = 0; channel < context.target.dma.channels; ++channel) {
     add_engine(channels_.emplace_back(context, channel, iommu_, vtcm_, interrupts_));

@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "hw_models/datapath/workers.hpp"
 #include "hw_models/dma/dma_channel.hpp"
 #include "hw_models/iommu/iommu.hpp"
 #include "hw_models/matrix/matrix_unit.hpp"
@@ -29,7 +30,7 @@ class QueueRegisters : public Peripheral {
 /// The blocks of one core, wired together, and the decoding of their registers.
 class NpuDevice {
  public:
-  NpuDevice(CoreContext& context, DeviceBus& memory);
+  NpuDevice(CoreContext& context, DeviceBus& memory, int threads);
 
   /// Fills in the outcome and, for a read, the value. Nothing changes.
   void decode(RegisterAccess& access) const;
@@ -53,6 +54,7 @@ class NpuDevice {
   [[nodiscard]] AccessOutcome write_outcome(const RegisterInfo& info, std::uint32_t value) const;
 
   CoreContext& context_;
+  Workers workers_;
   Vtcm vtcm_;
   Iommu iommu_;
   InterruptController interrupts_;

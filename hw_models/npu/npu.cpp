@@ -23,7 +23,7 @@ struct NpuCore::Blocks : sc_core::sc_module, Observer {
         clock("clock", target.core.clock_hz),
         context(target, options, clock),
         memory(context, clock),
-        device(context, memory),
+        device(context, memory, options.threads),
         registers(context, device) {
     // Last, so that it chooses among all the requests of a cycle.
     context.scheduler.add(memory);

@@ -15,6 +15,8 @@ struct NpuOptions {
   Mode mode = Mode::full;
   /// Perturbs the latencies of engines and memory. A correct program gives the same bytes.
   std::optional<std::uint64_t> jitter_seed;
+  /// Host threads for the arithmetic. Bytes and cycles do not depend on it.
+  int threads = 1;
 };
 
 }  // namespace vnpu::hw

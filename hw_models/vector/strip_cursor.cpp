@@ -54,6 +54,29 @@ StripCursor::StripCursor(const StripProgram& program, const command::VectorRun& 
   if (has_inner_points_) {
     set_inner_axes(run);
   }
+  for (const Axis& axis : outer_.axes) {
+    rows_left_ *= axis.extent;
+  }
+}
+
+int StripCursor::rows_per_strip() const {
+  return std::min(kStripPoints / (outer_.full_width * inner_.full_width), kMaxRows);
+}
+
+void StripCursor::keep_part(int part, int parts) {
+  const std::int64_t strips = ceil_div(rows_left_, rows_per_strip());
+  const auto first_row_of = [&](int number) {
+    return std::min(strips * number / parts * rows_per_strip(), rows_left_);
+  };
+  std::int64_t row = first_row_of(part);
+  rows_left_ = first_row_of(part + 1) - row;
+  for (Axis& axis : outer_.axes) {
+    axis.position = row % axis.extent;
+    row /= axis.extent;
+    for (int function = 0; function < functions_; ++function) {
+      outer_.values[function] += axis.position * axis.steps[function];
+    }
+  }
 }
 
 StripCursor::Axis StripCursor::axis_of(int number, const command::VectorRun& run) const {
@@ -111,10 +134,10 @@ void StripCursor::take_lanes_from(const Odometer& odometer) {
 
 bool StripCursor::next_strip() {
   take_lanes_from(outer_);
-  const int most_rows = std::min(kStripPoints / (outer_.full_width * inner_.full_width), kMaxRows);
-  for (rows_ = 0; rows_ < most_rows && !is_finished_; ++rows_) {
+  const int most_rows = rows_per_strip();
+  for (rows_ = 0; rows_ < most_rows && rows_left_ > 0; ++rows_, --rows_left_) {
     std::copy_n(outer_.values.begin(), functions_, row_values_[rows_].begin());
-    is_finished_ = !outer_.advance(functions_);
+    outer_.advance(functions_);
   }
   return rows_ > 0;
 }

@@ -17,6 +17,9 @@ class StripCursor {
   /// Every outer extent must be at least 1.
   StripCursor(const StripProgram& program, const command::VectorRun& run);
 
+  /// Before the first strip: leaves only one of `parts` consecutive runs of whole strips.
+  void keep_part(int part, int parts);
+
   /// Moves to the next strip of outer points; the first call, to the first. False at the end.
   bool next_strip();
 
@@ -66,6 +69,7 @@ class StripCursor {
   Axis axis_of(int number, const command::VectorRun& run) const;
   void set_outer_axes(const command::VectorRun& run);
   void set_inner_axes(const command::VectorRun& run);
+  int rows_per_strip() const;
   void take_lanes_from(const Odometer& odometer);
 
   const StripProgram& program_;
@@ -73,7 +77,7 @@ class StripCursor {
   bool has_inner_points_;
   Odometer outer_;
   Odometer inner_;
-  bool is_finished_ = false;
+  std::int64_t rows_left_ = 1;
   int rows_ = 0;
   int width_ = 0;
   const Values* lane_steps_ = nullptr;

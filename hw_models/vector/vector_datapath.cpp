@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "hw_models/datapath/workers.hpp"
 #include "hw_models/vector/strip_cursor.hpp"
 #include "hw_models/vector/strip_memory.hpp"
 #include "hw_models/vector/strip_program.hpp"
@@ -27,7 +28,8 @@ class StripInterpreter {
                                (program.strips + static_cast<int>(SpareStrip::count)))),
         writes_(writes) {}
 
-  void run() {
+  void run(int part, int parts) {
+    cursor_.keep_part(part, parts);
     for (const StripConstant& constant : program_.constants) {
       fill_kernel(constant.type)(strip(constant.strip), &constant.bits, nullptr, nullptr,
                                  kStripPoints);
@@ -157,7 +159,19 @@ class StripInterpreter {
   PendingWrites& writes_;
 };
 
+double host_work(const VectorProgram& program, const command::VectorRun& run) {
+  constexpr double kMultiplyAddsPerStep = 16;
+  double work = kMultiplyAddsPerStep * static_cast<double>(program.steps.size());
+  for (const std::int64_t extent : run.extent) {
+    work *= static_cast<double>(std::max<std::int64_t>(extent, 1));
+  }
+  return work;
+}
+
 }  // namespace
+
+VectorDatapath::VectorDatapath(Workers* workers)
+    : workers_(workers), strips_(workers != nullptr ? workers->threads() : 1) {}
 
 void VectorDatapath::execute(const VectorProgram& program, const command::VectorRun& run,
                              std::span<const std::uint8_t> vtcm, PendingWrites& result) {
@@ -166,7 +180,12 @@ void VectorDatapath::execute(const VectorProgram& program, const command::Vector
     return;
   }
   const StripProgram translated = translate_to_strips(program, run);
-  StripInterpreter(translated, run, vtcm.data(), strips_, result).run();
+  const int parts = workers_ != nullptr ? workers_->tasks_for(host_work(program, run)) : 1;
+  result.split(parts);
+  run_tasks(workers_, parts, [&](int part, int thread) {
+    StripInterpreter(translated, run, vtcm.data(), strips_[thread], result.part(part))
+        .run(part, parts);
+  });
 }
 
 }  // namespace vnpu::hw

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "hw_models/datapath/pending_writes.hpp"
 #include "hw_models/datapath/scratch_buffer.hpp"
@@ -9,16 +10,22 @@
 
 namespace vnpu::hw {
 
-/// The arithmetic of one vector unit. It shares nothing with any other.
+class Workers;
+
+/// The arithmetic of one vector unit.
 class VectorDatapath {
  public:
+  /// Without workers, the caller does all the work. The bytes are the same.
+  explicit VectorDatapath(Workers* workers = nullptr);
+
   /// Replaces `result` with what the run writes. check_vector must have accepted the run for
   /// `vtcm`, which starts at the job's base.
   void execute(const VectorProgram& program, const command::VectorRun& run,
                std::span<const std::uint8_t> vtcm, PendingWrites& result);
 
  private:
-  ScratchBuffer strips_;
+  Workers* workers_;
+  std::vector<ScratchBuffer> strips_;  // by thread
 };
 
 }  // namespace vnpu::hw

@@ -9,8 +9,9 @@ namespace vnpu::hw {
 
 class VectorUnit : public ComputeUnit {
  public:
-  VectorUnit(CoreContext& shared, int unit, Vtcm& vtcm)
-      : ComputeUnit(shared, {Engine::vector, unit}, vtcm, shared.target.vector.clock_hz) {}
+  VectorUnit(CoreContext& shared, int unit, Vtcm& vtcm, Workers& workers)
+      : ComputeUnit(shared, {Engine::vector, unit}, vtcm, shared.target.vector.clock_hz),
+        datapath_(&workers) {}
 
  private:
   std::string admit(const IssuedCommand& issued) override {

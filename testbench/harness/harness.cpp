@@ -90,7 +90,9 @@ RunResult run_program(const Program& program, const Target& target, std::span<co
     check_inputs(program, inputs);
   }
   const auto start = std::chrono::steady_clock::now();
-  HostBench bench(target, {.mode = options.mode, .jitter_seed = options.jitter_seed});
+  HostBench bench(
+      target,
+      {.mode = options.mode, .jitter_seed = options.jitter_seed, .threads = options.threads});
   hw::NpuCore& npu = bench.soc().npu;
   Supervisor supervisor(program, options,
                         {.engines = [&] { return npu.engines(); }, .stop = sc_core::sc_pause});

@@ -23,6 +23,7 @@ using Bytes = std::vector<std::uint8_t>;
 struct RunOptions {
   hw::Mode mode = hw::Mode::full;
   std::optional<std::uint64_t> jitter_seed;
+  int threads = 1;  // of the host, for the arithmetic
   std::vector<hw::Observer*> observers;
   hw::FaultInjector* fault_injector = nullptr;
   /// Checkers, traces, seeded faults, a debugger. If one stops the run, RunStopped is thrown.

@@ -4,6 +4,7 @@
 
 #include "cmake/testing/catch.hpp"
 #include "hw_models/datapath/tests/test_support.hpp"
+#include "hw_models/datapath/workers.hpp"
 #include "spec/commands/command.hpp"
 #include "spec/commands/matrix_rules.hpp"
 #include "spec/support/arithmetic.hpp"
@@ -106,16 +107,19 @@ void require_naive_result(const std::vector<MatrixMultiply>& commands, const Mem
     kept = kept_after(m, kept);
   }
   const Memory expected = naive_run(commands, initial);
-  MatrixDatapath datapath;
+  Workers workers(3, 1);
+  std::array datapaths{MatrixDatapath(), MatrixDatapath(&workers)};
   PendingWrites writes;
   on_each_host_target([&](const char* target) {
-    Memory vtcm = initial;
-    for (const MatrixMultiply& m : commands) {
-      datapath.execute(m, vtcm, writes);
-      writes.commit(vtcm);
+    for (const bool threaded : {false, true}) {
+      Memory vtcm = initial;
+      for (const MatrixMultiply& m : commands) {
+        datapaths.at(threaded ? 1 : 0).execute(m, vtcm, writes);
+        writes.commit(vtcm);
+      }
+      CAPTURE(target, threaded);
+      CHECK(first_difference(vtcm, expected) == -1);
     }
-    CAPTURE(target);
-    CHECK(first_difference(vtcm, expected) == -1);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "cmake/testing/catch.hpp"
+#include "hw_models/datapath/workers.hpp"
 #include "hw_models/vector/tests/naive_vector_unit.hpp"
 #include "spec/commands/vector_dataflow.hpp"
 #include "spec/commands/vector_rules.hpp"
@@ -20,9 +21,10 @@ constexpr std::initializer_list<DataType> kTypes = {u8,  i8,  u16, i16,  u32, i3
 
 VectorRun flat_run(std::int64_t count) { return {.extent = {count, 1, 1, 1, 1, 1, 1, 1, 1, 1}}; }
 
-Memory run_datapath(const VectorProgram& program, const VectorRun& run, Memory vtcm) {
+Memory run_datapath(const VectorProgram& program, const VectorRun& run, Memory vtcm,
+                    Workers* workers = nullptr) {
   PendingWrites writes;
-  VectorDatapath().execute(program, run, vtcm, writes);
+  VectorDatapath(workers).execute(program, run, vtcm, writes);
   writes.commit(vtcm);
   return vtcm;
 }
@@ -213,6 +215,7 @@ class RandomProgram {
 };
 
 TEST_CASE("random programs over random nests equal the naive unit") {
+  Workers workers(3, 1);
   int writers = 0;
   for (int seed = 0; seed < 500; ++seed) {
     CAPTURE(seed);
@@ -224,7 +227,10 @@ TEST_CASE("random programs over random nests equal the naive unit") {
       vtcm[i] = (vtcm[i] & 0x83) | 0x3C;
     }
     require_naive_run(sample.program, sample.run, vtcm);
-    writers += run_datapath(sample.program, sample.run, vtcm) != vtcm ? 1 : 0;
+    const Memory alone = run_datapath(sample.program, sample.run, vtcm);
+    REQUIRE(first_difference(run_datapath(sample.program, sample.run, vtcm, &workers), alone) ==
+            -1);
+    writers += alone != vtcm ? 1 : 0;
   }
   CHECK(writers > 300);
 }
@@ -294,6 +300,19 @@ TEST_CASE("loads see VTCM as it was when the command started") {
   const Memory vtcm = Random(3).memory(5000);
   CHECK(first_difference(run_datapath(program, flat_run(5000), vtcm),
                          {vtcm.rbegin(), vtcm.rend()}) == -1);
+}
+
+TEST_CASE("of two stores to one element, the same one wins on any number of threads") {
+  VectorProgram program{
+      .steps = {{P::load}, {.primitive = P::store, .a = 1}, {.primitive = P::store, .a = 2}}};
+  program.streams[0] = {.address = 0, .stride = {1, 101, 3}};
+  program.streams[1] = {.address = 0, .stride = {1, 7, 11}};
+  program.streams[2] = {.address = 5, .stride = {2, 3, 17}};
+  const VectorRun run{.extent = {40, 37, 29, 1, 1, 1, 1, 1, 1, 1}};
+  const Memory vtcm = Random(3).memory(5000);
+  Workers workers(GENERATE(2, 3, 7), 1);
+  CHECK(first_difference(run_datapath(program, run, vtcm, &workers),
+                         run_datapath(program, run, vtcm)) == -1);
 }
 
 TEST_CASE("stores of more bytes than the log of pending writes holds still land") {

@@ -29,8 +29,9 @@ class CoreScheduler {
  public:
   explicit CoreScheduler(Timebase& timebase) : timebase_(timebase) {}
 
-  /// Of the blocks that are due in a cycle, the one added first steps first.
-  void add(Block& block) { blocks_.push_back(&block); }
+  /// Of the blocks that are due in a cycle, the one added first steps first. Add a block before
+  /// it is first woken.
+  void add(Block& block);
 
   [[nodiscard]] std::int64_t now() const { return running_ ? now_ : timebase_.cycle(); }
   [[nodiscard]] double hertz() const { return timebase_.hertz(); }
@@ -45,6 +46,7 @@ class CoreScheduler {
 
   Timebase& timebase_;
   std::vector<Block*> blocks_;
+  std::uint64_t awake_ = 0;  // a bit for each block that may be due at some time
   std::int64_t now_ = 0;
   bool running_ = false;
 };
@@ -63,6 +65,7 @@ class Block {
   void wake_at(std::int64_t cycle) {
     if (cycle < due_ && clocked_) {
       due_ = cycle;
+      scheduler_.awake_ |= bit_;
       if (!scheduler_.running_) {
         scheduler_.timebase_.run_at(cycle);
       }
@@ -88,6 +91,7 @@ class Block {
   virtual void step() = 0;
 
   CoreScheduler& scheduler_;
+  std::uint64_t bit_ = 0;
   std::int64_t due_ = kNever;
   bool clocked_ = true;
 };

@@ -47,12 +47,21 @@ std::int64_t CoreClock::cycle_after(const sc_core::sc_time& delay) const {
 
 void CoreClock::run_at(std::int64_t cycle) {
   if (cycle < due_cycle_) {
-    due_cycle_ = std::max(cycle, this->cycle());
-    const std::uint64_t ticks = ticks_at(due_cycle_) - simcontext()->time_stamp().value();
-    due_.notify(sc_core::sc_time::from_value(ticks));
+    schedule(std::max(cycle, this->cycle()));
   }
 }
 
-void CoreClock::tick() { run_at(scheduler_->run(std::exchange(due_cycle_, kNever))); }
+void CoreClock::schedule(std::int64_t cycle) {
+  due_cycle_ = cycle;
+  due_.notify(sc_core::sc_time::from_value(ticks_at(cycle) - simcontext()->time_stamp().value()));
+}
+
+void CoreClock::tick() {
+  due_.cancel();  // set_hertz may have notified it while this process was already runnable
+  const std::int64_t next = scheduler_->run(std::exchange(due_cycle_, kNever));
+  if (next != kNever) {
+    schedule(next);
+  }
+}
 
 }  // namespace vnpu::hw

@@ -25,6 +25,7 @@ class CoreClock : public sc_core::sc_module, public Timebase {
 
  private:
   void tick();
+  void schedule(std::int64_t cycle);
   /// Each is rounded on its own, so that no error accumulates.
   [[nodiscard]] std::uint64_t ticks_at(std::int64_t cycle) const;
 

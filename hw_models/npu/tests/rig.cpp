@@ -169,7 +169,8 @@ void add_increment(Stream& stream, int unit, std::int64_t from, std::int64_t to,
 Rig::Rig(const RigOptions& options)
     : target(target_for(options)),
       memory("memory", options.style),
-      npu("npu", target, options.npu) {
+      npu("npu", target, options.npu),
+      clock_hz("clock_hz", options.clock_hz) {
   host.socket.bind(npu.registers);
   npu.memory.bind(memory.socket);
   npu.interrupt.bind(interrupt);

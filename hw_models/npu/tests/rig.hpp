@@ -93,6 +93,7 @@ struct RigOptions {
   NpuOptions npu;
   Style style = Style::four_phases;
   bool boots = true;
+  double clock_hz = 0;  // on the pin, from the start
 };
 
 /// An NPU on a fixed-latency memory, driven from outside the simulation.

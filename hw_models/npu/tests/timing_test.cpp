@@ -178,9 +178,10 @@ TEST_CASE("channels share the memory port, and the higher priority goes first") 
 }
 
 TEST_CASE("the clock pin scales time, not cycles") {
-  Rig rig;
+  Rig rig({.clock_hz = GENERATE(0.0, 0.5e9, 3e9)});
   rig.clock_hz.write(0.5e9);
   Rig::pass(10);
+  CHECK(rig.read(VNPU_SYSTEM_RESET_CAUSE) == VNPU_SYSTEM_RESET_CAUSE_POWER_ON_MASK);
   CHECK(rig.read(VNPU_ID_CLOCK_KHZ) == 500'000);
   rig.run(Stream(product(64, 64), End{}));
   CHECK(rig.cycles() == kJobOverhead / 2 + 144);

@@ -10,9 +10,11 @@ add_executable(
   boot.cpp
   command_line.cpp
   compile.cpp
+  debug.cpp
   dram.cpp
   estimate.cpp
   inspect.cpp
+  instrumentation.cpp
   main.cpp
   output.cpp
   run.cpp
@@ -21,6 +23,7 @@ add_executable(
   workload.cpp)
 vnpu_configure_target(vnpu)
 target_link_libraries(vnpu PRIVATE CLI11::CLI11 vnpu_boot vnpu_compiler vnpu_report vnpu_tensor_io)
+target_link_libraries(vnpu PRIVATE vnpu_checkers vnpu_debugger vnpu_faults vnpu_tracing)
 
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

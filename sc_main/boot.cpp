@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "sc_main/instrumentation.hpp"
 #include "sc_main/options.hpp"
 #include "sc_main/simulation_options.hpp"
 #include "spec/support/error.hpp"
@@ -129,6 +130,13 @@ ExitStatus report_boot(const testbench::BootResult& result) {
 }
 
 ExitStatus execute_boot(const Arguments& arguments) {
+  Instrumentation instrumentation(arguments, true);
+  return boot_with(arguments, instrumentation);
+}
+
+}  // namespace
+
+ExitStatus boot_with(const Arguments& arguments, Instrumentation& instrumentation) {
   const Target target = load_target(arguments.value(kTargetOption), arguments.values(kSetOption));
   const testbench::ElfImage elf = testbench::read_elf(arguments.value(kFirmwareOption));
   testbench::BootOptions options = boot_options(arguments);
@@ -140,20 +148,22 @@ ExitStatus execute_boot(const Arguments& arguments) {
     dumps.push_back(with_context("--dump " + text, [&] { return parse_dump(text, elf); }));
     options.dumps.push_back(dumps.back().range);
   }
-  const testbench::BootResult result = testbench::boot(elf, target, options);
+  testbench::BootResult result;
+  const std::optional<ExitStatus> verdict = instrumentation.run([&](const auto& instruments) {
+    options.instruments = instruments;
+    result = testbench::boot(elf, target, options);
+  });
   for (size_t index = 0; index < dumps.size(); ++index) {
     write_file(dumps[index].path, result.dumps[index]);
   }
-  return report_boot(result);
+  return verdict.value_or(report_boot(result));
 }
 
-}  // namespace
-
 Subcommand boot_subcommand() {
-  return {"boot",
-          "Run RV32 firmware on the control CPU of the whole SoC",
-          {kFirmwareOption, kTargetOption, kSetOption, kLoadOption, kDumpOption, kGdbOption,
-           kModeOption, kTimeoutOption, kMaxCpuCyclesOption, kMaxCommandsOption},
+  return {"boot", "Run RV32 firmware on the control CPU of the whole SoC",
+          with_instrument_options({kFirmwareOption, kTargetOption, kSetOption, kLoadOption,
+                                   kDumpOption, kGdbOption, kModeOption, kTimeoutOption,
+                                   kMaxCpuCyclesOption, kMaxCommandsOption}),
           execute_boot};
 }
 

@@ -162,13 +162,16 @@ Instrumentation::Instruments Instrumentation::instruments() const {
     all.insert(all.end(), checkers.begin(), checkers.end());
   }
   if (debugger_ != nullptr) {
-    all.push_back(debugger_);
+    all.push_back(debugger_.get());
   }
   return all;
 }
 
 std::optional<ExitStatus> Instrumentation::run(
-    const std::function<void(const Instruments&)>& simulate) {
+    const std::function<void(const Instruments&)>& simulate, const ProgramNotes* notes) {
+  if (console_) {
+    debugger_ = std::make_unique<testbench::Debugger>(*console_, notes);
+  }
   std::optional<ExitStatus> status;
   try {
     simulate(instruments());

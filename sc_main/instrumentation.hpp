@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sc_main/subcommand.hpp"
@@ -28,11 +29,12 @@ class Instrumentation {
   Instrumentation& operator=(const Instrumentation&) = delete;
 
   /// It also stops at each warning.
-  void add_debugger(testbench::Debugger& debugger) { debugger_ = &debugger; }
+  void use_debugger(testbench::Console console) { console_ = std::move(console); }
 
   /// Calls `simulate`, and writes the traces however that ends. Returns the exit status if an
   /// instrument decided it: a fatal finding, or the debugger's quit.
-  std::optional<ExitStatus> run(const std::function<void(const Instruments&)>& simulate);
+  std::optional<ExitStatus> run(const std::function<void(const Instruments&)>& simulate,
+                                const ProgramNotes* notes = nullptr);
 
  private:
   struct TraceFile {
@@ -50,7 +52,12 @@ class Instrumentation {
   std::vector<std::unique_ptr<testbench::Instrument>> traces_;
   std::optional<testbench::Checkers> checkers_;
   std::unique_ptr<testbench::SeededFaults> faults_;
-  testbench::Debugger* debugger_ = nullptr;
+  std::optional<testbench::Console> console_;
+  std::unique_ptr<testbench::Debugger> debugger_;
 };
+
+// `vnpu run` and `vnpu boot`, for `vnpu debug` to call.
+ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation);
+ExitStatus boot_with(const Arguments& arguments, Instrumentation& instrumentation);
 
 }  // namespace vnpu::cli

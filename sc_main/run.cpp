@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "sc_main/instrumentation.hpp"
 #include "sc_main/options.hpp"
 #include "sc_main/output.hpp"
 #include "sc_main/simulation_options.hpp"
@@ -86,7 +87,14 @@ void try_to_add_estimate(testbench::Report& report) {
 }
 
 ExitStatus execute_run(const Arguments& arguments) {
-  const testbench::RunOptions options = run_options(arguments);
+  Instrumentation instrumentation(arguments, arguments.has(kCheckOption));
+  return run_with(arguments, instrumentation);
+}
+
+}  // namespace
+
+ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation) {
+  testbench::RunOptions options = run_options(arguments);
   const bool has_values = options.mode != hw::Mode::timing;
   const bool check = arguments.has(kCheckOption);
   const int64_t seed = arguments.integer(kSeedOption, 0, INT64_MAX);
@@ -104,7 +112,13 @@ ExitStatus execute_run(const Arguments& arguments) {
   testbench::Report& report = workload.report;
   report.simulation = testbench::Simulation{.mode = options.mode, .seed = seed};
   const std::vector<compiler::Bytes> inputs = gather_inputs(workload);
-  simulate(report, inputs, options);
+  const auto simulate_with = [&](const Instrumentation::Instruments& instruments) {
+    options.instruments = instruments;
+    simulate(report, inputs, options);
+  };
+  if (const auto verdict = instrumentation.run(simulate_with, &report.program.notes)) {
+    return *verdict;
+  }
   try_to_add_estimate(report);
 
   const std::vector<compiler::Bytes>& outputs = report.simulation->result.outputs;
@@ -121,12 +135,11 @@ ExitStatus execute_run(const Arguments& arguments) {
   return report.simulation->check_failed() ? ExitStatus::check_failed : ExitStatus::success;
 }
 
-}  // namespace
-
 Subcommand run_subcommand() {
   return {"run", "Compile if need be, simulate, and report",
-          workload_options({kModeOption, kCheckOption, kSeedOption, kOutputDirectoryOption,
-                            kJsonOption, kIommuOption, kMaxCommandsOption, kTimeoutOption}),
+          workload_options(with_instrument_options(
+              {kModeOption, kCheckOption, kSeedOption, kOutputDirectoryOption, kJsonOption,
+               kIommuOption, kMaxCommandsOption, kTimeoutOption})),
           execute_run};
 }
 

@@ -61,6 +61,7 @@ Subcommand inspect_subcommand();
 Subcommand targets_subcommand();
 Subcommand dram_subcommand();
 Subcommand boot_subcommand();
+Subcommand debug_subcommand();
 
 /// Parses the command line and executes the subcommand that it names.
 ExitStatus dispatch(const std::vector<Subcommand>& subcommands, int argc, const char* const* argv);

@@ -64,6 +64,11 @@ class MachineTimer : public CpuDevice {
 
   explicit MachineTimer(const sc_core::sc_module_name& name);
 
+  /// Whether its interrupt is still to come. A high half of all ones means never.
+  [[nodiscard]] bool is_armed() const {
+    return compare_ >> 32 != UINT32_MAX && compare_ > elapsed_ticks() + offset_;
+  }
+
  private:
   [[nodiscard]] std::optional<uint32_t> read(uint64_t offset) const override;
   void write(uint64_t offset, uint32_t value) override;

@@ -9,7 +9,7 @@
 #include "spec/support/quantity.hpp"
 #include "testbench/boot/gdb_stub.hpp"
 #include "testbench/harness/simulation_context.hpp"
-#include "testbench/probe/probe.hpp"
+#include "testbench/probe/npu_probe.hpp"
 
 namespace vnpu::testbench {
 namespace {
@@ -17,11 +17,18 @@ namespace {
 /// A bound on a loop of resets, for a run in which no checker names it sooner.
 constexpr int64_t kMaxWatchdogResets = 10;
 
+constexpr uint32_t kWfiBytes = 4;
+
 class BootSession : public FirmwareView, private hw::Observer {
  public:
   BootSession(const ElfImage& elf, const Target& target, const BootOptions& options)
-      : elf_(elf), target_(target), options_(options), soc_("soc", target, options.npu, elf.entry) {
+      : elf_(elf),
+        target_(target),
+        options_(options),
+        soc_("soc", target, options.npu, elf.entry),
+        probe_("probe", soc_.npu, options.instruments, this) {
     prepare_memory();
+    soc_.cpu.add_observer(probe_);
     soc_.npu.add_observer(*this);
     for (hw::Observer* observer : options.observers) {
       soc_.npu.add_observer(*observer);
@@ -62,7 +69,12 @@ class BootSession : public FirmwareView, private hw::Observer {
     return std::move(result_);
   }
 
-  [[nodiscard]] CpuState state() const override { return {soc_.cpu.hart().pc, soc_.cpu.hart().x}; }
+  [[nodiscard]] CpuState state() const override {
+    const bool asleep = soc_.cpu.state() == hw::Cpu::State::sleeping;
+    return {.pc = soc_.cpu.hart().pc - (asleep ? kWfiBytes : 0),
+            .registers = soc_.cpu.hart().x,
+            .timer_armed = soc_.timer.is_armed()};
+  }
 
   [[nodiscard]] std::optional<SymbolOffset> symbol_at(uint32_t address) const override {
     const ElfImage::Symbol* symbol = elf_.symbol_at(address);
@@ -112,7 +124,9 @@ class BootSession : public FirmwareView, private hw::Observer {
     const auto start = std::chrono::steady_clock::now();
     const sc_core::sc_time timeout(options_.timeout_s, sc_core::SC_SEC);
     sc_core::sc_start(timeout, sc_core::SC_EXIT_ON_STARVATION);
-    if (!sc_core::sc_pending_activity()) {
+    if (probe_.finish(ended_) == Ending::stopped) {
+      end(BootResult::Outcome::stopped);
+    } else if (!sc_core::sc_pending_activity()) {
       fail("deadlock: nothing is left that could wake the CPU");
     } else if (sc_core::sc_time_to_pending_activity() >= timeout - sc_core::sc_time_stamp()) {
       fail(fmt::format("the firmware does not exit within {} of simulated time (--timeout)",
@@ -150,11 +164,10 @@ class BootSession : public FirmwareView, private hw::Observer {
   }
 
   [[nodiscard]] std::string cpu_phrase() const {
-    constexpr uint32_t kWfiBytes = 4;
-    const uint32_t pc = soc_.cpu.hart().pc;
+    const uint32_t pc = state().pc;
     switch (soc_.cpu.state()) {
       case hw::Cpu::State::sleeping:
-        return "sleeps in the wfi at " + elf_.describe(pc - kWfiBytes);
+        return "sleeps in the wfi at " + elf_.describe(pc);
       case hw::Cpu::State::spinning:
         return "spins in a jump to itself at " + elf_.describe(pc);
       default:
@@ -203,6 +216,7 @@ class BootSession : public FirmwareView, private hw::Observer {
   const BootOptions& options_;
   SimulationContext context_;
   hw::BootableSoc soc_;
+  NpuProbe probe_;
   BootResult result_;
   int64_t npu_work_ = 0;
   bool ended_ = false;

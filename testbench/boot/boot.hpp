@@ -10,6 +10,7 @@
 #include "hw_models/npu/options.hpp"
 #include "spec/target/target.hpp"
 #include "testbench/boot/elf_image.hpp"
+#include "testbench/probe/probe.hpp"
 
 // Runs RV32 firmware on the whole SoC. Free of SystemC.
 
@@ -29,6 +30,7 @@ struct MemoryRange {
 struct BootOptions {
   hw::NpuOptions npu;
   std::vector<hw::Observer*> observers;
+  std::vector<Instrument*> instruments;
   std::vector<MemoryLoad> loads;   // after the firmware, and only at the first boot
   std::vector<MemoryRange> dumps;  // taken however the run ends
   std::function<void(char)> console;
@@ -47,7 +49,7 @@ struct BootResult {
   enum class Outcome : uint8_t {
     exited,   // the firmware wrote `exit_code`
     failed,   // it hung or crashed, as `failure` says
-    stopped,  // from outside: by gdb's kill, or by sc_pause
+    stopped,  // from outside: by gdb's kill, an instrument or sc_pause
   };
 
   Outcome outcome = Outcome::stopped;

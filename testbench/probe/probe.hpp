@@ -27,7 +27,7 @@ using TextSink = std::function<void(std::string_view)>;
 struct CpuState {
   std::uint32_t pc = 0;                       // during a load or store, of that instruction
   std::array<std::uint32_t, 32> registers{};  // x0 to x31
-  bool timer_armed = false;                   // as WakeSources::timer
+  bool timer_armed = false;                   // the timer has a deadline that is still to come
 
   bool operator==(const CpuState&) const = default;
 };

@@ -134,6 +134,13 @@ def test_every_check_has_a_mistake_and_a_place_in_the_manual(vnpu):
     assert [check for check in checks if f"| `{check}` |" not in manual] == []
 
 
+@pytest.mark.parametrize("name", ["deadlock", "job_deadlock", "masked_line", "masked_interrupt"])
+def test_a_hang_has_the_time_at_which_it_began(vnpu, name):
+    done = vnpu.call("boot", firmware(f"mistake_{name}"))
+    times_us = [float(text.split()[3]) for text in findings(done).values()]
+    assert 2 < min(times_us) <= max(times_us) < 10  # power takes 2 us
+
+
 def test_the_pc_is_that_of_the_guilty_line(vnpu):
     elf = firmware("mistake_no_clock")
     pc = re.search(r"pc (\w+)", vnpu.call("boot", elf).stderr)[1]

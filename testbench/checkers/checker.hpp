@@ -20,6 +20,7 @@ class Checker : public Instrument {
     std::string subject;
     std::string problem;
     std::string fix;
+    std::optional<std::int64_t> time_ps;  // when it began, if that was before it became certain
   };
 
   /// The firmware at the moment that is to blame, which may be long before the symptom.

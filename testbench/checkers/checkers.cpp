@@ -64,7 +64,7 @@ Checker::Culprit Checker::here(const char* deed) const {
 
 void Checker::report(Check check, Mistake mistake, const Culprit& culprit) {
   Finding finding{.check = check,
-                  .time_ps = probe().now_ps(),
+                  .time_ps = mistake.time_ps.value_or(probe().now_ps()),
                   .subject = std::move(mistake.subject),
                   .problem = std::move(mistake.problem),
                   .fix = std::move(mistake.fix)};

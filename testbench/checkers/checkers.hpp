@@ -26,7 +26,7 @@ class Checkers {
   /// To be given to a probe.
   [[nodiscard]] std::vector<Instrument*> instruments() const;
 
-  /// In order of time, without those that are waived.
+  /// In the order in which they were made, without those that are waived.
   [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
   /// The finding that ended the simulation, or null.
   [[nodiscard]] const Finding* fatal() const;

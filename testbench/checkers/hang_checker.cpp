@@ -20,6 +20,7 @@ class HangChecker : public Checker {
   using Checker::Checker;
 
   void register_accessed(const hw::RegisterAccess& access, std::int64_t /*cycle*/) override {
+    last_change_ps_ = probe().now_ps();
     if (!access.is_write || !took_effect(access)) {
       return;
     }
@@ -43,6 +44,7 @@ class HangChecker : public Checker {
   void activity_changed(hw::QueueId queue, Activity activity, std::int64_t /*cycle*/) override {
     engines_.change(queue, activity);
     ++events_;
+    last_change_ps_ = probe().now_ps();
     watch_if_stuck();
   }
   void command_completed(const hw::IssuedCommand& /*command*/, std::int64_t /*cycle*/) override {
@@ -55,12 +57,17 @@ class HangChecker : public Checker {
   void interrupts_changed(const hw::InterruptLines& lines, std::int64_t /*cycle*/) override {
     lines_ = lines;
   }
-  void cpu_slept(hw::WakeSources /*sources*/) override { asleep_ = true; }
+  void cpu_slept(hw::WakeSources /*sources*/) override {
+    asleep_ = true;
+    last_change_ps_ = probe().now_ps();
+  }
   void cpu_woke() override { asleep_ = false; }
 
   void finish(Ending ending) override {
     if (ending == Ending::starved) {
-      report(Check::deadlock, explain_deadlock());
+      Mistake mistake = explain_deadlock();
+      mistake.time_ps = last_change_ps_;
+      report(Check::deadlock, std::move(mistake));
     }
   }
 
@@ -86,7 +93,7 @@ class HangChecker : public Checker {
     if (!engines_.stuck() || std::exchange(watching_, true)) {
       return;
     }
-    probe().call_after(kStuckPs, [this, events = events_] {
+    probe().call_after(kStuckPs, [this, events = events_, since_ps = probe().now_ps()] {
       watching_ = false;
       if (events != events_) {
         return watch_if_stuck();
@@ -95,7 +102,8 @@ class HangChecker : public Checker {
              {"queue.status (state, awaited)",
               "every engine with work waits, and none can signal:" + engines_phrase(),
               "give each wait a signal that is not queued behind it; the driver should time out "
-              "and reset the core"},
+              "and reset the core",
+              since_ps},
              starter_);
     });
   }
@@ -132,6 +140,7 @@ class HangChecker : public Checker {
   EngineActivity engines_;
   hw::InterruptLines lines_;
   std::int64_t events_ = 0;
+  std::int64_t last_change_ps_ = 0;  // the checkers' own timers run on after it
   bool watching_ = false;
   bool asleep_ = false;
   bool started_work_ = false;

@@ -96,6 +96,7 @@ class InterruptChecker : public Checker {
     }
     const std::int64_t now_ps = probe().now_ps();
     if (sleeps_through_interrupt() && masked_sleep_ps_ < kMaskedSleepPs) {
+      masked_since_ps_ = masked_sleep_ps_ == 0 ? accounted_ps_ : masked_since_ps_;
       masked_sleep_ps_ += now_ps - accounted_ps_;
       if (masked_sleep_ps_ >= kMaskedSleepPs) {
         report_masked();
@@ -116,7 +117,7 @@ class InterruptChecker : public Checker {
          fmt::format("the CPU sleeps while {} is pending in interrupt.state, but {}", pending,
                      lines_.line ? "the CPU has the NPU's line masked"
                                  : fmt::format("masked: interrupt.enable is {:#x}", lines_.enable)),
-         fix + " before sleeping"},
+         fix + " before sleeping", masked_since_ps_},
         sleeper_);
   }
 
@@ -147,6 +148,7 @@ class InterruptChecker : public Checker {
   Culprit sleeper_;
   bool has_awaited_line_ = false;
   std::int64_t accounted_ps_ = 0;
+  std::int64_t masked_since_ps_ = 0;
   std::int64_t masked_sleep_ps_ = 0;
 };
 

@@ -184,7 +184,9 @@ class PollingChecker : public Checker {
 
   void report_spin() {
     const std::string pending = source_names(lines_.state);
-    std::string fix = "start the work that it waits for, and make a flag in memory volatile";
+    std::string fix =
+        "start the work that it waits for, and make a flag in memory volatile; to end the run, "
+        "write the exit register";
     if (lines_.line) {
       fix = "the NPU's line is high: set MEIE in mie and MIE in mstatus, so that the handler runs";
     } else if (!pending.empty()) {

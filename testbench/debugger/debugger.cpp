@@ -89,8 +89,10 @@ void Debugger::command_started(const hw::IssuedCommand& command, std::int64_t /*
       first_breakpoint([&](const Breakpoint& point) { return point.matches(command); });
   const bool stepped = commands_to_step_ > 0 && --commands_to_step_ == 0;
   if (number || stepped) {
+    starting_ = command.queue;
     pause(fmt::format("{}{} starts {}", number ? fmt::format("breakpoint {}, ", *number) : "",
                       command.queue.name(), show_command(command, notes_)));
+    starting_.reset();
   }
 }
 

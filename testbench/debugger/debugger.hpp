@@ -95,6 +95,7 @@ class Debugger : public Instrument {
 
   std::uint32_t pending_sources_ = 0;
   UnfinishedCommands unfinished_;
+  std::optional<hw::QueueId> starting_;
 };
 
 }  // namespace vnpu::testbench

@@ -105,7 +105,7 @@ void Debugger::write(Words words) {
 void Debugger::dump(Words words) { console_.write(show_memory(probe(), words)); }
 
 void Debugger::queues(Words /*words*/) {
-  console_.write(show_queues(probe(), unfinished_, notes_));
+  console_.write(show_queues(probe(), unfinished_, starting_, notes_));
 }
 
 void Debugger::where(Words /*words*/) {

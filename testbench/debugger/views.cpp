@@ -141,7 +141,7 @@ std::string show_command(const hw::IssuedCommand& command, const ProgramNotes* n
 }
 
 std::string show_queues(const Probe& probe, const UnfinishedCommands& commands,
-                        const ProgramNotes* notes) {
+                        std::optional<hw::QueueId> starting, const ProgramNotes* notes) {
   std::string text =
       fmt::format("job ring: {} submitted, {} completed\n", probe.peek(VNPU_JOB_DOORBELL).value(),
                   probe.peek(VNPU_JOB_COMPLETED).value());
@@ -149,7 +149,8 @@ std::string show_queues(const Probe& probe, const UnfinishedCommands& commands,
     text = "job ring: no clock\n";
   }
   for (const hw::EngineStatus& engine : probe.engines()) {
-    text += fmt::format("{}: {}\n", engine.queue.name(), engine.description);
+    text += fmt::format("{}: {}\n", engine.queue.name(),
+                        engine.queue == starting ? "starts a command" : engine.description);
     for (const auto& [sequence, command] : commands) {
       if (command.queue == engine.queue) {
         text += fmt::format("  {}\n", show_command(command, notes));

@@ -35,7 +35,8 @@ std::string show_memory(const Probe& probe, std::span<const std::string> words);
 /// "0x0040  dma.copy ...", and its layer if `notes` name one.
 std::string show_command(const hw::IssuedCommand& command, const ProgramNotes* notes);
 
+/// An engine that is `starting` a command has yet to update its own state.
 std::string show_queues(const Probe& probe, const UnfinishedCommands& commands,
-                        const ProgramNotes* notes);
+                        std::optional<hw::QueueId> starting, const ProgramNotes* notes);
 
 }  // namespace vnpu::testbench

@@ -52,6 +52,8 @@ TEST_CASE_METHOD(DebuggedRun, "it steps by command and by time") {
   CHECK_THAT(transcript("step\nstep 2\n"),
              ContainsSubstring("sequencer starts 0x0000  load.argument") &&
                  !ContainsSubstring("0x0008") && ContainsSubstring("starts 0x0010  load.argument"));
+  CHECK_THAT(transcript("step\nqueues"),
+             ContainsSubstring("sequencer: starts a command\n  0x0000"));
   CHECK_THAT(transcript("step 1.5us\nwhere"), ContainsSubstring("\n1.500 us\n"));
   // A step that a breakpoint cuts short does not stop the run later.
   CHECK_THAT(transcript("break write\nstep 1us\ndelete\ncontinue"), !ContainsSubstring("is over"));

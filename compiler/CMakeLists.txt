@@ -3,16 +3,19 @@ add_subdirectory(stream)
 add_subdirectory(assembly)
 add_subdirectory(estimator)
 add_subdirectory(verifier)
+add_subdirectory(order)
 add_subdirectory(lowering)
 add_subdirectory(placement)
 add_subdirectory(schedule)
+add_subdirectory(bands)
 add_subdirectory(codegen)
 
 vnpu_add_library(
   vnpu_compiler
-  SOURCES compiler.cpp
-  PUBLIC vnpu_graph
-  PRIVATE vnpu_assembly vnpu_codegen vnpu_stream)
+  SOURCES compiler.cpp notes.cpp plan.cpp
+  PUBLIC vnpu_graph vnpu_placement
+  PRIVATE vnpu_assembly vnpu_bands vnpu_codegen vnpu_estimator vnpu_order vnpu_stream
+          vnpu_verifier)
 
 vnpu_add_test(
   backend_test

@@ -2,25 +2,35 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "compiler/graph/graph.hpp"
+#include "compiler/graph/optimisations.hpp"
+#include "compiler/placement/placement.hpp"
 #include "spec/program/program.hpp"
 #include "spec/target/target.hpp"
 
 namespace vnpu::compiler {
 
-/// The stages after the graph passes, in order.
-inline constexpr std::array<std::string_view, 3> kBackendStages{"lower", "schedule", "commands"};
+/// The stages after the importer's passes, in order.
+inline constexpr std::array<std::string_view, 5> kBackendStages{"order", "bands", "lower",
+                                                                "schedule", "commands"};
 
 struct CompileOptions {
+  Optimisations optimisations;
+  PlacementMethod placement = PlacementMethod::milp;
+  /// f16 or bf16: f32 tensors may be kept as this type where that avoids a spill.
+  std::optional<DataType> relaxed_type;
+  /// Called with each placement MILP in MPS form.
+  std::function<void(const std::string& mps)> dump_problem;
   /// Called after each of kBackendStages, with a function that prints its result.
   std::function<void(std::string_view stage, const std::function<std::string()>& text)> after_stage;
 };
 
 /// Compiles an imported graph. The caller sets `notes.precision`. Throws InputError, naming the
 /// node, for what cannot run on the target.
-Program compile(const Graph& graph, const Target& target, const CompileOptions& options = {});
+Program compile(const Graph& imported, const Target& target, const CompileOptions& options = {});
 
 }  // namespace vnpu::compiler

@@ -88,6 +88,8 @@ class Assembler {
         {".output", &Assembler::read_output},
         {".memory", &Assembler::read_memory},
         {".notes", &Assembler::read_notes},
+        {".spill", &Assembler::read_spill},
+        {".optimisation", &Assembler::read_optimisation},
         {".layer", &Assembler::read_layer},
         {".span", &Assembler::read_span},
         {".raw", &Assembler::read_raw},
@@ -168,6 +170,11 @@ class Assembler {
     std::ranges::copy(bytes, place.begin());
   }
 
+  void parse(std::string_view item, bool& value) const {
+    std::int64_t number = 0;
+    parse(item, number);
+    value = number != 0;
+  }
   void parse(std::string_view item, std::int64_t& value) const {
     const Operand operand = parse_operand(item, symbols_);
     if (operand.scalar_register != 0) {
@@ -221,6 +228,12 @@ class Assembler {
   void read_input(const Statement& line) { read_record(line, program_.inputs.emplace_back()); }
   void read_output(const Statement& line) { read_record(line, program_.outputs.emplace_back()); }
   void read_notes(const Statement& line) { read_record(line, program_.notes); }
+  void read_spill(const Statement& line) {
+    read_record(line, program_.notes.spills.emplace_back());
+  }
+  void read_optimisation(const Statement& line) {
+    read_record(line, program_.notes.optimisations.emplace_back());
+  }
   void read_layer(const Statement& line) {
     read_record(line, program_.notes.layers.emplace_back());
   }

@@ -37,6 +37,24 @@ void each_key(ProgramNotes& notes, Visit visit) {
   visit("precision", notes.precision);
   visit("unavoidable_bytes", notes.unavoidable_bytes);
   visit("narrowings", notes.narrowings);
+  visit("spill_free_vtcm_bytes", notes.spill_free_vtcm_bytes);
+  visit("placement", notes.placement);
+  visit("placed_bytes", notes.placed_bytes);
+  visit("least_placed_bytes", notes.least_placed_bytes);
+}
+
+template <typename Visit>
+void each_key(SpillInfo& spill, Visit visit) {
+  visit("tensor", spill.tensor);
+  visit("bytes", spill.bytes);
+  visit("reason", spill.reason);
+}
+
+template <typename Visit>
+void each_key(OptimisationInfo& optimisation, Visit visit) {
+  visit("name", optimisation.name);
+  visit("enabled", optimisation.enabled);
+  visit("effect", optimisation.effect);
 }
 
 template <typename Visit>

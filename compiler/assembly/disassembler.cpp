@@ -51,6 +51,12 @@ std::string header_text(const Program& program) {
   }
   text += directive_line(".memory", program.memory);
   text += directive_line(".notes", program.notes);
+  for (const SpillInfo& spill : program.notes.spills) {
+    text += directive_line(".spill", spill);
+  }
+  for (const OptimisationInfo& optimisation : program.notes.optimisations) {
+    text += directive_line(".optimisation", optimisation);
+  }
   for (const LayerInfo& layer : program.notes.layers) {
     text += directive_line(".layer", layer);
   }

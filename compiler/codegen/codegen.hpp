@@ -12,10 +12,11 @@ namespace vnpu::compiler {
 struct CommandStream {
   std::vector<std::uint8_t> bytes;
   std::vector<LayerSpan> spans;
+  OptimisationCounts applied;
 };
 
 /// Throws InputError, naming the node, for a kernel that the commands cannot express.
 CommandStream generate_commands(const LoweredGraph& graph, const Schedule& schedule,
-                                const Target& target);
+                                const Target& target, const Optimisations& optimisations);
 
 }  // namespace vnpu::compiler

@@ -68,13 +68,17 @@ class KernelEmitter {
     };
     for (int access = 0; access < kernel_.access_count(); ++access) {
       const OperandPlace& place = scheduled_.places[access];
-      const Region on_chip{Region::kVtcm, place.vtcm_address, place.vtcm_bytes};
+      const std::int64_t offset = kernel_.access(access).offset_bytes;
+      const std::int64_t reach = reach_of(kernel_.access(access));
+      const Region on_chip = is_staged(access)
+                                 ? Region{Region::kVtcm, place.vtcm_address, place.vtcm_bytes}
+                                 : Region{Region::kVtcm, place.vtcm_address + offset, reach};
       const bool is_output = access == kernel_.output_access();
       use_on_engines(on_chip, is_output, is_staged(access) && !is_output);
       if (is_staged(access)) {
-        const Buffer& buffer = buffer_of(access);
         const int track = transfer_track(access);
-        uses.push_back({{buffer.argument, place.device_offset, buffer.bytes}, track, is_output});
+        uses.push_back(
+            {{buffer_of(access).argument, place.device_offset + offset, reach}, track, is_output});
         uses.push_back({on_chip, track, !is_output, is_output});
       }
     }
@@ -149,8 +153,7 @@ class KernelEmitter {
     const Operand start = stream_.add(bases_[access], scheduled_.places[access].device_offset);
     emit_transfer(stream_, moved, box, tiling_.operands[access].strides_bytes,
                   stream_.add(start, offset_in_buffer(stream_, moved, box.sides)),
-                  access == kernel_.output_access() ? Space::device : Space::vtcm,
-                  timeline_.unit_of(transfer_track(access)));
+                  timeline_.copy_on(transfer_track(access)));
   }
 
   /// Holds `track` until `user`, which signals `signals` times for each box, is done with the box

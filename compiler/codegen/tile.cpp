@@ -111,15 +111,12 @@ Operand offset_in_buffer(StreamBuilder& stream, const Access& access,
 
 void emit_transfer(StreamBuilder& stream, const Access& access, const Box& box,
                    const std::vector<std::int64_t>& slot_strides_bytes, Operand device_address,
-                   Space destination, std::int64_t channel) {
+                   command::DmaCopyOf<Operand> copy) {
   std::vector<Repeat> repeats = repeats_of(stream, access, box, slot_strides_bytes);
   repeats.resize(std::max(repeats.size(), kDmaLevels), {1});
-  emit_repeats(stream, repeats,
-               {.channel = channel,
-                .source_space = destination == Space::vtcm ? Space::device : Space::vtcm,
-                .destination_space = destination,
-                .source = device_address,
-                .destination = box.address});
+  copy.source = device_address;
+  copy.destination = box.address;
+  emit_repeats(stream, repeats, copy);
 }
 
 }  // namespace vnpu::compiler

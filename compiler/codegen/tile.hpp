@@ -42,9 +42,10 @@ std::vector<BoxSide> box_sides(StreamBuilder& stream, const Access& access,
 Operand offset_in_buffer(StreamBuilder& stream, const Access& access,
                          const std::vector<BoxSide>& sides);
 
-/// Moves a box between its slot and its place in device memory, `device_address`.
+/// Moves a box between its slot and its place in device memory, `device_address`. `copy` has the
+/// channel and the direction.
 void emit_transfer(StreamBuilder& stream, const Access& access, const Box& box,
                    const std::vector<std::int64_t>& slot_strides_bytes, Operand device_address,
-                   Space destination, std::int64_t channel);
+                   command::DmaCopyOf<Operand> copy);
 
 }  // namespace vnpu::compiler

@@ -19,9 +19,10 @@ void raise_to(std::vector<std::int64_t>& clock, const std::vector<std::int64_t>&
 
 }  // namespace
 
-Timeline::Timeline(StreamBuilder& stream, const Target& target)
+Timeline::Timeline(StreamBuilder& stream, const Target& target, const Optimisations& optimisations)
     : stream_(stream),
       dma_channels_(target.dma.channels),
+      optimisations_(optimisations),
       completed_(first_vector_track + target.vector.units),
       known_(completed_.size(), completed_),
       implied_(completed_.size()) {}
@@ -31,6 +32,19 @@ std::int64_t Timeline::unit_of(int track) const {
     return std::min<std::int64_t>(track, dma_channels_ - 1);
   }
   return track == matrix_track ? 0 : track - first_vector_track;
+}
+
+command::DmaCopyOf<Operand> Timeline::copy_on(int track) {
+  const bool stores = track == store_track;
+  // Constants are mostly fetched ahead of need, and other transfers hold up the current kernel.
+  const bool urgent = track != constant_track && optimisations_.has(Optimisation::dma_priorities);
+  applied_[Optimisation::dma_priorities] += urgent ? 1 : 0;
+  return {.channel = unit_of(track),
+          .priority = urgent ? 1 : 0,
+          .source_space = stores ? Space::vtcm : Space::device,
+          .destination_space = stores ? Space::device : Space::vtcm,
+          .rows = 1,
+          .planes = 1};
 }
 
 void Timeline::wait(int track, int awaited_track, Operand value) {
@@ -79,19 +93,24 @@ void Timeline::begin_kernel(const std::vector<RegionUse>& uses) {
 }
 
 void Timeline::wait_for(int track, const Clock& needed) {
-  std::vector<int> missing;
-  for (int other = 0; other < std::ssize(needed); ++other) {
-    if (needed[other] > known_[track][other]) {
-      missing.push_back(other);
-    }
-  }
   const auto implied_by = [&](int other) -> const Clock& {
     return implied_[other].at(needed[other]);
   };
-  for (const int awaited : missing) {
-    if (std::ranges::none_of(missing, [&](int other) {
-          return other != awaited && implied_by(other)[awaited] >= needed[awaited];
-        })) {
+  const auto is_redundant = [&](int awaited) {
+    for (int other = 0; other < std::ssize(needed); ++other) {
+      if (other != awaited && needed[other] > 0 && implied_by(other)[awaited] >= needed[awaited]) {
+        return true;
+      }
+    }
+    return known_[track][awaited] >= needed[awaited];
+  };
+  for (int awaited = 0; awaited < std::ssize(needed); ++awaited) {
+    if (needed[awaited] == 0) {
+      continue;
+    }
+    if (optimisations_.has(Optimisation::fewest_waits) && is_redundant(awaited)) {
+      ++applied_[Optimisation::fewest_waits];
+    } else {
       wait(track, awaited, needed[awaited]);
       raise_to(known_[track], implied_by(awaited));
     }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/codegen/stream_builder.hpp"
+#include "compiler/graph/optimisations.hpp"
 #include "spec/target/target.hpp"
 
 namespace vnpu::compiler {
@@ -40,9 +41,12 @@ struct RegionUse {
 /// each byte, and what each track has already waited for, directly or through others.
 class Timeline {
  public:
-  Timeline(StreamBuilder& stream, const Target& target);
+  Timeline(StreamBuilder& stream, const Target& target, const Optimisations& optimisations);
 
-  [[nodiscard]] std::int64_t unit_of(int track) const;
+  [[nodiscard]] const OptimisationCounts& applied() const { return applied_; }
+
+  /// A copy of one row with the channel, direction and priority of a DMA track.
+  [[nodiscard]] command::DmaCopyOf<Operand> copy_on(int track);
   /// The value that the track's counter has once all earlier kernels are complete.
   [[nodiscard]] std::int64_t base(int track) const { return completed_[track]; }
 
@@ -66,12 +70,15 @@ class Timeline {
   /// Each entry covers from its key to the next.
   using Segments = std::map<std::int64_t, LastUses>;
 
+  [[nodiscard]] std::int64_t unit_of(int track) const;
   template <typename Visit>
   void each_segment(const Region& region, Visit visit);
   void wait_for(int track, const Clock& needed);
 
   StreamBuilder& stream_;
   std::int64_t dma_channels_;
+  Optimisations optimisations_;
+  OptimisationCounts applied_;
   Clock completed_;
   std::vector<Clock> known_;  // by track: complete before its next command
   std::vector<std::map<std::int64_t, Clock>> implied_;  // by track and value: complete by then

@@ -40,6 +40,8 @@ struct ProductStage {
   std::int32_t output_zero = 0;
   float lowest = -std::numeric_limits<float>::infinity();  // in the output's own units
   float highest = std::numeric_limits<float>::infinity();
+
+  bool operator==(const ProductStage&) const = default;
 };
 
 /// One spatial axis of a convolution or pooling. Padding at the far end follows from the shapes.
@@ -48,6 +50,8 @@ struct WindowAxis {
   std::int64_t stride = 1;
   std::int64_t dilation = 1;
   std::int64_t pad_before = 0;
+
+  bool operator==(const WindowAxis&) const = default;
 };
 
 /// x [N, C, H, W] and constant weights [M, C / groups, kH, kW] give [N, M, oH, oW]. Both inputs
@@ -57,17 +61,23 @@ struct Convolution {
   std::array<WindowAxis, 2> window;
   std::int64_t groups = 1;
   ProductStage stage;
+
+  bool operator==(const Convolution&) const = default;
 };
 
 /// a [..., M, K] and b [..., K, N] give [..., M, N]. All three have the same rank, at least 2, and
 /// leading axes of extent 1 broadcast. Either input may be constant. Types are as in Convolution.
 struct MatrixProduct {
   ProductStage stage;
+
+  bool operator==(const MatrixProduct&) const = default;
 };
 
 /// An expression of each element. Inputs broadcast to the output as in NumPy.
 struct Map {
   Expression expression;
+
+  bool operator==(const Map&) const = default;
 };
 
 enum class Reducer : std::uint8_t { sum, mean, product, minimum, maximum };
@@ -78,6 +88,8 @@ struct Reduction {
   Reducer reducer = Reducer::sum;
   Expression before;
   Expression after;
+
+  bool operator==(const Reduction&) const = default;
 };
 
 /// Reduces windows of x [N, C, spatial...]. Positions outside x take no part. A mean counts the
@@ -86,11 +98,15 @@ struct Pool {
   std::vector<WindowAxis> window;
   std::vector<std::array<std::int64_t, 2>> counted_padding;
   Reduction reduction;
+
+  bool operator==(const Pool&) const = default;
 };
 
 /// Reduces the axes where the output, which has the input's rank, has extent 1.
 struct Reduce {
   Reduction reduction;
+
+  bool operator==(const Reduce&) const = default;
 };
 
 /// after(softmax(before(x))) along one axis, in f32.
@@ -99,14 +115,20 @@ struct Softmax {
   bool logarithm = false;
   Expression before;
   Expression after;
+
+  bool operator==(const Softmax&) const = default;
 };
 
 /// The same elements in the same row-major order.
-struct Reshape {};
+struct Reshape {
+  bool operator==(const Reshape&) const = default;
+};
 
 /// Output axis i is input axis `permutation[i]`.
 struct Transpose {
   std::vector<std::int64_t> permutation;
+
+  bool operator==(const Transpose&) const = default;
 };
 
 /// Output position p on axis i is input position start[i] + p x step[i]; a step may be negative.
@@ -115,11 +137,15 @@ struct Slice {
   std::vector<std::int64_t> start;
   std::vector<std::int64_t> step;
   std::int64_t fill = 0;
+
+  bool operator==(const Slice&) const = default;
 };
 
 /// Joins inputs of the output's type along an axis.
 struct Concat {
   std::int64_t axis = 0;
+
+  bool operator==(const Concat&) const = default;
 };
 
 using Operation = std::variant<Convolution, MatrixProduct, Map, Pool, Reduce, Softmax, Reshape,

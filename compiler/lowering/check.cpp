@@ -11,11 +11,7 @@ namespace vnpu::compiler {
 namespace {
 
 bool stays_within(const Access& access, std::int64_t buffer_bytes) {
-  std::int64_t end = access.offset_bytes + size_of(access.type);
-  for (const Dimension& dimension : access.dimensions) {
-    end += (dimension.extent - 1) * dimension.stride_bytes;
-  }
-  return access.offset_bytes >= 0 && end <= buffer_bytes;
+  return access.offset_bytes >= 0 && access.offset_bytes + reach_of(access) <= buffer_bytes;
 }
 
 bool is_given(const Buffer& buffer) {

@@ -1,10 +1,11 @@
 #include "compiler/lowering/context.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 
 #include "compiler/graph/shape.hpp"
-#include "compiler/lowering/layout.hpp"
 #include "spec/support/arithmetic.hpp"
 
 namespace vnpu::compiler {
@@ -31,11 +32,17 @@ const std::uint8_t* scatter(const std::uint8_t* elements, const View& view, int 
 
 }  // namespace
 
-LoweringContext::LoweringContext(const Graph& graph, const Target& target)
+LoweringContext::LoweringContext(const Graph& graph, const Target& target,
+                                 const LoweringOptions& options)
     : graph_(graph),
       target_(target),
+      options_(options),
       views_(graph.tensors.size()),
-      wanted_orders_(wanted_orders(graph)) {
+      wanted_orders_(wanted_orders(graph)),
+      concat_parts_(concat_parts(graph, may(Optimisation::free_concat))) {
+  if (!may(Optimisation::layouts)) {
+    std::ranges::fill(wanted_orders_, std::nullopt);
+  }
   int argument = kFirstTensorArgument;
   const auto add_argument = [&](TensorId id, BufferKind kind) {
     const Tensor& bound = tensor(id);
@@ -60,7 +67,8 @@ View LoweringContext::view_of(TensorId id) {
   std::optional<View>& view = views_[id];
   if (!view) {
     const Tensor& source = tensor(id);
-    view = constant(source.type, source.shape, source.data ? source.data->data() : nullptr);
+    view = constant(fmt::format("tensor {}", id), source.type, source.shape,
+                    source.data ? source.data->data() : nullptr);
   }
   return *view;
 }
@@ -70,7 +78,11 @@ View LoweringContext::view_preferring(TensorId id, const AxisOrder& order) {
   if (!source.is_constant || order == row_major(order.size())) {
     return view_of(id);
   }
-  return constant(source.type, source.shape, order, [&](std::span<std::uint8_t> bytes) {
+  std::string purpose = fmt::format("tensor {} in order", id);
+  for (const std::int64_t axis : order) {
+    purpose += fmt::format(" {}", axis);
+  }
+  return constant(purpose, source.type, source.shape, order, [&](std::span<std::uint8_t> bytes) {
     scatter(source.data->data(), dense_view(0, source.type, source.shape, order), 0, bytes.data());
   });
 }
@@ -81,87 +93,83 @@ View LoweringContext::output_view(std::size_t index) const {
                     row_major(output.shape.size()));
 }
 
-std::optional<View> LoweringContext::output_view_of(TensorId id) const {
-  const auto found = std::ranges::find(graph_.outputs, id);
-  if (found == graph_.outputs.end()) {
+std::optional<View> LoweringContext::destined_view(TensorId id, const AxisOrder& natural) {
+  if (const auto found = std::ranges::find(graph_.outputs, id); found != graph_.outputs.end()) {
+    return output_view(found - graph_.outputs.begin());
+  }
+  const std::optional<ConcatPart>& part = concat_parts_[id];
+  if (!part) {
     return std::nullopt;
   }
-  return output_view(found - graph_.outputs.begin());
+  return cropped(place(part->whole, natural), part->start, tensor(id).shape);
+}
+
+View LoweringContext::own_buffer(TensorId id, const AxisOrder& order) {
+  const Tensor& held = tensor(id);
+  const bool narrowed = held.type == DataType::f32 && options_.narrowed.contains(held.name);
+  View view = temporary(narrowed ? options_.narrow_type : held.type, held.shape, order);
+  lowered_.buffers.back().name = held.name;
+  return view;
 }
 
 View LoweringContext::place(TensorId id, const AxisOrder& natural) {
-  std::optional<View> view = output_view_of(id);
-  if (!view) {
-    view = temporary(tensor(id).type, tensor(id).shape, wanted_orders_[id].value_or(natural));
-    lowered_.buffers.back().name = tensor(id).name;
+  if (!is_placed(id)) {
+    const std::optional<View> destined = destined_view(id, natural);
+    bind(id, destined ? *destined : own_buffer(id, wanted_orders_[id].value_or(natural)));
   }
-  bind(id, *view);
-  return *view;
+  return view_of(id);
 }
 
 View LoweringContext::place_contiguous(TensorId id, std::int64_t axis, const AxisOrder& natural) {
-  std::optional<View> view = output_view_of(id);
-  if (!view || !is_contiguous_along(*view, axis)) {
-    view = temporary(tensor(id).type, tensor(id).shape, natural);
-    lowered_.buffers.back().name = tensor(id).name;
-  }
-  bind(id, *view);
-  return *view;
+  const std::optional<View> destined = destined_view(id, natural);
+  bind(id, destined && is_contiguous_along(*destined, axis) ? *destined : own_buffer(id, natural));
+  return view_of(id);
 }
 
 View LoweringContext::temporary(DataType type, const Shape& shape, const AxisOrder& order) {
-  const BufferId buffer = add_buffer(
-      {.name = lowered_.layers.back().name + ":temporary", .bytes = bytes_of(type, shape)});
+  const BufferId buffer =
+      add_buffer({.name = layers_.name() + ": temporary", .bytes = bytes_of(type, shape)});
   return dense_view(buffer, type, shape, order);
 }
 
-View LoweringContext::constant(DataType type, const Shape& shape, const AxisOrder& order,
+View LoweringContext::constant(const std::string& purpose, DataType type, const Shape& shape,
+                               const AxisOrder& order,
                                const std::function<void(std::span<std::uint8_t>)>& fill) {
+  const std::string name = layers_.name() + ": " + purpose;
+  if (const auto made = constants_.find(name); made != constants_.end()) {
+    return made->second;
+  }
   const std::int64_t bytes = bytes_of(type, shape);
   const std::int64_t offset = round_up(lowered_.constant_bytes, kConstantAlignment);
   lowered_.constant_bytes = checked_add(offset, bytes);
   if (lowered_.constant_bytes > target_.ddr.size_bytes) {
-    throw InputError("the constants up to layer '" + lowered_.layers.back().name + "' take " +
-                     std::to_string(lowered_.constant_bytes) + " bytes, but ddr.size is " +
-                     std::to_string(target_.ddr.size_bytes));
+    throw InputError(fmt::format("the constants up to node '{}' take {} bytes, but ddr.size is {}",
+                                 layers_.name(), lowered_.constant_bytes, target_.ddr.size_bytes));
   }
-  if (graph_.absent_files.empty()) {
+  if (options_.with_constants && graph_.absent_files.empty()) {
     lowered_.constants.resize(lowered_.constant_bytes);
     fill(std::span(lowered_.constants).subspan(offset));
   }
-  const BufferId buffer = add_buffer({lowered_.layers.back().name + ":constant",
-                                      BufferKind::constant, bytes, kConstantsArgument, offset});
-  return dense_view(buffer, type, shape, order);
+  const BufferId buffer =
+      add_buffer({name, BufferKind::constant, bytes, kConstantsArgument, offset});
+  return constants_[name] = dense_view(buffer, type, shape, order);
 }
 
-View LoweringContext::constant(DataType type, const Shape& shape, const void* elements) {
-  return constant(type, shape, row_major(shape.size()), [&](std::span<std::uint8_t> bytes) {
-    std::memcpy(bytes.data(), elements, bytes.size());
-  });
-}
-
-void LoweringContext::begin_layer(const std::string& name,
-                                  const std::vector<std::string>& onnx_nodes) {
-  if (layer_has_kernels_) {
-    lowered_.layers.emplace_back();
-  }
-  layer_has_kernels_ = false;
-  LayerInfo& layer = lowered_.layers.back();
-  layer.name = name;
-  layer.onnx_nodes.insert(layer.onnx_nodes.end(), onnx_nodes.begin(), onnx_nodes.end());
-}
-
-void LoweringContext::count_macs(std::int64_t macs, DataType type) {
-  lowered_.layers.back().macs = macs;
-  lowered_.layers.back().mac_type = type;
+View LoweringContext::constant(const std::string& purpose, DataType type, const Shape& shape,
+                               const void* elements) {
+  return constant(
+      purpose, type, shape, row_major(shape.size()),
+      [&](std::span<std::uint8_t> bytes) { std::memcpy(bytes.data(), elements, bytes.size()); });
 }
 
 void LoweringContext::add_kernel(Kernel kernel) {
-  kernel.layer = static_cast<int>(lowered_.layers.size()) - 1;
+  kernel.layer = layers_.use();
   lowered_.kernels.push_back(std::move(kernel));
-  layer_has_kernels_ = true;
 }
 
-LoweredGraph LoweringContext::finish() && { return std::move(lowered_); }
+LoweredGraph LoweringContext::finish() && {
+  lowered_.layers = std::move(layers_).finish();
+  return std::move(lowered_);
+}
 
 }  // namespace vnpu::compiler

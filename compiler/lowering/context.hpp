@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +9,9 @@
 
 #include "compiler/graph/graph.hpp"
 #include "compiler/lowering/kernel.hpp"
+#include "compiler/lowering/layers.hpp"
+#include "compiler/lowering/layout.hpp"
+#include "compiler/lowering/lowering.hpp"
 #include "compiler/lowering/view.hpp"
 #include "spec/target/target.hpp"
 
@@ -16,18 +20,23 @@ namespace vnpu::compiler {
 /// The state of lowering: the kernels so far, and the view that holds each tensor.
 class LoweringContext {
  public:
-  LoweringContext(const Graph& graph, const Target& target);
+  LoweringContext(const Graph& graph, const Target& target, const LoweringOptions& options);
 
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const Tensor& tensor(TensorId id) const { return graph_.tensors[id]; }
+
+  [[nodiscard]] bool may(Optimisation which) const { return options_.optimisations.has(which); }
+  void count(Optimisation which) { ++lowered_.applied[which]; }
 
   View view_of(TensorId id);
   /// The tensor, laid out in `order` if it is a constant and as it is otherwise.
   View view_preferring(TensorId id, const AxisOrder& order);
   void bind(TensorId id, View view) { views_[id] = std::move(view); }
 
+  [[nodiscard]] bool is_placed(TensorId id) const { return views_[id].has_value(); }
+
   /// Makes room for a node's result, in the layout that its consumers want. Failing that it takes
-  /// `natural`.
+  /// `natural`. The room may be a part of a later Concat's.
   View place(TensorId id, const AxisOrder& natural);
   /// Likewise, for a producer that can only write `axis` contiguously.
   View place_contiguous(TensorId id, std::int64_t axis, const AxisOrder& natural);
@@ -35,29 +44,37 @@ class LoweringContext {
   /// The job's buffer for one of the model's outputs.
   [[nodiscard]] View output_view(std::size_t index) const;
 
-  /// A new constant. `fill` gets its zeroed bytes, unless the model's weights are absent.
-  View constant(DataType type, const Shape& shape, const AxisOrder& order,
-                const std::function<void(std::span<std::uint8_t>)>& fill);
-  View constant(DataType type, const Shape& shape, const void* elements);
+  /// A constant of the current layer, made once for each `purpose`. `fill` gets its zeroed bytes,
+  /// unless only its size is needed.
+  View constant(const std::string& purpose, DataType type, const Shape& shape,
+                const AxisOrder& order, const std::function<void(std::span<std::uint8_t>)>& fill);
+  View constant(const std::string& purpose, DataType type, const Shape& shape,
+                const void* elements);
 
-  /// Kernels from here on belong to this layer. If it gets none, its nodes join the next layer.
-  void begin_layer(const std::string& name, const std::vector<std::string>& onnx_nodes);
-  void count_macs(std::int64_t macs, DataType type);
+  /// Kernels from here on belong to this layer.
+  void begin_layer(const std::string& name, const std::vector<std::string>& onnx_nodes) {
+    layers_.begin(name, onnx_nodes);
+  }
   void add_kernel(Kernel kernel);
 
   [[nodiscard]] LoweredGraph finish() &&;
 
  private:
   BufferId add_buffer(Buffer buffer);
-  [[nodiscard]] std::optional<View> output_view_of(TensorId id) const;
+  /// Where the tensor belongs, if that is in an output or in a Concat's result.
+  std::optional<View> destined_view(TensorId id, const AxisOrder& natural);
+  View own_buffer(TensorId id, const AxisOrder& order);
 
   const Graph& graph_;
   const Target& target_;
+  const LoweringOptions& options_;
   LoweredGraph lowered_;
+  LayerList layers_;
   std::vector<std::optional<View>> views_;
   std::vector<std::optional<AxisOrder>> wanted_orders_;
+  std::vector<std::optional<ConcatPart>> concat_parts_;
   std::vector<BufferId> output_buffers_;
-  bool layer_has_kernels_ = true;
+  std::map<std::string, View> constants_;  // by name
 };
 
 }  // namespace vnpu::compiler

@@ -53,34 +53,61 @@ std::vector<Axis> matrix_axes(const Contraction& contraction, const MatrixTarget
   const Shape& shape = contraction.output.shape;
   const DataType type = contraction.input.type;
   const std::int64_t line = channels_per_line(type);
-  const std::int64_t block_positions = matrix.block_bytes / kPanelColumns / size_of(type);
   std::vector<Axis> axes;
   for (int axis = 0; axis < batch; ++axis) {
     const bool is_group = contraction.grouped && axis == batch - 1;
     axes.push_back({shape[axis], is_group ? AxisRole::column : AxisRole::position});
   }
-  axes.insert(axes.end(),
-              {{shape[batch], AxisRole::position},
-               {shape[batch + 1], AxisRole::position, std::max<std::int64_t>(block_positions, 1)},
-               {ceil_div(shape.back(), kPanelColumns), AxisRole::column,
-                ceil_div(matrix.columns, kPanelColumns)},
-               {contraction.window[0].size, AxisRole::reduced},
-               {contraction.window[1].size, AxisRole::reduced},
-               {ceil_div(contraction.input.shape.back(), line), AxisRole::reduced,
-                ceil_div(matrix.rows, line)}});
+  axes.insert(axes.end(), {{shape[batch], AxisRole::position},
+                           {shape[batch + 1], AxisRole::position, block_positions(matrix, type)},
+                           {ceil_div(shape.back(), kPanelColumns), AxisRole::column,
+                            ceil_div(matrix.columns, kPanelColumns)},
+                           {contraction.window[0].size, AxisRole::reduced},
+                           {contraction.window[1].size, AxisRole::reduced},
+                           {ceil_div(contraction.input.shape.back(), line), AxisRole::reduced,
+                            ceil_div(matrix.rows, line)}});
   return axes;
 }
 
-/// What the matrix unit does to a sum on its way out.
-Value convert_sum(LoweringContext& context, Nest& nest, const Contraction& contraction, Value sum) {
-  const ProductStage& stage = contraction.stage;
+/// Loads the current column's element of one of the stage's vectors.
+template <typename Element>
+Value load_for_column(LoweringContext& context, Nest& nest, const Contraction& contraction,
+                      const char* purpose, const std::vector<Element>& values) {
+  const DataType type = std::is_integral_v<Element> ? DataType::i32 : DataType::f32;
   const Shape shape{contraction.groups(), 1, 1, contraction.output.shape.back()};
-  const auto per_column = [&](const std::vector<float>& values) {
-    return nest.load(nest.aligned(context.constant(DataType::f32, shape, values.data())));
-  };
+  return nest.load(nest.aligned(context.constant(purpose, type, shape, values.data())));
+}
+
+Value sum_of_products(LoweringContext& context, Nest& nest, const Contraction& contraction,
+                      const Access& input, const Access& weights) {
+  const ProductStage& stage = contraction.stage;
   VectorBuilder& code = nest.code();
-  Value value = code.add(sum, per_column(stage.float_bias));
-  value = code.multiply(value, per_column(stage.scale));
+  if (is_float(input.type)) {
+    const Value sum = code.sweep(Primitive::reduce_add, [&] {
+      const Value x = code.convert(nest.load(input), DataType::f32);
+      return code.multiply(x, code.convert(nest.load(weights), DataType::f32));
+    });
+    return code.add(sum, load_for_column(context, nest, contraction, "bias", stage.float_bias));
+  }
+  const Value weight_zero = load_for_column(context, nest, contraction, "zeros", stage.weight_zero);
+  const Value sum = code.sweep(Primitive::reduce_add, [&] {
+    Value x = code.convert(nest.load(input, stage.input_zero), DataType::i32);
+    x = code.subtract(x, code.integer(stage.input_zero));
+    return code.multiply(
+        x, code.subtract(code.convert(nest.load(weights), DataType::i32), weight_zero));
+  });
+  return code.add(sum, load_for_column(context, nest, contraction, "bias", stage.integer_bias));
+}
+
+/// What the matrix unit does to a biased sum on its way out.
+Value convert_sum(LoweringContext& context, Nest& nest, const Contraction& contraction, Value sum) {
+  if (contraction.output.type == DataType::i32) {
+    return sum;
+  }
+  const ProductStage& stage = contraction.stage;
+  VectorBuilder& code = nest.code();
+  Value value = code.convert(sum, DataType::f32);
+  value = code.multiply(value, load_for_column(context, nest, contraction, "scales", stage.scale));
   if (!is_float(contraction.output.type)) {
     value = code.apply(Primitive::round, value);
     value = code.add(value, code.real(static_cast<float>(stage.output_zero)));
@@ -157,10 +184,7 @@ void contract_on_vector_units(LoweringContext& context, const Contraction& contr
     factors.dimensions.push_back(weights.dimension(next++, {{walker}}));
   }
 
-  const Value sum = nest.code().sweep(Primitive::reduce_add, [&] {
-    const Value x = nest.load(input);
-    return nest.code().multiply(x, nest.load(factors));
-  });
+  const Value sum = sum_of_products(context, nest, contraction, input, factors);
   nest.finish(convert_sum(context, nest, contraction, sum));
 }
 

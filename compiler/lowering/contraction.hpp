@@ -21,7 +21,7 @@ struct Contraction {
 void contract_on_matrix_unit(LoweringContext& context, const Contraction& contraction,
                              const View& weights, DataType weight_type);
 
-/// For f32. `weights` are [batch..., kernel row, kernel column, channels, columns], with the last
+/// `weights` are [batch..., kernel row, kernel column, channels, columns], with the last
 /// of the batch axes.
 void contract_on_vector_units(LoweringContext& context, const Contraction& contraction,
                               const View& weights);

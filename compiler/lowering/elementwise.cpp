@@ -1,5 +1,7 @@
 // Operations whose every output element comes from one element of each input.
 
+#include <algorithm>
+
 #include "compiler/graph/shape.hpp"
 #include "compiler/lowering/nest.hpp"
 #include "compiler/lowering/operations.hpp"
@@ -45,6 +47,26 @@ bool only_crops(const Slice& slice, const Shape& input, const Shape& output) {
   return true;
 }
 
+/// The inputs as one view, if they already lie side by side, as the first parts of a later Concat
+/// do.
+std::optional<View> joined_in_place(LoweringContext& context, const Node& node, std::int64_t axis) {
+  if (!context.may(Optimisation::free_concat) ||
+      !std::ranges::all_of(node.inputs, [&](TensorId id) { return context.is_placed(id); })) {
+    return std::nullopt;
+  }
+  View joined = context.view_of(node.inputs[0]);
+  joined.shape = context.tensor(node.output).shape;
+  std::vector<std::int64_t> start(joined.shape.size());
+  for (const TensorId id : node.inputs) {
+    const View part = context.view_of(id);
+    if (part != cropped(joined, start, part.shape)) {
+      return std::nullopt;
+    }
+    start[axis] += part.shape[axis];
+  }
+  return has_distinct_elements(joined) ? std::optional(joined) : std::nullopt;
+}
+
 }  // namespace
 
 void lower(LoweringContext& context, const Node& node, const Map& map) {
@@ -70,7 +92,13 @@ void lower(LoweringContext& context, const Node& node, const Reshape& /*reshape*
 }
 
 void lower(LoweringContext& context, const Node& node, const Transpose& transpose) {
-  context.bind(node.output, transposed(context.view_of(node.inputs[0]), transpose.permutation));
+  const View view = transposed(context.view_of(node.inputs[0]), transpose.permutation);
+  if (context.may(Optimisation::layouts)) {
+    context.bind(node.output, view);
+    context.count(Optimisation::layouts);
+  } else {
+    copy_view(context, view, context.place(node.output, row_major(view.shape.size())));
+  }
 }
 
 void lower(LoweringContext& context, const Node& node, const Slice& slice) {
@@ -86,16 +114,32 @@ void lower(LoweringContext& context, const Node& node, const Slice& slice) {
     source.dimensions.push_back(
         input.dimension(axis, {{nest.axis(axis), slice.step[axis]}}, slice.start[axis]));
   }
-  nest.finish(nest.load(source, slice.fill));
+  const int padded = nest.add_input(source);
+  const Value fill = nest.code().bits(context.tensor(node.output).type, slice.fill);
+  nest.finish(nest.code().load(padded, input.type, nest.code().convert(fill, input.type)));
 }
 
 void lower(LoweringContext& context, const Node& node, const Concat& concat) {
+  if (!context.is_placed(node.output)) {
+    if (const std::optional<View> joined = joined_in_place(context, node, concat.axis)) {
+      context.bind(node.output, *joined);
+      context.count(Optimisation::free_concat);
+      return;
+    }
+  }
   const View output = context.place(node.output, order_following_inputs(context, node));
   std::vector<std::int64_t> start(output.shape.size());
+  bool copies = false;
   for (const TensorId id : node.inputs) {
     const View part = view_like(context, id, output);
-    copy_view(context, part, cropped(output, start, part.shape));
+    if (const View place = cropped(output, start, part.shape); place != part) {
+      copy_view(context, part, place);
+      copies = true;
+    }
     start[concat.axis] += part.shape[concat.axis];
+  }
+  if (!copies && !node.onnx_nodes.empty()) {
+    context.count(Optimisation::free_concat);
   }
 }
 

@@ -18,6 +18,22 @@ bool has_padding(const Access& access, const std::vector<Axis>& axes) {
       access.dimensions, [&](const Dimension& dimension) { return has_padding(dimension, axes); });
 }
 
+std::int64_t reach_of(const Access& access) {
+  std::int64_t bytes = size_of(access.type);
+  for (const Dimension& dimension : access.dimensions) {
+    bytes += (dimension.extent - 1) * dimension.stride_bytes;
+  }
+  return bytes;
+}
+
+std::int64_t volume_of(const Access& access) {
+  std::int64_t bytes = size_of(access.type);
+  for (const Dimension& dimension : access.dimensions) {
+    bytes *= dimension.extent;
+  }
+  return bytes;
+}
+
 std::int64_t step_along(const Dimension& dimension, int axis) {
   std::int64_t step = 0;
   for (const AxisTerm& term : dimension.terms) {

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "compiler/graph/optimisations.hpp"
 #include "spec/commands/encoding.hpp"
 #include "spec/program/program.hpp"
 
@@ -116,11 +117,17 @@ struct LoweredGraph {
   std::vector<LayerInfo> layers;
   std::int64_t constant_bytes = 0;
   std::vector<std::uint8_t> constants;  // empty if the model's weights are absent
+  OptimisationCounts applied;
 };
 
 /// Whether some point of the nest indexes the dimension outside its extent.
 bool has_padding(const Dimension& dimension, const std::vector<Axis>& axes);
 bool has_padding(const Access& access, const std::vector<Axis>& axes);
+
+/// From the access's first element to the end of its last, in bytes.
+std::int64_t reach_of(const Access& access);
+/// The bytes of all its elements.
+std::int64_t volume_of(const Access& access);
 
 /// The sum of the steps by which an axis moves the dimension's index.
 std::int64_t step_along(const Dimension& dimension, int axis);

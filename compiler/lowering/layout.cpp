@@ -40,4 +40,20 @@ std::vector<std::optional<AxisOrder>> wanted_orders(const Graph& graph) {
   return wanted;
 }
 
+std::vector<std::optional<ConcatPart>> concat_parts(const Graph& graph, bool all) {
+  std::vector<std::optional<ConcatPart>> parts(graph.tensors.size());
+  for (const Node& node : graph.nodes) {
+    const auto* concat = std::get_if<Concat>(&node.operation);
+    if (concat == nullptr || !(all || node.onnx_nodes.empty())) {
+      continue;
+    }
+    std::vector<std::int64_t> start(graph.tensors[node.output].shape.size());
+    for (const TensorId input : node.inputs) {
+      parts[input] = {node.output, start};
+      start[concat->axis] += graph.tensors[input].shape[concat->axis];
+    }
+  }
+  return parts;
+}
+
 }  // namespace vnpu::compiler

@@ -12,4 +12,14 @@ namespace vnpu::compiler {
 /// directly or through operations that work in any layout.
 std::vector<std::optional<AxisOrder>> wanted_orders(const Graph& graph);
 
+/// The place of a tensor within the result of a Concat.
+struct ConcatPart {
+  TensorId whole = 0;
+  std::vector<std::int64_t> start;
+};
+
+/// For each tensor, the last Concat that it is a part of: its producer can write it there. Unless
+/// `all`, only those Concats count that stand for no node of the model.
+std::vector<std::optional<ConcatPart>> concat_parts(const Graph& graph, bool all);
+
 }  // namespace vnpu::compiler

@@ -24,8 +24,8 @@ void deliver(LoweringContext& context, const Graph& graph, TensorId id) {
 
 }  // namespace
 
-LoweredGraph lower_graph(const Graph& graph, const Target& target) {
-  LoweringContext context(graph, target);
+LoweredGraph lower_graph(const Graph& graph, const Target& target, const LoweringOptions& options) {
+  LoweringContext context(graph, target, options);
   std::vector<bool> delivered(graph.tensors.size());
   for (const Node& node : graph.nodes) {
     context.begin_layer(node.name, node.onnx_nodes);

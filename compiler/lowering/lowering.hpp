@@ -1,12 +1,27 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "compiler/graph/graph.hpp"
+#include "compiler/graph/optimisations.hpp"
 #include "compiler/lowering/kernel.hpp"
 #include "spec/target/target.hpp"
 
 namespace vnpu::compiler {
 
-/// Chooses layouts, packs the constants and turns each node into kernels.
-LoweredGraph lower_graph(const Graph& graph, const Target& target);
+struct LoweringOptions {
+  Optimisations optimisations;
+  /// Without them the constants have their places and sizes, but no bytes.
+  bool with_constants = true;
+  /// Intermediate f32 tensors, by name, to keep in memory as `narrow_type`.
+  std::set<std::string> narrowed;
+  DataType narrow_type = DataType::f16;
+};
+
+/// Chooses layouts, packs the constants and turns each node into kernels. Nodes of the same name
+/// share a layer and its constants.
+LoweredGraph lower_graph(const Graph& graph, const Target& target,
+                         const LoweringOptions& options = {});
 
 }  // namespace vnpu::compiler

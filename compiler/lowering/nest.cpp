@@ -94,8 +94,9 @@ Value Nest::evaluate(const Expression& expression, std::span<const Value> inputs
     std::array<Value, 3> operands;
     std::ranges::transform(term.operands, operands.begin(),
                            [&](int operand) { return operand < 0 ? Value{} : values[operand]; });
-    values.push_back(term.function == Function::input ? inputs[term.integer]
-                                                      : evaluate_term(term, operands));
+    values.push_back(term.function == Function::input
+                         ? code_.convert(inputs[term.integer], term.type)
+                         : evaluate_term(term, operands));
   }
   return values.empty() ? inputs[0] : values.back();
 }
@@ -126,7 +127,8 @@ Value Nest::evaluate_term(const Term& term, const std::array<Value, 3>& operands
 }
 
 Value Nest::look_up(const Term& term, Value key) {
-  const View table = context_.constant(term.type, {kTableLength}, term.table.data());
+  const View table = context_.constant(fmt::format("table {}", kernel_.inputs.size()), term.type,
+                                       {kTableLength}, term.table.data());
   Value index = code_.convert(key, DataType::i32);
   if (const std::int64_t lowest = range_of(key.type).lowest; lowest != 0) {
     index = code_.subtract(index, code_.bits(DataType::i32, lowest));

@@ -4,10 +4,11 @@
 
 #include "compiler/graph/shape.hpp"
 #include "compiler/lowering/contraction.hpp"
+#include "compiler/lowering/group_mapping.hpp"
 #include "compiler/lowering/nest.hpp"
 #include "compiler/lowering/operations.hpp"
 #include "compiler/lowering/weights.hpp"
-#include "spec/support/arithmetic.hpp"
+#include "spec/support/error.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -23,7 +24,7 @@ View split_axes(const View& view, const Shape& shape) {
 /// The first input of a product, with `axis` contiguous if the matrix unit will read it.
 View activations(LoweringContext& context, TensorId id, std::int64_t axis, const AxisOrder& order) {
   const View view = context.view_preferring(id, order);
-  const bool usable = view.type == DataType::f32 || is_contiguous_along(view, axis);
+  const bool usable = context.tensor(id).type == DataType::f32 || is_contiguous_along(view, axis);
   return usable ? view : rearranged(context, view, order);
 }
 
@@ -32,23 +33,6 @@ View grouped_pixels(const View& view, std::int64_t groups) {
   const Shape& shape = view.shape;
   return transposed(split_axes(view, {shape[0], groups, shape[1] / groups, shape[2], shape[3]}),
                     {0, 1, 3, 4, 2});
-}
-
-/// How many thin groups to treat as one, so that they share tiles of the array. The zeros between
-/// them cost weight bytes, so the fewest of the quickest win.
-std::int64_t groups_to_merge(const MatrixTarget& matrix, std::int64_t groups, std::int64_t channels,
-                             std::int64_t columns) {
-  const auto passes = [&](std::int64_t merged) {
-    return groups / merged * ceil_div(merged * columns, matrix.columns) *
-           ceil_div(merged * channels, matrix.rows);
-  };
-  std::int64_t best = 1;
-  for (std::int64_t merged = 2; merged <= std::min(groups, 2 * matrix.rows); ++merged) {
-    if (groups % merged == 0 && passes(merged) < passes(best)) {
-      best = merged;
-    }
-  }
-  return best;
 }
 
 /// A one-tap window that stays inside the input only selects pixels. A view can do that, and then
@@ -107,16 +91,15 @@ void lower(LoweringContext& context, const Node& node, const Convolution& convol
   const Tensor& weights = context.tensor(node.inputs[1]);
   const Shape& kernel = weights.shape;
   const std::int64_t groups = convolution.groups;
-  const bool on_vector_units = weights.type == DataType::f32;
-  const std::int64_t merged = on_vector_units ? 1
-                                              : groups_to_merge(context.target().matrix, groups,
-                                                                kernel[1], kernel[0] / groups);
+  const auto [on_vector_units, merged] =
+      map_convolution(context.target(), weights, groups, context.tensor(node.output).shape,
+                      context.may(Optimisation::map_groups));
+  if (merged > 1 || (on_vector_units && weights.type != DataType::f32)) {
+    context.count(Optimisation::map_groups);
+  }
 
   const View input = activations(context, node.inputs[0], 1, channel_last(4));
   const View output = context.place_contiguous(node.output, 1, channel_last(4));
-  context.count_macs(
-      checked_multiply(element_count(output.shape), element_count(kernel) / kernel[0]),
-      weights.type);
   Contraction contraction{.input = grouped_pixels(input, groups / merged),
                           .output = grouped_pixels(output, groups / merged),
                           .window = convolution.window,
@@ -143,7 +126,6 @@ void lower(LoweringContext& context, const Node& node, const MatrixProduct& prod
   const AxisOrder order = row_major(b.shape.size());
   const View a = activations(context, node.inputs[0], last, order);
   const View output = context.place_contiguous(node.output, last, order);
-  context.count_macs(checked_multiply(element_count(output.shape), a.shape.back()), b.type);
 
   Contraction contraction{
       .input = with_unit_axes(a, 1), .output = with_unit_axes(output, 1), .stage = product.stage};

@@ -1,5 +1,7 @@
 // Pooling, reductions and softmax: vector kernels with a sweep.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "compiler/graph/shape.hpp"
@@ -29,8 +31,11 @@ Value reduce_elements(Nest& nest, const Access& x, const Reduction& reduction) {
   const Primitive primitive = reduction_primitive(reduction.reducer);
   const int input = nest.add_input(x);
   return code.sweep(primitive, [&] {
-    const Value element =
+    Value element =
         nest.evaluate(reduction.before, nest.load(input, identity_of(primitive, x.type)));
+    if (is_float(element.type)) {
+      element = code.convert(element, DataType::f32);
+    }
     if (reduction.before.terms.empty() || !nest.is_padded(input)) {
       return element;
     }
@@ -88,7 +93,10 @@ Value window_count(LoweringContext& context, Nest& nest, const Pool& pool, const
     return nest.code().real(counts[0]);
   }
   const Shape spatial(output.begin() + 2, output.end());
-  return nest.load(nest.aligned(context.constant(DataType::f32, spatial, counts.data())));
+  // Bands of one layer differ only in their rows.
+  const std::string purpose = fmt::format("counts for {} rows from {}, after {}", output[2],
+                                          input[2], pool.window[0].pad_before);
+  return nest.load(nest.aligned(context.constant(purpose, DataType::f32, spatial, counts.data())));
 }
 
 }  // namespace

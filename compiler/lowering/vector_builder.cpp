@@ -1,7 +1,6 @@
 #include "compiler/lowering/vector_builder.hpp"
 
 #include <bit>
-#include <cmath>
 
 #include "spec/data_type.hpp"
 
@@ -79,13 +78,8 @@ Value VectorBuilder::apply(Primitive primitive, Value a, Value b, Value c) {
 }
 
 Value VectorBuilder::clamp(Value value, float lowest, float highest) {
-  if (!std::isinf(lowest)) {
-    value = apply(Primitive::maximum, value, real(lowest));
-  }
-  if (!std::isinf(highest)) {
-    value = apply(Primitive::minimum, value, real(highest));
-  }
-  return value;
+  value = apply(Primitive::maximum, value, real(lowest));
+  return apply(Primitive::minimum, value, real(highest));
 }
 
 Value VectorBuilder::convert(Value value, DataType type) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <ranges>
 
 namespace vnpu::compiler {
 
@@ -54,6 +53,18 @@ View dense_view(BufferId buffer, DataType type, const Shape& shape, const AxisOr
 
 bool is_contiguous_along(const View& view, std::int64_t axis) {
   return view.shape[axis] == 1 || view.strides_bytes[axis] == size_of(view.type);
+}
+
+bool has_distinct_elements(const View& view) {
+  const AxisOrder order = order_of(view);
+  std::int64_t reach = size_of(view.type);
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+    if (view.shape[*axis] > 1 && view.strides_bytes[*axis] < reach) {
+      return false;
+    }
+    reach += (view.shape[*axis] - 1) * view.strides_bytes[*axis];
+  }
+  return true;
 }
 
 View transposed(const View& view, const AxisOrder& permutation) {

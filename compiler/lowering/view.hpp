@@ -20,6 +20,8 @@ struct View {
   Shape shape;
   std::vector<std::int64_t> strides_bytes;
 
+  bool operator==(const View&) const = default;
+
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
 
   /// An axis of the view as a dimension of an access.
@@ -35,6 +37,9 @@ AxisOrder order_of(const View& view);
 
 View dense_view(BufferId buffer, DataType type, const Shape& shape, const AxisOrder& order);
 bool is_contiguous_along(const View& view, std::int64_t axis);
+
+/// Whether each stride steps over all that the smaller ones reach.
+bool has_distinct_elements(const View& view);
 
 View transposed(const View& view, const AxisOrder& permutation);
 View cropped(const View& view, const std::vector<std::int64_t>& start, const Shape& shape);

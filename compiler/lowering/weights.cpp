@@ -90,23 +90,25 @@ View pack_convolution_weights(LoweringContext& context, const Tensor& weights, s
                             merged * channels);
   const Shape shape{groups / merged,  layout.panels, weights.shape[2],
                     weights.shape[3], layout.lines,  kWeightLineBytes};
-  return context.constant(DataType::u8, shape, row_major(shape.size()), [&](auto packed) {
-    const std::uint8_t* source = weights.data->data();
-    for (std::int64_t output = 0; output < weights.shape[0]; ++output) {
-      std::uint8_t* column = &packed[output / (merged * columns) * layout.bytes() +
-                                     layout.column_offset(output % (merged * columns))];
-      if (merged > 1 && !is_float(weights.type)) {
-        fill_column(layout, column, static_cast<std::uint8_t>(stage.weight_zero[output]));
-      }
-      const std::int64_t first_channel = output / columns % merged * channels;
-      for (std::int64_t channel = 0; channel < channels; ++channel) {
-        std::uint8_t* first_tap = column + layout.channel_offset(first_channel + channel);
-        for (std::int64_t tap = 0; tap < layout.taps; ++tap, source += layout.element_bytes) {
-          copy_weight(first_tap + tap * layout.tap_bytes(), source, layout.element_bytes);
+  return context.constant(
+      "weights in " + std::to_string(groups / merged) + " groups", DataType::u8, shape,
+      row_major(shape.size()), [&](auto packed) {
+        const std::uint8_t* source = weights.data->data();
+        for (std::int64_t output = 0; output < weights.shape[0]; ++output) {
+          std::uint8_t* column = &packed[output / (merged * columns) * layout.bytes() +
+                                         layout.column_offset(output % (merged * columns))];
+          if (merged > 1 && !is_float(weights.type)) {
+            fill_column(layout, column, static_cast<std::uint8_t>(stage.weight_zero[output]));
+          }
+          const std::int64_t first_channel = output / columns % merged * channels;
+          for (std::int64_t channel = 0; channel < channels; ++channel) {
+            std::uint8_t* first_tap = column + layout.channel_offset(first_channel + channel);
+            for (std::int64_t tap = 0; tap < layout.taps; ++tap, source += layout.element_bytes) {
+              copy_weight(first_tap + tap * layout.tap_bytes(), source, layout.element_bytes);
+            }
+          }
         }
-      }
-    }
-  });
+      });
 }
 
 View pack_matrix(LoweringContext& context, TensorId b) {
@@ -120,7 +122,7 @@ View pack_matrix(LoweringContext& context, TensorId b) {
     return dense_view(pack_on_device(context, context.view_of(b), layout), DataType::u8, shape,
                       order);
   }
-  return context.constant(DataType::u8, shape, order,
+  return context.constant("weights", DataType::u8, shape, order,
                           [&](auto packed) { pack_constant_matrices(matrix, layout, packed); });
 }
 
@@ -133,20 +135,22 @@ View pack_parameters(LoweringContext& context, const ProductStage& stage, std::i
   const std::int64_t columns = std::ssize(stage.scale) / groups;
   const std::int64_t panels = ceil_div(columns, kPanelColumns);
   const Shape shape{groups, panels, kPanelParameterBytes};
-  return context.constant(DataType::u8, shape, row_major(shape.size()), [&](auto records) {
-    for (std::int64_t output = 0; output < std::ssize(stage.scale); ++output) {
-      const std::int64_t panel = output / columns * panels + output % columns / kPanelColumns;
-      const std::int64_t lane = output % columns % kPanelColumns;
-      std::uint8_t* record = &records[panel * kPanelParameterBytes];
-      std::memcpy(record + kScalesOffset + lane * kWordBytes, &stage.scale[output], kWordBytes);
-      if (stage.integer_bias.empty()) {
-        std::memcpy(record + lane * kWordBytes, &stage.float_bias[output], kWordBytes);
-      } else {
-        std::memcpy(record + lane * kWordBytes, &stage.integer_bias[output], kWordBytes);
-        record[kZerosOffset + lane] = static_cast<std::uint8_t>(stage.weight_zero[output]);
-      }
-    }
-  });
+  return context.constant(
+      "parameters in " + std::to_string(groups) + " groups", DataType::u8, shape,
+      row_major(shape.size()), [&](auto records) {
+        for (std::int64_t output = 0; output < std::ssize(stage.scale); ++output) {
+          const std::int64_t panel = output / columns * panels + output % columns / kPanelColumns;
+          const std::int64_t lane = output % columns % kPanelColumns;
+          std::uint8_t* record = &records[panel * kPanelParameterBytes];
+          std::memcpy(record + kScalesOffset + lane * kWordBytes, &stage.scale[output], kWordBytes);
+          if (stage.integer_bias.empty()) {
+            std::memcpy(record + lane * kWordBytes, &stage.float_bias[output], kWordBytes);
+          } else {
+            std::memcpy(record + lane * kWordBytes, &stage.integer_bias[output], kWordBytes);
+            record[kZerosOffset + lane] = static_cast<std::uint8_t>(stage.weight_zero[output]);
+          }
+        }
+      });
 }
 
 }  // namespace vnpu::compiler

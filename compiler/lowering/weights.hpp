@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "compiler/lowering/context.hpp"
 
 // The operand formats of matrix.multiply. Packed weights are bytes of shape
@@ -10,6 +12,11 @@ namespace vnpu::compiler {
 /// Channels in a line of packed weights.
 constexpr std::int64_t channels_per_line(DataType type) {
   return kWeightGroupBytes / size_of(type);
+}
+
+/// Output positions that the array takes at a time.
+constexpr std::int64_t block_positions(const MatrixTarget& matrix, DataType type) {
+  return std::max<std::int64_t>(matrix.block_bytes / kPanelColumns / size_of(type), 1);
 }
 
 /// Packs constant weights [M, C / groups, kH, kW], with one batch axis. Each `merged` consecutive

@@ -2,8 +2,9 @@ vnpu_add_library(
   vnpu_schedule
   SOURCES check.cpp
           cost.cpp
-          residency.cpp
+          history.cpp
+          residents.cpp
           schedule.cpp
           text.cpp
           tiling.cpp
-  PUBLIC vnpu_lowering)
+  PUBLIC vnpu_lowering vnpu_placement)

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 
 #include "compiler/lowering/text.hpp"
@@ -11,48 +10,75 @@
 namespace vnpu::compiler {
 namespace {
 
-bool overlap(const OperandPlace& a, const OperandPlace& b) {
-  return std::max(a.vtcm_address, b.vtcm_address) <
-         std::min(a.vtcm_address + a.vtcm_bytes, b.vtcm_address + b.vtcm_bytes);
-}
+/// Which buffer lies where in VTCM. Putting one down destroys all that it overlaps.
+class VtcmContents {
+ public:
+  [[nodiscard]] bool holds(BufferId id, const OperandPlace& place) const {
+    const auto found = buffers_.find(place.vtcm_address);
+    return found != buffers_.end() && found->second.id == id;
+  }
+
+  void put(BufferId id, const OperandPlace& place) {
+    const std::int64_t end = place.vtcm_address + place.vtcm_bytes;
+    auto after = buffers_.lower_bound(end);
+    while (after != buffers_.begin() && std::prev(after)->second.end > place.vtcm_address) {
+      after = buffers_.erase(std::prev(after));
+    }
+    buffers_[place.vtcm_address] = {id, end};
+  }
+
+ private:
+  struct Held {
+    BufferId id;
+    std::int64_t end;
+  };
+  std::map<std::int64_t, Held> buffers_;
+};
 
 }  // namespace
 
 void check_schedule(const LoweredGraph& graph, const Schedule& schedule,
                     std::int64_t capacity_bytes) {
-  // Going backwards, a resident buffer is live from its last use until the kernel that first writes
-  // it.
-  std::vector<std::size_t> first_writer(graph.buffers.size(), graph.kernels.size());
-  for (std::size_t index = graph.kernels.size(); index-- > 0;) {
-    first_writer[graph.kernels[index].output.buffer] = index;
-  }
-  std::map<BufferId, OperandPlace> live;
-  for (std::size_t index = graph.kernels.size(); index-- > 0;) {
+  VtcmContents vtcm;
+  std::vector<bool> written(graph.buffers.size());
+  for (std::size_t index = 0; index < graph.kernels.size(); ++index) {
     const Kernel& kernel = graph.kernels[index];
     const ScheduledKernel& scheduled = schedule.kernels[index];
-    std::vector<OperandPlace> places{{scheduled.carry_address, scheduled.tiling.carry_bytes}};
-    for (int access = 0; access < kernel.access_count(); ++access) {
-      if (scheduled.tiling.operands[access].staged) {
-        places.push_back(scheduled.places[access]);
+    const auto put = [&](BufferId id, const OperandPlace& place) {
+      if (place.vtcm_address < 0 || place.vtcm_address + place.vtcm_bytes > capacity_bytes) {
+        throw InternalError(fmt::format("{} leaves VTCM", kernel_title(graph, index)));
+      }
+      vtcm.put(id, place);
+    };
+    const auto expect = [&](BufferId id, const OperandPlace& place) {
+      if (!vtcm.holds(id, place)) {
+        throw InternalError(fmt::format("live buffers overlap in {}", kernel_title(graph, index)));
+      }
+    };
+    for (const Transfer& transfer : scheduled.transfers) {
+      if (transfer.kind == Transfer::Kind::spill) {
+        expect(transfer.buffer, transfer.place);
       } else {
-        live[kernel.access(access).buffer] = scheduled.places[access];
+        put(transfer.buffer, transfer.place);
       }
     }
-    for (const auto& [buffer, place] : live) {
-      places.push_back(place);
+    // A ring holds no whole buffer, so it has a number of its own below 0.
+    const auto held_by = [&](int access) {
+      return scheduled.tiling.operands[access].staged ? -1 - access : kernel.access(access).buffer;
+    };
+    for (int access = 0; access < kernel.access_count(); ++access) {
+      const bool born = access == kernel.output_access() && !written[kernel.output.buffer];
+      if (born || scheduled.tiling.operands[access].staged) {
+        put(held_by(access), scheduled.places[access]);
+      }
     }
-    std::erase_if(places, [](const OperandPlace& place) { return place.vtcm_bytes == 0; });
-    std::ranges::sort(places, {}, &OperandPlace::vtcm_address);
-    if (std::ranges::adjacent_find(places, overlap) != places.end()) {
-      throw InternalError(fmt::format("live buffers overlap in {}", kernel_title(graph, index)));
+    if (scheduled.tiling.carry_bytes > 0) {
+      put(-1 - kernel.access_count(), {scheduled.carry_address, scheduled.tiling.carry_bytes});
     }
-    if (places.front().vtcm_address < 0 ||
-        places.back().vtcm_address + places.back().vtcm_bytes > capacity_bytes) {
-      throw InternalError(fmt::format("{} leaves VTCM", kernel_title(graph, index)));
+    for (int access = 0; access < kernel.access_count(); ++access) {
+      expect(held_by(access), scheduled.places[access]);
     }
-    if (first_writer[kernel.output.buffer] == index) {
-      live.erase(kernel.output.buffer);
-    }
+    written[kernel.output.buffer] = true;
   }
 }
 

@@ -4,8 +4,8 @@
 
 namespace vnpu::compiler {
 
-/// Throws InternalError if a kernel uses VTCM beyond the capacity, or writes over a resident buffer
-/// that a later one reads.
+/// Plays the schedule in order. Throws InternalError if it uses VTCM beyond the capacity, or if a
+/// kernel or a spill does not find its buffer where it expects it.
 void check_schedule(const LoweredGraph& graph, const Schedule& schedule,
                     std::int64_t capacity_bytes);
 

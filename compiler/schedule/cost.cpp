@@ -38,8 +38,7 @@ double matrix_tile_cycles(const Kernel& kernel, const MatrixWork& work, const Ti
   const MatrixTarget& matrix = target.matrix;
   const auto extent = [&](MatrixAxis axis) { return tiling.tile[axis_of(work, axis)]; };
   const DataType type = work.fixed.input_type;
-  const std::int64_t block =
-      std::max<std::int64_t>(matrix.block_bytes / kPanelColumns / size_of(type), 1);
+  const std::int64_t block = block_positions(matrix, type);
   const std::int64_t positions = round_up(extent(MatrixAxis::y) * extent(MatrixAxis::x), block);
   const std::int64_t column_tiles =
       ceil_div(box_extent(kernel.output.dimensions.back(), tiling.tile), matrix.columns);
@@ -133,9 +132,7 @@ double transfer_cycles(const Access& access, const Tile& tile, const Target& tar
       runs *= real(box_extent(dimension, tile));
     }
   }
-  const double bytes_per_cycle =
-      std::min(real(target.dma.bytes_per_cycle),
-               kDdrEfficiency * peak_ddr_bytes_per_s(target) / target.core.clock_hz);
+  const double bytes_per_cycle = streamed_bytes_per_cycle(target);
   return real(target.dma.setup_cycles) +
          runs * std::max(real(round_up(run_bytes, kLeastUsefulRunBytes)) / bytes_per_cycle,
                          real(target.dma.row_cycles));
@@ -177,6 +174,31 @@ VectorMapping map_to_vector_units(const Kernel& kernel, const Tiling& tiling,
     }
   }
   return best;
+}
+
+double resident_cycles(const Kernel& kernel, const Target& target) {
+  Tiling tiling = untiled(kernel);
+  tiling.mapping = map_to_vector_units(kernel, tiling, target);
+  return kernel_cycles(kernel, tiling, 0, target);
+}
+
+double command_overhead_cycles(const Kernel& kernel, const Target& target) {
+  const auto* work = std::get_if<MatrixWork>(&kernel.work);
+  if (work == nullptr) {
+    return kSequencerCyclesPerTile + real(target.vector.startup_cycles);
+  }
+  // A single position pays for all the weight loads and for a block, of which half is lost on
+  // average.
+  Tiling tiling = untiled(kernel);
+  tiling.tile[axis_of(*work, MatrixAxis::y)] = tiling.tile[axis_of(*work, MatrixAxis::x)] = 1;
+  const double ends = real(target.matrix.fill_cycles + target.matrix.drain_cycles) *
+                      target.core.clock_hz / target.matrix.clock_hz;
+  return kSequencerCyclesPerTile + (ends + matrix_tile_cycles(kernel, *work, tiling, target)) / 2;
+}
+
+double streamed_bytes_per_cycle(const Target& target) {
+  return std::min(real(target.dma.bytes_per_cycle),
+                  kDdrEfficiency * peak_ddr_bytes_per_s(target) / target.core.clock_hz);
 }
 
 double kernel_cycles(const Kernel& kernel, const Tiling& tiling, std::int64_t budget_bytes,

@@ -7,6 +7,8 @@
 namespace vnpu::compiler {
 namespace {
 
+constexpr const char* kTransferNames[] = {"fill", "prefetch", "spill"};
+
 std::string tile_text(const Kernel& kernel, const Tiling& tiling) {
   std::string text = fmt::format("  {} tiles", tiling.tiles);
   for (const int axis : tiling.loops) {
@@ -37,6 +39,12 @@ std::string to_text(const LoweredGraph& graph, const Schedule& schedule) {
   for (std::size_t index = 0; index < graph.kernels.size(); ++index) {
     const Kernel& kernel = graph.kernels[index];
     const ScheduledKernel& scheduled = schedule.kernels[index];
+    for (const Transfer& transfer : scheduled.transfers) {
+      text += fmt::format("{} '{}' at {:#x}, {} bytes\n",
+                          kTransferNames[static_cast<int>(transfer.kind)],
+                          graph.buffers[transfer.buffer].name, transfer.place.vtcm_address,
+                          transfer.place.vtcm_bytes);
+    }
     text += kernel_title(graph, index) + "\n" + tile_text(kernel, scheduled.tiling);
     for (int access = 0; access < kernel.access_count(); ++access) {
       text +=

@@ -18,6 +18,10 @@ using RoleOrder = std::array<AxisRole, 3>;
 constexpr double kInfeasible = std::numeric_limits<double>::infinity();
 constexpr std::int64_t kCarryElementBytes = 8;  // the widest sum
 
+/// Cost falls and then rises as tiles shrink, with ripples where blocks fill unevenly. A search
+/// gives up after this many steps that are no better.
+constexpr int kPatience = 3;
+
 /// Reduced axes are always innermost, so that partial sums need not leave the chip.
 constexpr std::array<RoleOrder, 2> kLoopOrders{
     {{AxisRole::column, AxisRole::position, AxisRole::reduced},
@@ -76,6 +80,12 @@ Tiling make_tiling(const Kernel& kernel, const std::vector<bool>& staged, const 
   return tiling;
 }
 
+Tile whole_tile(const Kernel& kernel) {
+  Tile tile(kernel.axes.size());
+  std::ranges::transform(kernel.axes, tile.begin(), &Axis::extent);
+  return tile;
+}
+
 /// The next smaller tile worth trying: about two thirds, cut evenly and into whole granules.
 std::int64_t smaller_tile(const Axis& axis, std::int64_t tile) {
   if (axis.granule > 1 && tile <= axis.granule) {
@@ -92,15 +102,15 @@ std::int64_t smaller_tile(const Axis& axis, std::int64_t tile) {
 class TileSearch {
  public:
   TileSearch(const Kernel& kernel, const std::vector<bool>& staged, std::int64_t budget_bytes,
-             const Target& target)
-      : kernel_(kernel), staged_(staged), budget_bytes_(budget_bytes), target_(target) {}
+             const Target& target, int patience)
+      : kernel_(kernel),
+        staged_(staged),
+        budget_bytes_(budget_bytes),
+        target_(target),
+        patience_(patience) {}
 
   std::optional<Tiling> run() && {
-    Tile whole;
-    for (const Axis& axis : kernel_.axes) {
-      whole.push_back(axis.extent);
-    }
-    descend(AxisRole::reduced, whole, [&](const Tile& reduced) {
+    descend(AxisRole::reduced, whole_tile(kernel_), [&](const Tile& reduced) {
       return descend(AxisRole::column, reduced, [&](const Tile& columns) {
         return descend(AxisRole::position, columns, [&](const Tile& tile) { return price(tile); });
       });
@@ -109,9 +119,6 @@ class TileSearch {
   }
 
  private:
-  /// Cost falls and then rises as tiles shrink, with ripples where blocks fill unevenly.
-  static constexpr int kPatience = 3;
-
   bool shrink(AxisRole role, Tile& tile) const {
     for (std::size_t axis = 0; axis < tile.size(); ++axis) {
       if (kernel_.axes[axis].role == role && tile[axis] > 1) {
@@ -128,9 +135,9 @@ class TileSearch {
     int misses = 0;
     do {
       const double cost = cost_of(tile);
-      misses = cost < least || least == kInfeasible ? 0 : misses + 1;
+      misses = cost < least ? 0 : misses + 1;
       least = std::min(least, cost);
-    } while (misses < kPatience && shrink(role, tile));
+    } while ((least == kInfeasible || misses < patience_) && shrink(role, tile));
     return least;
   }
 
@@ -159,6 +166,7 @@ class TileSearch {
   const std::vector<bool>& staged_;
   std::int64_t budget_bytes_;
   const Target& target_;
+  int patience_;
   std::optional<Tiling> best_;
   double best_cycles_ = kInfeasible;
 };
@@ -174,8 +182,13 @@ std::int64_t Tiling::staging_bytes() const {
 }
 
 std::optional<Tiling> choose_tiling(const Kernel& kernel, const std::vector<bool>& staged,
-                                    std::int64_t budget_bytes, const Target& target) {
-  return TileSearch(kernel, staged, budget_bytes, target).run();
+                                    std::int64_t budget_bytes, const Target& target, bool search) {
+  return TileSearch(kernel, staged, budget_bytes, target, search ? kPatience : 0).run();
+}
+
+Tiling untiled(const Kernel& kernel) {
+  return make_tiling(kernel, std::vector(kernel.access_count(), false), whole_tile(kernel),
+                     kLoopOrders[0]);
 }
 
 std::int64_t least_staging_bytes(const Kernel& kernel) {

@@ -42,9 +42,14 @@ struct Tiling {
   [[nodiscard]] std::int64_t staging_bytes() const;
 };
 
-/// The quickest tiling found whose rings fit `budget_bytes`. `staged` is by access.
+/// The quickest tiling found whose rings fit `budget_bytes`. `staged` is by access. Without
+/// `search` it is the first that fits.
 std::optional<Tiling> choose_tiling(const Kernel& kernel, const std::vector<bool>& staged,
-                                    std::int64_t budget_bytes, const Target& target);
+                                    std::int64_t budget_bytes, const Target& target,
+                                    bool search = true);
+
+/// One tile, with every operand resident.
+Tiling untiled(const Kernel& kernel);
 
 /// The VTCM that the kernel needs if nothing is resident and its tiles are the smallest.
 std::int64_t least_staging_bytes(const Kernel& kernel);

@@ -133,13 +133,13 @@ TEST_CASE("the stages' checkers catch planted faults") {
     std::swap(lowered.kernels[0], lowered.kernels[1]);
     CHECK_THROWS_WITH(check_kernels(lowered), ContainsSubstring("nothing has written"));
   }
-  SECTION("weights staged over a live activation") {
-    std::vector<OperandPlace>& places = schedule.kernels[1].places;
-    places[matrix_weights].vtcm_address = places[matrix_activations].vtcm_address;
+  SECTION("an output staged over a live activation") {
+    std::vector<OperandPlace>& places = schedule.kernels[2].places;
+    places.back().vtcm_address = places[matrix_activations].vtcm_address;
     CHECK_THROWS_WITH(check_schedule(lowered, schedule, capacity), ContainsSubstring("overlap"));
   }
   SECTION("a ring past the end of VTCM") {
-    schedule.kernels[1].places[matrix_weights].vtcm_address = capacity - 1;
+    schedule.kernels[0].places[matrix_weights].vtcm_address = capacity - 1;
     CHECK_THROWS_WITH(check_schedule(lowered, schedule, capacity),
                       ContainsSubstring("leaves VTCM"));
   }

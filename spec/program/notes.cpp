@@ -65,7 +65,18 @@ std::string notes_to_json(const ProgramNotes& notes) {
                     {"target", notes.target_name},
                     {"precision", notes.precision},
                     {"narrowings", notes.narrowings},
-                    {"unavoidable_bytes", notes.unavoidable_bytes}};
+                    {"unavoidable_bytes", notes.unavoidable_bytes},
+                    {"spill_free_vtcm_bytes", notes.spill_free_vtcm_bytes},
+                    {"placement", notes.placement},
+                    {"placed_bytes", notes.placed_bytes},
+                    {"least_placed_bytes", notes.least_placed_bytes}};
+  for (const SpillInfo& spill : notes.spills) {
+    root["spills"].push_back(
+        {{"tensor", spill.tensor}, {"bytes", spill.bytes}, {"reason", spill.reason}});
+  }
+  for (const auto& [name, enabled, effect] : notes.optimisations) {
+    root["optimisations"].push_back({{"name", name}, {"enabled", enabled}, {"effect", effect}});
+  }
   for (const LayerInfo& layer : notes.layers) {
     root["layers"].push_back({{"name", layer.name},
                               {"onnx_nodes", layer.onnx_nodes},
@@ -85,7 +96,19 @@ ProgramNotes notes_from_json(std::string_view text) {
                        .target_name = root.value("target", ""),
                        .precision = root.value("precision", ""),
                        .narrowings = list_at(root, "narrowings").get<std::vector<std::string>>(),
-                       .unavoidable_bytes = count_at(root, "unavoidable_bytes")};
+                       .unavoidable_bytes = count_at(root, "unavoidable_bytes"),
+                       .spill_free_vtcm_bytes = count_at(root, "spill_free_vtcm_bytes"),
+                       .placement = root.value("placement", ""),
+                       .placed_bytes = count_at(root, "placed_bytes"),
+                       .least_placed_bytes = count_at(root, "least_placed_bytes")};
+    for (const NotesJson& spill : list_at(root, "spills")) {
+      notes.spills.push_back(
+          {spill.value("tensor", ""), count_at(spill, "bytes"), spill.value("reason", "")});
+    }
+    for (const NotesJson& entry : list_at(root, "optimisations")) {
+      notes.optimisations.push_back(
+          {entry.value("name", ""), entry.value("enabled", true), entry.value("effect", "")});
+    }
     for (const NotesJson& layer : list_at(root, "layers")) {
       notes.layers.push_back(layer_from_json(layer));
     }

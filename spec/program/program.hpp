@@ -70,6 +70,23 @@ struct LayerSpan {
   bool operator==(const LayerSpan&) const = default;
 };
 
+/// A tensor that visits DDR between two layers.
+struct SpillInfo {
+  std::string tensor;
+  std::int64_t bytes = 0;
+  std::string reason;
+
+  bool operator==(const SpillInfo&) const = default;
+};
+
+struct OptimisationInfo {
+  std::string name;
+  bool enabled = true;
+  std::string effect;
+
+  bool operator==(const OptimisationInfo&) const = default;
+};
+
 /// For reports and tools. It is optional, and neither the driver nor the hardware reads it.
 struct ProgramNotes {
   std::string model_hash;
@@ -79,6 +96,17 @@ struct ProgramNotes {
   std::vector<LayerSpan> spans;         // by rising offset
   std::vector<std::string> narrowings;  // a sentence for each loss of precision
   std::int64_t unavoidable_bytes = 0;   // weights, inputs and outputs, each moved once
+  std::vector<SpillInfo> spills;
+  std::int64_t spill_free_vtcm_bytes = 0;  // if it spills: the least usable VTCM found not to, or 0
+  std::string placement;                   // the method
+  std::int64_t placed_bytes = 0;           // that the placement moves, counting each use once
+  std::int64_t least_placed_bytes = 0;     // a proven lower bound on that
+  std::vector<OptimisationInfo> optimisations;
+
+  [[nodiscard]] double optimality_gap() const {
+    const auto unproven = static_cast<double>(placed_bytes - least_placed_bytes);
+    return placed_bytes == 0 ? 0 : unproven / static_cast<double>(placed_bytes);
+  }
 
   bool operator==(const ProgramNotes&) const = default;
 };

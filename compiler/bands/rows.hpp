@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+
+#include "compiler/graph/graph.hpp"
+
+// Which rows of its inputs a node needs for some rows of its output. The rows of a tensor are its
+// last axis but one.
+
+namespace vnpu::compiler {
+
+/// From `begin` below `end`.
+struct Rows {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  [[nodiscard]] std::int64_t count() const { return end - begin; }
+  bool operator==(const Rows&) const = default;
+};
+
+std::int64_t row_count(const Tensor& tensor);
+
+/// Whether the node makes an image whose rows each depend on a few rows of its inputs.
+bool works_by_rows(const Graph& graph, const Node& node);
+
+/// Nothing for an input that every row needs whole, such as weights.
+std::optional<WindowAxis> row_window(const Graph& graph, const Node& node, std::size_t input);
+
+/// Never empty, even if the windows cover only padding.
+Rows rows_read(const WindowAxis& window, Rows output, std::int64_t input_rows);
+
+/// Band `band` of `bands` nearly equal ones.
+Rows band_of(std::int64_t rows, int band, int bands);
+
+/// The rows of each tensor that consecutive nodes need, for these rows of the last one's output.
+std::map<TensorId, Rows> rows_needed(const Graph& graph, std::span<const Node> nodes, Rows output);
+
+/// A node's stage is the number of changes between the matrix and vector units before it.
+std::vector<int> pipeline_stages(std::span<const Node> nodes);
+
+}  // namespace vnpu::compiler

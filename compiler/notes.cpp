@@ -1,0 +1,120 @@
+#include "compiler/notes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "compiler/graph/shape.hpp"
+#include "spec/support/arithmetic.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+/// What each optimisation's count is of.
+constexpr std::array<const char*, kOptimisationNames.size()> kCountedThings{
+    "operators and constants merged",
+    "biases and activations fused into products",
+    "elementwise operators fused",
+    "bytes off the peak working set",
+    "layers overlapped band by band",
+    "layers run band by band to save spills",
+    "concatenations without a copy",
+    "transposes without a copy",
+    "grouped convolutions merged or moved to the vector units",
+    "resident buffers packed",
+    "kernels tiled by cost",
+    "bytes of weights fetched during earlier layers",
+    "transfers put before prefetches",
+    "waits left out as implied by others",
+};
+
+/// The constants that nodes read, and the inputs and outputs, without any padding.
+std::int64_t unavoidable_bytes(const Graph& graph) {
+  std::vector<bool> moved(graph.tensors.size());
+  for (const Node& node : graph.nodes) {
+    for (const TensorId id : node.inputs) {
+      moved[id] = graph.tensors[id].is_constant;
+    }
+  }
+  std::int64_t bytes = 0;
+  for (std::size_t id = 0; id < moved.size(); ++id) {
+    bytes += moved[id] ? byte_count(graph.tensors[id]) : 0;
+  }
+  for (const auto& ids : {graph.inputs, graph.outputs}) {
+    for (const TensorId id : ids) {
+      bytes += byte_count(graph.tensors[id]);
+    }
+  }
+  return bytes;
+}
+
+/// The products in each element of the node's output.
+std::int64_t reduction_length(const Graph& graph, const Node& node) {
+  if (std::holds_alternative<Convolution>(node.operation)) {
+    const Shape& weights = graph.tensors[node.inputs[1]].shape;
+    return element_count(weights) / weights[0];
+  }
+  return std::holds_alternative<MatrixProduct>(node.operation)
+             ? graph.tensors[node.inputs[0]].shape.back()
+             : 0;
+}
+
+void count_macs(const Graph& graph, std::vector<LayerInfo>& layers) {
+  std::map<std::string_view, LayerInfo*> by_name;
+  for (LayerInfo& layer : layers) {
+    by_name[layer.name] = &layer;
+  }
+  for (const Node& node : graph.nodes) {
+    if (const std::int64_t length = reduction_length(graph, node); length > 0) {
+      LayerInfo& layer = *by_name.at(node.name);
+      layer.macs = checked_multiply(element_count(graph.tensors[node.output].shape), length);
+      layer.mac_type = graph.tensors[node.inputs[1]].type;
+    }
+  }
+}
+
+void list_relaxed_tensors(const Plan& plan, std::vector<std::string>& narrowings) {
+  for (const Node& node : plan.graph.nodes) {
+    const Tensor& tensor = plan.graph.tensors[node.output];
+    if (!plan.lowering.narrowed.contains(tensor.name)) {
+      continue;
+    }
+    std::string sentence = fmt::format("tensor '{}' is kept as {} instead of f32, to avoid a spill",
+                                       tensor.name, name_of(plan.lowering.narrow_type));
+    if (std::ranges::find(narrowings, sentence) == narrowings.end()) {  // bands share a name
+      narrowings.push_back(std::move(sentence));
+    }
+  }
+}
+
+}  // namespace
+
+void write_notes(const Graph& graph, const Target& target, const CompileOptions& options,
+                 Plan& plan) {
+  ProgramNotes& notes = plan.program.notes;
+  notes.model_hash = graph.model_hash;
+  notes.target_name = target.name;
+  notes.unavoidable_bytes = unavoidable_bytes(graph);
+  count_macs(graph, notes.layers);
+  notes.narrowings = graph.narrowings;
+  list_relaxed_tensors(plan, notes.narrowings);
+
+  const Schedule& schedule = plan.schedule;
+  notes.spills = schedule.spills;
+  if (!notes.spills.empty()) {
+    notes.spill_free_vtcm_bytes = spill_free_vtcm_bytes(graph, target, options.optimisations);
+  }
+  notes.placement = options.placement == PlacementMethod::milp ? "milp" : "greedy";
+  notes.placed_bytes = schedule.placed_bytes;
+  notes.least_placed_bytes = schedule.least_placed_bytes;
+  for (std::size_t index = 0; index < kOptimisationNames.size(); ++index) {
+    const auto which = static_cast<Optimisation>(index);
+    const bool enabled = options.optimisations.has(which);
+    notes.optimisations.push_back(
+        {std::string(kOptimisationNames[index]), enabled,
+         fmt::format("{} {}", enabled ? plan.applied[which] : 0, kCountedThings[index])});
+  }
+}
+
+}  // namespace vnpu::compiler

@@ -139,7 +139,7 @@ Subcommand run_subcommand() {
   return {"run", "Compile if need be, simulate, and report",
           workload_options(with_instrument_options(
               {kModeOption, kCheckOption, kSeedOption, kOutputDirectoryOption, kJsonOption,
-               kIommuOption, kMaxCommandsOption, kTimeoutOption})),
+               kThreadsOption, kIommuOption, kMaxCommandsOption, kTimeoutOption})),
           execute_run};
 }
 

@@ -24,6 +24,9 @@ hw::Mode mode_of(const Arguments& arguments) {
 
 testbench::RunOptions simulation_options(const Arguments& arguments) {
   testbench::RunOptions options{.mode = mode_of(arguments)};
+  if (arguments.has(kThreadsOption)) {
+    options.threads = static_cast<int>(arguments.integer(kThreadsOption, 1, INT32_MAX));
+  }
   if (arguments.has(kMaxCommandsOption)) {
     options.max_commands = arguments.integer(kMaxCommandsOption, 1, INT64_MAX);
   }

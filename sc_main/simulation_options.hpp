@@ -22,7 +22,10 @@ inline constexpr Option kTimeoutOption{
     .value = "TIME",
     .help = "a run that lasts longer, in simulated time, counts as hung"};
 
-/// With the mode and the limits set from those three options.
+inline constexpr Option kThreadsOption{
+    .names = "--threads", .value = "N", .help = "host threads for the arithmetic"};
+
+/// With the mode, the limits and the threads set from those options.
 testbench::RunOptions simulation_options(const Arguments& arguments);
 
 }  // namespace vnpu::cli

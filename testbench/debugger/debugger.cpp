@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "spec/support/error.hpp"
@@ -87,7 +88,8 @@ void Debugger::command_issued(const hw::IssuedCommand& command, std::int64_t /*c
 void Debugger::command_started(const hw::IssuedCommand& command, std::int64_t /*cycle*/) {
   const auto number =
       first_breakpoint([&](const Breakpoint& point) { return point.matches(command); });
-  const bool stepped = commands_to_step_ > 0 && --commands_to_step_ == 0;
+  const bool stepped = commands_to_step_ == 1;
+  commands_to_step_ = std::max<std::int64_t>(commands_to_step_ - 1, 0);
   if (number || stepped) {
     starting_ = command.queue;
     pause(fmt::format("{}{} starts {}", number ? fmt::format("breakpoint {}, ", *number) : "",

@@ -100,7 +100,7 @@ void NpuProbe::run_due_actions() {
   if (stopped_) {
     return sc_core::sc_pause();
   }
-  const sc_core::sc_time now = sc_core::sc_time_stamp();
+  const sc_core::sc_time& now = sc_core::sc_time_stamp();
   // An action that these add for the same time waits for the next delta cycle.
   for (auto due = actions_.count(now); due > 0 && !stopped_; --due) {
     try {

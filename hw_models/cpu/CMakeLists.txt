@@ -5,3 +5,8 @@ vnpu_add_library(
   vnpu_cpu
   SOURCES cpu.cpp peripherals.cpp
   PUBLIC vnpu_hart vnpu_spec vnpu_systemc)
+
+vnpu_add_test(
+  vnpu_cpu_test
+  SOURCES tests/cpu_test.cpp
+  LIBRARIES vnpu_cpu)

@@ -113,11 +113,11 @@ void Cpu::idle(State state) {
   if (state == State::sleeping) {
     notify(&CpuObserver::cpu_slept, wake_sources());
   }
-  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  const uint64_t start_ticks = sc_core::sc_time_stamp().value();
   while (!is_over()) {
     wait(wake_);
   }
-  hart_.csr.cycle_offset += cycles_since(start);
+  hart_.csr.cycle_offset += cycles_since(start_ticks);
   state_ = State::running;
   if (state == State::sleeping) {
     notify(&CpuObserver::cpu_woke);
@@ -130,7 +130,8 @@ WakeSources Cpu::wake_sources() {
                    peek_timer(VNPU_TIMER_COMPARE) >> 32 != UINT32_MAX};
 }
 
-uint64_t Cpu::cycles_since(const sc_core::sc_time& start) const {
+uint64_t Cpu::cycles_since(uint64_t start_ticks) const {
+  const sc_core::sc_time start = sc_core::sc_time::from_value(start_ticks);
   return std::llround((sc_core::sc_time_stamp() - start).to_seconds() / cycle_s_);
 }
 
@@ -146,7 +147,7 @@ bool Cpu::transfer(const rv32::DataAccess& access, uint32_t& value) {
   if (reset_seen_) {
     return true;  // the access belongs to a time after the reset, which will discard its result
   }
-  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  const uint64_t start_ticks = sc_core::sc_time_stamp().value();
   sc_core::sc_time delay;
   prepare(payload_, access.address, {reinterpret_cast<uint8_t*>(&value), access.bytes},
           access.is_write);
@@ -156,7 +157,7 @@ bool Cpu::transfer(const rv32::DataAccess& access, uint32_t& value) {
     request_dmi(access.address);
   }
   wait(delay + access_time_);
-  const uint64_t stalled = cycles_since(start);
+  const uint64_t stalled = cycles_since(start_ticks);
   stall_cycles_ += stalled;
   hart_.csr.cycle_offset += stalled;
   return ok;

@@ -61,7 +61,7 @@ class Cpu : public sc_core::sc_module, private rv32::HartBus {
   void catch_up();
   void sample_interrupts();
   WakeSources wake_sources();
-  [[nodiscard]] uint64_t cycles_since(const sc_core::sc_time& start) const;
+  [[nodiscard]] uint64_t cycles_since(uint64_t start_ticks) const;
 
   bool transfer(const rv32::DataAccess& access, uint32_t& value) override;
   uint64_t timer_ticks() override;

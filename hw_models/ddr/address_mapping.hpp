@@ -39,7 +39,8 @@ class AddressMapping {
   int bank_bits_;
   uint64_t chunk_bursts_;
   uint64_t channels_;
-  bool hashed_;
+  bool hashes_channels_;
+  bool hashes_banks_;
 };
 
 }  // namespace vnpu::hw

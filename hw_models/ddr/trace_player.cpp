@@ -31,10 +31,9 @@ void offer_line(std::string_view line, int64_t size_bytes, TracePlayer& player) 
     digits.remove_prefix(2);
   }
   uint64_t address = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, address, 16);
+  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), address, 16);
   const std::string kind = to_lower(trim(line.substr(gap)));
-  if (error != std::errc() || stop != end || (kind != "read" && kind != "write")) {
+  if (error != std::errc() || stop != digits.end() || (kind != "read" && kind != "write")) {
     throw InputError(fmt::format(
         "expected a hexadecimal address and READ or WRITE, such as '0x1f40 READ', not '{}'",
         excerpt_of_line(line)));

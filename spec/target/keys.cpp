@@ -64,6 +64,7 @@ std::vector<TargetKey> keys_of(Target& target) {
     {"ddr.channel_interleave", &t.ddr.channel_interleave_bytes, power_of_two_bytes, 32, kGiB, "consecutive bytes that stay in one channel"},
     {"ddr.channel_hash", &t.ddr.channel_hash, count, 0, 1, "1 spreads large strides over the channels by a hash of the address"},
     {"ddr.group_interleave", &t.ddr.group_interleave_bytes, power_of_two_bytes, 32, 64 * kKiB, "consecutive bytes of a channel that stay in one bank group, up to a row"},
+    {"ddr.bank_hash", &t.ddr.bank_hash, count, 0, 1, "1 spreads aligned streams over the banks by a hash of the row"},
     {"ddr.queue_bursts", &t.ddr.queue_bursts, count, 1, 1024, "entries in a channel's read queue, and in its write queue"},
     {"ddr.background_load", &t.ddr.background_load, number, 0, 0.5, "share of the peak bandwidth that the rest of the SoC asks for"},
     {"ddr.t_ccd_long_bursts", &t.ddr.timing.ccd_long_bursts, count, 1, 8, "burst to burst within a bank group, in bursts"},

@@ -103,8 +103,9 @@ struct DdrTarget {
   std::int64_t channel_interleave_bytes = 0;  // that stay in one channel; at least a burst is used
   std::int64_t channel_hash = 0;  // 1 rotates the channels by a hash of the upper address bits
   std::int64_t group_interleave_bytes = 0;  // that stay in one bank group; from a burst to a row
-  std::int64_t queue_bursts = 0;            // of each channel's read queue, and of its write queue
-  double background_load = 0;               // share of the peak that the rest of the SoC asks for
+  std::int64_t bank_hash = 0;     // 1 permutes the banks and their groups by a hash of the row
+  std::int64_t queue_bursts = 0;  // of each channel's read queue, and of its write queue
+  double background_load = 0;     // share of the peak that the rest of the SoC asks for
   DdrTimingTarget timing;
 };
 

@@ -20,8 +20,8 @@ constexpr std::string_view kDescriptionQuery = "qXfer:features:read:target.xml:"
 /// Takes a hexadecimal number and the separator after it. 0 if there is none.
 uint32_t take_number(std::string_view& text) {
   uint32_t value = 0;
-  const char* end = std::from_chars(text.data(), text.data() + text.size(), value, 16).ptr;
-  text.remove_prefix(std::min(text.size(), static_cast<size_t>(end - text.data()) + 1));
+  const char* end = std::from_chars(text.begin(), text.end(), value, 16).ptr;
+  text.remove_prefix(std::min(text.size(), static_cast<size_t>(end - text.begin()) + 1));
   return value;
 }
 

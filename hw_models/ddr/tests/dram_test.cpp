@@ -96,6 +96,7 @@ DdrTarget random_ddr(std::mt19937_64& random) {
   ddr.row_bytes = power(10, 14);
   ddr.channel_interleave_bytes = power(5, 14);
   ddr.channel_hash = static_cast<int64_t>(random() % 2);
+  ddr.bank_hash = static_cast<int64_t>(random() % 2);
   ddr.group_interleave_bytes = power(5, 16);
   ddr.queue_bursts = 1 + static_cast<int64_t>(random() % 64);
   return ddr;
@@ -178,11 +179,12 @@ double rate_with(const std::vector<std::string>& overrides, uint64_t stride, uin
   return player.finish().bytes_per_s;
 }
 
-TEST_CASE("channels, their hash and background traffic move the bandwidth the right way") {
+TEST_CASE("channels, hashes and background traffic move the bandwidth the right way") {
   const double four = rate_with({}, 4096, 4096);
   CHECK(rate_with({"ddr.channels=2"}, 4096, 4096) == Approx(four / 2).epsilon(0.05));
   CHECK(rate_with({"ddr.channels=3"}, 4096, 4096) == Approx(four * 3 / 4).epsilon(0.05));
   CHECK(rate_with({}, 2048, 64) > 2 * rate_with({"ddr.channel_hash=0"}, 2048, 64));
+  CHECK(rate_with({}, kMiB, 1024) > 2 * rate_with({"ddr.bank_hash=0"}, kMiB, 1024));
   const double taken = four - rate_with({"ddr.background_load=0.2"}, 4096, 4096);
   CHECK(taken > 0.15 * 76.8e9);
   CHECK(taken < 0.4 * 76.8e9);

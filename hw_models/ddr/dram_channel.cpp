@@ -8,6 +8,8 @@ namespace {
 
 /// The oldest run goes first once so many queues' worth of bursts have overtaken it.
 constexpr int64_t kStarvationQueues = 8;
+/// More than one, since a single run can fill a queue, and alone it cannot fill the bus.
+constexpr int64_t kBatchQueues = 2;
 
 }  // namespace
 
@@ -46,7 +48,7 @@ bool DramChannel::is_starved(const Queue& queue) const {
   return queue.overtaken_bursts >= kStarvationQueues * capacity_bursts_;
 }
 
-// Each direction keeps the bus for a queue's worth of bursts. After that reads take it back at
+// Each direction keeps the bus for two queues' worth of bursts. After that reads take it back at
 // once, but writes only when they have gathered a batch or waited too long.
 void DramChannel::choose_direction() {
   const Queue& current = queues_[writing_ ? 1 : 0];
@@ -55,7 +57,8 @@ void DramChannel::choose_direction() {
     return;
   }
   const bool other_is_pressing = writing_ || other.bursts >= capacity_bursts_ || is_starved(other);
-  if (current.runs.empty() || (batch_bursts_ >= capacity_bursts_ && other_is_pressing)) {
+  if (current.runs.empty() ||
+      (batch_bursts_ >= kBatchQueues * capacity_bursts_ && other_is_pressing)) {
     writing_ = !writing_;
     batch_bursts_ = 0;
   }

@@ -123,5 +123,20 @@ TEST_CASE("a stream in long runs takes about as long as in single lines", "[refe
   }
 }
 
+TEST_CASE("so, more roughly, does a copy", "[reference]") {
+  const Target target = load_target(GENERATE("edge16", "sm8350", "sm8650"));
+  const auto copy_bytes_per_s = [&](uint64_t request_bytes) {
+    TracePlayer player(target.ddr);
+    for (uint64_t at = 0; at < 4 * kMiB; at += request_bytes) {
+      const uint64_t stream = at / 4096 % 2;
+      player.offer((stream * kStaggered) + (at / 8192 * 4096) + (at % 4096), stream == 1,
+                   request_bytes);
+    }
+    return player.finish().bytes_per_s;
+  };
+  CAPTURE(target.name);
+  CHECK(copy_bytes_per_s(4096) == Approx(copy_bytes_per_s(64)).epsilon(0.25));
+}
+
 }  // namespace
 }  // namespace vnpu::hw

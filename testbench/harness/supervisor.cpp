@@ -112,15 +112,12 @@ void Supervisor::descriptor_fetched(const hw::IssuedCommand& chain, std::uint64_
   if (state.sequence != chain.sequence) {
     state = {.sequence = chain.sequence};
   }
-  if (address == state.landmark) {
+  if (state.cycles.visit(address) != 0) {
     diagnose(fmt::format("the NPU hung: a DMA chain is circular, and returns to the descriptor at "
                          "{:#x}. End a chain with a next of 0",
                          address),
              chain.offset, cycle);
     simulation_.stop();
-  }
-  if (is_power_of_two(++state.length)) {
-    state.landmark = address;
   }
   check_transfer(descriptor.bytes, descriptor.rows, descriptor.planes, chain.offset, cycle);
 }

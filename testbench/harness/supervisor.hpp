@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "testbench/harness/harness.hpp"
+#include "testbench/probe/cycle_finder.hpp"
 
 namespace vnpu::testbench {
 
@@ -46,11 +47,10 @@ class Supervisor : public hw::Observer {
   void register_accessed(const hw::RegisterAccess& access, std::int64_t cycle) override;
 
  private:
-  /// Brent's cycle detection, over the descriptors of one dma.chain.
+  /// The dma.chain that a channel is following.
   struct Chain {
     std::int64_t sequence = hw::kNoCommand;
-    std::int64_t length = 0;
-    std::uint64_t landmark = 0;
+    CycleFinder cycles;
   };
 
   void diagnose(std::string cause, std::optional<std::int64_t> offset, std::int64_t cycle);

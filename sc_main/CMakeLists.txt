@@ -10,6 +10,7 @@ add_executable(
   boot.cpp
   command_line.cpp
   compile.cpp
+  compiler_options.cpp
   debug.cpp
   dram.cpp
   estimate.cpp

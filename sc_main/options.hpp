@@ -26,22 +26,6 @@ inline constexpr Option kInputOption{.names = "--input",
                                      .help = "an input, from .npy, ONNX .pb or raw bytes",
                                      .occurs = Occurs::repeated};
 
-inline constexpr Option kShapeOption{.names = "--shape",
-                                     .value = "NAME=1x3x224x224",
-                                     .help = "fix the shape of an input",
-                                     .occurs = Occurs::repeated};
-
-inline constexpr Option kDimensionOption{.names = "--dim",
-                                         .value = "NAME=EXTENT",
-                                         .help = "fix a symbolic dimension, such as batch=1",
-                                         .occurs = Occurs::repeated};
-
-inline constexpr Option kPrecisionOption{.names = "--precision",
-                                         .value = "fp16|bf16|fp32",
-                                         .help = "how float32 models run",
-                                         .default_value = "fp16",
-                                         .is_choice = true};
-
 inline constexpr Option kJsonOption{
     .names = "--json", .value = "FILE", .help = "write the report as JSON; - for standard output"};
 

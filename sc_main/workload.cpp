@@ -4,55 +4,15 @@
 
 #include <chrono>
 
-#include "compiler/compiler.hpp"
-#include "compiler/onnx/import.hpp"
+#include "sc_main/compiler_options.hpp"
 #include "sc_main/options.hpp"
 #include "spec/program/program_file.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
-#include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
 
 namespace vnpu::cli {
 namespace {
-
-int64_t parse_extent(std::string_view text) {
-  const int64_t extent = parse_integer(text);
-  if (extent < 1) {
-    throw InputError(fmt::format("an extent must be at least 1, not {}", extent));
-  }
-  return extent;
-}
-
-compiler::Shape parse_shape(const std::string& text) {
-  compiler::Shape shape;
-  for (const std::string& extent :
-       split(to_lower(text), text.find(',') == std::string::npos ? 'x' : ',')) {
-    shape.push_back(parse_extent(extent));
-  }
-  return shape;
-}
-
-compiler::ImportOptions import_options(const Arguments& arguments,
-                                       const testbench::InputFiles& files, Weights weights) {
-  using compiler::Precision;
-  const std::map<std::string, Precision> precisions = {
-      {"fp16", Precision::fp16}, {"bf16", Precision::bf16}, {"fp32", Precision::fp32}};
-  compiler::ImportOptions options{.precision = precisions.at(arguments.value(kPrecisionOption)),
-                                  .allow_absent_data = weights == Weights::may_be_absent};
-  for (const auto& [name, text] : arguments.assignments(kShapeOption)) {
-    options.shapes[name] = with_context("--shape " + name, [&] { return parse_shape(text); });
-  }
-  for (const auto& [name, text] : arguments.assignments(kDimensionOption)) {
-    options.dimensions[name] = with_context("--dim " + name, [&] { return parse_extent(text); });
-  }
-  for (const auto& [name, file] : files) {
-    if (!file.is_raw) {
-      options.inputs[name] = file.tensor;
-    }
-  }
-  return options;
-}
 
 void note_import_choices(const compiler::Graph& graph, std::vector<std::string>& notes) {
   notes.insert(notes.end(), graph.assumptions.begin(), graph.assumptions.end());
@@ -69,10 +29,17 @@ void note_import_choices(const compiler::Graph& graph, std::vector<std::string>&
 void compile_model(compiler::Bytes model, const Arguments& arguments, Weights weights,
                    Workload& workload) {
   testbench::Report& report = workload.report;
+  const compiler::CompileOptions compiling = compile_options(arguments);
+  compiler::ImportOptions importing = import_options(arguments);
+  importing.allow_absent_data = weights == Weights::may_be_absent;
+  for (const auto& [name, file] : workload.input_files) {
+    if (!file.is_raw) {
+      importing.inputs[name] = file.tensor;
+    }
+  }
   const auto start = std::chrono::steady_clock::now();
-  workload.graph = compiler::import_model(std::move(model), report.path,
-                                          import_options(arguments, workload.input_files, weights));
-  report.program = compiler::compile(*workload.graph, report.target->target);
+  workload.graph = compiler::import_model(std::move(model), report.path, importing);
+  report.program = compiler::compile(*workload.graph, report.target->target, compiling);
   report.program.notes.precision = arguments.value(kPrecisionOption);
   report.compile_s =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -80,7 +47,7 @@ void compile_model(compiler::Bytes model, const Arguments& arguments, Weights we
 }
 
 void refuse_compiler_options(const Arguments& arguments, const std::string& path) {
-  for (const Option& option : {kShapeOption, kDimensionOption, kPrecisionOption}) {
+  for (const Option& option : compiler_options()) {
     if (arguments.has(option)) {
       throw InputError(fmt::format("'{}' is already compiled; give {} to `vnpu compile` instead",
                                    path, option.names));
@@ -102,9 +69,10 @@ std::vector<std::string> input_names(const Workload& workload) {
 }  // namespace
 
 std::vector<Option> workload_options(const std::vector<Option>& others) {
-  std::vector<Option> options = {kModelOption, kTargetOption,    kSetOption,      kInputOption,
-                                 kShapeOption, kDimensionOption, kPrecisionOption};
-  options.insert(options.end(), others.begin(), others.end());
+  std::vector<Option> options = {kModelOption, kTargetOption, kSetOption, kInputOption};
+  for (const std::vector<Option>& group : {others, compiler_options()}) {
+    options.insert(options.end(), group.begin(), group.end());
+  }
   return options;
 }
 

@@ -19,7 +19,7 @@ struct Workload {
 
 enum class Weights : uint8_t { required, may_be_absent };
 
-/// The options that load_workload reads, followed by `others`.
+/// The options that load_workload reads, together with `others`.
 std::vector<Option> workload_options(const std::vector<Option>& others);
 
 /// Reads the target, the input files and the model or program, and compiles a model.

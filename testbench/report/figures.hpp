@@ -18,6 +18,9 @@ inline bool fits_in_vtcm(const Program& program) {
   return program.memory.spill_fill_buffer_size == 0;
 }
 
+/// Only the solver bounds how far a placement is from the best.
+inline bool has_optimality_gap(const ProgramNotes& notes) { return notes.placement == "milp"; }
+
 /// With the target's launch overhead.
 double latency_us(int64_t cycles, const Target& target);
 

@@ -50,12 +50,32 @@ Json program_json(const Program& program) {
 
 Json memory_json(const Program& program) {
   const MemoryInfo& memory = program.memory;
+  Json spills = Json::array();
+  for (const SpillInfo& spill : program.notes.spills) {
+    spills.push_back({{"tensor", spill.tensor}, {"bytes", spill.bytes}, {"reason", spill.reason}});
+  }
+  const int64_t spill_free_bytes = program.notes.spill_free_vtcm_bytes;
   return {{"fits", fits_in_vtcm(program)},
           {"peak_vtcm_bytes", memory.peak_vtcm_bytes},
           {"spill_bytes", memory.spill_bytes},
           {"fill_bytes", memory.fill_bytes},
           {"spill_fill_buffer_size", memory.spill_fill_buffer_size},
-          {"unavoidable_bytes", program.notes.unavoidable_bytes}};
+          {"unavoidable_bytes", program.notes.unavoidable_bytes},
+          {"spill_free_vtcm_bytes", spill_free_bytes > 0 ? Json(spill_free_bytes) : Json()},
+          {"spills", spills}};
+}
+
+Json compiler_json(const ProgramNotes& notes) {
+  Json json = {
+      {"placement", notes.placement},
+      {"optimality_gap", has_optimality_gap(notes) ? Json(notes.optimality_gap()) : Json()},
+      {"optimisations", Json::array()}};
+  for (const OptimisationInfo& optimisation : notes.optimisations) {
+    json["optimisations"].push_back({{"name", optimisation.name},
+                                     {"enabled", optimisation.enabled},
+                                     {"effect", optimisation.effect}});
+  }
+  return json;
 }
 
 Json cost_json(const compiler::Cost& cost) {
@@ -161,6 +181,7 @@ std::string to_json(const Report& report) {
     add_simulation_json(json, report);
   }
   json["memory"] = memory_json(program);
+  json["compiler"] = compiler_json(program.notes);
   json["narrowings"] = program.notes.narrowings;
   json["notes"] = report.notes;
   json["program"] = program_json(program);

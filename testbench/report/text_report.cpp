@@ -16,6 +16,7 @@ namespace {
 using TextRows = std::vector<TextRow>;
 
 constexpr size_t kLayersShown = 10;
+constexpr size_t kSpillsShown = 20;
 constexpr size_t kNarrowingsShown = 5;
 
 std::string format_percent(int64_t part, int64_t whole) {
@@ -59,6 +60,12 @@ void add_program_rows(TextRows& rows, const Program& program) {
                                       program.lacks_constants() ? " (absent)" : "")});
   rows.push_back({"work", fmt::format("{} MACs in {} layers", format_count(total_macs(program)),
                                       program.notes.layers.size())});
+  if (has_optimality_gap(program.notes)) {
+    rows.push_back({"placement", fmt::format("milp, with an optimality gap of {:.1f}%",
+                                             100 * program.notes.optimality_gap())});
+  } else if (!program.notes.placement.empty()) {
+    rows.push_back({"placement", program.notes.placement});
+  }
 }
 
 void add_check_rows(TextRows& rows, const Simulation& simulation) {
@@ -110,7 +117,7 @@ void add_timing_rows(TextRows& rows, const Report& report) {
                                          format_count(total_macs(report.program)))});
 }
 
-void add_memory_row(TextRows& rows, const Program& program) {
+void add_memory_rows(TextRows& rows, const Program& program) {
   const MemoryInfo& memory = program.memory;
   const std::string spills =
       fits_in_vtcm(program)
@@ -120,6 +127,10 @@ void add_memory_row(TextRows& rows, const Program& program) {
                         format_bytes(memory.spill_fill_buffer_size));
   rows.push_back({"VTCM", fmt::format("peak {} of {}; {}", format_bytes(memory.peak_vtcm_bytes),
                                       format_bytes(program.fingerprint.vtcm_bytes), spills)});
+  if (const int64_t enough = program.notes.spill_free_vtcm_bytes; enough > 0) {
+    rows.push_back(
+        {"", fmt::format("nothing would spill with {} usable", format_bytes_exactly(enough))});
+  }
 }
 
 void add_remark_rows(TextRows& rows, const Report& report) {
@@ -155,7 +166,7 @@ std::string summary_table(const Report& report) {
   } else {
     add_program_rows(rows, report.program);
   }
-  add_memory_row(rows, report.program);
+  add_memory_rows(rows, report.program);
   if (report.simulation) {
     rows.push_back({"host", fmt::format("{:.2f} s to compile, {:.2f} s to simulate",
                                         report.compile_s, report.simulation->result.host_seconds)});
@@ -200,6 +211,24 @@ std::string layer_table(const Report& report) {
   return format_table(">><>><", rows);
 }
 
+std::string spill_table(std::vector<SpillInfo> spills) {
+  std::ranges::stable_sort(spills, std::greater(), &SpillInfo::bytes);
+  const size_t shown = std::min(spills.size(), kSpillsShown);
+  TextRows rows = {{"size", fmt::format("largest {} of {} spills", shown, spills.size()), "why"}};
+  for (const SpillInfo& spill : std::span(spills).first(shown)) {
+    rows.push_back({format_bytes(spill.bytes), spill.tensor, spill.reason});
+  }
+  return format_table("><<", rows);
+}
+
+std::string optimisation_table(const std::vector<OptimisationInfo>& optimisations) {
+  TextRows rows = {{"optimisation", "effect"}};
+  for (const OptimisationInfo& optimisation : optimisations) {
+    rows.push_back({optimisation.name, optimisation.enabled ? optimisation.effect : "disabled"});
+  }
+  return format_table("<<", rows);
+}
+
 }  // namespace
 
 std::string to_text(const Report& report) {
@@ -210,6 +239,14 @@ std::string to_text(const Report& report) {
   }
   if (timed && report.estimate) {
     tables.push_back(layer_table(report));
+  }
+  const ProgramNotes& notes = report.program.notes;
+  const bool program_alone = !report.simulation && !report.estimate;
+  if (program_alone && !notes.spills.empty()) {
+    tables.push_back(spill_table(notes.spills));
+  }
+  if (program_alone && !notes.optimisations.empty()) {
+    tables.push_back(optimisation_table(notes.optimisations));
   }
   return join(tables, "\n");
 }

@@ -79,6 +79,24 @@ TEST_CASE("the costliest layer comes first") {
   CHECK_THAT(text, ContainsSubstring("3,000  75.0%"));
 }
 
+TEST_CASE("a program's report explains its spills, and gives a gap only for the solver") {
+  Report report{.program = {.notes = two_layers()}};
+  ProgramNotes& notes = report.program.notes;
+  notes.spills = {{"small", 1024, "no room"}, {"large", 4096, "larger than VTCM"}};
+  notes.spill_free_vtcm_bytes = 6144;
+  notes.optimisations = {{"prefetch", false, "0 weights"}};
+  notes.placement = "milp";
+  notes.placed_bytes = 400;
+  notes.least_placed_bytes = 300;
+  CHECK_THAT(to_text(report), ContainsSubstring("larger than VTCM\n1 KiB  small") &&
+                                  ContainsSubstring("with 6 KiB usable") &&
+                                  ContainsSubstring("gap of 25.0%") &&
+                                  ContainsSubstring("disabled"));
+  CHECK_THAT(to_json(report), ContainsSubstring(R"("optimality_gap": 0.25)"));
+  notes.placement = "greedy";
+  CHECK_THAT(to_json(report), ContainsSubstring(R"("optimality_gap": null)"));
+}
+
 TEST_CASE("a name stays text, whatever its bytes") {
   Report report = simulated_report(5000);
   report.program.notes.layers[0].name = "a\"\x1b[2J\xff";

@@ -119,7 +119,7 @@ def test_the_watchdog_restarts_the_firmware_with_its_data_restored(vnpu, build):
 )
 def test_a_hang_ends_with_status_3_and_its_cause(vnpu, build, assembly, words):
     options = ("--set", "cpu.clock=10MHz", "--max-cpu-cycles", "2000000")
-    done = vnpu.call("boot", build(assembly), *options)
+    done = vnpu.call("boot", build(assembly), *options, "--waive", "endless-polling")
     assert done.returncode == 3
     assert [word for word in words if word not in done.stderr] == [], done.stderr
 

@@ -88,7 +88,8 @@ class _Generator:
 
     def jump(self, rd: int) -> str:
         condition = self.random.choice(("beq", "bne", "blt", "bge", "bltu", "bgeu"))
-        other, link = self.random.choice((0, self.register())), self.random.choice((0, 1, rd))
+        other = self.random.choice((0, rd, self.register()))
+        link = self.random.choice((0, 1, rd))
         odd = self.random.randrange(2)
         leap = self.random.choice(
             (
@@ -127,8 +128,8 @@ class _Generator:
 def program(seed: int, steps: int) -> str:
     """Assembly for `rv32.build`. It prints its data and then its registers, a word a line."""
     g = _Generator(seed)
-    kinds = [g.constant, g.with_immediate, g.shift, g.stack, g.jump, g.control_register, g.trap]
-    kinds += [g.raw_bits, *[g.arithmetic] * 4, *[g.memory] * 3]
+    kinds = [g.constant, g.with_immediate, g.shift, g.stack, g.control_register, g.trap]
+    kinds += [g.raw_bits, *[g.arithmetic] * 4, *[g.memory] * 3, *[g.jump] * 3]
     lines = ["la x2, handler; csrw mtvec, x2; la x2, data + 2048"]
     lines += [f"li x{number}, {g.word()}" for number in (3, 4, *_FREE)]
     for _ in range(steps):

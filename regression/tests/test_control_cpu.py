@@ -111,7 +111,7 @@ def test_the_watchdog_restarts_the_firmware_with_its_data_restored(vnpu, build):
     [
         ("1: nop; j 1b", ["watchdog"]),
         (NO_WATCHDOG + "nap: wfi", ["deadlock", "nap"]),
-        (NO_WATCHDOG + "stuck: j .", ["deadlock", "stuck"]),
+        (NO_WATCHDOG + "stuck: j .", ["jump to itself", "stuck"]),
         ("nop; crash: lw a0, 4(zero)", ["load access fault at 0x80000002 (crash", "mtval 0x4"]),
         ("la t0, 1f; csrw mtvec, t0; ecall; .balign 4; 1: .word 0", ["ecall", "illegal instr"]),
         (NO_WATCHDOG + "busy: nop; j busy", ["--max-cpu-cycles", "busy"]),

@@ -1,4 +1,7 @@
 add_subdirectory(graph)
+add_subdirectory(reference)
+add_subdirectory(passes)
+add_subdirectory(onnx)
 add_subdirectory(stream)
 add_subdirectory(assembly)
 add_subdirectory(estimator)

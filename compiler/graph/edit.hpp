@@ -18,6 +18,8 @@ void remove_unused(Graph& graph);
 /// Appends a number to the name of each node that repeats an earlier one.
 void make_node_names_unique(Graph& graph);
 
+constexpr bool is_8_bit(DataType type) { return type == DataType::u8 || type == DataType::i8; }
+
 /// Convolution or MatrixProduct.
 bool is_product(const Operation& operation);
 /// Reshape, Transpose, Slice or Concat: it copies elements and computes nothing.

@@ -26,6 +26,7 @@ struct Comparison {
   std::int64_t wrong_elements = 0;
   double largest_error = 0;
   double relative_l2_error = 0;
+  double root_mean_square_error = 0;
   // The first wrong element or, if none is, the one with the largest error.
   Shape position;
   double expected = 0;

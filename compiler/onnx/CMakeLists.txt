@@ -1,0 +1,46 @@
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
+# The schema comes from the pinned onnx package, and asks for protobuf's lite runtime.
+execute_process(
+  COMMAND ${VNPU_PYTHON} -c
+          "import importlib.util; print(importlib.util.find_spec('onnx').submodule_search_locations[0])"
+  OUTPUT_VARIABLE onnx_package
+  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/schema)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+  OUTPUT ${generated}/onnx-ml.pb.h ${generated}/onnx-ml.pb.cc
+  COMMAND protobuf::protoc --proto_path=${onnx_package} --cpp_out=${generated} onnx-ml.proto
+  DEPENDS ${onnx_package}/onnx-ml.proto
+  COMMENT "Generating the ONNX schema"
+  VERBATIM)
+add_library(vnpu_onnx_schema STATIC ${generated}/onnx-ml.pb.cc)
+target_include_directories(vnpu_onnx_schema SYSTEM PUBLIC ${generated})
+target_link_libraries(vnpu_onnx_schema PUBLIC protobuf::libprotobuf-lite)
+target_compile_options(vnpu_onnx_schema PRIVATE -O1)
+
+vnpu_add_library(
+  vnpu_onnx
+  SOURCES documentation.cpp
+          graph_builder.cpp
+          import.cpp
+          operator.cpp
+          operators/activation.cpp
+          operators/arithmetic.cpp
+          operators/constant.cpp
+          operators/normalisation.cpp
+          operators/pooling.cpp
+          operators/product.cpp
+          operators/quantisation.cpp
+          operators/reduction.cpp
+          operators/reshaping.cpp
+          operators/slicing.cpp
+          operators/window.cpp
+          signature.cpp
+          survey.cpp
+          tensor_reader.cpp
+  PUBLIC vnpu_graph vnpu_passes
+  PRIVATE vnpu_onnx_schema vnpu_reference OpenSSL::Crypto)
+# Nothing here is hot, and these settings compile several times faster.
+target_compile_options(vnpu_onnx PRIVATE -O1)
+set_target_properties(vnpu_onnx PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "spec/support/arithmetic.hpp"
+
+// What the importer accepts. docs/operators.md is generated from these.
+
+namespace vnpu::compiler {
+
+inline constexpr std::int64_t kOldestOpset = 6;
+inline constexpr std::int64_t kNewestOpset = 29;
+inline constexpr std::int64_t kModelByteLimit = (2 * kGiB) - 1;  // protobuf's own
+inline constexpr std::int64_t kNodeLimit = 1'000'000;
+inline constexpr std::int64_t kRankLimit = 12;
+inline constexpr std::int64_t kExtentLimit = (std::int64_t{1} << 31) - 1;
+inline constexpr std::int64_t kElementLimit = std::int64_t{1} << 36;
+inline constexpr std::int64_t kColumnLimit = std::int64_t{1} << 22;
+inline constexpr std::int64_t kWindowLimit = 65535;  // of a size, stride, dilation or padding
+inline constexpr std::int64_t kShapeValueLimit = std::int64_t{1} << 22;
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compiler/onnx/operator.hpp"
+
+namespace vnpu::compiler {
+
+inline constexpr const char* kConvolutionAttributes = "auto_pad dilations group kernel_shape pads strides";
+
+/// A convolution of floats with the node's attributes. The bias may be kOmitted.
+TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bias);
+
+/// NumPy's matmul, of floats.
+TensorId multiply_matrices(GraphBuilder& build, TensorId left, TensorId right);
+
+/// Gemm, of floats, with the node's attributes. The addend may be kOmitted.
+TensorId general_product(OnnxNode& node, TensorId left, TensorId right, TensorId addend);
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/onnx/import.hpp"
+
+namespace onnx {
+class ValueInfoProto;
+}
+
+namespace vnpu::compiler {
+
+/// The type and fixed shape of each of the model's inputs. A symbolic dimension takes its value
+/// from the options; failing that a leading one is 1, and `assumptions` says so.
+std::vector<Tensor> resolve_inputs(const std::vector<const onnx::ValueInfoProto*>& declarations,
+                                   const ImportOptions& options,
+                                   std::vector<std::string>& assumptions);
+
+/// Throws InputError if the model declares an output with another type than `computed` has.
+void check_output_type(const onnx::ValueInfoProto& declaration, const Tensor& computed);
+
+}  // namespace vnpu::compiler

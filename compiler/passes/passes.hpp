@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/graph/graph.hpp"
+#include "spec/support/arithmetic.hpp"
+
+// The graph passes. None lets the value of an external constant decide the graph's structure, so a
+// model takes the same cycles with and without its file of weights.
+
+namespace vnpu::compiler {
+
+/// How much larger than its inputs a folded constant may be.
+inline constexpr std::int64_t kFoldingGrowthLimit = 512 * kMiB;
+
+/// Evaluates nodes whose inputs are all constant.
+void fold_constants(Graph& graph);
+/// The same, but keeps DequantizeLinear, which shows that weights can stay integers.
+void fold_quantised_constants(Graph& graph);
+
+/// Moves QuantizeLinear towards its source and DequantizeLinear towards its use, past operations
+/// that only select elements, and cancels the pairs that meet.
+void move_quantisation(Graph& graph);
+
+/// Makes integer products, and folds biases, batch norms, clamps and QuantizeLinear into products.
+void fuse_products(Graph& graph);
+
+/// Averages quantised values as integers.
+void average_in_integers(Graph& graph);
+
+/// Turns scalar constants into terms, and joins chains of Maps.
+void fuse_maps(Graph& graph);
+
+/// Replaces approximated functions of one 8-bit input by tables.
+void tabulate_maps(Graph& graph);
+
+/// Moves Maps of one input into the Pool, Reduce or Softmax next to them.
+void fuse_reductions(Graph& graph);
+
+/// Stores intermediate f32 tensors and weights in 16 bits.
+void lower_precision(Graph& graph, Precision precision);
+
+using StageObserver = std::function<void(std::string_view stage, const Graph&)>;
+
+/// Runs every pass, checking the graph after each. `observer` sees "import", then pass_names().
+void optimise(Graph& graph, Precision precision, const StageObserver& observer = {});
+
+std::vector<std::string> pass_names();
+
+}  // namespace vnpu::compiler

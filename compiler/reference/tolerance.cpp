@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "compiler/graph/edit.hpp"
+#include "compiler/graph/elements.hpp"
+#include "compiler/graph/shape.hpp"
+#include "compiler/reference/comparison.hpp"
+#include "compiler/reference/interpreter.hpp"
+
+// How far a correct NPU may be from the reference is measured, not guessed: the reference runs again
+// with an error injected wherever the NPU has freedom. See docs/checking.md.
+
+namespace vnpu::compiler {
+namespace {
+
+constexpr double kElementMargin = 4;  // times the largest effect of the injected errors
+constexpr double kTensorMargin = 2;   // times their root mean square
+constexpr int kTrials = 8;
+constexpr float kF32Unit = 0x1p-23F;
+
+/// Whether the NPU's result may differ from the reference's on the same inputs.
+bool has_freedom(const Graph& graph, const Node& node) {
+  const DataType input = graph.tensors[node.inputs[0]].type;
+  if (const auto* map = std::get_if<Map>(&node.operation)) {
+    return approximated_terms(map->expression) > 0;
+  }
+  if (const Reduction* reduction = reduction_of(node.operation)) {
+    const bool order_matters =
+        reduction->reducer < Reducer::minimum && is_float(result_type(reduction->before, input));
+    return order_matters ||
+           approximated_terms(reduction->before) + approximated_terms(reduction->after) > 0;
+  }
+  return is_product(node.operation) ? is_float(input) : !is_movement(node.operation);
+}
+
+std::vector<bool> find_inexact_tensors(const Graph& graph) {
+  std::vector<bool> inexact(graph.tensors.size());
+  for (const Node& node : graph.nodes) {
+    inexact[node.output] = has_freedom(graph, node) ||
+                           std::ranges::any_of(node.inputs, [&](TensorId id) { return inexact[id]; });
+  }
+  return inexact;
+}
+
+/// How many values a node adds up for each result.
+std::int64_t summed_values(const Graph& graph, const Node& node) {
+  const Shape& input = graph.tensors[node.inputs[0]].shape;
+  if (const auto* softmax = std::get_if<Softmax>(&node.operation)) {
+    return input[softmax->axis];
+  }
+  if (const auto* pool = std::get_if<Pool>(&node.operation)) {
+    std::int64_t taps = 1;
+    for (std::size_t axis = 0; axis < pool->window.size(); ++axis) {
+      taps *= std::min(pool->window[axis].size, input[axis + 2]);
+    }
+    return taps;
+  }
+  if (std::holds_alternative<Convolution>(node.operation)) {
+    const Shape& weights = graph.tensors[node.inputs[1]].shape;
+    return element_count(weights) / weights[0];
+  }
+  if (std::holds_alternative<Reduce>(node.operation)) {
+    return element_count(input) / element_count(graph.tensors[node.output].shape);
+  }
+  return is_product(node.operation) ? input.back() : 1;
+}
+
+/// The largest relative distance between neighbouring values; 0 for integers.
+float last_place(DataType type) {
+  if (type == DataType::f16) return 0x1p-10F;
+  if (type == DataType::bf16) return 0x1p-7F;
+  return type == DataType::f32 ? kF32Unit : 0;
+}
+
+float root_mean_square(const std::vector<float>& values) {
+  double total = 0;
+  for (const double value : values) {
+    total += std::isfinite(value) ? value * value : 0;
+  }
+  return static_cast<float>(std::sqrt(total / static_cast<double>(values.size())));
+}
+
+/// Spoils the results of inexact nodes somewhat more than a correct NPU would.
+class ErrorInjector {
+ public:
+  ErrorInjector(const Graph& graph, const std::vector<bool>& inexact, int seed)
+      : graph_(graph), inexact_(inexact), random_(seed + 1) {}
+
+  void operator()(const Node& node, Bytes& bytes) {
+    const Tensor& tensor = graph_.tensors[node.output];
+    const bool is_free = has_freedom(graph_, node);
+    std::vector<float> values(element_count(tensor.shape));
+    load_reals(tensor.type, bytes.data(), values);
+    if (is_float(tensor.type) && is_free) {
+      spoil_reals(node, values);
+    } else if (is_8_bit(tensor.type) && inexact_[node.output] && !is_movement(node.operation)) {
+      spoil_integers(values);
+    } else if (is_free && size_of(tensor.type) == 2) {
+      spoil_integers(values);
+    } else {
+      return;
+    }
+    store_reals(tensor.type, values, bytes.data());
+  }
+
+ private:
+  /// Uniform in [-1, 1).
+  float noise() { return (static_cast<float>(random_()) * 0x1p-30F) - 1; }
+
+  void spoil_reals(const Node& node, std::vector<float>& values) {
+    // The roundings of a sum add up like a random walk, and cancellation leaves them in place
+    // where the result is small: hence a share of the tensor's typical size.
+    const auto count = static_cast<float>(summed_values(graph_, node));
+    const float arithmetic = kF32Unit * (16 + (2 * std::sqrt(count)));
+    const float typical = root_mean_square(values);
+    const DataType type = graph_.tensors[node.output].type;
+    const float rounding = last_place(type);
+    const float subnormal = type == DataType::f16 ? 0x1p-24F : 0;
+    for (float& value : values) {
+      const float size = std::fabs(value);
+      if (std::isfinite(size)) {
+        value += noise() * ((rounding * size) + subnormal + (arithmetic * (size + typical)));
+      }
+    }
+  }
+
+  /// Any error at all moves a value that lies near a rounding boundary by a whole step.
+  void spoil_integers(std::vector<float>& values) {
+    for (std::size_t left = 4 + (values.size() / 64); left > 0; --left) {
+      values[random_() % values.size()] += noise() < 0 ? -1 : 1;
+    }
+  }
+
+  const Graph& graph_;
+  const std::vector<bool>& inexact_;
+  std::minstd_rand random_;
+};
+
+Tensor with_data(Tensor tensor, Bytes bytes) {
+  tensor.data = std::make_shared<const Bytes>(std::move(bytes));
+  return tensor;
+}
+
+/// Widens `tolerance` to cover one trial.
+void allow_for(const Comparison& trial, Tolerance& tolerance) {
+  if (std::isfinite(trial.largest_error)) {
+    tolerance.absolute = std::max(tolerance.absolute, kElementMargin * trial.largest_error);
+    tolerance.root_mean_square = std::max(tolerance.root_mean_square.value_or(0),
+                                          kTensorMargin * trial.root_mean_square_error);
+  }
+}
+
+}  // namespace
+
+std::vector<Comparison> check_outputs(const Graph& graph, const std::vector<Bytes>& inputs,
+                                      const std::vector<Bytes>& outputs) {
+  const std::vector<bool> inexact = find_inexact_tensors(graph);
+  std::vector<Tensor> expected;
+  std::vector<Tensor> actual;
+  std::vector<Comparison> results;
+  for (Bytes& value : run_reference(graph, inputs)) {
+    const Tensor& tensor = graph.tensors[graph.outputs[results.size()]];
+    expected.push_back(with_data(tensor, std::move(value)));
+    actual.push_back(with_data(tensor, outputs.at(results.size())));
+    results.push_back(compare_tensors(expected.back(), actual.back(), {}));
+  }
+  // Trials only widen a tolerance, so stopping once all outputs match changes no verdict.
+  for (int trial = 0; trial < kTrials; ++trial) {
+    std::vector<Bytes> spoiled;
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      if (results[index].matches || !inexact[graph.outputs[index]]) {
+        continue;
+      }
+      if (spoiled.empty()) {
+        spoiled = run_reference(graph, inputs, ErrorInjector(graph, inexact, trial));
+      }
+      Tolerance tolerance = results[index].tolerance;
+      tolerance.relative = last_place(expected[index].type);
+      allow_for(compare_tensors(expected[index], with_data(expected[index], spoiled[index]), {}),
+                tolerance);
+      results[index] = compare_tensors(expected[index], actual[index], tolerance);
+    }
+  }
+  return results;
+}
+
+}  // namespace vnpu::compiler

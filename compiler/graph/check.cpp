@@ -34,7 +34,6 @@ class NodeChecker {
   void operator()(const Convolution& convolution) const {
     check_product(convolution.stage, 4);
     const Shape& weights = input(1).shape;
-    require(input(1).is_constant, "constant weights");
     require(weights[1] * convolution.groups == input(0).shape[1] &&
                 weights[0] % convolution.groups == 0 && weights[0] == output_.shape[1] &&
                 input(0).shape[0] == output_.shape[0],
@@ -229,18 +228,26 @@ void check_graph(const Graph& graph) {
   for (const TensorId input : graph.inputs) {
     define(input, "the inputs");
   }
+  std::vector<bool> is_static;  // constant, or will be once constants are folded
+  for (const Tensor& tensor : graph.tensors) {
+    is_static.push_back(tensor.is_constant);
+  }
   std::unordered_set<std::string_view> names;
   for (const Node& node : graph.nodes) {
     ensure(names.insert(node.name).second, node.name, "a unique name");
     ensure(!node.inputs.empty() && std::ranges::all_of(node.inputs, is_defined), node.name,
            "inputs that are defined earlier");
     define(node.output, node.name);
+    is_static[node.output] =
+        std::ranges::all_of(node.inputs, [&](TensorId id) { return is_static[id]; });
     for (const TensorId input : node.inputs) {
       ensure(!is_movement(node.operation) ||
                  graph.tensors[input].type == graph.tensors[node.output].type,
              node.name, "inputs of the output's type");
     }
     std::visit(NodeChecker(graph, node), node.operation);
+    ensure(!std::holds_alternative<Convolution>(node.operation) || is_static[node.inputs[1]],
+           node.name, "constant weights");
   }
   ensure(std::ranges::all_of(graph.outputs, is_defined), "the outputs", "tensors that are defined");
   const std::vector<int> uses = count_uses(graph);

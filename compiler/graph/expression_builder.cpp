@@ -4,15 +4,15 @@
 
 namespace vnpu::compiler {
 
-const Term& Operand::term() const { return builder->terms_[index]; }
+const Term& Formula::term() const { return builder->terms_[index]; }
 
-Operand Operand::as(DataType target) const {
+Formula Formula::as(DataType target) const {
   return type() == target ? *this : builder->append({Function::convert, target, {index, -1, -1}});
 }
 
-Operand Operand::widened() const { return is_float(type()) ? as(DataType::f32) : *this; }
+Formula Formula::widened() const { return is_float(type()) ? as(DataType::f32) : *this; }
 
-Operand Operand::constant(double value) const {
+Formula Formula::constant(double value) const {
   Term result{Function::constant, type()};
   if (is_float(result.type)) {
     result.real = static_cast<float>(value);
@@ -22,7 +22,7 @@ Operand Operand::constant(double value) const {
   return builder->append(result);
 }
 
-Operand ExpressionBuilder::input(int number, DataType type) {
+Formula ExpressionBuilder::input(int number, DataType type) {
   for (std::size_t index = 0; index < terms_.size(); ++index) {
     if (terms_[index].function == Function::input && terms_[index].integer == number) {
       return {this, static_cast<int>(index)};
@@ -31,14 +31,14 @@ Operand ExpressionBuilder::input(int number, DataType type) {
   return append({.function = Function::input, .type = type, .integer = number});
 }
 
-Operand ExpressionBuilder::append(Term term) {
+Formula ExpressionBuilder::append(Term term) {
   terms_.push_back(std::move(term));
   return {this, static_cast<int>(terms_.size()) - 1};
 }
 
-Operand ExpressionBuilder::splice(const Expression& expression,
-                                  const std::vector<Operand>& inputs) {
-  std::vector<Operand> copies;
+Formula ExpressionBuilder::splice(const Expression& expression,
+                                  const std::vector<Formula>& inputs) {
+  std::vector<Formula> copies;
   for (Term term : expression.terms) {
     for (int& operand : term.operands) {
       operand = operand < 0 ? operand : copies[operand].index;
@@ -48,7 +48,7 @@ Operand ExpressionBuilder::splice(const Expression& expression,
   return copies.empty() ? inputs.at(0) : copies.back();
 }
 
-Expression ExpressionBuilder::finish(Operand result) const {
+Expression ExpressionBuilder::finish(Formula result) const {
   std::vector<bool> needed(result.index + 1);
   needed.back() = true;
   for (int index = result.index; index >= 0; --index) {
@@ -71,7 +71,7 @@ Expression ExpressionBuilder::finish(Operand result) const {
   return expression;
 }
 
-Operand compute(Function function, Operand a, Operand b, Operand c) {
+Formula compute(Function function, Formula a, Formula b, Formula c) {
   const bool compares =
       function == Function::less || function == Function::less_equal || function == Function::equal;
   const DataType type = (function == Function::select ? b : a).type();
@@ -86,8 +86,8 @@ Expression conversion(DataType from, DataType to) {
 
 Expression binary_expression(Function function, DataType type) {
   ExpressionBuilder builder;
-  const Operand left = builder.input(0, type).widened();
-  const Operand right = builder.input(1, type).widened();
+  const Formula left = builder.input(0, type).widened();
+  const Formula right = builder.input(1, type).widened();
   return builder.finish(compute(function, left, right).as(type));
 }
 

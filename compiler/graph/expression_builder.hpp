@@ -10,45 +10,45 @@ namespace vnpu::compiler {
 class ExpressionBuilder;
 
 /// A term of an expression that is being built.
-struct Operand {
+struct Formula {
   ExpressionBuilder* builder = nullptr;
   int index = -1;
 
   [[nodiscard]] const Term& term() const;
   [[nodiscard]] DataType type() const { return term().type; }
   /// Converted, unless it has that type already.
-  [[nodiscard]] Operand as(DataType target) const;
+  [[nodiscard]] Formula as(DataType target) const;
   /// As f32 if it is a float: the type to compute in.
-  [[nodiscard]] Operand widened() const;
+  [[nodiscard]] Formula widened() const;
   /// A constant of the same type.
-  [[nodiscard]] Operand constant(double value) const;
+  [[nodiscard]] Formula constant(double value) const;
 };
 
 /// Never merges terms by value, so an expression's structure does not depend on its constants.
 class ExpressionBuilder {
  public:
-  Operand input(int number, DataType type);
-  Operand append(Term term);
+  Formula input(int number, DataType type);
+  Formula append(Term term);
   /// Copies in `expression`, with `inputs` in place of its own.
-  Operand splice(const Expression& expression, const std::vector<Operand>& inputs);
+  Formula splice(const Expression& expression, const std::vector<Formula>& inputs);
   /// The terms that `result` needs.
-  [[nodiscard]] Expression finish(Operand result) const;
+  [[nodiscard]] Expression finish(Formula result) const;
 
  private:
-  friend struct Operand;
+  friend struct Formula;
   std::vector<Term> terms_;
 };
 
-Operand compute(Function function, Operand a, Operand b = {}, Operand c = {});
+Formula compute(Function function, Formula a, Formula b = {}, Formula c = {});
 
-inline Operand operator+(Operand a, Operand b) { return compute(Function::add, a, b); }
-inline Operand operator-(Operand a, Operand b) { return compute(Function::subtract, a, b); }
-inline Operand operator*(Operand a, Operand b) { return compute(Function::multiply, a, b); }
-inline Operand operator/(Operand a, Operand b) { return compute(Function::divide, a, b); }
-inline Operand operator-(Operand a) { return compute(Function::negate, a); }
-inline Operand operator+(Operand a, double b) { return a + a.constant(b); }
-inline Operand operator-(Operand a, double b) { return a - a.constant(b); }
-inline Operand operator*(Operand a, double b) { return a * a.constant(b); }
+inline Formula operator+(Formula a, Formula b) { return compute(Function::add, a, b); }
+inline Formula operator-(Formula a, Formula b) { return compute(Function::subtract, a, b); }
+inline Formula operator*(Formula a, Formula b) { return compute(Function::multiply, a, b); }
+inline Formula operator/(Formula a, Formula b) { return compute(Function::divide, a, b); }
+inline Formula operator-(Formula a) { return compute(Function::negate, a); }
+inline Formula operator+(Formula a, double b) { return a + a.constant(b); }
+inline Formula operator-(Formula a, double b) { return a - a.constant(b); }
+inline Formula operator*(Formula a, double b) { return a * a.constant(b); }
 
 /// Input 0 as another type.
 Expression conversion(DataType from, DataType to);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "compiler/graph/expression.hpp"
+#include "compiler/graph/optimisations.hpp"
 #include "spec/data_type.hpp"
 
 // The graph IR: a few general operations on tensors of fixed shape. Shapes are ONNX's; where a
@@ -169,6 +170,7 @@ struct Graph {
   std::vector<std::string> assumptions;   // a sentence for each choice that the model left open
   std::vector<std::string> bound_inputs;  // fixed at compile time, and so not in `inputs`
   std::string model_hash;
+  OptimisationCounts applied;
 };
 
 enum class Precision : std::uint8_t { fp16, bf16, fp32 };

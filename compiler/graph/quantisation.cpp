@@ -18,8 +18,8 @@ bool is_map_of_three(const Graph& graph, const Node& node, DataType real,
 
 Expression quantise_expression(DataType real, DataType scale, DataType quantised) {
   ExpressionBuilder builder;
-  const Operand value = builder.input(0, real).as(DataType::f32);
-  const Operand steps = compute(Function::round, value / builder.input(1, scale).widened());
+  const Formula value = builder.input(0, real).as(DataType::f32);
+  const Formula steps = compute(Function::round, value / builder.input(1, scale).widened());
   return builder.finish((steps + builder.input(2, quantised).as(DataType::f32)).as(quantised));
 }
 
@@ -27,8 +27,8 @@ Expression dequantise_expression(DataType quantised, DataType scale, DataType re
   ExpressionBuilder builder;
   // Narrow integers and their differences are exact in f32, which saves a conversion.
   const DataType difference = size_of(quantised) <= 2 ? DataType::f32 : quantised;
-  const Operand value = builder.input(0, quantised).as(difference);
-  const Operand steps = (value - builder.input(2, quantised).as(difference)).as(DataType::f32);
+  const Formula value = builder.input(0, quantised).as(difference);
+  const Formula steps = (value - builder.input(2, quantised).as(difference)).as(DataType::f32);
   return builder.finish((steps * builder.input(1, scale).widened()).as(real));
 }
 

@@ -12,11 +12,10 @@ namespace vnpu::compiler {
 namespace {
 
 constexpr std::array kFunctionNames = {
-    "input",       "constant",  "lookup",  "convert", "add",     "subtract", "multiply",
-    "divide",      "remainder", "minimum", "maximum", "negate",  "absolute", "square_root",
-    "round",       "floor",     "ceiling", "bit_and", "bit_or",  "bit_xor",  "less",
-    "less_equal",  "equal",     "select",  "exp",     "log",     "tanh",     "erf",
-    "power"};
+    "input",     "constant", "lookup",  "convert", "add",      "subtract",    "multiply", "divide",
+    "remainder", "minimum",  "maximum", "negate",  "absolute", "square_root", "round",    "floor",
+    "ceiling",   "bit_and",  "bit_or",  "bit_xor", "less",     "less_equal",  "equal",    "select",
+    "exp",       "log",      "tanh",    "erf",     "power"};
 static_assert(kFunctionNames.size() == static_cast<std::size_t>(Function::power) + 1);
 
 constexpr std::array kReducerNames = {"sum", "mean", "product", "minimum", "maximum"};
@@ -94,7 +93,9 @@ std::string details(const Slice& slice) {
 
 std::string details(const MatrixProduct& product) { return details(product.stage); }
 std::string details(const Map& map) { return expression_line("value", map.expression); }
-std::string details(const Pool& pool) { return window_lines(pool.window) + details(pool.reduction); }
+std::string details(const Pool& pool) {
+  return window_lines(pool.window) + details(pool.reduction);
+}
 std::string details(const Reduce& reduce) { return details(reduce.reduction); }
 std::string details(const Reshape& /*reshape*/) { return ""; }
 std::string details(const Concat& concat) { return fmt::format("    axis: {}\n", concat.axis); }
@@ -132,8 +133,8 @@ std::string to_text(const Graph& graph) {
     text += tensor_line("input", graph, input);
   }
   for (const Node& node : graph.nodes) {
-    text += fmt::format("{} '{}' from {}\n", kind_of(node.operation), node.name,
-                        join(node.onnx_nodes));
+    text +=
+        fmt::format("{} '{}' from {}\n", kind_of(node.operation), node.name, join(node.onnx_nodes));
     for (const TensorId input : node.inputs) {
       text += tensor_line("    in ", graph, input);
     }

@@ -23,8 +23,9 @@ void GraphBuilder::load_source(TensorId id) {
   if (!tensor.is_constant) {
     const auto given = given_.find(tensor.name);
     if (given == given_.end()) {
-      throw InputError(fmt::format(
-          "a shape depends on the value of input '{0}'; give it with --input {0}=FILE", tensor.name));
+      throw InputError(
+          fmt::format("a shape depends on the value of input '{0}'; give it with --input {0}=FILE",
+                      tensor.name));
     }
     if (given->second.type != tensor.type ||
         element_count(given->second.shape) != element_count(tensor.shape)) {
@@ -113,7 +114,8 @@ TensorId GraphBuilder::emit(Operation operation, std::vector<TensorId> inputs, D
   if (is_empty) {
     throw InputError("it reads or writes a tensor with no elements, which is not supported");
   }
-  graph_.nodes.push_back({node_name_, {node_name_}, std::move(operation), std::move(inputs), output});
+  graph_.nodes.push_back(
+      {node_name_, {node_name_}, std::move(operation), std::move(inputs), output});
   return output;
 }
 
@@ -197,9 +199,9 @@ TensorId GraphBuilder::map(Expression expression, std::vector<TensorId> inputs) 
 }
 
 TensorId GraphBuilder::map(const std::vector<TensorId>& inputs,
-                           const std::function<Operand(const Operands&)>& build) {
+                           const std::function<Formula(const Formulas&)>& build) {
   ExpressionBuilder builder;
-  Operands operands;
+  Formulas operands;
   std::optional<DataType> float_type;
   for (const TensorId input : inputs) {
     operands.push_back(builder.input(static_cast<int>(operands.size()), type(input)).widened());
@@ -207,9 +209,10 @@ TensorId GraphBuilder::map(const std::vector<TensorId>& inputs,
       float_type = type(input);
     }
   }
-  const Operand result = build(operands);
-  return map(builder.finish(is_float(result.type()) && float_type ? result.as(*float_type) : result),
-             inputs);
+  const Formula result = build(operands);
+  return map(
+      builder.finish(is_float(result.type()) && float_type ? result.as(*float_type) : result),
+      inputs);
 }
 
 TensorId GraphBuilder::binary(Function function, TensorId left, TensorId right) {
@@ -223,7 +226,7 @@ TensorId GraphBuilder::convert(TensorId input, DataType type) {
     return input;
   }
   ExpressionBuilder builder;
-  const Operand value = builder.input(0, from).widened();
+  const Formula value = builder.input(0, from).widened();
   return map(builder.finish((is_float(type) ? value.as(DataType::f32) : value).as(type)), {input});
 }
 

@@ -10,7 +10,7 @@
 
 namespace vnpu::compiler {
 
-using Operands = std::vector<Operand>;
+using Formulas = std::vector<Formula>;
 
 /// Appends operations to a graph, working out their shapes. What does not fit together is an
 /// InputError. Tensors are returned by value, since adding one moves the others.
@@ -25,7 +25,9 @@ class GraphBuilder {
 
   [[nodiscard]] Graph& graph() { return graph_; }
   [[nodiscard]] Shape shape(TensorId id) const { return graph_.tensors[id].shape; }
-  [[nodiscard]] std::int64_t rank(TensorId id) const { return std::ssize(graph_.tensors[id].shape); }
+  [[nodiscard]] std::int64_t rank(TensorId id) const {
+    return std::ssize(graph_.tensors[id].shape);
+  }
   [[nodiscard]] DataType type(TensorId id) const { return graph_.tensors[id].type; }
   /// Whether it depends on constants alone.
   [[nodiscard]] bool is_static(TensorId id) const { return origins_[id].is_static; }
@@ -52,7 +54,7 @@ class GraphBuilder {
   TensorId map(Expression expression, std::vector<TensorId> inputs);
   /// `build` gets floats as f32. A float result gets the type of the first float input.
   TensorId map(const std::vector<TensorId>& inputs,
-               const std::function<Operand(const Operands&)>& build);
+               const std::function<Formula(const Formulas&)>& build);
   TensorId binary(Function function, TensorId left, TensorId right);
   TensorId convert(TensorId input, DataType type);
 

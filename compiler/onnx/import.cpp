@@ -143,7 +143,8 @@ class Translator {
 
   OnnxNode decode(onnx::NodeProto& proto) {
     const OnnxOperator& definition = onnx_operators().at(operator_name(proto));
-    if (proto.input_size() < definition.least_inputs || proto.input_size() > definition.most_inputs) {
+    if (proto.input_size() < definition.least_inputs ||
+        proto.input_size() > definition.most_inputs) {
       const bool too_few = proto.input_size() < definition.least_inputs;
       throw InputError(fmt::format("it has {} inputs, but takes at {} {}", proto.input_size(),
                                    too_few ? "least" : "most",
@@ -208,7 +209,7 @@ Graph import_model(Bytes model, const std::string& path, const ImportOptions& op
   onnx::ModelProto proto = parse_model(model);
   model = Bytes();
   Translator(graph, path, options).translate(std::move(proto));
-  optimise(graph, options.precision, options.after_stage);
+  optimise(graph, options.precision, options.optimisations, options.after_stage);
   return graph;
 } catch (const InputError& error) {
   throw InputError(fmt::format("{}: {}", path, error.what()));

@@ -14,6 +14,7 @@ namespace vnpu::compiler {
 
 struct ImportOptions {
   Precision precision = Precision::fp16;
+  Optimisations optimisations;
   std::map<std::string, Shape> shapes;             // by input name
   std::map<std::string, std::int64_t> dimensions;  // by symbol
   /// The inputs that the user gave, by name; others are ignored. Their shapes fix the symbolic

@@ -27,7 +27,8 @@ TensorId typed_input(const OnnxNode& node, std::size_t index, bool (*is_allowed)
                      const char* kind) {
   const DataType type = node.build.type(node.input(index));
   if (!is_allowed(type)) {
-    throw InputError(fmt::format("input {} is {}; only {} are supported", index, name_of(type), kind));
+    throw InputError(
+        fmt::format("input {} is {}; only {} are supported", index, name_of(type), kind));
   }
   return node.input(index);
 }
@@ -50,12 +51,13 @@ TensorId OnnxNode::float_input(std::size_t index) const {
 }
 
 TensorId OnnxNode::number_input(std::size_t index) const {
-  return typed_input(*this, index, [](DataType type) { return type != DataType::mask; }, "numbers");
+  return typed_input(
+      *this, index, [](DataType type) { return type != DataType::mask; }, "numbers");
 }
 
 Shape OnnxNode::integers_from(std::size_t index) const {
-  return integers_of(build.value(
-      typed_input(*this, index, [](DataType type) { return !is_float(type); }, "integers")));
+  return integers_of(build.value(typed_input(
+      *this, index, [](DataType type) { return !is_float(type); }, "integers")));
 }
 
 std::optional<Shape> OnnxNode::list(std::string_view name, std::size_t index) const {

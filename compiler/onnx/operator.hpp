@@ -54,7 +54,8 @@ struct OnnxNode {
 
   [[nodiscard]] bool has(std::string_view name) const { return attributes.contains(name); }
   /// Without a fallback the attribute is required.
-  [[nodiscard]] std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback = {}) const;
+  [[nodiscard]] std::int64_t integer(std::string_view name,
+                                     std::optional<std::int64_t> fallback = {}) const;
   [[nodiscard]] float real(std::string_view name, std::optional<float> fallback = {}) const;
   [[nodiscard]] std::string text(std::string_view name, std::optional<std::string> fallback) const;
   [[nodiscard]] Shape integers(std::string_view name, std::optional<Shape> fallback = {}) const;

@@ -41,9 +41,10 @@ std::string declared_shape_text(const Declaration& input) {
 
 bool fits(const Declaration& input, const Shape& shape) {
   return !input.type().tensor_type().has_shape() ||
-         std::ranges::equal(dimensions_of(input), shape, [](const Dimension& wanted, std::int64_t extent) {
-           return !is_fixed(wanted) || wanted.dim_value() == extent;
-         });
+         std::ranges::equal(dimensions_of(input), shape,
+                            [](const Dimension& wanted, std::int64_t extent) {
+                              return !is_fixed(wanted) || wanted.dim_value() == extent;
+                            });
 }
 
 DataType declared_type(const Declaration& declaration) {
@@ -61,7 +62,8 @@ void check_names(const Options& options, const std::vector<std::string>& known, 
   for (const auto& [name, value] : options) {
     if (std::ranges::find(known, name) == known.end()) {
       throw InputError(fmt::format("the model has no {} '{}' (it has: {}){}", what, name,
-                                   known.empty() ? "none" : join(known), did_you_mean(name, known)));
+                                   known.empty() ? "none" : join(known),
+                                   did_you_mean(name, known)));
     }
   }
 }
@@ -94,7 +96,8 @@ class ShapeResolver {
     const auto learnt = shapes_.find(input.name());
     if (!input.type().tensor_type().has_shape()) {
       if (learnt == shapes_.end()) {
-        throw InputError(fmt::format("it has no shape; give one with --shape {}=...", input.name()));
+        throw InputError(
+            fmt::format("it has no shape; give one with --shape {}=...", input.name()));
       }
       return learnt->second;
     }
@@ -129,7 +132,8 @@ class ShapeResolver {
     }
   }
 
-  std::int64_t assume_batch(const Declaration& input, const Dimension& dimension, std::size_t axis) {
+  std::int64_t assume_batch(const Declaration& input, const Dimension& dimension,
+                            std::size_t axis) {
     const std::string remedy = has_symbol(dimension)
                                    ? fmt::format("--dim {}=N", dimension.dim_param())
                                    : fmt::format("--shape {}=...", input.name());

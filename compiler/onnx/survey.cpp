@@ -50,7 +50,8 @@ std::string node_name(const onnx::GraphProto& graph, int index) {
 
 void check_operators(const onnx::GraphProto& graph) {
   if (graph.node_size() > kNodeLimit) {
-    throw InputError(fmt::format("it has {} nodes; the limit is {}", graph.node_size(), kNodeLimit));
+    throw InputError(
+        fmt::format("it has {} nodes; the limit is {}", graph.node_size(), kNodeLimit));
   }
   std::map<std::string, std::vector<std::string>> unsupported;
   for (int index = 0; index < graph.node_size(); ++index) {
@@ -64,7 +65,8 @@ void check_operators(const onnx::GraphProto& graph) {
     list += fmt::format("\n  {}: {} {}", name, nodes.size() == 1 ? "node" : "nodes", join(nodes));
   }
   if (!list.empty()) {
-    throw InputError("it has unsupported operators (docs/operators.md lists the supported ones):" + list);
+    throw InputError("it has unsupported operators (docs/operators.md lists the supported ones):" +
+                     list);
   }
 }
 
@@ -103,7 +105,8 @@ std::vector<int> topological_order(const onnx::GraphProto& graph) {
   }
   for (int index = 0; index < graph.node_size(); ++index) {
     if (waiting[index] > 0) {
-      throw InputError(fmt::format("node '{}' depends on a cycle in the graph", node_name(graph, index)));
+      throw InputError(
+          fmt::format("node '{}' depends on a cycle in the graph", node_name(graph, index)));
     }
   }
   return order;

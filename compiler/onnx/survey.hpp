@@ -26,7 +26,8 @@ std::string node_name(const onnx::GraphProto& graph, int index);
 /// Lists every node whose operator is not supported.
 void check_operators(const onnx::GraphProto& graph);
 
-/// The nodes' indices with producers before consumers: the file's own order if it has that property.
+/// The nodes' indices with producers before consumers: the file's own order if it has that
+/// property.
 std::vector<int> topological_order(const onnx::GraphProto& graph);
 
 }  // namespace vnpu::compiler

@@ -108,7 +108,8 @@ DataType data_type_from_onnx(std::int64_t code) {
   if (const auto found = types.find(code); found != types.end()) {
     return found->second;
   }
-  const bool has_name = code == static_cast<int>(code) && TensorProto::DataType_IsValid(static_cast<int>(code));
+  const bool has_name =
+      code == static_cast<int>(code) && TensorProto::DataType_IsValid(static_cast<int>(code));
   throw InputError(fmt::format(
       "element type {} is not supported; use FLOAT, FLOAT16, BFLOAT16, BOOL or an integer of 8 to "
       "64 bits",
@@ -117,7 +118,8 @@ DataType data_type_from_onnx(std::int64_t code) {
 
 void check_shape(const Shape& shape) {
   if (std::ssize(shape) > kRankLimit) {
-    throw InputError(fmt::format("a tensor has {} axes; the limit is {}", shape.size(), kRankLimit));
+    throw InputError(
+        fmt::format("a tensor has {} axes; the limit is {}", shape.size(), kRankLimit));
   }
   std::int64_t elements = 1;
   for (const std::int64_t extent : shape) {

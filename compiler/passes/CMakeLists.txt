@@ -1,1 +1,14 @@
-vnpu_add_library(vnpu_passes SOURCES passes.cpp PUBLIC vnpu_graph)
+vnpu_add_library(
+  vnpu_passes
+  SOURCES fold_constants.cpp
+          fuse_maps.cpp
+          fuse_products.cpp
+          move_quantisation.cpp
+          passes.cpp
+          precision.cpp
+          quantised_arithmetic.cpp
+          rewriter.cpp
+  PUBLIC vnpu_graph
+  PRIVATE vnpu_reference Boost::headers)
+target_compile_options(vnpu_passes PRIVATE -O2)
+set_target_properties(vnpu_passes PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

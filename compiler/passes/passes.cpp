@@ -11,23 +11,24 @@ struct NamedPass {
   std::function<void(Graph&)> run;
 };
 
-std::vector<NamedPass> pipeline(Precision precision) {
+std::vector<NamedPass> pipeline(Precision precision, Optimisations optimisations) {
   return {
       {"fold-constants", fold_quantised_constants},
       {"move-quantisation", move_quantisation},
-      {"fuse-products", fuse_products},
+      {"fuse-products", [=](Graph& graph) { fuse_products(graph, optimisations); }},
+      {"quantised-arithmetic", simplify_quantised_arithmetic},
       {"fold-dequantisation", fold_constants},
-      {"integer-averages", average_in_integers},
-      {"fuse-maps", fuse_maps},
+      {"fuse-maps", [=](Graph& graph) { fuse_maps(graph, optimisations); }},
       {"tabulate-maps", tabulate_maps},
-      {"fuse-reductions", fuse_reductions},
+      {"fuse-reductions", [=](Graph& graph) { fuse_reductions(graph, optimisations); }},
       {"precision", [precision](Graph& graph) { lower_precision(graph, precision); }},
   };
 }
 
 }  // namespace
 
-void optimise(Graph& graph, Precision precision, const StageObserver& observer) {
+void optimise(Graph& graph, Precision precision, Optimisations optimisations,
+              const StageObserver& observer) {
   const auto finish_stage = [&](std::string_view name) {
     remove_unused(graph);
     make_node_names_unique(graph);
@@ -37,7 +38,7 @@ void optimise(Graph& graph, Precision precision, const StageObserver& observer) 
     }
   };
   finish_stage("import");
-  for (const NamedPass& pass : pipeline(precision)) {
+  for (const NamedPass& pass : pipeline(precision, optimisations)) {
     pass.run(graph);
     finish_stage(pass.name);
   }
@@ -45,7 +46,7 @@ void optimise(Graph& graph, Precision precision, const StageObserver& observer) 
 
 std::vector<std::string> pass_names() {
   std::vector<std::string> names;
-  for (const NamedPass& pass : pipeline({})) {
+  for (const NamedPass& pass : pipeline({}, {})) {
     names.emplace_back(pass.name);
   }
   return names;

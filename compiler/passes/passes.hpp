@@ -26,19 +26,19 @@ void fold_quantised_constants(Graph& graph);
 void move_quantisation(Graph& graph);
 
 /// Makes integer products, and folds biases, batch norms, clamps and QuantizeLinear into products.
-void fuse_products(Graph& graph);
+void fuse_products(Graph& graph, Optimisations optimisations);
 
-/// Averages quantised values as integers.
-void average_in_integers(Graph& graph);
+/// Averages quantised values as integers, and gathers the scales of a quantised Add, Sub or Mul.
+void simplify_quantised_arithmetic(Graph& graph);
 
 /// Turns scalar constants into terms, and joins chains of Maps.
-void fuse_maps(Graph& graph);
+void fuse_maps(Graph& graph, Optimisations optimisations);
 
 /// Replaces approximated functions of one 8-bit input by tables.
 void tabulate_maps(Graph& graph);
 
 /// Moves Maps of one input into the Pool, Reduce or Softmax next to them.
-void fuse_reductions(Graph& graph);
+void fuse_reductions(Graph& graph, Optimisations optimisations);
 
 /// Stores intermediate f32 tensors and weights in 16 bits.
 void lower_precision(Graph& graph, Precision precision);
@@ -46,7 +46,8 @@ void lower_precision(Graph& graph, Precision precision);
 using StageObserver = std::function<void(std::string_view stage, const Graph&)>;
 
 /// Runs every pass, checking the graph after each. `observer` sees "import", then pass_names().
-void optimise(Graph& graph, Precision precision, const StageObserver& observer = {});
+void optimise(Graph& graph, Precision precision, Optimisations optimisations,
+              const StageObserver& observer = {});
 
 std::vector<std::string> pass_names();
 

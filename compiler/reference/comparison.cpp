@@ -81,9 +81,10 @@ std::string describe(const Comparison& comparison) {
   if (comparison.matches) {
     return comparison.largest_error == 0
                ? fmt::format("'{}' matches exactly", comparison.name)
-               : fmt::format("'{}' matches: relative L2 error {:.3g}, largest error {:.3g} (allowed {})",
-                             comparison.name, comparison.relative_l2_error,
-                             comparison.largest_error, allowed);
+               : fmt::format(
+                     "'{}' matches: relative L2 error {:.3g}, largest error {:.3g} (allowed {})",
+                     comparison.name, comparison.relative_l2_error, comparison.largest_error,
+                     allowed);
   }
   std::vector<std::string> position;
   for (const std::int64_t index : comparison.position) {
@@ -91,10 +92,12 @@ std::string describe(const Comparison& comparison) {
   }
   const std::string extent =
       comparison.wrong_elements > 0
-          ? fmt::format("in {} of {} elements, first", comparison.wrong_elements, comparison.elements)
+          ? fmt::format("in {} of {} elements, first", comparison.wrong_elements,
+                        comparison.elements)
           : fmt::format("by {:.3g} root mean square, most", comparison.root_mean_square_error);
-  return fmt::format("'{}' differs {} at [{}]: expected {:.9g}, actual {:.9g} ({})", comparison.name,
-                     extent, join(position), comparison.expected, comparison.actual,
+  return fmt::format("'{}' differs {} at [{}]: expected {:.9g}, actual {:.9g} ({})",
+                     comparison.name, extent, join(position), comparison.expected,
+                     comparison.actual,
                      comparison.demands_equality() ? "must be equal" : "allowed " + allowed);
 }
 

@@ -36,7 +36,8 @@ std::vector<Tensor> tensors_with_inputs(const Graph& graph, const std::vector<By
 
 }  // namespace
 
-Bytes evaluate(const Operation& operation, const std::vector<Tensor>& inputs, const Tensor& output) {
+Bytes evaluate(const Operation& operation, const std::vector<Tensor>& inputs,
+               const Tensor& output) {
   return std::visit([&](const auto& chosen) { return reference::run(chosen, inputs, output); },
                     operation);
 }

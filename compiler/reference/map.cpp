@@ -115,7 +115,8 @@ bool compare(Function function, const Strip& a, const Strip& b, std::size_t inde
   const bool real = is_float(a.type);
   const bool below = real ? a.reals[index] < b.reals[index]
                           : is_below(a.integers[index], b.integers[index], a.type);
-  const bool same = real ? a.reals[index] == b.reals[index] : a.integers[index] == b.integers[index];
+  const bool same =
+      real ? a.reals[index] == b.reals[index] : a.integers[index] == b.integers[index];
   return (function != Function::equal && below) || (function != Function::less && same);
 }
 
@@ -188,7 +189,8 @@ class StripEvaluator {
     const std::int64_t size = size_of(term.type);
     const std::int64_t lowest = range_of(key.type).lowest;
     for (std::size_t index = 0; index < count_; ++index) {
-      std::memcpy(&scratch_[index * size], &term.table[(key.integers[index] - lowest) * size], size);
+      std::memcpy(&scratch_[index * size], &term.table[(key.integers[index] - lowest) * size],
+                  size);
     }
     result.load(scratch_.data(), count_);
   }
@@ -214,7 +216,8 @@ Bytes run(const Map& map, const Inputs& inputs, const Tensor& output) {
   const std::int64_t elements = element_count(output.shape);
   Inputs whole;
   for (const Tensor& input : inputs) {
-    whole.push_back(element_count(input.shape) == elements ? input : broadcast(input, output.shape));
+    whole.push_back(element_count(input.shape) == elements ? input
+                                                           : broadcast(input, output.shape));
   }
   if (map.expression.terms.empty()) {
     return *whole[0].data;
@@ -223,7 +226,8 @@ Bytes run(const Map& map, const Inputs& inputs, const Tensor& output) {
   StripEvaluator evaluator(map.expression, whole, std::min(elements, kStripElements));
   for (std::int64_t first = 0; first < elements; first += kStripElements) {
     const std::size_t count = std::min(elements - first, kStripElements);
-    evaluator.evaluate(first, count).store(output.type, &result[first * size_of(output.type)], count);
+    evaluator.evaluate(first, count)
+        .store(output.type, &result[first * size_of(output.type)], count);
   }
   return result;
 }

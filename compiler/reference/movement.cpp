@@ -98,7 +98,8 @@ Bytes run(const Slice& slice, const Inputs& inputs, const Tensor& output) {
     destination += begin * output_strides[axis];
     strides[axis] *= slice.step[axis];
   }
-  Bytes result = *broadcast(constant_from_integers(output.type, {}, {slice.fill}), output.shape).data;
+  Bytes result =
+      *broadcast(constant_from_integers(output.type, {}, {slice.fill}), output.shape).data;
   if (element_count(inside) > 0) {
     const Bytes elements = gather(inputs[0], source, inside, strides);
     const std::uint8_t* next = elements.data();
@@ -111,7 +112,8 @@ Bytes run(const Slice& slice, const Inputs& inputs, const Tensor& output) {
 }
 
 Bytes run(const Concat& concat, const Inputs& inputs, const Tensor& output) {
-  const std::int64_t rows = element_count({output.shape.begin(), output.shape.begin() + concat.axis});
+  const std::int64_t rows =
+      element_count({output.shape.begin(), output.shape.begin() + concat.axis});
   Bytes result;
   result.reserve(byte_count(output));
   for (std::int64_t row = 0; row < rows; ++row) {

@@ -116,12 +116,13 @@ std::vector<float> without_zero_points(const Tensor& tensor, const std::vector<s
                                        std::int64_t run) {
   std::vector<float> values = reals_of(tensor);
   if (std::ranges::any_of(zeros, [](std::int32_t zero) { return zero != 0; })) {
-    for_each_run(std::ssize(values), run, zeros.size(), [&](std::int64_t first, std::size_t column) {
-      const auto zero = static_cast<float>(zeros[column]);
-      for (float& value : std::span(values).subspan(first, run)) {
-        value -= zero;
-      }
-    });
+    for_each_run(std::ssize(values), run, zeros.size(),
+                 [&](std::int64_t first, std::size_t column) {
+                   const auto zero = static_cast<float>(zeros[column]);
+                   for (float& value : std::span(values).subspan(first, run)) {
+                     value -= zero;
+                   }
+                 });
   }
   return values;
 }
@@ -153,17 +154,19 @@ Bytes convert_sums(const std::vector<double>& sums, const ProductStage& stage, s
   const bool is_integer = !stage.integer_bias.empty();
   std::vector<float> values(is_raw ? 0 : sums.size());
   std::vector<std::int64_t> raw(is_raw ? sums.size() : 0);
-  for_each_run(std::ssize(sums), run, stage.scale.size(), [&](std::int64_t first, std::size_t column) {
-    for (std::int64_t index = first; index < first + run; ++index) {
-      if (is_raw) {
-        raw[index] = integer_sum(index, column);
-      } else {
-        values[index] = (is_integer ? static_cast<float>(integer_sum(index, column))
-                                    : static_cast<float>(sums[index]) + stage.float_bias[column]) *
-                        stage.scale[column];
-      }
-    }
-  });
+  for_each_run(std::ssize(sums), run, stage.scale.size(),
+               [&](std::int64_t first, std::size_t column) {
+                 for (std::int64_t index = first; index < first + run; ++index) {
+                   if (is_raw) {
+                     raw[index] = integer_sum(index, column);
+                   } else {
+                     values[index] =
+                         (is_integer ? static_cast<float>(integer_sum(index, column))
+                                     : static_cast<float>(sums[index]) + stage.float_bias[column]) *
+                         stage.scale[column];
+                   }
+                 }
+               });
   round_and_clamp(stage, !is_float(type), values);
   Bytes result(sums.size() * size_of(type));
   is_raw ? store_integers(type, raw, result.data()) : store_reals(type, values, result.data());
@@ -202,11 +205,10 @@ Bytes run(const Convolution& convolution, const Inputs& inputs, const Tensor& ou
                      reach(horizontal, output.shape[3])};
   const std::int64_t plane = padded[2] * padded[3];
   const std::int64_t channels = inputs[1].shape[1];
-  const Layout windows{
-      offsets_of({channels, vertical.size, horizontal.size},
-                 {plane, vertical.dilation * padded[3], horizontal.dilation}),
-      offsets_of({output.shape[2], output.shape[3]},
-                 {vertical.stride * padded[3], horizontal.stride})};
+  const Layout windows{offsets_of({channels, vertical.size, horizontal.size},
+                                  {plane, vertical.dilation * padded[3], horizontal.dilation}),
+                       offsets_of({output.shape[2], output.shape[3]},
+                                  {vertical.stride * padded[3], horizontal.stride})};
   const std::int64_t depth = std::ssize(windows.depth_offsets);
   const std::int64_t positions = std::ssize(windows.column_offsets);
   const std::int64_t filters = output.shape[1] / convolution.groups;

@@ -33,11 +33,13 @@ Number identity(Reducer reducer, Number lowest, Number highest) {
 
 /// `reduce(values, identity)` takes and gives a vector of doubles or of integers.
 template <typename ReduceValues>
-Tensor reduce_tensor(Reducer reducer, const Tensor& input, const Shape& shape, ReduceValues reduce) {
+Tensor reduce_tensor(Reducer reducer, const Tensor& input, const Shape& shape,
+                     ReduceValues reduce) {
   if (!is_float(input.type)) {
     const IntegerRange range = range_of(input.type);
     return constant_from_integers(
-        input.type, shape, reduce(integers_of(input), identity(reducer, range.lowest, range.highest)));
+        input.type, shape,
+        reduce(integers_of(input), identity(reducer, range.lowest, range.highest)));
   }
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const std::vector<float> reals = reals_of(input);
@@ -82,7 +84,8 @@ std::vector<Number> pool_axis(const std::vector<Number>& values, const Shape& sh
   Number* to = result.data();
   for (std::int64_t plane = 0; plane < outer; ++plane) {
     for (std::int64_t position = 0; position < extent; ++position, to += inner) {
-      const std::int64_t origin = (plane * shape[axis]) + (position * window.stride) - window.pad_before;
+      const std::int64_t origin =
+          (plane * shape[axis]) + (position * window.stride) - window.pad_before;
       for (std::int64_t tap = taps[position].first; tap < taps[position].second; ++tap) {
         const Number* from = &values[(origin + (tap * window.dilation)) * inner];
         for (std::int64_t index = 0; index < inner; ++index) {
@@ -157,10 +160,10 @@ Bytes run(const Reduce& reduce, const Inputs& inputs, const Tensor& output) {
     });
     return result;
   };
-  return finish_reduction(
-      reduction,
-      reduce_tensor(reduction.reducer, mapped(reduction.before, inputs[0]), output.shape, reduce_axes),
-      {element_count(shape) / element_count(output.shape)});
+  return finish_reduction(reduction,
+                          reduce_tensor(reduction.reducer, mapped(reduction.before, inputs[0]),
+                                        output.shape, reduce_axes),
+                          {element_count(shape) / element_count(output.shape)});
 }
 
 Bytes run(const Softmax& softmax, const Inputs& inputs, const Tensor& output) {

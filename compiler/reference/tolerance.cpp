@@ -8,8 +8,8 @@
 #include "compiler/reference/comparison.hpp"
 #include "compiler/reference/interpreter.hpp"
 
-// How far a correct NPU may be from the reference is measured, not guessed: the reference runs again
-// with an error injected wherever the NPU has freedom. See docs/checking.md.
+// How far a correct NPU may be from the reference is measured, not guessed: the reference runs
+// again with an error injected wherever the NPU has freedom. See docs/checking.md.
 
 namespace vnpu::compiler {
 namespace {
@@ -37,8 +37,9 @@ bool has_freedom(const Graph& graph, const Node& node) {
 std::vector<bool> find_inexact_tensors(const Graph& graph) {
   std::vector<bool> inexact(graph.tensors.size());
   for (const Node& node : graph.nodes) {
-    inexact[node.output] = has_freedom(graph, node) ||
-                           std::ranges::any_of(node.inputs, [&](TensorId id) { return inexact[id]; });
+    inexact[node.output] =
+        has_freedom(graph, node) ||
+        std::ranges::any_of(node.inputs, [&](TensorId id) { return inexact[id]; });
   }
   return inexact;
 }

@@ -5,52 +5,56 @@
 namespace vnpu::compiler {
 namespace {
 
-Operand exp_of(Operand x) { return compute(Function::exp, x); }
-Operand tanh_of(Operand x) { return compute(Function::tanh, x); }
-Operand at_least(Operand x, double bound) { return compute(Function::maximum, x, x.constant(bound)); }
-Operand at_most(Operand x, double bound) { return compute(Function::minimum, x, x.constant(bound)); }
+Formula exp_of(Formula x) { return compute(Function::exp, x); }
+Formula tanh_of(Formula x) { return compute(Function::tanh, x); }
+Formula at_least(Formula x, double bound) {
+  return compute(Function::maximum, x, x.constant(bound));
+}
+Formula at_most(Formula x, double bound) {
+  return compute(Function::minimum, x, x.constant(bound));
+}
 
-Operand if_less(Operand a, Operand b, Operand then, Operand otherwise) {
+Formula if_less(Formula a, Formula b, Formula then, Formula otherwise) {
   return compute(Function::select, compute(Function::less, a, b), then, otherwise);
 }
 
-Operand if_negative(Operand x, Operand then) { return if_less(x, x.constant(0), then, x); }
+Formula if_negative(Formula x, Formula then) { return if_less(x, x.constant(0), then, x); }
 
-Operand sigmoid(Operand x) {
-  const Operand denominator = exp_of(-x) + 1;
+Formula sigmoid(Formula x) {
+  const Formula denominator = exp_of(-x) + 1;
   return x.constant(1) / denominator;
 }
 
 /// In a form that does not overflow.
-Operand softplus(Operand x) {
-  const Operand tail = compute(Function::log, exp_of(-compute(Function::absolute, x)) + 1);
+Formula softplus(Formula x) {
+  const Formula tail = compute(Function::log, exp_of(-compute(Function::absolute, x)) + 1);
   return at_least(x, 0) + tail;
 }
 
-Operand hard_sigmoid(Operand x, float alpha, float beta) {
+Formula hard_sigmoid(Formula x, float alpha, float beta) {
   return at_most(at_least((x * alpha) + beta, 0), 1);
 }
 
-Operand gelu(const OnnxNode& node, Operand x) {
+Formula gelu(const OnnxNode& node, Formula x) {
   const std::string form = node.text("approximate", "none");
   require_valid(form == "none" || form == "tanh", "attribute 'approximate' must be none or tanh");
   constexpr double kRootOfTwoOverPi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  const Operand step = form == "tanh" ? tanh_of((x + (x * x * x * 0.044715)) * kRootOfTwoOverPi)
+  const Formula step = form == "tanh" ? tanh_of((x + (x * x * x * 0.044715)) * kRootOfTwoOverPi)
                                       : compute(Function::erf, x * (1 / std::numbers::sqrt2));
   return (step + 1) * 0.5 * x;
 }
 
-Operand selu(const OnnxNode& node, Operand x) {
+Formula selu(const OnnxNode& node, Formula x) {
   return if_negative(x, (exp_of(x) - 1) * node.real("alpha", 1.67326319F)) *
          node.real("gamma", 1.05070102F);
 }
 
-Operand celu(const OnnxNode& node, Operand x) {
-  const Operand alpha = x.constant(node.real("alpha", 1));
+Formula celu(const OnnxNode& node, Formula x) {
+  const Formula alpha = x.constant(node.real("alpha", 1));
   return if_negative(x, (exp_of(x / alpha) - 1) * alpha);
 }
 
-Operand shrink(const OnnxNode& node, Operand x) {
+Formula shrink(const OnnxNode& node, Formula x) {
   const float threshold = node.real("lambd", 0.5F);
   const float bias = node.real("bias", 0);
   return if_less(x, x.constant(-threshold), x + bias,
@@ -58,10 +62,10 @@ Operand shrink(const OnnxNode& node, Operand x) {
 }
 
 OnnxOperator activation(const char* name, const char* attributes,
-                        Operand (*function)(const OnnxNode&, Operand)) {
+                        Formula (*function)(const OnnxNode&, Formula)) {
   return {name, 1, 1, attributes, "", [function](OnnxNode& node) {
             node.give(node.build.map({node.float_input(0)},
-                                     [&](const Operands& x) { return function(node, x[0]); }));
+                                     [&](const Formulas& x) { return function(node, x[0]); }));
           }};
 }
 
@@ -78,7 +82,8 @@ void import_clip(OnnxNode& node) {
     if (node.has_input(index)) {
       x = node.build.binary(function, x, node.build.reshape(node.input(index), {}));
     } else if (node.has(attribute)) {
-      x = node.build.binary(function, x, node.build.scalar(node.build.type(x), node.real(attribute)));
+      x = node.build.binary(function, x,
+                            node.build.scalar(node.build.type(x), node.real(attribute)));
     }
   };
   bound(Function::maximum, "min", 1);
@@ -94,43 +99,46 @@ void import_prelu(OnnxNode& node) {
   if (node.opset < 7 && build.rank(slope) == 1 && build.rank(x) > 2) {
     slope = build.along_axis(slope, 1, build.rank(x));
   }
-  node.give(build.map({x, slope}, [](const Operands& in) { return if_negative(in[0], in[0] * in[1]); }));
+  node.give(
+      build.map({x, slope}, [](const Formulas& in) { return if_negative(in[0], in[0] * in[1]); }));
 }
 
 }  // namespace
 
 OnnxOperators activation_operators() {
-  using Node = const OnnxNode&;
+  using Source = const OnnxNode&;
   return {
       {"Relu", 1, 1, "", "", import_relu},
       {"Clip", 1, 3, "min max", "", import_clip},
       {"PRelu", 2, 2, "", "", import_prelu},
-      activation("LeakyRelu", "alpha",
-                 [](Node node, Operand x) { return if_negative(x, x * node.real("alpha", 0.01F)); }),
+      activation(
+          "LeakyRelu", "alpha",
+          [](Source node, Formula x) { return if_negative(x, x * node.real("alpha", 0.01F)); }),
       activation("ThresholdedRelu", "alpha",
-                 [](Node node, Operand x) {
+                 [](Source node, Formula x) {
                    return if_less(x.constant(node.real("alpha", 1)), x, x, x.constant(0));
                  }),
       activation("Elu", "alpha",
-                 [](Node node, Operand x) {
+                 [](Source node, Formula x) {
                    return if_negative(x, (exp_of(x) - 1) * node.real("alpha", 1));
                  }),
       activation("Selu", "alpha gamma", selu),
       activation("Celu", "alpha", celu),
       activation("Gelu", "approximate", gelu),
       activation("Shrink", "bias lambd", shrink),
-      activation("Sigmoid", "", [](Node, Operand x) { return sigmoid(x); }),
+      activation("Sigmoid", "", [](Source, Formula x) { return sigmoid(x); }),
       activation("Swish", "alpha",
-                 [](Node node, Operand x) { return x * sigmoid(x * node.real("alpha", 1)); }),
+                 [](Source node, Formula x) { return x * sigmoid(x * node.real("alpha", 1)); }),
       activation("HardSigmoid", "alpha beta",
-                 [](Node node, Operand x) {
+                 [](Source node, Formula x) {
                    return hard_sigmoid(x, node.real("alpha", 0.2F), node.real("beta", 0.5F));
                  }),
-      activation("HardSwish", "", [](Node, Operand x) { return x * hard_sigmoid(x, 1.0F / 6, 0.5F); }),
-      activation("Softplus", "", [](Node, Operand x) { return softplus(x); }),
+      activation("HardSwish", "",
+                 [](Source, Formula x) { return x * hard_sigmoid(x, 1.0F / 6, 0.5F); }),
+      activation("Softplus", "", [](Source, Formula x) { return softplus(x); }),
       activation("Softsign", "",
-                 [](Node, Operand x) { return x / (compute(Function::absolute, x) + 1); }),
-      activation("Mish", "", [](Node, Operand x) { return x * tanh_of(softplus(x)); }),
+                 [](Source, Formula x) { return x / (compute(Function::absolute, x) + 1); }),
+      activation("Mish", "", [](Source, Formula x) { return x * tanh_of(softplus(x)); }),
   };
 }
 

@@ -34,7 +34,8 @@ OnnxOperator binary_operator(const char* name, Function function) {
 
 OnnxOperator bitwise_operator(const char* name, Function function) {
   return {name, 2, 2, kOldBroadcast, "", [function](OnnxNode& node) {
-            require_valid(!is_float(node.build.type(node.input(0))), "its inputs must not be floats");
+            require_valid(!is_float(node.build.type(node.input(0))),
+                          "its inputs must not be floats");
             node.give(node.build.binary(function, node.input(0), second_operand(node)));
           }};
 }
@@ -42,8 +43,8 @@ OnnxOperator bitwise_operator(const char* name, Function function) {
 OnnxOperator comparison_operator(const char* name, Function function, bool is_swapped = false) {
   return {name, 2, 2, kOldBroadcast, "", [=](OnnxNode& node) {
             node.build.require_same_type(node.input(0), node.input(1));
-            node.give(node.build.map({node.input(0), second_operand(node)}, [&](Operands in) {
-              for (Operand& operand : in) {
+            node.give(node.build.map({node.input(0), second_operand(node)}, [&](Formulas in) {
+              for (Formula& operand : in) {
                 operand = operand.type() == DataType::mask ? operand.as(DataType::u8) : operand;
               }
               return is_swapped ? compute(function, in[1], in[0]) : compute(function, in[0], in[1]);
@@ -53,9 +54,10 @@ OnnxOperator comparison_operator(const char* name, Function function, bool is_sw
 
 OnnxOperator unary_operator(const char* name, Function function) {
   return {name, 1, 1, "", "", [function](OnnxNode& node) {
-            const bool takes_integers = function == Function::negate || function == Function::absolute;
+            const bool takes_integers =
+                function == Function::negate || function == Function::absolute;
             node.give(node.build.map({takes_integers ? node.number_input(0) : node.float_input(0)},
-                                     [&](const Operands& in) { return compute(function, in[0]); }));
+                                     [&](const Formulas& in) { return compute(function, in[0]); }));
           }};
 }
 
@@ -68,8 +70,8 @@ TensorId fold_inputs(const OnnxNode& node, Function function) {
 }
 
 OnnxOperator variadic_operator(const char* name, Function function) {
-  return {name, 1, kAnyNumber, "", "",
-          [function](OnnxNode& node) { node.give(fold_inputs(node, function)); }};
+  return {name, 1,  kAnyNumber,
+          "",   "", [function](OnnxNode& node) { node.give(fold_inputs(node, function)); }};
 }
 
 void import_mean(OnnxNode& node) {
@@ -84,15 +86,16 @@ void import_pow(OnnxNode& node) {
   const TensorId exponent = second_operand(node);
   const bool is_plain = build.is_known(exponent) && element_count(build.shape(exponent)) == 1 &&
                         build.rank(exponent) <= build.rank(base);
-  const float power = is_plain ? reals_of(build.value(build.convert(exponent, DataType::f32)))[0] : 0;
+  const float power =
+      is_plain ? reals_of(build.value(build.convert(exponent, DataType::f32)))[0] : 0;
   if (power == 2 || power == 3) {
-    node.give(build.map({base}, [&](const Operands& in) {
+    node.give(build.map({base}, [&](const Formulas& in) {
       return power == 2 ? in[0] * in[0] : in[0] * in[0] * in[0];
     }));
     return;
   }
   node.require_support(is_float(build.type(base)), "this power of an integer");
-  node.give(build.map({base, exponent}, [](const Operands& in) {
+  node.give(build.map({base, exponent}, [](const Formulas& in) {
     return compute(Function::power, in[0], in[1].as(DataType::f32));
   }));
 }
@@ -100,13 +103,13 @@ void import_pow(OnnxNode& node) {
 void import_mod(OnnxNode& node) {
   node.build.require_same_type(node.number_input(0), node.input(1));
   const bool follows_dividend = node.integer("fmod", 0) != 0;
-  node.give(node.build.map({node.input(0), node.input(1)}, [&](const Operands& in) {
-    const Operand rest = compute(Function::remainder, in[0], in[1]);
+  node.give(node.build.map({node.input(0), node.input(1)}, [&](const Formulas& in) {
+    const Formula rest = compute(Function::remainder, in[0], in[1]);
     if (follows_dividend) {
       return rest;
     }
-    const Operand zero = rest.constant(0);
-    const Operand has_wrong_sign =
+    const Formula zero = rest.constant(0);
+    const Formula has_wrong_sign =
         compute(Function::select, compute(Function::less, in[1], zero),
                 compute(Function::less, zero, rest), compute(Function::less, rest, zero));
     return compute(Function::select, has_wrong_sign, rest + in[1], rest);
@@ -115,32 +118,32 @@ void import_mod(OnnxNode& node) {
 
 void import_reciprocal(OnnxNode& node) {
   node.give(node.build.map({node.float_input(0)},
-                           [](const Operands& in) { return in[0].constant(1) / in[0]; }));
+                           [](const Formulas& in) { return in[0].constant(1) / in[0]; }));
 }
 
 void import_sign(OnnxNode& node) {
-  node.give(node.build.map({node.number_input(0)}, [](const Operands& in) {
-    const Operand zero = in[0].constant(0);
-    const Operand positive = compute(Function::less, zero, in[0]).as(zero.type());
+  node.give(node.build.map({node.number_input(0)}, [](const Formulas& in) {
+    const Formula zero = in[0].constant(0);
+    const Formula positive = compute(Function::less, zero, in[0]).as(zero.type());
     return positive - compute(Function::less, in[0], zero).as(zero.type());
   }));
 }
 
-Operand negation(Operand mask) { return compute(Function::bit_xor, mask, mask.constant(1)); }
+Formula negation(Formula mask) { return compute(Function::bit_xor, mask, mask.constant(1)); }
 
 void import_not(OnnxNode& node) {
   require_valid(node.build.type(node.input(0)) == DataType::mask, "its input must be BOOL");
-  node.give(node.build.map({node.input(0)}, [](const Operands& in) { return negation(in[0]); }));
+  node.give(node.build.map({node.input(0)}, [](const Formulas& in) { return negation(in[0]); }));
 }
 
 void import_is_nan(OnnxNode& node) {
-  node.give(node.build.map({node.float_input(0)}, [](const Operands& in) {
+  node.give(node.build.map({node.float_input(0)}, [](const Formulas& in) {
     return negation(compute(Function::equal, in[0], in[0]));
   }));
 }
 
 void import_is_inf(OnnxNode& node) {
-  node.give(node.build.map({node.float_input(0)}, [&](const Operands& in) {
+  node.give(node.build.map({node.float_input(0)}, [&](const Formulas& in) {
     // Nothing equals NaN, so it stands for a side that is not to be detected.
     const auto is = [&](const char* side, double sign) {
       using Limits = std::numeric_limits<double>;
@@ -154,7 +157,7 @@ void import_is_inf(OnnxNode& node) {
 void import_where(OnnxNode& node) {
   require_valid(node.build.type(node.input(0)) == DataType::mask, "its condition must be BOOL");
   node.build.require_same_type(node.input(1), node.input(2));
-  node.give(node.build.map(node.inputs, [](const Operands& in) {
+  node.give(node.build.map(node.inputs, [](const Formulas& in) {
     return compute(Function::select, in[0], in[1], in[2]);
   }));
 }
@@ -184,7 +187,8 @@ OnnxOperators arithmetic_operators() {
       variadic_operator("Min", Function::minimum),
       variadic_operator("Max", Function::maximum),
       {"Mean", 1, kAnyNumber, "", "", import_mean},
-      {"Pow", 2, 2, kOldBroadcast, "An integer base takes a constant exponent of 2 or 3.", import_pow},
+      {"Pow", 2, 2, kOldBroadcast, "An integer base takes a constant exponent of 2 or 3.",
+       import_pow},
       {"Mod", 2, 2, "fmod", "", import_mod},
       unary_operator("Neg", Function::negate),
       unary_operator("Abs", Function::absolute),
@@ -214,7 +218,8 @@ OnnxOperators arithmetic_operators() {
       {"IsInf", 1, 1, "detect_negative detect_positive", "", import_is_inf},
       {"Where", 3, 3, "", "", import_where},
       {"Cast", 1, 1, "to saturate round_mode",
-       "To floats of 16 or 32 bits, integers of 8 to 64 bits and BOOL. DOUBLE gives f32.", import_cast},
+       "To floats of 16 or 32 bits, integers of 8 to 64 bits and BOOL. DOUBLE gives f32.",
+       import_cast},
       {"CastLike", 2, 2, "saturate round_mode", "As Cast.", import_cast_like},
   };
 }

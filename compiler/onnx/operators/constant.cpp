@@ -58,7 +58,8 @@ void import_size(OnnxNode& node) {
 }
 
 template <typename Number>
-std::vector<Number> progression(const OnnxNode& node, std::vector<Number> (*values_of)(const Tensor&)) {
+std::vector<Number> progression(const OnnxNode& node,
+                                std::vector<Number> (*values_of)(const Tensor&)) {
   const auto argument = [&](std::size_t index) {
     node.build.require_same_type(node.input(0), node.input(index));
     return values_of(node.build.value(node.build.reshape(node.input(index), {})))[0];

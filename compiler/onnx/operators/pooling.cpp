@@ -40,11 +40,12 @@ auto import_norm(PoolStep pool) {
     const auto order = static_cast<double>(node.integer("p", 2));
     require_valid(order > 0, "attribute 'p' must be positive");
     const TensorId input = node.float_input(0);
-    const TensorId powers = build.map({build.convert(input, DataType::f32)}, [&](const Operands& in) {
-      const Operand size = compute(Function::absolute, in[0]);
-      return order == 2 ? in[0] * in[0] : compute(Function::power, size, size.constant(order));
-    });
-    const TensorId norm = build.map({pool(node, Reducer::sum, powers)}, [&](const Operands& in) {
+    const TensorId powers =
+        build.map({build.convert(input, DataType::f32)}, [&](const Formulas& in) {
+          const Formula size = compute(Function::absolute, in[0]);
+          return order == 2 ? in[0] * in[0] : compute(Function::power, size, size.constant(order));
+        });
+    const TensorId norm = build.map({pool(node, Reducer::sum, powers)}, [&](const Formulas& in) {
       return order == 2 ? compute(Function::square_root, in[0])
                         : compute(Function::power, in[0], in[0].constant(1 / order));
     });
@@ -58,7 +59,8 @@ OnnxOperators pooling_operators() {
   return {
       {"MaxPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides",
        "1 to 3 spatial axes, and no indices.", import_maximum(pool_windows)},
-      {"AveragePool", 1, 1, "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
+      {"AveragePool", 1, 1,
+       "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
        "1 to 3 spatial axes.", import_average(pool_windows)},
       {"LpPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape p pads strides",
        "1 to 3 spatial axes.", import_norm(pool_windows)},

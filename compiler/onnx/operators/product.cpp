@@ -54,15 +54,18 @@ TensorId convolve_unrolled(OnnxNode& node, TensorId input, TensorId weights, con
     Slice slice{{0, 0}, {1, 1}};
     const Shape position = position_of(tap, kernel);
     for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
-      slice.start.push_back((position[axis] * window.axes[axis].dilation) - window.axes[axis].pad_before);
+      slice.start.push_back((position[axis] * window.axes[axis].dilation) -
+                            window.axes[axis].pad_before);
       slice.step.push_back(window.axes[axis].stride);
     }
     copies.push_back(build.reshape(build.emit(slice, {input}, build.type(input), shifted),
                                    {shifted[0], shifted[1], 1, positions}));
   }
   const std::int64_t depth = filter[1] * taps;
-  const TensorId columns = build.reshape(build.concat(copies, 2), {output[0], groups, depth, positions});
-  return multiply_matrices(build, build.reshape(weights, {1, groups, filter[0] / groups, depth}), columns);
+  const TensorId columns =
+      build.reshape(build.concat(copies, 2), {output[0], groups, depth, positions});
+  return multiply_matrices(build, build.reshape(weights, {1, groups, filter[0] / groups, depth}),
+                           columns);
 }
 
 TensorId swap_last_axes(GraphBuilder& build, TensorId matrix) {
@@ -86,7 +89,8 @@ TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bia
   const Shape filter = build.shape(weights);
   const std::int64_t groups = node.integer("group", 1);
   require_valid(image.size() > 2 && filter.size() == image.size() && groups > 0 &&
-                    image[1] % groups == 0 && filter[0] % groups == 0 && filter[1] == image[1] / groups,
+                    image[1] % groups == 0 && filter[0] % groups == 0 &&
+                    filter[1] == image[1] / groups,
                 fmt::format("weights of shape {} do not fit an input of shape {} with group={}",
                             format_shape(filter), format_shape(image), groups));
   const Shape kernel(filter.begin() + 2, filter.end());
@@ -97,8 +101,10 @@ TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bia
   output.insert(output.end(), window.output.begin(), window.output.end());
 
   const bool is_direct = build.is_static(weights) && kernel.size() <= 2;
-  TensorId result = is_direct ? convolve_directly(build, input, weights, window, groups, output)
-                              : build.reshape(convolve_unrolled(node, input, weights, window, groups, output), output);
+  TensorId result =
+      is_direct
+          ? convolve_directly(build, input, weights, window, groups, output)
+          : build.reshape(convolve_unrolled(node, input, weights, window, groups, output), output);
   if (bias != kOmitted) {
     require_valid(build.shape(bias) == Shape{filter[0]},
                   fmt::format("its bias is {}, but it has {} output channels",
@@ -110,14 +116,16 @@ TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bia
 
 TensorId multiply_matrices(GraphBuilder& build, TensorId left, TensorId right) {
   build.require_same_type(left, right);
-  const std::string complaint = fmt::format("cannot multiply {} by {}", format_shape(build.shape(left)),
-                                            format_shape(build.shape(right)));
+  const std::string complaint =
+      fmt::format("cannot multiply {} by {}", format_shape(build.shape(left)),
+                  format_shape(build.shape(right)));
   require_valid(build.rank(left) > 0 && build.rank(right) > 0, complaint);
   Shape b = build.shape(right);
   b.resize(std::max<std::size_t>(b.size(), 2), 1);
   const Shape a = with_rank(build.shape(left), b.size());
   b = with_rank(b, a.size());
-  const std::optional<Shape> batch = broadcast_shapes({a.begin(), a.end() - 2}, {b.begin(), b.end() - 2});
+  const std::optional<Shape> batch =
+      broadcast_shapes({a.begin(), a.end() - 2}, {b.begin(), b.end() - 2});
   require_valid(batch && a.back() == b[b.size() - 2], complaint);
 
   Shape full = *batch;
@@ -126,9 +134,10 @@ TensorId multiply_matrices(GraphBuilder& build, TensorId left, TensorId right) {
     full.push_back(extent);
     result.insert(result.end(), build.rank(operand) > 1 ? 1 : 0, extent);
   }
-  return build.reshape(build.emit(MatrixProduct{checked_stage(b.back())},
-                                  {build.reshape(left, a), build.reshape(right, b)}, build.type(left), full),
-                       result);
+  return build.reshape(
+      build.emit(MatrixProduct{checked_stage(b.back())},
+                 {build.reshape(left, a), build.reshape(right, b)}, build.type(left), full),
+      result);
 }
 
 TensorId general_product(OnnxNode& node, TensorId left, TensorId right, TensorId addend) {
@@ -139,11 +148,13 @@ TensorId general_product(OnnxNode& node, TensorId left, TensorId right, TensorId
   };
   const auto scaled = [&](TensorId tensor, const char* name) {
     const float factor = node.real(name, 1);
-    return factor == 1 ? tensor
-                       : build.binary(Function::multiply, tensor, build.scalar(build.type(tensor), factor));
+    return factor == 1
+               ? tensor
+               : build.binary(Function::multiply, tensor, build.scalar(build.type(tensor), factor));
   };
   left = oriented(left, "transA");
-  const TensorId product = scaled(multiply_matrices(build, left, oriented(right, "transB")), "alpha");
+  const TensorId product =
+      scaled(multiply_matrices(build, left, oriented(right, "transB")), "alpha");
   if (addend == kOmitted || node.real("beta", 1) == 0) {
     return product;
   }
@@ -156,17 +167,21 @@ TensorId general_product(OnnxNode& node, TensorId left, TensorId right, TensorId
 OnnxOperators product_operators() {
   return {
       {"Conv", 2, 3, kConvolutionAttributes,
-       "With run-time weights or more than 2 spatial axes, the kernel has at most 1,024 taps and the "
+       "With run-time weights or more than 2 spatial axes, the kernel has at most 1,024 taps and "
+       "the "
        "input is copied for each.",
        [](OnnxNode& node) {
          node.give(convolve(node, node.float_input(0), node.input(1), optional_input(node, 2)));
        }},
       {"Gemm", 2, 3, "alpha beta broadcast transA transB", "Floats only.",
        [](OnnxNode& node) {
-         node.give(general_product(node, node.float_input(0), node.input(1), optional_input(node, 2)));
+         node.give(
+             general_product(node, node.float_input(0), node.input(1), optional_input(node, 2)));
        }},
       {"MatMul", 2, 2, "", "Floats only.",
-       [](OnnxNode& node) { node.give(multiply_matrices(node.build, node.float_input(0), node.input(1))); }},
+       [](OnnxNode& node) {
+         node.give(multiply_matrices(node.build, node.float_input(0), node.input(1)));
+       }},
   };
 }
 

@@ -4,7 +4,8 @@
 
 namespace vnpu::compiler {
 
-inline constexpr const char* kConvolutionAttributes = "auto_pad dilations group kernel_shape pads strides";
+inline constexpr const char* kConvolutionAttributes =
+    "auto_pad dilations group kernel_shape pads strides";
 
 /// A convolution of floats with the node's attributes. The bias may be kOmitted.
 TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bias);

@@ -2,18 +2,19 @@
 
 #include <fmt/core.h>
 
-
 #include "compiler/graph/shape.hpp"
 #include "compiler/onnx/operators/product.hpp"
 #include "compiler/onnx/tensor_reader.hpp"
 
-// The QLinear operators are imported in their QDQ form, which the passes turn into integer products.
+// The QLinear operators are imported in their QDQ form, which the passes turn into integer
+// products.
 
 namespace vnpu::compiler {
 namespace {
 
 /// A scale or zero point, shaped to broadcast against `tensor`.
-TensorId aligned_parameter(GraphBuilder& build, TensorId parameter, TensorId tensor, std::int64_t axis) {
+TensorId aligned_parameter(GraphBuilder& build, TensorId parameter, TensorId tensor,
+                           std::int64_t axis) {
   if (element_count(build.shape(parameter)) == 1) {
     return build.reshape(parameter, {});
   }
@@ -29,10 +30,12 @@ TensorId aligned_parameter(GraphBuilder& build, TensorId parameter, TensorId ten
 std::vector<TensorId> quantisation_inputs(OnnxNode& node, TensorId value, std::size_t index,
                                           DataType quantised, std::int64_t axis) {
   GraphBuilder& build = node.build;
-  node.require_support(!is_float(quantised) && quantised != DataType::mask && size_of(quantised) <= 4,
-                       fmt::format("the quantised type {}", name_of(quantised)));
+  node.require_support(
+      !is_float(quantised) && quantised != DataType::mask && size_of(quantised) <= 4,
+      fmt::format("the quantised type {}", name_of(quantised)));
   node.require_support(node.integer("block_size", 0) == 0, "quantisation in blocks");
-  const TensorId zero = node.has_input(index + 1) ? node.input(index + 1) : build.scalar(quantised, 0);
+  const TensorId zero =
+      node.has_input(index + 1) ? node.input(index + 1) : build.scalar(quantised, 0);
   require_valid(build.type(zero) == quantised,
                 fmt::format("its zero point is {}, but its quantised values are {}",
                             name_of(build.type(zero)), name_of(quantised)));
@@ -82,7 +85,8 @@ TensorId dequantise_bias(OnnxNode& node, std::size_t index) {
   GraphBuilder& build = node.build;
   const TensorId bias = node.input(index);
   require_valid(build.type(bias) == DataType::i32, "its bias must be INT32");
-  const TensorId scale = build.binary(Function::multiply, build.reshape(node.input(1), {}), node.input(4));
+  const TensorId scale =
+      build.binary(Function::multiply, build.reshape(node.input(1), {}), node.input(4));
   return build.map(dequantise_expression(DataType::i32, build.type(scale), build.type(scale)),
                    {bias, scale, build.scalar(DataType::i32, 0)});
 }
@@ -103,9 +107,11 @@ void import_quantised_matrix_product(OnnxNode& node) {
 
 OnnxOperators quantisation_operators() {
   constexpr const char* kForms = "Integers of 8 to 32 bits, per tensor or per axis.";
-  constexpr const char* kExactness = "It runs in integers if its scales and zero points are constant.";
+  constexpr const char* kExactness =
+      "It runs in integers if its scales and zero points are constant.";
   return {
-      {"QuantizeLinear", 2, 3, "axis block_size output_dtype precision saturate", kForms, import_quantise},
+      {"QuantizeLinear", 2, 3, "axis block_size output_dtype precision saturate", kForms,
+       import_quantise},
       {"DequantizeLinear", 2, 3, "axis block_size output_dtype", kForms,
        [](OnnxNode& node) { node.give(dequantise_input(node, 0, node.integer("axis", 1))); }},
       {"QLinearConv", 8, 9, kConvolutionAttributes, kExactness, import_quantised_convolution},

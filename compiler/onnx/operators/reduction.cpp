@@ -12,7 +12,7 @@ using ReduceStep = std::function<TensorId(Reducer, TensorId)>;
 using Recipe = std::function<TensorId(OnnxNode&, const ReduceStep&)>;
 
 TensorId apply_to_each(GraphBuilder& build, Function function, TensorId input) {
-  return build.map({input}, [&](const Operands& in) { return compute(function, in[0]); });
+  return build.map({input}, [&](const Formulas& in) { return compute(function, in[0]); });
 }
 
 void import_reduce(OnnxNode& node, const Recipe& recipe) {
@@ -22,8 +22,9 @@ void import_reduce(OnnxNode& node, const Recipe& recipe) {
   if (axes.empty() && node.integer("noop_with_empty_axes", 0) == 0) {
     axes = axes_from(0, build.rank(input));
   }
-  const TensorId reduced = recipe(
-      node, [&](Reducer reducer, TensorId values) { return reduce_axes(build, reducer, values, axes); });
+  const TensorId reduced = recipe(node, [&](Reducer reducer, TensorId values) {
+    return reduce_axes(build, reducer, values, axes);
+  });
   const Shape all = build.shape(reduced);
   Shape kept;
   for (std::int64_t axis = 0; axis < std::ssize(all); ++axis) {
@@ -35,26 +36,32 @@ void import_reduce(OnnxNode& node, const Recipe& recipe) {
 }
 
 OnnxOperator reduce_operator(const char* name, const Recipe& recipe) {
-  return {name, 1, 2, "axes keepdims noop_with_empty_axes", "",
-          [recipe](OnnxNode& node) { import_reduce(node, recipe); }};
+  return {name, 1,
+          2,    "axes keepdims noop_with_empty_axes",
+          "",   [recipe](OnnxNode& node) { import_reduce(node, recipe); }};
 }
 
 Recipe plain_reduce(Reducer reducer) {
   return [reducer](OnnxNode& node, const ReduceStep& reduce) {
     const bool is_mask = node.build.type(node.input(0)) == DataType::mask;
-    return reduce(reducer, is_mask ? node.build.convert(node.input(0), DataType::u8) : node.input(0));
+    return reduce(reducer,
+                  is_mask ? node.build.convert(node.input(0), DataType::u8) : node.input(0));
   };
 }
 
-TensorId input_as_f32(OnnxNode& node) { return node.build.convert(node.float_input(0), DataType::f32); }
+TensorId input_as_f32(OnnxNode& node) {
+  return node.build.convert(node.float_input(0), DataType::f32);
+}
 
 TensorId sum_of_magnitudes(OnnxNode& node, const ReduceStep& reduce) {
   return reduce(Reducer::sum, apply_to_each(node.build, Function::absolute, node.number_input(0)));
 }
 
 TensorId sum_of_squares(OnnxNode& node, const ReduceStep& reduce) {
-  const TensorId x = is_float(node.build.type(node.input(0))) ? input_as_f32(node) : node.number_input(0);
-  return reduce(Reducer::sum, node.build.map({x}, [](const Operands& in) { return in[0] * in[0]; }));
+  const TensorId x =
+      is_float(node.build.type(node.input(0))) ? input_as_f32(node) : node.number_input(0);
+  return reduce(Reducer::sum,
+                node.build.map({x}, [](const Formulas& in) { return in[0] * in[0]; }));
 }
 
 TensorId euclidean_norm(OnnxNode& node, const ReduceStep& reduce) {
@@ -70,12 +77,14 @@ TensorId log_of_sum_of_exp(OnnxNode& node, const ReduceStep& reduce) {
   GraphBuilder& build = node.build;
   const TensorId x = input_as_f32(node);
   const TensorId peak = reduce(Reducer::maximum, x);
-  const TensorId terms = build.map({x, peak}, [](const Operands& in) {
+  const TensorId terms = build.map({x, peak}, [](const Formulas& in) {
     // An infinite peak minus itself would be NaN.
-    const Operand is_peak = compute(Function::equal, in[0], in[1]);
-    return compute(Function::exp, compute(Function::select, is_peak, in[0].constant(0), in[0] - in[1]));
+    const Formula is_peak = compute(Function::equal, in[0], in[1]);
+    return compute(Function::exp,
+                   compute(Function::select, is_peak, in[0].constant(0), in[0] - in[1]));
   });
-  return build.binary(Function::add, apply_to_each(build, Function::log, reduce(Reducer::sum, terms)), peak);
+  return build.binary(Function::add,
+                      apply_to_each(build, Function::log, reduce(Reducer::sum, terms)), peak);
 }
 
 void import_softmax(OnnxNode& node, bool logarithm) {
@@ -85,12 +94,14 @@ void import_softmax(OnnxNode& node, bool logarithm) {
   // Until opset 13 the axis and all after it count as one.
   const bool is_flattened = node.opset < 13;
   Shape shape = build.shape(input);
-  const std::int64_t axis = normalise_axis(node.integer("axis", is_flattened ? 1 : -1), build.rank(input));
+  const std::int64_t axis =
+      normalise_axis(node.integer("axis", is_flattened ? 1 : -1), build.rank(input));
   if (is_flattened) {
     shape[axis] = element_count({shape.begin() + axis, shape.end()});
     shape.resize(axis + 1);
   }
-  const Softmax softmax{axis, logarithm, conversion(type, DataType::f32), conversion(DataType::f32, type)};
+  const Softmax softmax{axis, logarithm, conversion(type, DataType::f32),
+                        conversion(DataType::f32, type)};
   node.give(build.reshape(build.emit(softmax, {build.reshape(input, shape)}, type, shape),
                           build.shape(input)));
 }

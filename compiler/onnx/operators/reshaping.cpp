@@ -42,10 +42,11 @@ void import_reshape(OnnxNode& node) {
 void import_flatten(OnnxNode& node) {
   const Shape shape = node.build.shape(node.input(0));
   const std::int64_t axis = node.integer("axis", 1);
-  const auto cut = axis == std::ssize(shape) ? shape.end()
-                                             : shape.begin() + normalise_axis(axis, std::ssize(shape));
-  node.give(node.build.reshape(node.input(0),
-                               {element_count({shape.begin(), cut}), element_count({cut, shape.end()})}));
+  const auto cut = axis == std::ssize(shape)
+                       ? shape.end()
+                       : shape.begin() + normalise_axis(axis, std::ssize(shape));
+  node.give(node.build.reshape(
+      node.input(0), {element_count({shape.begin(), cut}), element_count({cut, shape.end()})}));
 }
 
 void import_squeeze(OnnxNode& node) {
@@ -103,7 +104,8 @@ void import_tile(OnnxNode& node) {
       Shape shape = build.shape(result);
       const std::int64_t outer = element_count({shape.begin(), shape.begin() + axis});
       const std::int64_t inner = element_count({shape.begin() + axis, shape.end()});
-      result = build.expand(build.reshape(result, {outer, 1, inner}), {outer, repeats[axis], inner});
+      result =
+          build.expand(build.reshape(result, {outer, 1, inner}), {outer, repeats[axis], inner});
       shape[axis] *= repeats[axis];
       result = build.reshape(result, shape);
     }

@@ -18,7 +18,8 @@ void import_concat(OnnxNode& node) {
   for (std::size_t index = 0; index < node.inputs.size(); ++index) {
     inputs.push_back(node.input(index));
   }
-  node.give(node.build.concat(inputs, normalise_axis(node.integer("axis"), node.build.rank(inputs[0]))));
+  node.give(
+      node.build.concat(inputs, normalise_axis(node.integer("axis"), node.build.rank(inputs[0]))));
 }
 
 void import_split(OnnxNode& node) {
@@ -29,12 +30,14 @@ void import_split(OnnxNode& node) {
   Shape even(parts, ceil_div(extent, parts));
   even.back() = extent - ((parts - 1) * even.front());
   const Shape sizes = node.list("split", 1).value_or(even);
-  const std::string complaint = fmt::format("cannot split {} into {} outputs of sizes {}", extent, parts, format_shape(sizes));
+  const std::string complaint = fmt::format("cannot split {} into {} outputs of sizes {}", extent,
+                                            parts, format_shape(sizes));
   require_valid(std::ssize(sizes) == parts, complaint);
   std::int64_t start = 0;
   for (std::int64_t part = 0; part < parts; start += sizes[part++]) {
     require_valid(sizes[part] >= 0 && sizes[part] <= extent - start, complaint);
-    node.outputs[part] = sizes[part] > 0 ? node.build.slice(input, axis, start, sizes[part]) : kOmitted;
+    node.outputs[part] =
+        sizes[part] > 0 ? node.build.slice(input, axis, start, sizes[part]) : kOmitted;
   }
   require_valid(start == extent, complaint);
 }
@@ -44,10 +47,12 @@ void import_slice(OnnxNode& node) {
   Shape shape = node.build.shape(input);
   const Shape starts = node.list("starts", 1).value_or(Shape{});
   const Shape ends = node.list("ends", 2).value_or(Shape{});
-  const Shape axes = normalise_axes(node.list("axes", 3).value_or(axes_from(0, std::ssize(starts))), std::ssize(shape));
+  const Shape axes = normalise_axes(node.list("axes", 3).value_or(axes_from(0, std::ssize(starts))),
+                                    std::ssize(shape));
   const Shape steps = node.has_input(4) ? node.integers_from(4) : Shape(starts.size(), 1);
-  require_valid(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
-                "its starts, ends, axes and steps must have one length");
+  require_valid(
+      ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
+      "its starts, ends, axes and steps must have one length");
   Slice slice{Shape(shape.size(), 0), Shape(shape.size(), 1)};
   for (std::size_t index = 0; index < axes.size(); ++index) {
     const std::int64_t axis = axes[index];
@@ -56,11 +61,13 @@ void import_slice(OnnxNode& node) {
     require_valid(step != 0, "a step must not be 0");
     const std::int64_t shift = step < 0 ? 1 : 0;
     const auto bounded = [&](std::int64_t position, std::int64_t lowest) {
-      return std::min(std::max(position < 0 ? position + extent : position, lowest), extent - shift);
+      return std::min(std::max(position < 0 ? position + extent : position, lowest),
+                      extent - shift);
     };
     slice.start[axis] = bounded(starts[index], 0);
     const std::int64_t distance = bounded(ends[index], -shift) - slice.start[axis];
-    shape[axis] = std::max<std::int64_t>(ceil_div(step < 0 ? -distance : distance, std::abs(step)), 0);
+    shape[axis] =
+        std::max<std::int64_t>(ceil_div(step < 0 ? -distance : distance, std::abs(step)), 0);
     slice.step[axis] = shape[axis] > 1 ? step : 1;
   }
   const bool is_whole = shape == node.build.shape(input) && slice.step == Shape(shape.size(), 1);
@@ -114,8 +121,10 @@ TensorId pad_with_value(OnnxNode& node, Slice slice, const Shape& shape) {
     return build.emit(slice, {input}, type, shape);
   }
   const TensorId ones = build.expand(build.scalar(DataType::mask, 1), build.shape(input));
-  return build.map({build.emit(slice, {ones}, DataType::mask, shape), build.emit(slice, {input}, type, shape), value},
-                   [](const Operands& in) { return compute(Function::select, in[0], in[1], in[2]); });
+  return build.map(
+      {build.emit(slice, {ones}, DataType::mask, shape), build.emit(slice, {input}, type, shape),
+       value},
+      [](const Formulas& in) { return compute(Function::select, in[0], in[1], in[2]); });
 }
 
 /// Which position of an axis of `extent` stands at `position`, which may be outside it.
@@ -129,7 +138,8 @@ std::int64_t padded_source(const std::string& mode, std::int64_t position, std::
 }
 
 /// Negative pads cut the input before the others repeat it.
-TensorId pad_with_copies(OnnxNode& node, const std::string& mode, const Slice& slice, const Shape& shape) {
+TensorId pad_with_copies(OnnxNode& node, const std::string& mode, const Slice& slice,
+                         const Shape& shape) {
   TensorId result = node.input(0);
   for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     const std::int64_t start = slice.start[axis];
@@ -150,11 +160,13 @@ void import_pad(OnnxNode& node) {
   Shape shape = node.build.shape(node.input(0));
   const std::int64_t rank = std::ssize(shape);
   const Shape pads = node.list("pads", 1).value_or(Shape{});
-  const Shape axes = node.has_input(3) ? normalise_axes(node.integers_from(3), rank) : axes_from(0, rank);
+  const Shape axes =
+      node.has_input(3) ? normalise_axes(node.integers_from(3), rank) : axes_from(0, rank);
   require_valid(pads.size() == 2 * axes.size(),
                 fmt::format("it has {} pads for {} axes", pads.size(), axes.size()));
   for (const std::int64_t pad : pads) {
-    require_valid(pad >= -kExtentLimit && pad <= kExtentLimit, fmt::format("pad {} is too large", pad));
+    require_valid(pad >= -kExtentLimit && pad <= kExtentLimit,
+                  fmt::format("pad {} is too large", pad));
   }
   Slice slice{Shape(rank, 0), Shape(rank, 1)};
   for (std::size_t index = 0; index < axes.size(); ++index) {
@@ -167,7 +179,8 @@ void import_pad(OnnxNode& node) {
   if (pads == Shape(pads.size(), 0)) {
     node.give(node.input(0));
   } else {
-    node.give(mode == "constant" ? pad_with_value(node, slice, shape) : pad_with_copies(node, mode, slice, shape));
+    node.give(mode == "constant" ? pad_with_value(node, slice, shape)
+                                 : pad_with_copies(node, mode, slice, shape));
   }
 }
 
@@ -176,9 +189,11 @@ void import_pad(OnnxNode& node) {
 OnnxOperators slicing_operators() {
   return {
       {"Concat", 1, kAnyNumber, "axis", "", import_concat},
-      {"Split", 1, 2, "axis num_outputs split", "Outputs that are used must have elements.", import_split},
+      {"Split", 1, 2, "axis num_outputs split", "Outputs that are used must have elements.",
+       import_split},
       {"Slice", 1, 5, "axes ends starts", "", import_slice},
-      {"Gather", 2, 2, "axis", "The indices are constant, in at most 1,024 evenly spaced runs.", import_gather},
+      {"Gather", 2, 2, "axis", "The indices are constant, in at most 1,024 evenly spaced runs.",
+       import_gather},
       {"Pad", 1, 4, "mode pads value", "Padding repeats an axis at most 1,024 times.", import_pad},
   };
 }

@@ -12,8 +12,8 @@ namespace vnpu::compiler {
 namespace {
 
 Shape checked_list(const char* name, Shape values, std::size_t count, std::int64_t least) {
-  require_valid(values.size() == count,
-                fmt::format("'{}' has {} values, but its input needs {}", name, values.size(), count));
+  require_valid(values.size() == count, fmt::format("'{}' has {} values, but its input needs {}",
+                                                    name, values.size(), count));
   for (const std::int64_t value : values) {
     require_valid(value >= least && value <= kWindowLimit,
                   fmt::format("'{}' has {}, outside {} to {}", name, value, least, kWindowLimit));
@@ -50,7 +50,8 @@ Window read_window(const OnnxNode& node, const Shape& input, const Shape& kernel
     std::int64_t before = pads[axis];
     std::int64_t after = pads[axis + count];
     if (is_same) {
-      const std::int64_t total = std::max<std::int64_t>(round_down(extent - 1, stride) + span - extent, 0);
+      const std::int64_t total =
+          std::max<std::int64_t>(round_down(extent - 1, stride) + span - extent, 0);
       before = mode == "SAME_UPPER" ? total / 2 : total - (total / 2);
       after = total - before;
     }
@@ -60,8 +61,9 @@ Window read_window(const OnnxNode& node, const Shape& input, const Shape& kernel
       outputs = ceil_div(room, stride) + 1;
       outputs -= (outputs - 1) * stride >= extent + before ? 1 : 0;  // none starts in the padding
     }
-    require_valid(outputs > 0, fmt::format("its window spans {} on axis {}, but the padded input only {}",
-                                           span, axis + 2, extent + before + after));
+    require_valid(outputs > 0,
+                  fmt::format("its window spans {} on axis {}, but the padded input only {}", span,
+                              axis + 2, extent + before + after));
     window.axes.push_back({kernel[axis], stride, dilations[axis], before});
     window.pad_after.push_back(after);
     window.output.push_back(outputs);

@@ -1,0 +1,262 @@
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/graph/edit.hpp"
+#include "compiler/graph/elements.hpp"
+#include "compiler/graph/expression_builder.hpp"
+#include "compiler/graph/shape.hpp"
+#include "compiler/passes/passes.hpp"
+#include "compiler/passes/rewriter.hpp"
+#include "compiler/reference/interpreter.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+// A fused node must fit the streams, registers and length of one vector program.
+constexpr std::size_t kFusedInputLimit = 6;
+constexpr std::size_t kFusedTermLimit = 40;
+constexpr int kFusedApproximationLimit = 2;
+/// An expression as short as this may be computed more than once.
+constexpr std::size_t kCheapTermLimit = 8;
+
+const Expression* expression_of(const Node* node) {
+  const Map* map = node == nullptr ? nullptr : std::get_if<Map>(&node->operation);
+  return map == nullptr ? nullptr : &map->expression;
+}
+
+bool is_cheap(const Expression& expression) {
+  return expression.terms.size() <= kCheapTermLimit && approximated_terms(expression) == 0;
+}
+
+/// DequantizeLinear and its like: reading their input costs less than reading their result.
+bool is_cheap_widening(const Rewriter& rewriter, const Node& map) {
+  const auto is_constant = [&](TensorId id) { return rewriter.is_constant(id); };
+  return is_cheap(*expression_of(&map)) &&
+         std::all_of(map.inputs.begin() + 1, map.inputs.end(), is_constant) &&
+         size_of(rewriter.tensor(map.inputs[0]).type) < size_of(rewriter.tensor(map.output).type);
+}
+
+Term constant_term(const Tensor& scalar) {
+  return is_float(scalar.type) ? Term{.function = Function::constant,
+                                      .type = scalar.type,
+                                      .real = reals_of(scalar)[0]}
+                               : Term{.function = Function::constant,
+                                      .type = scalar.type,
+                                      .integer = integers_of(scalar)[0]};
+}
+
+/// Assembles one Map from others, reading each tensor once and scalar constants not at all.
+class MapAssembler {
+ public:
+  explicit MapAssembler(const Rewriter& rewriter) : rewriter_(rewriter) {}
+
+  /// The Map `node` with `absorbed`, if there is one, in place of the input that it gives.
+  Node assemble(Node node, const Node* absorbed) {
+    const Formula absorbed_value = absorbed ? value_of(*absorbed, -1, {}) : Formula{};
+    const Formula value = value_of(node, absorbed ? absorbed->output : -1, absorbed_value);
+    node.operation = Map{builder_.finish(value)};
+    node.inputs = inputs_;
+    return node;
+  }
+
+ private:
+  Formula read(TensorId id) {
+    const Tensor tensor = rewriter_.tensor(id);
+    if (rewriter_.is_scalar_constant(id)) {
+      return builder_.append(constant_term(tensor));
+    }
+    if (std::ranges::find(inputs_, id) == inputs_.end()) {
+      inputs_.push_back(id);
+    }
+    return builder_.input(static_cast<int>(std::ranges::find(inputs_, id) - inputs_.begin()),
+                          tensor.type);
+  }
+
+  Formula value_of(const Node& map, TensorId replaced, Formula replacement) {
+    std::vector<Formula> operands;
+    for (const TensorId id : map.inputs) {
+      operands.push_back(id == replaced ? replacement : read(id));
+    }
+    return builder_.splice(*expression_of(&map), operands);
+  }
+
+  const Rewriter& rewriter_;
+  ExpressionBuilder builder_;
+  std::vector<TensorId> inputs_;
+};
+
+Expression with_constant_terms_folded(const Expression& expression) {
+  ExpressionBuilder builder;
+  Formula last;
+  for (const Term& term : expression.terms) {
+    const auto is_known = [&](int operand) {
+      return operand < 0 || Formula{&builder, operand}.term().function == Function::constant;
+    };
+    if (term.function <= Function::constant || !std::ranges::all_of(term.operands, is_known)) {
+      last = builder.append(term);
+      continue;
+    }
+    ExpressionBuilder trial = builder;
+    const Map constant{trial.finish(trial.append(term))};
+    last = builder.append(
+        constant_term(make_constant(term.type, {}, evaluate(constant, {}, {.type = term.type}))));
+  }
+  return builder.finish(last);
+}
+
+Replacement inline_scalars(Rewriter& rewriter, const Node& node) {
+  if (expression_of(&node) == nullptr || std::ranges::none_of(node.inputs, [&](TensorId id) {
+        return rewriter.is_scalar_constant(id);
+      })) {
+    return std::nullopt;
+  }
+  Node inlined = MapAssembler(rewriter).assemble(node, nullptr);
+  inlined.operation = Map{with_constant_terms_folded(*expression_of(&inlined))};
+  return std::vector{inlined};
+}
+
+bool fits_one_program(std::initializer_list<const Expression*> expressions) {
+  std::size_t terms = 0;
+  int approximations = 0;
+  for (const Expression* expression : expressions) {
+    terms += expression->terms.size();
+    approximations += approximated_terms(*expression);
+  }
+  return terms <= kFusedTermLimit && approximations <= kFusedApproximationLimit;
+}
+
+Replacement counted(Rewriter& rewriter, Node fused) {
+  ++rewriter.graph().applied[Optimisation::fuse_elementwise];
+  return std::vector{std::move(fused)};
+}
+
+Replacement absorb_map(Rewriter& rewriter, const Node& node, bool may_duplicate) {
+  if (expression_of(&node) == nullptr) {
+    return std::nullopt;
+  }
+  for (const TensorId input : node.inputs) {
+    const Node* earlier = rewriter.producer(input);
+    if (expression_of(earlier) == nullptr) {
+      continue;
+    }
+    const bool is_widening = is_cheap_widening(rewriter, *earlier);
+    const bool is_computed_once = rewriter.private_producer(input, node) != nullptr &&
+                                  element_count(rewriter.tensor(input).shape) ==
+                                      element_count(rewriter.tensor(node.output).shape);
+    if (!is_computed_once && !(may_duplicate && is_widening) &&
+        !expression_of(earlier)->terms.empty()) {
+      continue;
+    }
+    Node fused = MapAssembler(rewriter).assemble(node, earlier);
+    if (fused.inputs.size() <= kFusedInputLimit && fits_one_program({expression_of(&fused)})) {
+      fused.name = is_widening ? node.name : earlier->name;
+      credit_earlier(fused, *earlier);
+      return counted(rewriter, std::move(fused));
+    }
+  }
+  return std::nullopt;
+}
+
+Replacement tabulate_map(Rewriter& rewriter, const Node& node) {
+  const Expression* expression = expression_of(&node);
+  const DataType key = rewriter.tensor(node.inputs[0]).type;
+  if (expression == nullptr || node.inputs.size() != 1 || !is_8_bit(key) ||
+      approximated_terms(*expression) == 0) {
+    return std::nullopt;
+  }
+  Shape keys(256);
+  std::iota(keys.begin(), keys.end(), range_of(key).lowest);
+  const DataType type = rewriter.tensor(node.output).type;
+  const DataType stored = is_float(type) ? DataType::f32 : type;
+  const Map entries{compose(conversion(type, stored), *expression, key)};
+  ExpressionBuilder builder;
+  Term lookup{Function::lookup, stored, {builder.input(0, key).index, -1, -1}};
+  lookup.table = evaluate(entries, {constant_from_integers(key, {256}, keys)},
+                          {.type = stored, .shape = {256}});
+  Node tabulated = node;
+  tabulated.operation = Map{builder.finish(builder.append(lookup).as(type))};
+  return std::vector{tabulated};
+}
+
+bool is_unary_map(const Rewriter& rewriter, const Node* node) {
+  return expression_of(node) != nullptr && node->inputs.size() == 1 &&
+         rewriter.tensor(node->inputs[0]).shape == rewriter.tensor(node->output).shape;
+}
+
+DataType input_type(const Expression& expression) {
+  return std::ranges::find(expression.terms, Function::input, &Term::function)->type;
+}
+
+/// The expressions around a Pool, Reduce or Softmax; null for other operations.
+std::pair<Expression*, Expression*> before_and_after(Operation& operation) {
+  if (Reduction* reduction = reduction_of(operation)) {
+    return {&reduction->before, &reduction->after};
+  }
+  auto* softmax = std::get_if<Softmax>(&operation);
+  return {softmax ? &softmax->before : nullptr, softmax ? &softmax->after : nullptr};
+}
+
+Replacement absorb_map_before(Rewriter& rewriter, const Node& node) {
+  const Node* map = rewriter.producer(node.inputs[0]);
+  if (!is_unary_map(rewriter, map) ||
+      !(rewriter.private_producer(map->output, node) || is_cheap_widening(rewriter, *map))) {
+    return std::nullopt;
+  }
+  Node fused = node;
+  const auto [before, after] = before_and_after(fused.operation);
+  const bool reads_once = std::holds_alternative<Reduce>(node.operation);
+  if (before == nullptr || !(reads_once || is_cheap(*expression_of(map)))) {
+    return std::nullopt;
+  }
+  *before = compose(*before, *expression_of(map), rewriter.tensor(map->inputs[0]).type);
+  fused.inputs = map->inputs;
+  credit_earlier(fused, *map);
+  return fits_one_program({before, after}) ? counted(rewriter, fused) : std::nullopt;
+}
+
+Replacement absorb_map_after(Rewriter& rewriter, const Node& map) {
+  const Node* earlier = rewriter.private_producer(map.inputs[0], map);
+  if (earlier == nullptr || !is_unary_map(rewriter, &map)) {
+    return std::nullopt;
+  }
+  Node fused = *earlier;
+  const auto [before, after] = before_and_after(fused.operation);
+  if (after == nullptr) {
+    return std::nullopt;
+  }
+  const DataType reduced =
+      after->terms.empty() ? rewriter.tensor(map.inputs[0]).type : input_type(*after);
+  *after = compose(*expression_of(&map), *after, reduced);
+  fused.output = map.output;
+  credit_later(fused, map);
+  return fits_one_program({before, after}) ? counted(rewriter, fused) : std::nullopt;
+}
+
+}  // namespace
+
+void fuse_maps(Graph& graph, Optimisations optimisations) {
+  Rewriter::run(graph, inline_scalars);
+  if (!optimisations.has(Optimisation::fuse_elementwise)) {
+    return;
+  }
+  // Duplicating comes second, so that x * sigmoid(x) dequantises x once.
+  for (const bool may_duplicate : {false, true}) {
+    remove_unused(graph);
+    Rewriter::run(graph, [&](Rewriter& rewriter, const Node& node) {
+      return absorb_map(rewriter, node, may_duplicate);
+    });
+  }
+}
+
+void tabulate_maps(Graph& graph) { Rewriter::run(graph, tabulate_map); }
+
+void fuse_reductions(Graph& graph, Optimisations optimisations) {
+  if (optimisations.has(Optimisation::fuse_elementwise)) {
+    Rewriter::run(graph, [](Rewriter& rewriter, const Node& node) {
+      return expression_of(&node) ? absorb_map_after(rewriter, node)
+                                  : absorb_map_before(rewriter, node);
+    });
+  }
+}
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "compiler/graph/graph.hpp"
+
+namespace vnpu::compiler {
+
+/// The nodes that take a node's place, the last giving its output; nothing if it stays.
+using Replacement = std::optional<std::vector<Node>>;
+
+/// Offers each node to a rule once, in order, and then the nodes that the rule puts in its place.
+/// A rule looks back at producers and copies what it absorbs; remove_unused drops what is left
+/// over. A Reshape that changes nothing is removed on the way.
+class Rewriter {
+ public:
+  using Rule = std::function<Replacement(Rewriter&, const Node&)>;
+
+  static void run(Graph& graph, const Rule& rule) { Rewriter(graph).visit_nodes(rule); }
+
+  [[nodiscard]] Graph& graph() const { return graph_; }
+  /// A copy, since adding a tensor moves the others.
+  [[nodiscard]] Tensor tensor(TensorId id) const { return graph_.tensors[id]; }
+  [[nodiscard]] bool is_constant(TensorId id) const { return graph_.tensors[id].is_constant; }
+  [[nodiscard]] bool is_scalar_constant(TensorId id) const;
+
+  /// Null for a constant or an input.
+  [[nodiscard]] const Node* producer(TensorId id) const { return producers_[id]; }
+  /// Null also if anything but `consumer` uses the tensor.
+  [[nodiscard]] const Node* private_producer(TensorId id, const Node& consumer) const;
+  /// The producer, if it is a DequantizeLinear whose scale and zero point are constant.
+  [[nodiscard]] const Node* dequantiser(TensorId id) const;
+  /// Whether a QuantizeLinear or DequantizeLinear has one constant scale and zero point.
+  [[nodiscard]] bool is_per_tensor(const Node& node) const;
+
+  TensorId add(Tensor tensor);
+  /// A tensor to be computed, named after `relative`.
+  TensorId add_like(TensorId relative, const char* suffix, DataType type, Shape shape);
+
+ private:
+  explicit Rewriter(Graph& graph);
+  void visit_nodes(const Rule& rule);
+  bool bypass(const Node& node);
+  void release(const Node& node);
+
+  Graph& graph_;
+  std::deque<Node> visited_;
+  std::vector<Node*> producers_;
+  std::vector<int> uses_;
+  std::vector<TensorId> aliases_;
+  std::vector<bool> is_interface_;  // an input or output of the graph, whose name must stay
+};
+
+/// Credits `node` with the ONNX nodes of `earlier` or `later`.
+void credit_earlier(Node& node, const Node& earlier);
+void credit_later(Node& node, const Node& later);
+
+/// Evaluates a node whose inputs are all constant, unless it is a DequantizeLinear.
+Replacement fold_unless_dequantise(Rewriter& rewriter, const Node& node);
+
+/// The function of a Map that does nothing but apply it to two inputs.
+std::optional<Function> binary_function_of(const Graph& graph, const Node& node);
+
+}  // namespace vnpu::compiler

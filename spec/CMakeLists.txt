@@ -4,12 +4,9 @@ vnpu_add_library(
   PUBLIC fmt::fmt)
 configure_file(version.hpp.in ${VNPU_GENERATED_DIR}/spec/version.hpp @ONLY)
 
-foreach(folder commands registers program)
-  file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.tx[t])
-  if(present)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(commands)
+add_subdirectory(registers)
+add_subdirectory(program)
 add_subdirectory(target)
 
 vnpu_add_test(

@@ -18,6 +18,7 @@ add_executable(
   instrumentation.cpp
   main.cpp
   output.cpp
+  program_tools.cpp
   run.cpp
   simulation_options.cpp
   targets.cpp
@@ -25,6 +26,7 @@ add_executable(
 vnpu_configure_target(vnpu)
 target_link_libraries(vnpu PRIVATE CLI11::CLI11 vnpu_boot vnpu_compiler vnpu_report vnpu_tensor_io)
 target_link_libraries(vnpu PRIVATE vnpu_checkers vnpu_debugger vnpu_faults vnpu_tracing)
+target_link_libraries(vnpu PRIVATE vnpu_assembly vnpu_hazards)
 
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

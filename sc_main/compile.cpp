@@ -8,11 +8,6 @@
 namespace vnpu::cli {
 namespace {
 
-constexpr Option kProgramOutputOption{.names = "-o,--output",
-                                      .value = "PROGRAM.vnpu",
-                                      .help = "the program file to write",
-                                      .occurs = Occurs::required};
-
 ExitStatus execute_compile(const Arguments& arguments) {
   const Workload workload = load_workload(arguments, Weights::may_be_absent);
   if (!workload.graph) {

@@ -6,11 +6,6 @@
 namespace vnpu::cli {
 namespace {
 
-constexpr Option kProgramOption{.names = "PROGRAM",
-                                .value = "FILE",
-                                .help = "a program from `vnpu compile`",
-                                .occurs = Occurs::required};
-
 ExitStatus execute_inspect(const Arguments& arguments) {
   const std::string path = arguments.value(kProgramOption);
   publish(arguments, {.path = path,

@@ -11,6 +11,16 @@ inline constexpr Option kModelOption{.names = "MODEL",
                                      .help = "an ONNX model or a compiled program",
                                      .occurs = Occurs::required};
 
+inline constexpr Option kProgramOption{.names = "PROGRAM",
+                                       .value = "FILE",
+                                       .help = "a program from `vnpu compile`",
+                                       .occurs = Occurs::required};
+
+inline constexpr Option kProgramOutputOption{.names = "-o,--output",
+                                             .value = "PROGRAM.vnpu",
+                                             .help = "the program file to write",
+                                             .occurs = Occurs::required};
+
 inline constexpr Option kTargetOption{.names = "--target",
                                       .value = "NAME|FILE.toml",
                                       .help = "the chip",

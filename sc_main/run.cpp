@@ -8,13 +8,20 @@
 #include "spec/support/error.hpp"
 #include "spec/support/quantity.hpp"
 #include "testbench/harness/harness.hpp"
+#include "testbench/hazards/hazard_detector.hpp"
 #include "testbench/report/figures.hpp"
 
 namespace vnpu::cli {
 namespace {
 
-constexpr Option kCheckOption{.names = "--check",
-                              .help = "compare the outputs with the reference interpreter's"};
+constexpr Option kCheckOption{
+    .names = "--check",
+    .help = "look for hazards, and compare the outputs with the reference interpreter's"};
+
+constexpr Option kJitterOption{
+    .names = "--jitter",
+    .value = "SEED",
+    .help = "perturb the latencies; a correct program gives the same outputs"};
 
 constexpr Option kSeedOption{.names = "--seed",
                              .value = "N",
@@ -30,6 +37,9 @@ constexpr Option kIommuOption{.names = "--iommu",
 testbench::RunOptions run_options(const Arguments& arguments) {
   testbench::RunOptions options = simulation_options(arguments);
   options.iommu = arguments.has(kIommuOption);
+  if (arguments.has(kJitterOption)) {
+    options.jitter_seed = arguments.integer(kJitterOption, 0, INT64_MAX);
+  }
   return options;
 }
 
@@ -72,6 +82,9 @@ void simulate(testbench::Report& report, const std::vector<compiler::Bytes>& inp
   if (options.iommu) {
     report.notes.emplace_back("the cycles include the IOMMU's page walks; the estimate does not");
   }
+  if (options.jitter_seed) {
+    report.notes.emplace_back("the cycles include the delays of --jitter; the estimate does not");
+  }
   if (!simulation.is_timed()) {
     report.notes.emplace_back("functional mode is loosely timed, so its cycles predict nothing");
   }
@@ -107,11 +120,16 @@ ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation
   if (!check) {
     workload.graph.reset();  // its weights are no longer needed
   } else if (!workload.graph) {
-    throw InputError("--check needs the ONNX model, but this is a compiled program");
+    workload.report.notes.emplace_back(
+        "a compiled program has no model to compare with, so --check looked only for hazards");
   }
   testbench::Report& report = workload.report;
   report.simulation = testbench::Simulation{.mode = options.mode, .seed = seed};
   const std::vector<compiler::Bytes> inputs = gather_inputs(workload);
+  testbench::HazardDetector detector(report.program);
+  if (check) {
+    options.observers.push_back(&detector);
+  }
   const auto simulate_with = [&](const Instrumentation::Instruments& instruments) {
     options.instruments = instruments;
     simulate(report, inputs, options);
@@ -123,6 +141,9 @@ ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation
 
   const std::vector<compiler::Bytes>& outputs = report.simulation->result.outputs;
   if (check) {
+    report.simulation->hazards = detector.findings();
+  }
+  if (check && workload.graph) {
     report.simulation->check = compiler::check_outputs(*workload.graph, inputs, outputs);
   }
   if (arguments.has(kOutputDirectoryOption) && has_values) {
@@ -139,7 +160,7 @@ Subcommand run_subcommand() {
   return {"run", "Compile if need be, simulate, and report",
           workload_options(with_instrument_options(
               {kModeOption, kCheckOption, kSeedOption, kOutputDirectoryOption, kJsonOption,
-               kThreadsOption, kIommuOption, kMaxCommandsOption, kTimeoutOption})),
+               kThreadsOption, kIommuOption, kJitterOption, kMaxCommandsOption, kTimeoutOption})),
           execute_run};
 }
 

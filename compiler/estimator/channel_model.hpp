@@ -41,7 +41,9 @@ class ChannelModel {
     rate_ = 0;
   }
 
-  [[nodiscard]] bool idle() const { return moving_.empty(); }
+  [[nodiscard]] bool is_writing() const {
+    return !moving_.empty() && moving_.front().stages->tail > 0;
+  }
 
  private:
   struct Moving {

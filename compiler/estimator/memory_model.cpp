@@ -13,6 +13,9 @@ constexpr std::int64_t kBackgroundRequestBytes = 2 * kKiB;
 constexpr double kBackgroundReadsPerWrite = 2;
 constexpr double kActivatesPerWindow = 4;  // of tFAW
 
+/// Fitted to DMA streams on the simulated LPDDR5 and LPDDR5X. It moves only `expected`.
+constexpr double kOverlappedQueues = 0.8;
+
 /// What `upper` assumes to be left where the worst case leaves nothing.
 constexpr double kLeastAvailability = 0.05;
 
@@ -63,9 +66,8 @@ double MemoryModel::worst_ddr_cycles(const Transaction& transaction) const {
   const bool stays_in_rows = transaction.is_aligned && is_power_of_two(ddr.channels);
   const double rows =
       std::max(groups, bursts / row_bursts_) + (stays_in_rows ? 0 : (bursts - 1) / row_bursts_);
-  const bool groups_alternate =
-      groups > 1 && 2 * group_bursts_ <= static_cast<double>(ddr.queue_bursts);
-  const double pace = std::max(quotient(timing.ccd_long_bursts, groups_alternate ? 2 : 1), 1.0);
+  const double pace =
+      std::max(quotient(timing.ccd_long_bursts, groups > 1 && groups_alternate() ? 2 : 1), 1.0);
   const double turnaround = cycles(timing.cl_s + timing.rtw_s + timing.wtr_long_s);
   const double gap =
       std::max(row_change_cycles(transaction.is_write), transaction.is_write ? turnaround : 0.0);
@@ -75,15 +77,31 @@ double MemoryModel::worst_ddr_cycles(const Transaction& transaction) const {
   return std::max(bursts * pace * burst_cycles_ + rows * gap, rows * between_activates);
 }
 
-// A stream at the pace of one bank group, but for the spell at each change of group in which the
-// controller's queue holds bursts of both.
+// Burst times from one burst of a stream to the next. A stream goes at the pace of one bank group,
+// but for the spell around each change of group in which the queue holds bursts of both.
+double MemoryModel::stream_pace() const {
+  const DdrTarget& ddr = target_.ddr;
+  const auto one_group = static_cast<double>(ddr.timing.ccd_long_bursts);
+  const double overlapped =
+      kOverlappedQueues * static_cast<double>(ddr.queue_bursts) / group_bursts_;
+  return ddr.bank_groups == 1 ? one_group : std::max(one_group * (1 - overlapped), 1.0);
+}
+
+bool MemoryModel::groups_alternate() const {
+  return target_.ddr.bank_groups > 1 &&
+         2 * group_bursts_ <= static_cast<double>(target_.ddr.queue_bursts);
+}
+
+// A batch of one direction is too short for two groups to meet in it about half of the time.
+double MemoryModel::mixing_slowdown() const {
+  const auto one_group = static_cast<double>(target_.ddr.timing.ccd_long_bursts);
+  return groups_alternate() ? 1 : (1 + one_group / stream_pace()) / 2;
+}
+
 double MemoryModel::typical_ddr_cycles(const Transaction& transaction) const {
   const DdrTarget& ddr = target_.ddr;
   const DdrTimingTarget& timing = ddr.timing;
-  const auto slow_pace = static_cast<double>(timing.ccd_long_bursts);
-  const double overlapped = static_cast<double>(ddr.queue_bursts) * 1.5 * 0.5 / group_bursts_;
-  const double pace =
-      ddr.bank_groups == 1 ? slow_pace : std::max(slow_pace * (1 - overlapped), 1.0);
+  const double pace = stream_pace();
   const double streaming = transaction.bursts * pace * burst_cycles_ / channels_;
 
   const double visits = std::min(transaction.bursts / block_bursts_, channels_);

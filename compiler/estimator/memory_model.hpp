@@ -28,6 +28,8 @@ class MemoryModel {
   /// Of a job's entry, a line of commands and the like.
   [[nodiscard]] TransactionPrice price_record(std::int64_t bytes, bool is_write) const;
 
+  /// How much longer DDR typically takes for an even mix of reads and writes.
+  [[nodiscard]] double mixing_slowdown() const;
   /// How long DDR typically takes to serve all that the interconnect can hold.
   [[nodiscard]] double full_buffer_cycles() const;
 
@@ -41,6 +43,8 @@ class MemoryModel {
   [[nodiscard]] double link_cycles(double bytes) const;
   [[nodiscard]] double busiest_channel_bursts(const Transaction& transaction) const;
   [[nodiscard]] double row_change_cycles(bool is_write) const;
+  [[nodiscard]] double stream_pace() const;
+  [[nodiscard]] bool groups_alternate() const;
   [[nodiscard]] double worst_ddr_cycles(const Transaction& transaction) const;
   [[nodiscard]] double typical_ddr_cycles(const Transaction& transaction) const;
   [[nodiscard]] double refresh_cycles() const;

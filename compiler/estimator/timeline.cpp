@@ -25,7 +25,8 @@ class TaskPlayer {
         line_trip_(round_trip(memory.price_record(target.sequencer.fetch_bytes, false))),
         record_trip_(round_trip(memory.price_record(sizeof(vnpu_completion), true))),
         sequencer_time_(round_trip(memory.price_record(sizeof(vnpu_job), false))),
-        granted_cycles_(memory.full_buffer_cycles()) {}
+        granted_cycles_(memory.full_buffer_cycles()),
+        mixing_slowdown_(memory.mixing_slowdown()) {}
 
   Timeline play() {
     while (true) {
@@ -170,8 +171,14 @@ class TaskPlayer {
   void share_memory() {
     const auto window = static_cast<double>(target_.dma.outstanding);
     double total = 0;
-    for (const ChannelModel& channel : channels_) {
-      total += case_ == Case::typical ? channel.demand(now_, window) : 0;
+    double writes = 0;
+    if (case_ == Case::typical) {
+      for (const ChannelModel& channel : channels_) {
+        const double demand = channel.demand(now_, window);
+        total += demand;
+        writes += channel.is_writing() ? demand : 0;
+      }
+      total += 2 * std::min(writes, total - writes) * (mixing_slowdown_ - 1);
     }
     for (ChannelModel& channel : channels_) {
       const double share = total > 0 ? channel.demand(now_, window) / total : 1;
@@ -208,6 +215,7 @@ class TaskPlayer {
   double record_trip_;
   double sequencer_time_;  // when it has done its last task
   double granted_cycles_;  // the memory system's work in a full interconnect
+  double mixing_slowdown_;
   std::size_t next_task_ = 0;
   std::array<std::int64_t, kCounters> counters_{};
   double now_ = 0;

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <bitset>
 #include <vector>
 
 #include "spec/commands/codec.hpp"
 #include "spec/commands/scalar.hpp"
+#include "spec/program/notes.hpp"
 #include "spec/support/error.hpp"
 
 namespace vnpu::compiler {
@@ -80,7 +80,8 @@ class Walker {
       }
       const CommandInfo& info = info_of(decoded.command.opcode);
       index = static_cast<std::int32_t>(cache_.size());
-      const std::int64_t layer = layer_at(program_.notes, offset).value_or(0);
+      const LayerInfo* named = layer_at(program_.notes, offset);
+      const std::int64_t layer = named != nullptr ? named - program_.notes.layers.data() : 0;
       cache_.push_back({&info, operands_.size(), decoded.bytes, layer});
       const auto used = std::span(decoded.command.fields).first(info.fields.size());
       operands_.insert(operands_.end(), used.begin(), used.end());
@@ -191,12 +192,6 @@ class Walker {
 };
 
 }  // namespace
-
-std::optional<std::int64_t> layer_at(const ProgramNotes& notes, std::int64_t offset) {
-  const auto after = std::ranges::upper_bound(notes.spans, offset, {}, &LayerSpan::offset);
-  const std::int64_t layer = after == notes.spans.begin() ? -1 : std::prev(after)->layer;
-  return layer >= 0 && layer < std::ssize(notes.layers) ? std::optional(layer) : std::nullopt;
-}
 
 void WalkResult::require_complete() const {
   if (ending != Ending::complete) {

@@ -55,9 +55,6 @@ WalkResult walk_while(const Program& program,
                       const std::function<bool(const WalkedCommand&)>& visit,
                       std::int64_t limit = kDefaultWalkLimit);
 
-/// The layer that the command at `offset` belongs to, if the notes name one.
-std::optional<std::int64_t> layer_at(const ProgramNotes& notes, std::int64_t offset);
-
 /// In a walk the job's buffers lie far apart, so that a device address tells its buffer.
 inline constexpr int kArgumentSpacingBits = 44;
 

@@ -170,6 +170,20 @@ void AccessChecker::check_against(const CommandPlace& place, const Access& acces
   }
 }
 
+void AccessChecker::claim_counter(const CommandPlace& signal, std::int64_t counter) {
+  std::optional<CommandPlace>& first = first_signals_.at(counter);
+  if (!first) {
+    first = signal;
+  } else if (first->queue != signal.queue) {
+    findings_.add(FindingKind::shared_counter, signal.offset, first->offset, [&] {
+      return fmt::format(
+          "{} on {} raises counter {}, as {} on {} does; give each queue its own counter",
+          describe_command(program_, signal.offset), queues_.name(signal.queue).text(), counter,
+          describe_command(program_, first->offset), queues_.name(first->queue).text());
+    });
+  }
+}
+
 void AccessChecker::preemption_point(std::int64_t live_bytes) {
   Buffer& vtcm = buffers_.front();
   if (live_bytes < vtcm.range.end) {

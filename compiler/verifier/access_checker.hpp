@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <deque>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,6 +29,9 @@ class AccessChecker {
   /// A command, or a descriptor of a chain, starts. `ordered` is its DMA order bit.
   void access(const CommandPlace& place, const Footprint& footprint, bool ordered,
               WorkBudget& budget);
+
+  /// Only one queue may signal a counter: a wait could not tell whose signal it had seen.
+  void claim_counter(const CommandPlace& signal, std::int64_t counter);
 
   /// From now on any byte counts as written, because something that we cannot see may write it.
   void assume_written() { tracks_written_ = false; }
@@ -67,6 +72,7 @@ class AccessChecker {
   Queues queues_;
   HappensBefore order_;
   std::deque<Buffer> buffers_;  // VTCM first
+  std::array<std::optional<CommandPlace>, kCounters> first_signals_;
   bool tracks_written_ = true;
 };
 

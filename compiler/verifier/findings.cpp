@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
-#include "compiler/stream/walker.hpp"
 #include "spec/commands/codec.hpp"
+#include "spec/program/notes.hpp"
 #include "spec/support/text.hpp"
 
 namespace vnpu::compiler {
@@ -37,17 +38,26 @@ void Findings::add_undecided(const std::string& sentence) {
   undecided_.push_back(undecided_.size() < kMostKept ? sentence : "more is left unlisted");
 }
 
-std::string Findings::text() const {
-  std::string text;
+std::vector<std::string> Findings::lines() const {
+  std::vector<std::string> lines;
   for (const Finding& finding : errors_) {
-    text += fmt::format("{}: {}", name_of(finding.kind), finding.message);
-    text += finding.occurrences > 1 ? fmt::format(" ({} times)\n", finding.occurrences) : "\n";
+    const std::string count =
+        finding.occurrences > 1 ? fmt::format(" ({} times)", finding.occurrences) : "";
+    lines.push_back(fmt::format("{}: {}{}", name_of(finding.kind), finding.message, count));
   }
   if (full()) {
-    text += fmt::format("only the first {} errors are listed\n", kMostKept);
+    lines.push_back(fmt::format("only the first {} errors are listed", kMostKept));
   }
   for (const std::string& sentence : undecided_) {
-    text += "undecided: " + sentence + "\n";
+    lines.push_back("undecided: " + sentence);
+  }
+  return lines;
+}
+
+std::string Findings::text() const {
+  std::string text;
+  for (const std::string& line : lines()) {
+    text += printable(line) + "\n";
   }
   return text;
 }
@@ -56,10 +66,9 @@ std::string describe_command(const Program& program, std::int64_t offset) {
   const bool inside = offset >= 0 && offset < std::ssize(program.commands);
   const CommandInfo* info = inside ? find_command(program.commands[offset]) : nullptr;
   std::string text = fmt::format("{} at 0x{:x}", info != nullptr ? info->name : "command", offset);
-  if (const auto index = layer_at(program.notes, offset)) {
-    const LayerInfo& layer = program.notes.layers[*index];
-    text += fmt::format(" (layer \"{}\"{}{})", layer.name, layer.onnx_nodes.empty() ? "" : ": ",
-                        join(layer.onnx_nodes));
+  if (const LayerInfo* layer = layer_at(program.notes, offset)) {
+    text += fmt::format(" (layer \"{}\"{}{})", layer->name, layer->onnx_nodes.empty() ? "" : ": ",
+                        join(layer->onnx_nodes));
   }
   return text;
 }

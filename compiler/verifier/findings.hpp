@@ -52,6 +52,7 @@ class Findings {
   [[nodiscard]] const std::vector<std::string>& undecided() const { return undecided_; }
 
   /// A line for each error, then for each thing undecided.
+  [[nodiscard]] std::vector<std::string> lines() const;
   [[nodiscard]] std::string text() const;
 
  private:

@@ -26,7 +26,7 @@ bool QueueReplay::issue(QueuedCommand command) {
   }
   checker_.order().issue(place.queue, place.sequence);
   if (command.kind == QueuedCommand::Kind::signal) {
-    claim_counter(command);
+    checker_.claim_counter(place, command.counter);
   }
   if (queue.empty() && run(command)) {
     if (command.kind == QueuedCommand::Kind::signal) {
@@ -71,21 +71,6 @@ bool QueueReplay::run(const QueuedCommand& command) {
       break;
   }
   return true;
-}
-
-void QueueReplay::claim_counter(const QueuedCommand& signal) {
-  std::optional<CommandPlace>& first = first_signals_.at(signal.counter);
-  if (!first) {
-    first = signal.place;
-  } else if (first->queue != signal.place.queue) {
-    findings_.add(FindingKind::shared_counter, signal.place.offset, first->offset, [&] {
-      return fmt::format(
-          "{} on {} raises counter {}, as {} on {} does; give each queue its own counter",
-          describe_command(program_, signal.place.offset), queues_.name(signal.place.queue).text(),
-          signal.counter, describe_command(program_, first->offset),
-          queues_.name(first->queue).text());
-    });
-  }
 }
 
 bool QueueReplay::report_deadlock(std::int64_t offset, const std::string& reason) {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <array>
 #include <deque>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,7 +35,6 @@ class QueueReplay {
  private:
   void advance();
   bool run(const QueuedCommand& command);
-  void claim_counter(const QueuedCommand& signal);
   bool report_deadlock(std::int64_t offset, const std::string& reason);
 
   const Program& program_;
@@ -47,7 +44,6 @@ class QueueReplay {
   WorkBudget& budget_;
   Queues queues_;
   std::vector<std::deque<QueuedCommand>> pending_;  // by queue
-  std::array<std::optional<CommandPlace>, kCounters> first_signals_;
 };
 
 }  // namespace vnpu::compiler

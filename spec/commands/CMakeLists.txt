@@ -41,3 +41,8 @@ vnpu_add_test(
   rules_test
   SOURCES tests/rules_test.cpp
   LIBRARIES vnpu_commands)
+
+vnpu_add_test(
+  footprint_test
+  SOURCES tests/footprint_test.cpp
+  LIBRARIES vnpu_commands)

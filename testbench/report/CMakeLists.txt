@@ -1,7 +1,7 @@
 vnpu_add_library(
   vnpu_report
-  SOURCES dram_report.cpp figures.cpp json_report.cpp layer_meter.cpp text_report.cpp text_table.cpp
-  PUBLIC vnpu_dram vnpu_estimator vnpu_harness vnpu_reference
+  SOURCES dram_report.cpp figures.cpp findings_report.cpp json_report.cpp layer_meter.cpp text_report.cpp text_table.cpp
+  PUBLIC vnpu_dram vnpu_estimator vnpu_harness vnpu_reference vnpu_verifier
   PRIVATE nlohmann_json::nlohmann_json vnpu_tensor_io)
 
 foreach(needed vnpu_estimator vnpu_harness vnpu_onnx vnpu_reference)

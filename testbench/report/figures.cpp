@@ -15,7 +15,9 @@ double simulated_seconds(const Report& report) {
 
 }  // namespace
 
-bool Simulation::check_failed() const {
+bool Simulation::check_failed() const { return outputs_differ() || (hazards && !hazards->clean()); }
+
+bool Simulation::outputs_differ() const {
   return check && !std::ranges::all_of(*check, &compiler::Comparison::matches);
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "compiler/verifier/findings.hpp"
 #include "spec/target/loader.hpp"
 
 // What the JSON reports share.
@@ -14,5 +15,6 @@ using Json = nlohmann::ordered_json;
 std::string dump_json(const Json& json);
 Json json_heading();
 Json values_json(const ResolvedTarget& resolved);
+Json findings_json(const compiler::Findings& findings);
 
 }  // namespace vnpu::testbench

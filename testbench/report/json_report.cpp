@@ -159,6 +159,9 @@ void add_simulation_json(Json& json, const Report& report) {
   if (simulation.check) {
     json["check"] = check_json(simulation);
   }
+  if (simulation.hazards) {
+    json["hazards"] = findings_json(*simulation.hazards);
+  }
   for (const EngineCounters& engine : simulation.result.counters.engines) {
     json["engines"].push_back(engine_json(engine));
   }

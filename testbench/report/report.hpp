@@ -8,6 +8,7 @@
 
 #include "compiler/estimator/estimator.hpp"
 #include "compiler/reference/comparison.hpp"
+#include "compiler/verifier/findings.hpp"
 #include "spec/program/program.hpp"
 #include "spec/target/loader.hpp"
 #include "testbench/harness/harness.hpp"
@@ -24,8 +25,10 @@ struct Simulation {
   RunResult result;
   Usage usage;
   std::optional<std::vector<compiler::Comparison>> check;
+  std::optional<compiler::Findings> hazards;
 
   [[nodiscard]] bool is_timed() const { return mode != hw::Mode::functional; }
+  [[nodiscard]] bool outputs_differ() const;
   [[nodiscard]] bool check_failed() const;
 };
 

@@ -6,6 +6,7 @@
 #include "spec/support/text.hpp"
 #include "spec/target/rates.hpp"
 #include "testbench/report/figures.hpp"
+#include "testbench/report/findings_report.hpp"
 #include "testbench/report/report.hpp"
 #include "testbench/report/text_table.hpp"
 #include "testbench/tensor_io/conform.hpp"
@@ -72,10 +73,21 @@ void add_check_rows(TextRows& rows, const Simulation& simulation) {
   if (!simulation.check) {
     return;
   }
-  rows.push_back({"check", simulation.check_failed() ? "MISMATCH with the reference interpreter"
-                                                     : "outputs match the reference interpreter"});
+  rows.push_back({"check", simulation.outputs_differ()
+                               ? "MISMATCH with the reference interpreter"
+                               : "outputs match the reference interpreter"});
   for (const compiler::Comparison& output : *simulation.check) {
     rows.push_back({"", compiler::describe(output)});
+  }
+}
+
+void add_hazard_rows(TextRows& rows, const Simulation& simulation) {
+  if (!simulation.hazards) {
+    return;
+  }
+  rows.push_back({"hazards", summarise(*simulation.hazards)});
+  for (const std::string& line : simulation.hazards->lines()) {
+    rows.push_back({"", line});
   }
 }
 
@@ -154,6 +166,7 @@ std::string summary_table(const Report& report) {
       fmt::format("; {} unavoidable", format_bytes(report.program.notes.unavoidable_bytes));
   if (const auto& simulation = report.simulation) {
     add_check_rows(rows, *simulation);
+    add_hazard_rows(rows, *simulation);
     if (simulation->is_timed()) {
       add_timing_rows(rows, report);
     }

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+
+#include "compiler/stream/queues.hpp"
+#include "compiler/verifier/findings.hpp"
+#include "hw_models/npu/observer.hpp"
+#include "spec/program/program.hpp"
+
+namespace vnpu::compiler {
+class AccessChecker;
+}
+
+namespace vnpu::testbench {
+
+/// Watches the jobs of one program for accesses that its waits do not order, whether or not they
+/// happened to run in the right order; for reads of memory never written; and for accesses outside
+/// the job's buffers. Unlike the verifier it sees addresses that depend on data, and descriptors.
+class HazardDetector : public hw::Observer {
+ public:
+  /// `program` must outlive it.
+  explicit HazardDetector(const Program& program);
+  ~HazardDetector() override;
+  HazardDetector(const HazardDetector&) = delete;
+  HazardDetector& operator=(const HazardDetector&) = delete;
+
+  [[nodiscard]] const compiler::Findings& findings() const { return findings_; }
+
+  void job_loaded(const vnpu_job& job, const std::uint64_t* arguments, std::int64_t cycle) override;
+  void job_finished(const vnpu_completion& record, std::int64_t cycle) override;
+  void command_issued(const hw::IssuedCommand& command, std::int64_t cycle) override;
+  void command_started(const hw::IssuedCommand& command, std::int64_t cycle) override;
+  void command_completed(const hw::IssuedCommand& command, std::int64_t cycle) override;
+  void descriptor_fetched(const hw::IssuedCommand& chain, std::uint64_t address,
+                          const vnpu_descriptor& descriptor, std::int64_t cycle) override;
+
+ private:
+  [[nodiscard]] bool watches(const hw::IssuedCommand& command) const;
+  [[nodiscard]] int queue_of(const hw::IssuedCommand& command) const;
+  void check_accesses(const hw::IssuedCommand& issued, const Command& command);
+
+  const Program& program_;
+  compiler::Queues queues_;
+  compiler::Findings findings_;
+  std::unique_ptr<compiler::AccessChecker> checker_;  // while a job runs
+};
+
+}  // namespace vnpu::testbench

@@ -121,7 +121,10 @@ class TaskLister {
                     line_price_.occupancy.typical, line_price_.occupancy.worst});
         totals().transactions += 1;
       }
-      if (line * line_bytes < walked.offset + walked.bytes && !std::exchange(slot.awaited, true)) {
+    }
+    for (std::int64_t line = first; line * line_bytes < walked.offset + walked.bytes; ++line) {
+      LineSlot& slot = slots_[line % std::ssize(slots_)];
+      if (!std::exchange(slot.awaited, true)) {
         add({.kind = Task::Kind::await_line, .value = slot.request});
       }
     }

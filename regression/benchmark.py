@@ -18,7 +18,6 @@ from regression.oracle import Oracle
 from regression.runner import CommandFailed, executable
 from regression.zoo import catalogue
 
-_PHOTOGRAPH = catalogue.photograph_path(catalogue.TEST_PHOTOGRAPHS[0])
 _INFERENCES = 5
 
 # The project's speed goals are stated for this model.
@@ -36,8 +35,13 @@ class _Sample:
     memory_mib: float
 
 
+def _photograph(model: Path) -> Path:
+    network = catalogue.NETWORKS[model.name.partition(".")[0]]
+    return catalogue.photograph_path(catalogue.TEST_PHOTOGRAPHS[0], network.image_size)
+
+
 def _onnxruntime_s(model: Path) -> float:
-    oracle, feeds = Oracle(model), {catalogue.INPUT_NAME: np.load(_PHOTOGRAPH)}
+    oracle, feeds = Oracle(model), {catalogue.INPUT_NAME: np.load(_photograph(model))}
     oracle.run(feeds)  # the first inference also allocates
     times = []
     for _ in range(_INFERENCES):
@@ -51,7 +55,7 @@ def _sample(model: Path, *options: str) -> _Sample:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"
         command = [str(executable()), "run", str(model), "--json", str(report)]
-        command += ["--input", f"{catalogue.INPUT_NAME}={_PHOTOGRAPH}", *options]
+        command += ["--input", f"{catalogue.INPUT_NAME}={_photograph(model)}", *options]
         silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
         start = time.perf_counter()
         child = os.posix_spawn(command[0], command, os.environ, file_actions=silence)

@@ -13,7 +13,7 @@ def parse_models(
     parser: argparse.ArgumentParser,
 ) -> tuple[argparse.Namespace, list[tuple[catalogue.Network, str]]]:
     """Parses the command line. Returns it, and each chosen network with each chosen precision."""
-    parser.add_argument("networks", nargs="*", help=f"default: {' '.join(catalogue.NETWORKS)}")
+    parser.add_argument("networks", nargs="*", help=catalogue.SELECTION_HELP)
     parser.add_argument("--precision", choices=catalogue.PRECISIONS, help="default: both")
     arguments = parser.parse_args()
     try:

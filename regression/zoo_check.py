@@ -45,7 +45,8 @@ class _Model:
         fused, unfused = Oracle(self._path), Oracle(self._path, fused=False)
         self._answers = []
         for photograph in catalogue.TEST_PHOTOGRAPHS:
-            feeds = {catalogue.INPUT_NAME: np.load(catalogue.photograph_path(photograph))}
+            image = catalogue.photograph_path(photograph, network.image_size)
+            feeds = {catalogue.INPUT_NAME: np.load(image)}
             (logits,) = fused.run(feeds)
             tolerance = _FP16_TOLERANCE
             if precision == "int8":

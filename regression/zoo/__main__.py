@@ -23,17 +23,20 @@ def _input_dependence(model: onnx.ModelProto, images: list[Array]) -> float:
     return min(relative_l2(one, other) for one, other in itertools.permutations(outputs, 2))
 
 
-def _make_photographs() -> list[Array]:
-    images = {name: photographs.centre_crop(name) for name in photographs.PHOTOGRAPHS}
+def _make_photographs(size: int) -> list[Array]:
+    images = {name: photographs.centre_crop(name, size) for name in photographs.PHOTOGRAPHS}
     for name, image in images.items():
-        with staged(catalogue.photograph_path(name)) as path:
+        with staged(catalogue.photograph_path(name, size)) as path:
             np.save(path, image)
     with staged(catalogue.folder() / "CREDITS.txt") as path:
         path.write_text(photographs.credits_text(), encoding="utf-8")
     return [images[name] for name in catalogue.TEST_PHOTOGRAPHS]
 
 
-def _make_network(network: catalogue.Network, crops: list[Array], images: list[Array]) -> None:
+def _make_network(network: catalogue.Network, images: list[Array]) -> None:
+    crops = photographs.calibration_crops(network.image_size)
+    if not network.by_default:
+        crops = crops[::2]  # these are large, and calibration is most of the time
     float_model = export(network, crops)
     int8_model = quantise(float_model, ({catalogue.INPUT_NAME: crop} for crop in crops))
     for precision, model in (("float", float_model), ("int8", int8_model)):
@@ -49,19 +52,19 @@ def _make_network(network: catalogue.Network, crops: list[Array], images: list[A
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/zoo", description=__doc__)
-    parser.add_argument("networks", nargs="*", help=f"default: {' '.join(catalogue.NETWORKS)}")
+    parser.add_argument("networks", nargs="*", help=catalogue.SELECTION_HELP)
     parser.add_argument("--force", action="store_true", help="remake files that exist")
     arguments = parser.parse_args()
     try:
         networks = catalogue.select(arguments.networks)
     except ValueError as error:
         parser.error(str(error))
-    images = _make_photographs()
-    crops = photographs.calibration_crops()
+    sizes = {network.image_size for network in networks}
+    images = {size: _make_photographs(size) for size in sizes}
     for network in networks:
         paths = [catalogue.model_path(network.name, each) for each in catalogue.PRECISIONS]
         if arguments.force or not all(path.is_file() for path in paths):
-            _make_network(network, crops, images)
+            _make_network(network, images[network.image_size])
     print(catalogue.folder())
 
 

@@ -1,9 +1,8 @@
-"""From PyTorch to float ONNX. The only module that needs torch."""
+"""From PyTorch to float ONNX."""
 
 import io
 import warnings
 
-import numpy as np
 import onnx
 import timm
 import torch
@@ -11,39 +10,32 @@ import torchvision
 
 from regression.oracle import Array
 from regression.zoo.catalogue import INPUT_NAME, Network
+from regression.zoo.seeding import seeded
+from regression.zoo.unet import UNet
+from regression.zoo.vit import pretrained_vit
 
 _OPSET = 17
-_BATCH_NORM_GAINS = (0.2, 0.5)
-# With biases around zero a random network is chaotic: onnxruntime's own int8 paths differ by 10%.
-# With much larger ones it hardly depends on its input.
-_BATCH_NORM_BIAS = {"mean": 0.2, "std": 0.1}
+_CONSTRUCTOR_OPTIONS = {"inception_v3": {"aux_logits": False, "init_weights": False}}
 
 
-def _seeded(identifier: str, calibration: list[Array]) -> torch.nn.Module:
-    """Default initialisation gives outputs near zero; batch norms fitted to real images do not."""
+def _module(network: Network, calibration: list[Array]) -> torch.nn.Module:
     torch.manual_seed(0)
-    module = torchvision.models.get_model(identifier, weights=None).eval()
-    for layer in module.modules():
-        if isinstance(layer, torch.nn.BatchNorm2d):
-            torch.nn.init.uniform_(layer.weight, *_BATCH_NORM_GAINS)
-            torch.nn.init.normal_(layer.bias, **_BATCH_NORM_BIAS)
-            layer.momentum = 1.0
-            layer.train()
-        elif isinstance(layer, torch.nn.Linear):
-            torch.nn.init.kaiming_normal_(layer.weight)
-    with torch.no_grad():
-        module(torch.from_numpy(np.concatenate(calibration)))
-    return module
+    if network.source == "timm":
+        return timm.create_model(network.identifier, pretrained=True)
+    if network.source == "vit":
+        return pretrained_vit(network.identifier)
+    if network.source == "unet":
+        return seeded(UNet(), calibration)
+    options = _CONSTRUCTOR_OPTIONS.get(network.identifier, {})
+    return seeded(torchvision.models.get_model(network.identifier, **options), calibration)
 
 
 def export(network: Network, calibration: list[Array]) -> onnx.ModelProto:
-    if network.pretrained:
-        module = timm.create_model(network.identifier, pretrained=True)
-    else:
-        module = _seeded(network.identifier, calibration)
+    module = _module(network, calibration)
     stream = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.simplefilter("ignore", torch.jit.TracerWarning)
         torch.onnx.export(
             module.eval(),
             (torch.from_numpy(calibration[0]),),

@@ -6,7 +6,6 @@ import numpy as np
 from skimage import io, transform
 
 from regression.oracle import Array
-from regression.zoo.catalogue import IMAGE_SIZE
 
 # name: (file in skimage.data, credit as scikit-image gives it)
 PHOTOGRAPHS = {
@@ -32,22 +31,22 @@ def _read(name: str) -> Array:
         return np.asarray(io.imread(path))
 
 
-def _prepare(pixels: Array, top: int, left: int, side: int) -> Array:
+def _prepare(pixels: Array, top: int, left: int, side: int, size: int) -> Array:
     square = pixels[top : top + side, left : left + side]
-    resized = transform.resize(square, (IMAGE_SIZE, IMAGE_SIZE), anti_aliasing=True)
+    resized = transform.resize(square, (size, size), anti_aliasing=True)
     normalised = (resized - _IMAGENET_MEAN) / _IMAGENET_DEVIATION
     return np.ascontiguousarray(normalised.transpose(2, 0, 1)[np.newaxis], dtype=np.float32)
 
 
-def centre_crop(name: str) -> Array:
-    """The largest centred square, as a 1x3x224x224 tensor."""
+def centre_crop(name: str, size: int) -> Array:
+    """The largest centred square, as a [1, 3, size, size] tensor."""
     pixels = _read(name)
     height, width = pixels.shape[:2]
     side = min(height, width)
-    return _prepare(pixels, (height - side) // 2, (width - side) // 2, side)
+    return _prepare(pixels, (height - side) // 2, (width - side) // 2, side, size)
 
 
-def calibration_crops() -> list[Array]:
+def calibration_crops(size: int) -> list[Array]:
     """Seeded crops of every photograph."""
     random = np.random.default_rng(0)
     crops = []
@@ -57,5 +56,5 @@ def calibration_crops() -> list[Array]:
         for _ in range(_CROPS_PER_PHOTOGRAPH):
             side = int(min(height, width) * random.uniform(0.6, 1.0))
             top, left = (int(random.integers(extent - side + 1)) for extent in (height, width))
-            crops.append(_prepare(pixels, top, left, side))
+            crops.append(_prepare(pixels, top, left, side, size))
     return crops

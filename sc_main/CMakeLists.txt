@@ -1,9 +1,3 @@
-foreach(needed vnpu_estimator vnpu_harness vnpu_onnx vnpu_reference vnpu_compiler)
-  if(NOT TARGET ${needed})
-    return()
-  endif()
-endforeach()
-
 add_executable(
   vnpu
   arguments.cpp

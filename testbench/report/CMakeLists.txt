@@ -4,11 +4,6 @@ vnpu_add_library(
   PUBLIC vnpu_dram vnpu_estimator vnpu_harness vnpu_reference vnpu_verifier
   PRIVATE nlohmann_json::nlohmann_json vnpu_tensor_io)
 
-foreach(needed vnpu_estimator vnpu_harness vnpu_onnx vnpu_reference)
-  if(NOT TARGET ${needed})
-    return()
-  endif()
-endforeach()
 
 vnpu_add_test(
   report_test

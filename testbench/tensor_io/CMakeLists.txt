@@ -4,9 +4,6 @@ vnpu_add_library(
   PUBLIC vnpu_graph vnpu_program
   PRIVATE vnpu_onnx)
 
-if(NOT TARGET vnpu_onnx)
-  return()
-endif()
 vnpu_add_test(
   tensor_io_test
   SOURCES tests/tensor_io_test.cpp

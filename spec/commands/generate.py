@@ -99,8 +99,10 @@ def define_enum(name: str, enum: Table) -> str:
     values = ", ".join(f"{{{json.dumps(v)}, {json.dumps(doc)}}}" for v, doc in enum["values"])
     return (
         f"static constexpr EnumValue k{name}Values[] = {{{values}}};\n"
-        f'static constexpr EnumInfo k{name}{{"{name}", {json.dumps(enum["doc"])}, k{name}Values}};\n'
-        f"const char* name_of({name} value) {{ return k{name}Values[static_cast<int>(value)].name; }}\n"
+        f'static constexpr EnumInfo k{name}{{"{name}", {json.dumps(enum["doc"])}, '
+        f"k{name}Values}};\n"
+        f"const char* name_of({name} value) {{ "
+        f"return k{name}Values[static_cast<int>(value)].name; }}\n"
     )
 
 

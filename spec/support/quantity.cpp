@@ -40,7 +40,7 @@ std::string normalise_number(std::string_view text) {
 template <typename Number, typename... Base>
 std::optional<Number> convert_whole(std::string_view text, Base... base) {
   Number value{};
-  const char* const first = text.data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  const char* const first = text.data();
   const auto [end, error] = std::from_chars(first, first + text.size(), value, base...);
   return error == std::errc{} && end == first + text.size() ? std::optional(value) : std::nullopt;
 }

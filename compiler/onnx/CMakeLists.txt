@@ -27,14 +27,19 @@ vnpu_add_library(
           operator.cpp
           operators/activation.cpp
           operators/arithmetic.cpp
+          operators/blocks.cpp
           operators/constant.cpp
+          operators/dequantised.cpp
           operators/normalisation.cpp
           operators/pooling.cpp
           operators/product.cpp
           operators/quantisation.cpp
           operators/reduction.cpp
           operators/reshaping.cpp
+          operators/resize.cpp
+          operators/sampling.cpp
           operators/slicing.cpp
+          operators/transposed_convolution.cpp
           operators/window.cpp
           signature.cpp
           survey.cpp

@@ -33,6 +33,10 @@ class GraphBuilder {
   [[nodiscard]] bool is_static(TensorId id) const { return origins_[id].is_static; }
   /// Whether its value may decide what is built: it is static, and not from external data.
   [[nodiscard]] bool is_known(TensorId id) const;
+  /// Null for an input or a constant; valid until the next operation is added.
+  [[nodiscard]] const Node* producer(TensorId id) const {
+    return origins_[id].node < 0 ? nullptr : &graph_.nodes[origins_[id].node];
+  }
 
   /// Computes a tensor that decides a shape, binding the inputs that it depends on.
   Tensor value(TensorId id);

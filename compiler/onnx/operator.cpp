@@ -83,6 +83,10 @@ Shape OnnxNode::integers(std::string_view name, std::optional<Shape> fallback) c
   return attribute_or(*this, name, std::move(fallback), "a list of integers");
 }
 
+std::vector<float> OnnxNode::reals(std::string_view name) const {
+  return attribute_or<std::vector<float>>(*this, name, {}, "a list of floats");
+}
+
 void OnnxNode::require_support(bool is_supported, std::string_view feature) const {
   if (!is_supported) {
     throw InputError(fmt::format("{} is not supported. {}", feature, definition.constraint));
@@ -116,9 +120,10 @@ const std::map<std::string, OnnxOperator>& onnx_operators() {
   static const auto table = [] {
     std::map<std::string, OnnxOperator> all;
     for (const auto group :
-         {activation_operators, arithmetic_operators, constant_operators, normalisation_operators,
-          pooling_operators, product_operators, quantisation_operators, reduction_operators,
-          reshaping_operators, slicing_operators}) {
+         {activation_operators, arithmetic_operators, block_operators, constant_operators,
+          normalisation_operators, pooling_operators, product_operators, quantisation_operators,
+          reduction_operators, reshaping_operators, resize_operators, slicing_operators,
+          transposed_convolution_operators}) {
       for (const OnnxOperator& definition : group()) {
         all.emplace(definition.name, definition);
       }

@@ -59,6 +59,7 @@ struct OnnxNode {
   [[nodiscard]] float real(std::string_view name, std::optional<float> fallback = {}) const;
   [[nodiscard]] std::string text(std::string_view name, std::optional<std::string> fallback) const;
   [[nodiscard]] Shape integers(std::string_view name, std::optional<Shape> fallback = {}) const;
+  [[nodiscard]] std::vector<float> reals(std::string_view name) const;
 
   /// Refuses `feature`, quoting the operator's constraint, unless it is supported.
   void require_support(bool is_supported, std::string_view feature) const;
@@ -76,6 +77,7 @@ Shape normalise_axes(Shape axes, std::int64_t rank);
 // The groups of operators, a file each in operators/.
 OnnxOperators activation_operators();
 OnnxOperators arithmetic_operators();
+OnnxOperators block_operators();
 OnnxOperators constant_operators();
 OnnxOperators normalisation_operators();
 OnnxOperators pooling_operators();
@@ -83,7 +85,9 @@ OnnxOperators product_operators();
 OnnxOperators quantisation_operators();
 OnnxOperators reduction_operators();
 OnnxOperators reshaping_operators();
+OnnxOperators resize_operators();
 OnnxOperators slicing_operators();
+OnnxOperators transposed_convolution_operators();
 
 /// By name.
 const std::map<std::string, OnnxOperator>& onnx_operators();

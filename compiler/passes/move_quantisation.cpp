@@ -119,8 +119,9 @@ bool is_worth_hoisting(const Rewriter& rewriter, const Node& map, const Node& mo
     return false;
   }
   if (is_quantise(graph, map) && rewriter.is_per_tensor(map)) {
+    // Quantising a margin that is then cropped costs less than a pass of its own.
     return element_count(graph.tensors[movement.inputs[0]].shape) <=
-           element_count(graph.tensors[movement.output].shape);
+           2 * element_count(graph.tensors[movement.output].shape);
   }
   const Node* source = rewriter.private_producer(movement.inputs[0], movement);
   return std::holds_alternative<Reshape>(movement.operation) && source != nullptr &&

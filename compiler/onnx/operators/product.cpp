@@ -96,11 +96,17 @@ TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bia
   const Shape kernel(filter.begin() + 2, filter.end());
   require_valid(node.integers("kernel_shape", kernel) == kernel,
                 fmt::format("kernel_shape differs from the weights' {}", format_shape(kernel)));
-  const Window window = read_window(node, image, kernel);
-  Shape output{image[0], filter[0]};
+  return convolve_over(node, read_window(node, image, kernel), groups, input, weights, bias);
+}
+
+TensorId convolve_over(OnnxNode& node, const Window& window, std::int64_t groups, TensorId input,
+                       TensorId weights, TensorId bias) {
+  GraphBuilder& build = node.build;
+  const Shape filter = build.shape(weights);
+  Shape output{build.shape(input)[0], filter[0]};
   output.insert(output.end(), window.output.begin(), window.output.end());
 
-  const bool is_direct = build.is_static(weights) && kernel.size() <= 2;
+  const bool is_direct = build.is_static(weights) && window.axes.size() <= 2;
   TensorId result =
       is_direct
           ? convolve_directly(build, input, weights, window, groups, output)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/onnx/operator.hpp"
+#include "compiler/onnx/operators/window.hpp"
 
 namespace vnpu::compiler {
 
@@ -9,6 +10,10 @@ inline constexpr const char* kConvolutionAttributes =
 
 /// A convolution of floats with the node's attributes. The bias may be kOmitted.
 TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bias);
+
+/// Likewise, with a window and groups that are known to fit.
+TensorId convolve_over(OnnxNode& node, const Window& window, std::int64_t groups, TensorId input,
+                       TensorId weights, TensorId bias);
 
 /// NumPy's matmul, of floats.
 TensorId multiply_matrices(GraphBuilder& build, TensorId left, TensorId right);

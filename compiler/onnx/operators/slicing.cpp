@@ -1,3 +1,5 @@
+#include "compiler/onnx/operators/slicing.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -72,24 +74,6 @@ void import_slice(OnnxNode& node) {
   }
   const bool is_whole = shape == node.build.shape(input) && slice.step == Shape(shape.size(), 1);
   node.give(is_whole ? input : node.build.emit(slice, {input}, node.build.type(input), shape));
-}
-
-/// The positions `indices` of an axis, as a slice for each run of evenly spaced ones.
-TensorId take_positions(OnnxNode& node, TensorId input, std::int64_t axis, const Shape& indices) {
-  GraphBuilder& build = node.build;
-  std::vector<TensorId> runs;
-  for (std::size_t first = 0, end = 0; first < indices.size(); first = end) {
-    node.require_support(runs.size() < kRunLimit, "so irregular a selection");
-    const std::int64_t step = first + 1 < indices.size() ? indices[first + 1] - indices[first] : 1;
-    for (end = first + 1; end < indices.size() && indices[end] - indices[end - 1] == step;) {
-      ++end;
-    }
-    Shape shape = build.shape(input);
-    shape[axis] = static_cast<std::int64_t>(end - first);
-    runs.push_back(step == 0 ? build.expand(build.slice(input, axis, indices[first], 1), shape)
-                             : build.slice(input, axis, indices[first], shape[axis], step));
-  }
-  return runs.empty() ? build.slice(input, axis, 0, 0) : build.concat(runs, axis);
 }
 
 void import_gather(OnnxNode& node) {
@@ -185,6 +169,23 @@ void import_pad(OnnxNode& node) {
 }
 
 }  // namespace
+
+TensorId take_positions(OnnxNode& node, TensorId input, std::int64_t axis, const Shape& indices) {
+  GraphBuilder& build = node.build;
+  std::vector<TensorId> runs;
+  for (std::size_t first = 0, end = 0; first < indices.size(); first = end) {
+    node.require_support(runs.size() < kRunLimit, "so irregular a selection");
+    const std::int64_t step = first + 1 < indices.size() ? indices[first + 1] - indices[first] : 1;
+    for (end = first + 1; end < indices.size() && indices[end] - indices[end - 1] == step;) {
+      ++end;
+    }
+    Shape shape = build.shape(input);
+    shape[axis] = static_cast<std::int64_t>(end - first);
+    runs.push_back(step == 0 ? build.expand(build.slice(input, axis, indices[first], 1), shape)
+                             : build.slice(input, axis, indices[first], shape[axis], step));
+  }
+  return runs.empty() ? build.slice(input, axis, 0, 0) : build.concat(runs, axis);
+}
 
 OnnxOperators slicing_operators() {
   return {

@@ -23,23 +23,29 @@ Shape checked_list(const char* name, Shape values, std::size_t count, std::int64
 
 }  // namespace
 
+Shape window_list(const OnnxNode& node, const char* name, std::size_t count, std::int64_t least) {
+  const Shape given = node.integers(name, Shape{});
+  return checked_list(name, given.empty() ? Shape(count, least) : given, count, least);
+}
+
+std::string padding_mode(const OnnxNode& node) {
+  const std::string mode = node.text("auto_pad", "");
+  require_valid(mode.empty() || mode == "NOTSET" || mode == "SAME_UPPER" || mode == "SAME_LOWER" ||
+                    mode == "VALID",
+                fmt::format("auto_pad is '{}', not NOTSET, SAME_UPPER, SAME_LOWER or VALID", mode));
+  return mode.empty() ? "NOTSET" : mode;
+}
+
 Window read_window(const OnnxNode& node, const Shape& input, const Shape& kernel) {
   require_valid(input.size() > 2, fmt::format("its input, {}, has no spatial axis after N and C",
                                               format_shape(input)));
   const std::size_t count = input.size() - 2;
-  const auto list = [&](const char* name, std::size_t length, std::int64_t least) {
-    const Shape given = node.integers(name, Shape{});
-    return checked_list(name, given.empty() ? Shape(length, least) : given, length, least);
-  };
   checked_list("kernel_shape", kernel, count, 1);
-  const Shape strides = list("strides", count, 1);
-  const Shape dilations = list("dilations", count, 1);
-  const std::string mode = node.text("auto_pad", "NOTSET");
-  const bool is_explicit = mode == "NOTSET" || mode.empty();
-  const bool is_same = mode == "SAME_UPPER" || mode == "SAME_LOWER";
-  require_valid(is_explicit || is_same || mode == "VALID",
-                fmt::format("auto_pad is '{}', not NOTSET, SAME_UPPER, SAME_LOWER or VALID", mode));
-  const Shape pads = is_explicit ? list("pads", 2 * count, 0) : Shape(2 * count, 0);
+  const Shape strides = window_list(node, "strides", count, 1);
+  const Shape dilations = window_list(node, "dilations", count, 1);
+  const std::string mode = padding_mode(node);
+  const bool is_same = mode.starts_with("SAME");
+  const Shape pads = mode == "NOTSET" ? window_list(node, "pads", 2 * count, 0) : Shape(2 * count);
 
   Window window;
   Shape padded{input[0], input[1]};

@@ -13,6 +13,12 @@ struct Window {
   Shape output;  // spatial extents
 };
 
+/// An attribute of `count` values from `least` up, which is also their default.
+Shape window_list(const OnnxNode& node, const char* name, std::size_t count, std::int64_t least);
+
+/// `auto_pad`: NOTSET, SAME_UPPER, SAME_LOWER or VALID.
+std::string padding_mode(const OnnxNode& node);
+
 /// Reads `strides`, `dilations`, `pads`, `auto_pad` and `ceil_mode`. `input` is [N, C, spatial...].
 Window read_window(const OnnxNode& node, const Shape& input, const Shape& kernel);
 

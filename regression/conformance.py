@@ -1,0 +1,105 @@
+"""Runs the ONNX standard's test cases in fp32. Each must pass, or be refused with status 2."""
+
+import argparse
+import collections
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from regression import long_run
+from regression.oracle import Array
+from regression.runner import Argument, Vnpu
+
+_DEBIAN_DATA = Path("/usr/share/libonnx-testdata/data")
+_SUITES = ("node", "pytorch-converted", "pytorch-operator")
+_VERDICTS = ("passed", "refused", "wrong", "crashed")
+_STATUS_VERDICTS = {1: "wrong", 2: "refused"}
+# Those of onnx.backend.test.
+_RELATIVE_TOLERANCE = 1e-3
+_ABSOLUTE_TOLERANCE = 1e-7
+
+
+def _difference(actual: Array, expected: Array) -> str | None:
+    if expected.dtype == np.float64 or expected.dtype.name == "bfloat16":
+        expected = expected.astype(np.float32)  # as vnpu writes them
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+        return f"{actual.dtype}{actual.shape}, not {expected.dtype}{expected.shape}"
+    agrees = actual == expected
+    if expected.dtype.kind == "f":
+        agrees = np.isclose(
+            actual, expected, rtol=_RELATIVE_TOLERANCE, atol=_ABSOLUTE_TOLERANCE, equal_nan=True
+        )
+    if np.all(agrees):
+        return None
+    first = int(np.argmin(agrees))
+    return f"element {first} is {actual.flat[first]}, not {expected.flat[first]}"
+
+
+def _judge_data_set(model: Path, data: Path, options: list[str]) -> tuple[str, str]:
+    graph = onnx.load(model).graph
+    constants = {tensor.name for tensor in graph.initializer}
+    inputs: list[Argument] = []
+    for index, name in enumerate(each.name for each in graph.input if each.name not in constants):
+        inputs += ["--input", f"{name}={data}/input_{index}.pb"]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        try:
+            done = Vnpu(folder).call(
+                "run", model, *inputs, "--precision", "fp32", "--output-dir", folder, *options
+            )
+        except subprocess.TimeoutExpired:
+            return "crashed", "it timed out"
+        if done.returncode != 0:
+            message = " ".join(done.stderr.replace(f"{model}: ", "").split())
+            verdict = _STATUS_VERDICTS.get(done.returncode, "crashed")
+            return verdict, f"status {done.returncode}: {message}"
+        for index, output in enumerate(graph.output):
+            expected = numpy_helper.to_array(onnx.load_tensor(data / f"output_{index}.pb"))
+            if difference := _difference(np.load(folder / f"output_{index}.npy"), expected):
+                return "wrong", f"output {output.name}: {difference}"
+    return "passed", ""
+
+
+def judge(case: Path, options: list[str]) -> tuple[str, str]:
+    """The verdict on a folder in the standard's layout, and the reason if it did not pass."""
+    data_sets = sorted(case.glob("test_data_set_*"))
+    results = [_judge_data_set(case / "model.onnx", data, options) for data in data_sets]
+    return max(results, key=lambda result: _VERDICTS.index(result[0]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/long-run conformance", description=__doc__)
+    parser.add_argument("words", nargs="*", help="only cases whose name has one of these")
+    parser.add_argument("--data", type=Path, default=_DEBIAN_DATA, help="default: %(default)s")
+    parser.add_argument("--target", default="sm8650", help="default: %(default)s")
+    parser.add_argument("--refusals", action="store_true", help="print why each case is refused")
+    arguments = parser.parse_args()
+    cases = [
+        model.parent
+        for suite in _SUITES
+        for model in sorted(arguments.data.glob(f"{suite}/*/model.onnx"))
+        if any(word in model.parent.name for word in arguments.words or [""])
+    ]
+    if not cases:
+        parser.error(f"no case matches in {arguments.data}; Debian has them in libonnx-testdata")
+    counts: collections.Counter[tuple[str, str]] = collections.Counter()
+    faults = []
+    for case in cases:
+        verdict, reason = judge(case, ["--check", "--target", arguments.target])
+        counts.update([(case.parent.name, verdict), ("all", verdict)])
+        if verdict in ("wrong", "crashed"):
+            faults.append(f"{case.name}: {verdict}: {reason}")
+        elif verdict == "refused" and arguments.refusals:
+            print(f"{case.name}: {reason}", flush=True)
+    long_run.print_header("suite", *_VERDICTS)
+    for suite in (*_SUITES, "all"):
+        long_run.print_row(suite, *(str(counts[suite, verdict]) for verdict in _VERDICTS))
+    long_run.finish(faults)
+
+
+if __name__ == "__main__":
+    main()

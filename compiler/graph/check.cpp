@@ -119,6 +119,17 @@ class NodeChecker {
     require(total == output_.shape[concat.axis], "inputs that fill the output");
   }
 
+  void operator()(const Gather& gather) const {
+    require(node_.inputs.size() == 2 && has_axis(gather.axis), "two inputs and an axis");
+    Shape table = input(0).shape;
+    require(table.size() == output_.shape.size() && input(1).shape.size() == table.size(),
+            "inputs of the output's rank");
+    require(input(0).type == output_.type && input(1).type == DataType::i32,
+            "a table of the output's type, and i32 indices");
+    table[gather.axis] = 1;
+    require(broadcast_shapes(table, input(1).shape) == output_.shape, "the shape of the indices");
+  }
+
  private:
   void require(bool holds, const char* rule) const { ensure(holds, node_.name, rule); }
 

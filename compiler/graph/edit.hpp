@@ -24,6 +24,10 @@ constexpr bool is_8_bit(DataType type) { return type == DataType::u8 || type == 
 bool is_product(const Operation& operation);
 /// Reshape, Transpose, Slice or Concat: it copies elements and computes nothing.
 bool is_movement(const Operation& operation);
+/// Also Gather, whose second input only steers.
+inline bool copies_elements(const Operation& operation) {
+  return is_movement(operation) || std::holds_alternative<Gather>(operation);
+}
 
 /// Null unless the operation is a product.
 ProductStage* stage_of(Operation& operation);

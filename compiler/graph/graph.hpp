@@ -149,8 +149,16 @@ struct Concat {
   bool operator==(const Concat&) const = default;
 };
 
+/// At each position, the element of input 0 whose position on `axis` is input 1's i32 value,
+/// clamped to the axis. All three have one rank, and the inputs' other extents of 1 broadcast.
+struct Gather {
+  std::int64_t axis = 0;
+
+  bool operator==(const Gather&) const = default;
+};
+
 using Operation = std::variant<Convolution, MatrixProduct, Map, Pool, Reduce, Softmax, Reshape,
-                               Transpose, Slice, Concat>;
+                               Transpose, Slice, Concat, Gather>;
 
 struct Node {
   std::string name;                     // unique

@@ -20,8 +20,9 @@ static_assert(kFunctionNames.size() == static_cast<std::size_t>(Function::power)
 
 constexpr std::array kReducerNames = {"sum", "mean", "product", "minimum", "maximum"};
 
-constexpr std::array kKindNames = {"convolution", "matrix_product", "map",       "pool",  "reduce",
-                                   "softmax",     "reshape",        "transpose", "slice", "concat"};
+constexpr std::array kKindNames = {"convolution", "matrix_product", "map",     "pool",
+                                   "reduce",      "softmax",        "reshape", "transpose",
+                                   "slice",       "concat",         "gather"};
 static_assert(kKindNames.size() == std::variant_size_v<Operation>);
 
 std::string list_text(const std::vector<std::int64_t>& values) {
@@ -99,6 +100,7 @@ std::string details(const Pool& pool) {
 std::string details(const Reduce& reduce) { return details(reduce.reduction); }
 std::string details(const Reshape& /*reshape*/) { return ""; }
 std::string details(const Concat& concat) { return fmt::format("    axis: {}\n", concat.axis); }
+std::string details(const Gather& gather) { return fmt::format("    axis: {}\n", gather.axis); }
 std::string details(const Transpose& transpose) {
   return fmt::format("    permutation: {}\n", list_text(transpose.permutation));
 }

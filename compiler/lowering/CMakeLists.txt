@@ -4,6 +4,7 @@ vnpu_add_library(
           context.cpp
           contraction.cpp
           elementwise.cpp
+          gather.cpp
           group_mapping.cpp
           kernel.cpp
           layout.cpp

@@ -21,5 +21,6 @@ void lower(LoweringContext& context, const Node& node, const Reshape& reshape);
 void lower(LoweringContext& context, const Node& node, const Transpose& transpose);
 void lower(LoweringContext& context, const Node& node, const Slice& slice);
 void lower(LoweringContext& context, const Node& node, const Concat& concat);
+void lower(LoweringContext& context, const Node& node, const Gather& gather);
 
 }  // namespace vnpu::compiler

@@ -30,16 +30,21 @@ vnpu_add_library(
           operators/blocks.cpp
           operators/constant.cpp
           operators/dequantised.cpp
+          operators/einsum.cpp
+          operators/indexing.cpp
+          operators/loss.cpp
           operators/normalisation.cpp
           operators/pooling.cpp
           operators/product.cpp
           operators/quantisation.cpp
+          operators/ranking.cpp
           operators/reduction.cpp
           operators/reshaping.cpp
           operators/resize.cpp
           operators/sampling.cpp
           operators/slicing.cpp
           operators/transposed_convolution.cpp
+          operators/trigonometry.cpp
           operators/window.cpp
           signature.cpp
           survey.cpp

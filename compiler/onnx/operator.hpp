@@ -79,15 +79,20 @@ OnnxOperators activation_operators();
 OnnxOperators arithmetic_operators();
 OnnxOperators block_operators();
 OnnxOperators constant_operators();
+OnnxOperators einsum_operators();
+OnnxOperators indexing_operators();
+OnnxOperators loss_operators();
 OnnxOperators normalisation_operators();
 OnnxOperators pooling_operators();
 OnnxOperators product_operators();
 OnnxOperators quantisation_operators();
+OnnxOperators ranking_operators();
 OnnxOperators reduction_operators();
 OnnxOperators reshaping_operators();
 OnnxOperators resize_operators();
 OnnxOperators slicing_operators();
 OnnxOperators transposed_convolution_operators();
+OnnxOperators trigonometric_operators();
 
 /// By name.
 const std::map<std::string, OnnxOperator>& onnx_operators();

@@ -22,7 +22,8 @@ std::vector<bool> choose_narrow_tensors(const Graph& graph) {
   boost::disjoint_sets_with_storage<> groups(count);
   for (const Node& node : graph.nodes) {
     for (const TensorId input : node.inputs) {
-      if (is_movement(node.operation) && !graph.tensors[input].is_constant) {
+      if (copies_elements(node.operation) && !graph.tensors[input].is_constant &&
+          graph.tensors[input].type == DataType::f32) {
         groups.union_set(input, node.output);
       }
     }
@@ -95,7 +96,7 @@ class Narrower {
 
  private:
   [[nodiscard]] bool needs_narrow(const Node& node, const Tensor& input) const {
-    if (is_movement(node.operation)) {
+    if (copies_elements(node.operation)) {
       return graph_.tensors[node.output].type == narrow_;
     }
     const auto long_axes =

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "compiler/graph/elements.hpp"
 #include "compiler/graph/shape.hpp"
@@ -123,6 +124,22 @@ Bytes run(const Concat& concat, const Inputs& inputs, const Tensor& output) {
       result.insert(result.end(), first, first + length);
     }
   }
+  return result;
+}
+
+Bytes run(const Gather& selection, const Inputs& inputs, const Tensor& output) {
+  const Tensor& table = inputs[0];
+  const std::int64_t size = size_of(output.type);
+  const Shape indices = integers_of(broadcast(inputs[1], output.shape));
+  Shape strides = broadcast_strides(table.shape, output.shape);
+  const std::int64_t stride = std::exchange(strides[selection.axis], 0);
+  const std::int64_t last = table.shape[selection.axis] - 1;
+  Bytes result(byte_count(output));
+  std::int64_t next = 0;
+  for_each_offset(output.shape, strides, [&](std::int64_t offset) {
+    offset += std::clamp<std::int64_t>(indices[next], 0, last) * stride;
+    std::memcpy(&result[next++ * size], &(*table.data)[offset * size], size);
+  });
   return result;
 }
 

@@ -31,7 +31,7 @@ bool has_freedom(const Graph& graph, const Node& node) {
     return order_matters ||
            approximated_terms(reduction->before) + approximated_terms(reduction->after) > 0;
   }
-  return is_product(node.operation) ? is_float(input) : !is_movement(node.operation);
+  return is_product(node.operation) ? is_float(input) : !copies_elements(node.operation);
 }
 
 std::vector<bool> find_inexact_tensors(const Graph& graph) {
@@ -95,7 +95,7 @@ class ErrorInjector {
     load_reals(tensor.type, bytes.data(), values);
     if (is_float(tensor.type) && is_free) {
       spoil_reals(node, values);
-    } else if (is_8_bit(tensor.type) && inexact_[node.output] && !is_movement(node.operation)) {
+    } else if (is_8_bit(tensor.type) && inexact_[node.output] && !copies_elements(node.operation)) {
       spoil_integers(values);
     } else if (is_free && size_of(tensor.type) == 2) {
       spoil_integers(values);

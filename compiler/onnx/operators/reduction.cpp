@@ -90,19 +90,8 @@ TensorId log_of_sum_of_exp(OnnxNode& node, const ReduceStep& reduce) {
 void import_softmax(OnnxNode& node, bool logarithm) {
   GraphBuilder& build = node.build;
   const TensorId input = node.float_input(0);
-  const DataType type = build.type(input);
-  // Until opset 13 the axis and all after it count as one.
-  const bool is_flattened = node.opset < 13;
-  Shape shape = build.shape(input);
-  const std::int64_t axis =
-      normalise_axis(node.integer("axis", is_flattened ? 1 : -1), build.rank(input));
-  if (is_flattened) {
-    shape[axis] = element_count({shape.begin() + axis, shape.end()});
-    shape.resize(axis + 1);
-  }
-  const Softmax softmax{axis, logarithm, conversion(type, DataType::f32),
-                        conversion(DataType::f32, type)};
-  node.give(build.reshape(build.emit(softmax, {build.reshape(input, shape)}, type, shape),
+  const auto [shape, axis] = softmax_rows(node);
+  node.give(build.reshape(softmax_along(build, build.reshape(input, shape), axis, logarithm),
                           build.shape(input)));
 }
 
@@ -129,6 +118,25 @@ TensorId reduce_axes(GraphBuilder& build, Reducer reducer, TensorId input, const
   }
   const DataType type = build.type(input);
   return build.emit(Reduce{widened_reduction(reducer, type)}, {input}, type, shape);
+}
+
+std::pair<Shape, std::int64_t> softmax_rows(const OnnxNode& node) {
+  const bool is_flattened = node.opset < 13;
+  Shape shape = node.build.shape(node.input(0));
+  const std::int64_t axis =
+      normalise_axis(node.integer("axis", is_flattened ? 1 : -1), std::ssize(shape));
+  if (is_flattened) {
+    shape[axis] = element_count({shape.begin() + axis, shape.end()});
+    shape.resize(axis + 1);
+  }
+  return {shape, axis};
+}
+
+TensorId softmax_along(GraphBuilder& build, TensorId input, std::int64_t axis, bool logarithm) {
+  const DataType type = build.type(input);
+  const Softmax softmax{axis, logarithm, conversion(type, DataType::f32),
+                        conversion(DataType::f32, type)};
+  return build.emit(softmax, {input}, type, build.shape(input));
 }
 
 Shape axes_from(std::int64_t first, std::int64_t rank) {

@@ -186,7 +186,7 @@ TensorId resample(OnnxNode& node, TensorId input, std::int64_t axis, const Sampl
     for (const Sample& sample : samples) {
       positions.push_back(sample.first);
     }
-    return take_positions(node, input, axis, positions);
+    return take_positions(node.build, input, axis, positions);
   }
   node.require_support(is_float(node.build.type(input)), "interpolation between integers");
   const std::optional<TensorId> mixed = mix_by_stencil(node.build, input, axis, samples);
@@ -307,8 +307,7 @@ OnnxOperators resize_operators() {
        "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
        "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
        "Integers take nearest only. With align_corners, give sizes or scales that make whole "
-       "extents. Where the ratio is not simple, nearest takes extents up to 2,048 and the other "
-       "modes up to 8,192.",
+       "extents. Where the ratio is not simple, linear and cubic take extents up to 8,192.",
        import_resize},
       {"Upsample", 1, 2, "height_scale mode scales width_scale", "As Resize.", import_upsample},
   };

@@ -8,12 +8,13 @@
 #include "compiler/graph/elements.hpp"
 #include "compiler/graph/shape.hpp"
 #include "compiler/onnx/limits.hpp"
+#include "compiler/onnx/operators/indexing.hpp"
 #include "compiler/onnx/operators/reduction.hpp"
 
 namespace vnpu::compiler {
 namespace {
 
-constexpr std::size_t kRunLimit = 1024;
+constexpr std::size_t kRunLimit = 32;
 
 void import_concat(OnnxNode& node) {
   std::vector<TensorId> inputs;
@@ -78,9 +79,12 @@ void import_slice(OnnxNode& node) {
 
 void import_gather(OnnxNode& node) {
   GraphBuilder& build = node.build;
-  node.require_support(build.is_static(node.input(1)), "an index that is computed at run time");
   Shape shape = build.shape(node.input(0));
   const std::int64_t axis = normalise_axis(node.integer("axis", 0), std::ssize(shape));
+  if (!build.is_known(node.input(1))) {
+    node.give(gather_slices(build, node.input(0), node.input(1), axis));
+    return;
+  }
   Shape indices = node.integers_from(1);
   for (std::int64_t& index : indices) {
     if (index < -shape[axis] || index >= shape[axis]) {
@@ -90,7 +94,7 @@ void import_gather(OnnxNode& node) {
   }
   const Shape index_shape = build.shape(node.input(1));
   shape.insert(shape.erase(shape.begin() + axis), index_shape.begin(), index_shape.end());
-  node.give(build.reshape(take_positions(node, node.input(0), axis, indices), shape));
+  node.give(build.reshape(take_positions(node.build, node.input(0), axis, indices), shape));
 }
 
 TensorId pad_with_value(OnnxNode& node, Slice slice, const Shape& shape) {
@@ -135,7 +139,7 @@ TensorId pad_with_copies(OnnxNode& node, const std::string& mode, const Slice& s
     for (std::int64_t position = start; position < start + shape[axis]; ++position) {
       indices.push_back(first + padded_source(mode, position - first, kept));
     }
-    result = take_positions(node, result, axis, indices);
+    result = take_positions(node.build, result, axis, indices);
   }
   return result;
 }
@@ -170,11 +174,14 @@ void import_pad(OnnxNode& node) {
 
 }  // namespace
 
-TensorId take_positions(OnnxNode& node, TensorId input, std::int64_t axis, const Shape& indices) {
-  GraphBuilder& build = node.build;
+TensorId take_positions(GraphBuilder& build, TensorId input, std::int64_t axis,
+                        const Shape& indices) {
   std::vector<TensorId> runs;
   for (std::size_t first = 0, end = 0; first < indices.size(); first = end) {
-    node.require_support(runs.size() < kRunLimit, "so irregular a selection");
+    if (runs.size() == kRunLimit) {
+      const Tensor list = constant_from_integers(DataType::i32, {std::ssize(indices)}, indices);
+      return gather_slices(build, input, build.add(list), axis);
+    }
     const std::int64_t step = first + 1 < indices.size() ? indices[first + 1] - indices[first] : 1;
     for (end = first + 1; end < indices.size() && indices[end] - indices[end - 1] == step;) {
       ++end;
@@ -193,9 +200,10 @@ OnnxOperators slicing_operators() {
       {"Split", 1, 2, "axis num_outputs split", "Outputs that are used must have elements.",
        import_split},
       {"Slice", 1, 5, "axes ends starts", "", import_slice},
-      {"Gather", 2, 2, "axis", "The indices are constant, in at most 1,024 evenly spaced runs.",
+      {"Gather", 2, 2, "axis",
+       "A run-time index outside its axis gives the nearest end, and all of the data is read.",
        import_gather},
-      {"Pad", 1, 4, "mode pads value", "Padding repeats an axis at most 1,024 times.", import_pad},
+      {"Pad", 1, 4, "mode pads value", "", import_pad},
   };
 }
 

@@ -4,7 +4,8 @@
 
 namespace vnpu::compiler {
 
-/// The positions `indices` of an axis, as a slice for each run of evenly spaced ones.
-TensorId take_positions(OnnxNode& node, TensorId input, std::int64_t axis, const Shape& indices);
+/// The positions `indices` of an axis: a slice for each run of evenly spaced ones if those are few.
+TensorId take_positions(GraphBuilder& build, TensorId input, std::int64_t axis,
+                        const Shape& indices);
 
 }  // namespace vnpu::compiler

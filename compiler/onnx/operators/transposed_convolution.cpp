@@ -116,7 +116,7 @@ struct PhaseFilter {
       Shape slab = build.shape(weights);
       slab[axis + 2] = 1;
       weights = build.concat({weights, build.expand(zero, slab)}, axis + 2);
-      weights = take_positions(node, weights, axis + 2, axes[axis].taps);
+      weights = take_positions(node.build, weights, axis + 2, axes[axis].taps);
       cut.insert(cut.end(), {axes[axis].phases, axes[axis].window.size});
       order[1 + axis] = 3 + (2 * axis);
       order[count + 3 + axis] = 4 + (2 * axis);

@@ -11,7 +11,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from regression.case import Case
-from regression.oracle import Feeds
+from regression.oracle import Array, Feeds
 
 Shape = tuple[int, ...]
 
@@ -37,10 +37,17 @@ class GraphBuilder:
         self._constants: dict[str, onnx.TensorProto] = {}
         self._nodes: list[onnx.NodeProto] = []
 
-    def input(self, *shape: int, dtype: npt.DTypeLike = np.float32) -> Value:
-        """Its feed is standard normal for a float type, and over the whole range for an integer."""
-        name, kind = f"x{len(self._inputs) or ''}", np.dtype(dtype)
-        if kind.kind == "f":
+    def input(
+        self, *shape: int, dtype: npt.DTypeLike = np.float32, values: Array | None = None
+    ) -> Value:
+        """Its feed is `values`, or else standard normal floats or integers of the whole range."""
+        name, kind = (
+            f"x{len(self._inputs) or ''}",
+            np.dtype(dtype if values is None else values.dtype),
+        )
+        if values is not None:
+            self._feeds[name] = np.asarray(values).reshape(shape)
+        elif kind.kind == "f":
             self._feeds[name] = self.random.standard_normal(shape).astype(kind)
         else:
             limits = np.iinfo(kind.name)
@@ -61,19 +68,29 @@ class GraphBuilder:
 
     def node(self, operator: str, *inputs: Value | None, **attributes: Any) -> Value:
         """Adds a node with one output. None stands for an optional input that is left out."""
+        return self.outputs(operator, 1, *inputs, **attributes)[0]
+
+    def outputs(
+        self, operator: str, count: int, *inputs: Value | None, **attributes: Any
+    ) -> list[Value]:
+        """Likewise, with `count` outputs."""
         name = f"{operator}_{len(self._nodes)}"
         names = [value.name if value else "" for value in inputs]
-        node = helper.make_node(operator, names, [f"{name}_out"], name, **attributes)
+        results = [f"{name}_out{index or ''}" for index in range(count)]
+        node = helper.make_node(operator, names, results, name, **attributes)
         inferred = onnx.shape_inference.infer_node_outputs(
             onnx.defs.get_schema(operator, self._opset),
             node,
             {value.name: value.info().type for value in inputs if value},
             {each: self._constants[each] for each in names if each in self._constants},
             opset_imports=[helper.make_opsetid("", self._opset)],
-        )[node.output[0]].tensor_type
+        )
         self._nodes.append(node)
-        shape = tuple(axis.dim_value for axis in inferred.shape.dim)
-        return Value(node.output[0], shape, inferred.elem_type)
+        types = {result: inferred[result].tensor_type for result in results}
+        return [
+            Value(result, tuple(axis.dim_value for axis in kind.shape.dim), kind.elem_type)
+            for result, kind in types.items()
+        ]
 
     def conv(
         self,

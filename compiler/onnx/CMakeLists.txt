@@ -38,6 +38,7 @@ vnpu_add_library(
           operators/product.cpp
           operators/quantisation.cpp
           operators/ranking.cpp
+          operators/recurrent.cpp
           operators/reduction.cpp
           operators/reshaping.cpp
           operators/resize.cpp

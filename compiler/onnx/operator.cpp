@@ -123,8 +123,8 @@ const std::map<std::string, OnnxOperator>& onnx_operators() {
          {activation_operators, arithmetic_operators, block_operators, constant_operators,
           einsum_operators, indexing_operators, loss_operators, normalisation_operators,
           pooling_operators, product_operators, quantisation_operators, ranking_operators,
-          reduction_operators, reshaping_operators, resize_operators, slicing_operators,
-          transposed_convolution_operators, trigonometric_operators}) {
+          recurrent_operators, reduction_operators, reshaping_operators, resize_operators,
+          slicing_operators, transposed_convolution_operators, trigonometric_operators}) {
       for (const OnnxOperator& definition : group()) {
         all.emplace(definition.name, definition);
       }

@@ -87,6 +87,7 @@ OnnxOperators pooling_operators();
 OnnxOperators product_operators();
 OnnxOperators quantisation_operators();
 OnnxOperators ranking_operators();
+OnnxOperators recurrent_operators();
 OnnxOperators reduction_operators();
 OnnxOperators reshaping_operators();
 OnnxOperators resize_operators();

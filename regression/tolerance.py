@@ -24,7 +24,8 @@ _ABSOLUTE_NOISE = {"fp16": 2.0**-25, "fp32": 0.0}
 _DITHER_STEPS = 1 / 16
 _TRIALS = 24
 _MARGIN = 3
-_QUANTISERS = ("QuantizeLinear", "DequantizeLinear")
+# Their other inputs are scales and regions, which no implementation rounds.
+_ONE_DATA_INPUT = ("QuantizeLinear", "DequantizeLinear", "Resize", "Upsample")
 
 
 class _NoisyGraph:
@@ -53,7 +54,7 @@ class _NoisyGraph:
     def _copy(self, original: onnx.NodeProto) -> None:
         node = onnx.NodeProto()
         node.CopyFrom(original)
-        data_inputs = 1 if node.op_type in _QUANTISERS else len(node.input)
+        data_inputs = 1 if node.op_type in _ONE_DATA_INPUT else len(node.input)
         for index in range(data_inputs):
             node.input[index] = self._read(node.input[index])
         if node.op_type == "QuantizeLinear":

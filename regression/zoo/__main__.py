@@ -23,6 +23,12 @@ def _input_dependence(model: onnx.ModelProto, images: list[Array]) -> float:
     return min(relative_l2(one, other) for one, other in itertools.permutations(outputs, 2))
 
 
+def _oracle_gap(model: onnx.ModelProto, image: Array) -> float:
+    """Between fused and unfused runs. The zoo check allows twice this, so it must stay small."""
+    feeds = {catalogue.INPUT_NAME: image}
+    return relative_l2(Oracle(model, fused=False).run(feeds)[0], Oracle(model).run(feeds)[0])
+
+
 def _make_photographs(size: int) -> list[Array]:
     images = {name: photographs.centre_crop(name, size) for name in photographs.PHOTOGRAPHS}
     for name, image in images.items():
@@ -38,13 +44,16 @@ def _make_network(network: catalogue.Network, images: list[Array]) -> None:
     if not network.by_default:
         crops = crops[::2]  # these are large, and calibration is most of the time
     float_model = export(network, crops)
-    int8_model = quantise(float_model, ({catalogue.INPUT_NAME: crop} for crop in crops))
+    calibration = ({catalogue.INPUT_NAME: crop} for crop in crops)
+    int8_model = quantise(float_model, calibration, operators=network.quantised_operators)
     for precision, model in (("float", float_model), ("int8", int8_model)):
         destination = catalogue.model_path(network.name, precision)
         dependence = _input_dependence(model, images)
         summary = f"{destination.name}: photographs change the output by {dependence:.0%} or more"
         if dependence < _LEAST_INPUT_DEPENDENCE:
             sys.exit(f"{summary}; under {_LEAST_INPUT_DEPENDENCE:.0%} a comparison proves nothing")
+        if precision == "int8" and (gap := _oracle_gap(model, images[0])) > dependence / 4:
+            sys.exit(f"{summary}, but onnxruntime's own two answers differ by {gap:.0%}")
         with staged(destination) as path:
             onnx.save(model, path)
         print(summary, file=sys.stderr)

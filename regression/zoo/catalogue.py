@@ -26,6 +26,7 @@ class Network:
     identifier: str = ""
     by_default: bool = False
     image_size: int = IMAGE_SIZE
+    quantised_operators: tuple[str, ...] | None = None  # None for all
 
     @property
     def pretrained(self) -> bool:
@@ -46,7 +47,13 @@ NETWORKS = {
         Network("unet", "unet", image_size=512),
         Network("convnext_tiny", "torchvision", "convnext_tiny"),
         Network("wide_resnet50_2", "torchvision", "wide_resnet50_2"),
-        Network("vit_b_16", "vit", "google/vit-base-patch16-224"),
+        # Outliers in its residual stream leave nothing of the answer if that is held in 8 bits.
+        Network(
+            "vit_b_16",
+            "vit",
+            "google/vit-base-patch16-224",
+            quantised_operators=("Conv", "Gemm", "MatMul"),
+        ),
     )
 }
 _DEFAULT_NAMES = [name for name, network in NETWORKS.items() if network.by_default]

@@ -35,6 +35,11 @@ def seeded(module: torch.nn.Module, calibration: list[Array]) -> torch.nn.Module
             layer.train()
         elif isinstance(layer, torch.nn.Linear):
             torch.nn.init.kaiming_normal_(layer.weight)
+            if not has_batch_norms:  # the exporter would merge biases that are all zero
+                torch.nn.init.normal_(layer.bias, std=0.1)
+        elif isinstance(layer, torch.nn.LayerNorm):
+            torch.nn.init.uniform_(layer.weight, 0.8, 1.2)
+            torch.nn.init.normal_(layer.bias, std=0.1)
         elif isinstance(layer, torchvision.models.convnext.CNBlock):
             torch.nn.init.uniform_(layer.layer_scale, 0.05, 0.15)  # the default, 1e-6, mutes it
         elif isinstance(layer, torch.nn.Conv2d) and not has_batch_norms:

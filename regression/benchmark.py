@@ -41,7 +41,8 @@ def _photograph(model: Path) -> Path:
 
 
 def _onnxruntime_s(model: Path) -> float:
-    oracle, feeds = Oracle(model), {catalogue.INPUT_NAME: np.load(_photograph(model))}
+    oracle = Oracle(model, exact=False)  # its default, and its fastest
+    feeds = {catalogue.INPUT_NAME: np.load(_photograph(model))}
     oracle.run(feeds)  # the first inference also allocates
     times = []
     for _ in range(_INFERENCES):

@@ -25,12 +25,15 @@ class Oracle:
     Fused, it runs quantised operators in integers; unfused, it runs every node as written.
     """
 
-    def __init__(self, model: onnx.ModelProto | Path, *, fused: bool = True) -> None:
+    def __init__(
+        self, model: onnx.ModelProto | Path, *, fused: bool = True, exact: bool = True
+    ) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.inter_op_num_threads = 1
-        # Without this its u8 x s8 kernels saturate on AVX2.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if exact:
+            # Without this its u8 x s8 kernels saturate on AVX2. With it they are much slower.
+            options.add_session_config_entry("session.x64quantprecision", "1")
         if not fused:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         source = str(model) if isinstance(model, Path) else model.SerializeToString()

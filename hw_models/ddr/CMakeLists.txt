@@ -5,10 +5,16 @@ vnpu_add_library(
           trace_player.cpp
   PUBLIC vnpu_spec vnpu_commands)
 
+# The host's storage for DDR, and for VTCM too.
+vnpu_add_library(
+  vnpu_sparse_memory
+  SOURCES sparse_memory.cpp
+  PUBLIC vnpu_spec)
+
 vnpu_add_library(
   vnpu_ddr
-  SOURCES ddr.cpp sparse_memory.cpp
-  PUBLIC vnpu_dram vnpu_interconnect)
+  SOURCES ddr.cpp
+  PUBLIC vnpu_sparse_memory vnpu_dram vnpu_interconnect)
 
 vnpu_add_test(
   vnpu_dram_test

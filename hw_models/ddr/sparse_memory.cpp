@@ -28,7 +28,7 @@ SparseMemory::SparseMemory(uint64_t size_bytes) {
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) {
     throw InputError(fmt::format(
-        "the host refused {} of address space for the simulated DDR, of which only what is written "
+        "the host refused {} of address space for simulated memory, of which only what is written "
         "takes memory; raise `ulimit -v`, or choose a smaller DDR with --set ddr.size=512MiB",
         format_bytes(static_cast<int64_t>(size_bytes))));
   }

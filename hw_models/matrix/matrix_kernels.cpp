@@ -28,12 +28,13 @@ const std::uint32_t* prepare_windows(const MatrixSlice& slice, std::uint32_t* gr
 }
 
 template <typename Form>
-void pack_weights(const MatrixSlice& slice, const PanelProduct& product) {
+void pack_weights(const MatrixSlice& slice, const PanelProduct product) {
+  const DataType type = slice.command.weight_type;
   std::uint32_t* words = product.scratch;
   for (const TapSegment& segment : slice.segments) {
     const std::uint8_t* line = product.weights + segment.weight_offset_bytes;
     for (std::int64_t left = segment.channel_bytes; left > 0; left -= kWeightGroupBytes) {
-      Form::pack_line(slice, product, line, left < kWeightGroupBytes, words);
+      Form::pack_line(type, product, line, left < kWeightGroupBytes, words);
       line += kWeightLineBytes;
       words += Form::kWordsPerGroup * kPanelColumns;
     }
@@ -45,6 +46,7 @@ struct TileOperands {
   const std::uint32_t* weights;      // a row of 32 for each word
   const std::uint32_t* offsets;      // integers to add to each column
   std::uint32_t* sums;
+  std::uintptr_t upcoming;  // where the next panel's weights probably are
   std::int64_t words;
   bool accumulate;
 };
@@ -55,6 +57,10 @@ HWY_INLINE void multiply_tile(const TileOperands& tile, std::int64_t position, i
   const std::uint32_t* activations = tile.activations + (position * tile.words);
   const std::uint32_t* weights = tile.weights + column;
   std::uint32_t* sums = tile.sums + (position * kPanelColumns) + column;
+  // Two tiles together fetch the next panel's weights, so that packing them need not wait.
+  constexpr int kHalfLineBytes = kWeightLineBytes / 2;
+  const std::uintptr_t upcoming =
+      tile.upcoming + (position / Positions % 2 * tile.words * kHalfLineBytes);
   // The constructor of a std::array is compiled without the instruction set that NEON vectors need.
   Bits low[Positions];
   Bits high[Positions];
@@ -68,6 +74,7 @@ HWY_INLINE void multiply_tile(const TileOperands& tile, std::int64_t position, i
     }
   }
   for (std::int64_t word = 0; word < tile.words; ++word, weights += kPanelColumns) {
+    __builtin_prefetch(reinterpret_cast<const void*>(upcoming + (word * kHalfLineBytes)), 0, 2);
     const Bits low_weights = hn::Load(tag, weights);
     const Bits high_weights = hn::Load(tag, weights + kHostLanes);
     HWY_UNROLL(8)
@@ -107,8 +114,11 @@ void multiply_panel(const MatrixSlice& slice, const PanelProduct& product) {
       Form::input_zero_terms(slice, product.scratch, offsets.data());
     }
   }
+  const std::uintptr_t upcoming =
+      reinterpret_cast<std::uintptr_t>(product.weights) + slice.command.weight_panel_stride +
+      (slice.segments.empty() ? 0 : slice.segments[0].weight_offset_bytes);
   multiply_tiles<Form>({product.activations, product.scratch, offsets.data(), product.sums,
-                        slice.groups * Form::kWordsPerGroup, product.accumulate},
+                        upcoming, slice.groups * Form::kWordsPerGroup, product.accumulate},
                        0, slice.positions);
   if constexpr (kZeroPointsComeLast) {
     Form::add_weight_zero_terms(slice, product);

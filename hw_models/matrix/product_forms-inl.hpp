@@ -55,10 +55,10 @@ struct WidenedIntegers {
     return widened;
   }
 
-  static HWY_INLINE void pack_line(const MatrixSlice& slice, const PanelProduct& product,
+  static HWY_INLINE void pack_line(DataType type, const PanelProduct& product,
                                    const std::uint8_t* line, bool /*is_padded*/,
                                    std::uint32_t* words) {
-    const std::uint32_t flip = unsigned_flip(slice.command.weight_type);
+    const std::uint32_t flip = unsigned_flip(type);
     for (int column = 0; column < kPanelColumns; column += kHostLanes) {
       const Bits zeros = hn::Xor(load_weight_zeros(product, column), splat_bits(flip));
       const Bits groups = hn::Xor(load_groups(line, column), splat_bits(flip * 0x01010101U));
@@ -109,7 +109,7 @@ struct WidenedFloats {
     return widened;
   }
 
-  static HWY_INLINE void pack_line(const MatrixSlice& /*slice*/, const PanelProduct& /*product*/,
+  static HWY_INLINE void pack_line(DataType /*type*/, const PanelProduct& /*product*/,
                                    const std::uint8_t* line, bool is_padded, std::uint32_t* words) {
     // A padding channel's activation is +0. Only a product of -0 leaves every sum as it is.
     const Bits minus_zero = splat_bits(0x80000000);
@@ -162,10 +162,10 @@ struct ByteDotProducts {
     return groups;
   }
 
-  static HWY_INLINE void pack_line(const MatrixSlice& slice, const PanelProduct& /*product*/,
+  static HWY_INLINE void pack_line(DataType type, const PanelProduct& /*product*/,
                                    const std::uint8_t* line, bool /*is_padded*/,
                                    std::uint32_t* words) {
-    const Bits flip = splat_bits(signed_flip(slice.command.weight_type) * 0x01010101U);
+    const Bits flip = splat_bits(signed_flip(type) * 0x01010101U);
     for (int column = 0; column < kPanelColumns; column += kHostLanes) {
       hn::Store(hn::Xor(load_groups(line, column), flip), BitsTag(), words + column);
     }

@@ -23,7 +23,7 @@ vnpu_add_library(
   vnpu_npu
   SOURCES ${blocks} core_clock.cpp device.cpp memory_port.cpp npu.cpp register_port.cpp
   PUBLIC vnpu_spec vnpu_commands vnpu_registers vnpu_systemc
-  PRIVATE vnpu_datapath vnpu_matrix_datapath vnpu_vector_datapath)
+  PRIVATE vnpu_datapath vnpu_matrix_datapath vnpu_sparse_memory vnpu_vector_datapath)
 # One translation unit builds in a third of the time, and lets the blocks inline each other.
 set_target_properties(vnpu_npu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

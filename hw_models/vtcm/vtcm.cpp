@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <new>
 #include <numeric>
 
 #include "spec/support/arithmetic.hpp"
@@ -20,14 +19,9 @@ constexpr double kCycleTolerance = 1e-6;
 
 }  // namespace
 
-// calloc leaves the pages untouched, so a simulation pays only for those that it uses.
 Vtcm::Vtcm(const CoreContext& context)
-    : context_(context),
-      storage_(static_cast<std::uint8_t*>(std::calloc(context.target.vtcm.usable_bytes, 1)),
-               &std::free) {
-  if (!storage_) {
-    throw std::bad_alloc();
-  }
+    : context_(context), storage_(context.target.vtcm.usable_bytes) {
+  storage_.expect_dense(0, storage_.bytes().size());
 }
 
 void Vtcm::Port::begin(std::int64_t cycles, std::span<const LineTraffic> traffic,

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
-#include <memory>
 #include <span>
 #include <vector>
 
 #include "hw_models/common/context.hpp"
 #include "hw_models/datapath/command_cost.hpp"
+#include "hw_models/ddr/sparse_memory.hpp"
 
 namespace vnpu::hw {
 
@@ -49,9 +48,7 @@ class Vtcm {
 
   explicit Vtcm(const CoreContext& context);
 
-  [[nodiscard]] std::span<std::uint8_t> bytes() const {
-    return {storage_.get(), static_cast<std::size_t>(context_.target.vtcm.usable_bytes)};
-  }
+  [[nodiscard]] std::span<std::uint8_t> bytes() const { return storage_.bytes(); }
   [[nodiscard]] std::span<std::uint8_t> bytes_of(const AddressSpace& space) const {
     return bytes().subspan(space.vtcm_base, space.vtcm_bytes);
   }
@@ -63,7 +60,7 @@ class Vtcm {
   bool may_conflict();
 
   const CoreContext& context_;
-  std::unique_ptr<std::uint8_t, decltype(&std::free)> storage_;
+  SparseMemory storage_;
   std::vector<Port*> active_;
   std::vector<double> bank_loads_;
   std::int64_t shared_since_ = 0;

@@ -90,10 +90,22 @@ void simulate(testbench::Report& report, const std::vector<compiler::Bytes>& inp
   }
 }
 
+void note_large_gap(testbench::Report& report) {
+  const compiler::CycleRange& range = report.estimate->whole.range;
+  const std::int64_t cycles = report.simulation->result.cycles;
+  if (report.simulation->is_timed() && !range.is_near_expected(cycles)) {
+    report.notes.push_back(
+        fmt::format("the simulation took {:.2f} times the expected cycles, which is FAR from the "
+                    "estimate; compare the layers",
+                    static_cast<double>(cycles) / static_cast<double>(range.expected_cycles)));
+  }
+}
+
 /// The estimator has no data, so it may fail on a program that has just run.
 void try_to_add_estimate(testbench::Report& report) {
   try {
     add_estimate(report);
+    note_large_gap(report);
   } catch (const InputError& error) {
     report.notes.push_back(fmt::format("there is no estimate: {}", error.what()));
   }

@@ -11,3 +11,8 @@ vnpu_add_library(
           vector_price.cpp
   PUBLIC vnpu_commands
   PRIVATE vnpu_stream vnpu_register_headers)
+
+vnpu_add_test(
+  estimator_test
+  SOURCES tests/estimator_test.cpp
+  LIBRARIES vnpu_assembly vnpu_estimator vnpu_stream)

@@ -125,6 +125,7 @@ Estimate estimate(const Program& program, const Target& target) {
   const Queues queues(fingerprint_of(target));
   const TaskList list = list_tasks(program, memory, target);
   WorkTotals work = job_overhead(program, memory);
+  const double unhidden_memory = work.memory_cycles.worst + list.unhidden_memory_cycles;
   for (const WorkTotals& layer : list.layers) {
     work.add(layer);
   }
@@ -132,10 +133,9 @@ Estimate estimate(const Program& program, const Target& target) {
   const Timeline typical = play_tasks(list, Case::typical, memory, target);
   const double lower =
       std::max(play_tasks(list, Case::best, memory, target).cycles, work.memory_cycles.best);
-  const double upper =
-      memory.with_interruptions(play_tasks(list, Case::worst, memory, target).cycles +
-                                    work.memory_cycles.worst + work.bank_cycles,
-                                work.transactions);
+  const double upper = memory.with_interruptions(
+      play_tasks(list, Case::worst, memory, target).cycles + unhidden_memory + work.bank_cycles,
+      work.transactions);
   const double expected = std::max(lower, std::min(typical.cycles, upper));
 
   Estimate result{.whole = cost_without_range(work, queues), .caveats = list.caveats};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,11 @@ struct CycleRange {
 
   [[nodiscard]] bool contains(std::int64_t cycles) const {
     return lower_cycles <= cycles && cycles <= upper_cycles;
+  }
+
+  /// The range is too wide to expose every fault of timing. A gap of over a third is suspect too.
+  [[nodiscard]] bool is_near_expected(std::int64_t cycles) const {
+    return std::abs(cycles - expected_cycles) <= expected_cycles / 3;
   }
 };
 

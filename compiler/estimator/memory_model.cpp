@@ -56,10 +56,8 @@ double MemoryModel::row_change_cycles(bool is_write) const {
   return cycles(recovery_s + timing.rp_s + timing.rcd_s);
 }
 
-// Its busiest channel serves it alone, and every bank that it visits has another row open.
-double MemoryModel::worst_ddr_cycles(const Transaction& transaction) const {
+MemoryModel::RowVisits MemoryModel::visits_of(const Transaction& transaction) const {
   const DdrTarget& ddr = target_.ddr;
-  const DdrTimingTarget& timing = ddr.timing;
   const double bursts = busiest_channel_bursts(transaction);
   const double groups =
       std::min(std::ceil(bursts / group_bursts_), static_cast<double>(ddr.bank_groups));
@@ -67,14 +65,48 @@ double MemoryModel::worst_ddr_cycles(const Transaction& transaction) const {
   const double rows =
       std::max(groups, bursts / row_bursts_) + (stays_in_rows ? 0 : (bursts - 1) / row_bursts_);
   const double pace =
-      std::max(quotient(timing.ccd_long_bursts, groups > 1 && groups_alternate() ? 2 : 1), 1.0);
+      std::max(quotient(ddr.timing.ccd_long_bursts, groups > 1 && groups_alternate() ? 2 : 1), 1.0);
+  return {bursts, rows, bursts * pace * burst_cycles_};
+}
+
+// Its busiest channel serves it alone, and every bank that it visits has another row open.
+double MemoryModel::worst_ddr_cycles(const Transaction& transaction) const {
+  const DdrTimingTarget& timing = target_.ddr.timing;
+  const RowVisits visits = visits_of(transaction);
   const double turnaround = cycles(timing.cl_s + timing.rtw_s + timing.wtr_long_s);
   const double gap =
       std::max(row_change_cycles(transaction.is_write), transaction.is_write ? turnaround : 0.0);
   const double between_activates =
       cycles(std::max({timing.ras_s + timing.rp_s, timing.rrd_long_s, timing.rrd_short_s,
                        timing.faw_s / kActivatesPerWindow}));
-  return std::max(bursts * pace * burst_cycles_ + rows * gap, rows * between_activates);
+  return std::max(visits.burst_cycles + visits.rows * gap, visits.rows * between_activates);
+}
+
+// A stream opens a row only when it has finished one. The controller does so behind the bursts in
+// its queue, unless the next row is in the same bank group.
+double MemoryModel::undisturbed_ddr_cycles(const Transaction& transaction) const {
+  const DdrTarget& ddr = target_.ddr;
+  const RowVisits visits = visits_of(transaction);
+  const double queued_bursts =
+      std::min({static_cast<double>(ddr.queue_bursts - 1), row_bursts_,
+                visits.bursts * (std::min(in_flight(transaction.bytes),
+                                          static_cast<double>(target_.dma.outstanding)) -
+                                 1)});
+  const double gap = row_change_cycles(false);
+  const double exposed = std::max(gap - queued_bursts * visits.burst_cycles / visits.bursts,
+                                  gap / static_cast<double>(ddr.bank_groups));
+  const double rows = visits.bursts / row_bursts_;
+  const double between_activates = cycles(std::max(
+      {ddr.timing.rrd_long_s, ddr.timing.rrd_short_s, ddr.timing.faw_s / kActivatesPerWindow,
+       (ddr.timing.ras_s + ddr.timing.rp_s) / static_cast<double>(ddr.bank_groups)}));
+  return std::max(visits.burst_cycles + rows * exposed, rows * between_activates);
+}
+
+/// How many transactions of this size the interconnect holds.
+double MemoryModel::in_flight(double bytes) const {
+  const InterconnectTarget& interconnect = target_.interconnect;
+  return std::clamp(std::floor(static_cast<double>(interconnect.buffer_bytes) / bytes), 1.0,
+                    static_cast<double>(interconnect.outstanding));
 }
 
 // Burst times from one burst of a stream to the next. A stream goes at the pace of one bank group,
@@ -132,16 +164,17 @@ TransactionPrice MemoryModel::price(const Transaction& transaction) const {
                    .worst = wires + slowest_link + link_cycles(0) + column + kClockEdges};
 
   // It also holds its share of the interconnect's buffer for its whole round trip.
-  const double in_flight =
-      std::clamp(std::floor(static_cast<double>(interconnect.buffer_bytes) / transaction.bytes),
-                 1.0, static_cast<double>(interconnect.outstanding));
   const auto slowest_stage = [&](double ddr, double on_link, double latency) {
-    return std::max({ddr, on_link, (latency + ddr) / in_flight, 1.0});
+    return std::max({ddr, on_link, (latency + ddr) / in_flight(transaction.bytes), 1.0});
   };
   price.occupancy = {
       .best = at_peak,
       .typical = slowest_stage(typical_ddr_cycles(transaction), link, price.latency.typical),
       .worst = slowest_stage(worst_ddr_cycles(transaction), slowest_link, price.latency.worst)};
+  price.undisturbed_occupancy = std::min(
+      slowest_stage(undisturbed_ddr_cycles(transaction), slowest_link, price.latency.worst),
+      price.occupancy.worst);
+  price.disturbance = visits_of(transaction).rows * row_change_cycles(false);
   return price;
 }
 

@@ -17,6 +17,10 @@ struct Transaction {
 struct TransactionPrice {
   ByCase<double> occupancy;  // how long it keeps other transactions from the memory system
   ByCase<double> latency;    // the rest of its round trip
+  /// The worst occupancy of a read that continues its stream, with no other traffic between.
+  double undisturbed_occupancy = 0;
+  /// The most that it can cost such a stream, by closing its rows.
+  double disturbance = 0;
 };
 
 /// The interconnect and DDR, by the rules of docs/memory-system.md. Times are in core cycles.
@@ -39,12 +43,22 @@ class MemoryModel {
   [[nodiscard]] bool may_starve() const;
 
  private:
+  /// What a transaction does in its busiest channel.
+  struct RowVisits {
+    double bursts = 0;
+    double rows = 0;
+    double burst_cycles = 0;  // of all its bursts, if no other transaction's fill the gaps
+  };
+
   [[nodiscard]] double cycles(double seconds) const { return seconds * target_.core.clock_hz; }
   [[nodiscard]] double link_cycles(double bytes) const;
   [[nodiscard]] double busiest_channel_bursts(const Transaction& transaction) const;
   [[nodiscard]] double row_change_cycles(bool is_write) const;
+  [[nodiscard]] double in_flight(double bytes) const;
   [[nodiscard]] double stream_pace() const;
   [[nodiscard]] bool groups_alternate() const;
+  [[nodiscard]] RowVisits visits_of(const Transaction& transaction) const;
+  [[nodiscard]] double undisturbed_ddr_cycles(const Transaction& transaction) const;
   [[nodiscard]] double worst_ddr_cycles(const Transaction& transaction) const;
   [[nodiscard]] double typical_ddr_cycles(const Transaction& transaction) const;
   [[nodiscard]] double refresh_cycles() const;

@@ -120,6 +120,7 @@ class TaskLister {
                    {line < last_line_ ? line_price_.occupancy.best : 0,
                     line_price_.occupancy.typical, line_price_.occupancy.worst});
         totals().transactions += 1;
+        totals().disturbance_cycles += line_price_.disturbance;
       }
     }
     for (std::int64_t line = first; line * line_bytes < walked.offset + walked.bytes; ++line) {
@@ -191,12 +192,15 @@ class TaskLister {
     // Where a channel changes between reading and writing, two round trips can stand in series.
     const bool reads = price.read_bytes > 0;
     if (std::exchange(last_read_[queue], reads) == !reads) {
-      worst.channel += std::max(worst.lead + worst.tail, line_price_.latency.worst);
+      const double round_trip = std::max(worst.lead + worst.tail, line_price_.latency.worst);
+      worst.channel += round_trip;
+      price.undisturbed_channel_cycles += round_trip;
     }
     WorkTotals& layer = totals();
     add_cycles(layer.queue_cycles[queue], {best.channel, std::max(typical.channel, typical.window),
                                            worst.lead + worst.channel + worst.tail});
     add_cycles(layer.memory_cycles, {best.memory, typical.memory, price.worst_memory_cycles});
+    layer.disturbance_cycles += price.disturbance_cycles;
     layer.bank_cycles += price.bank_cycles;
     layer.transactions += price.transactions;
     layer.read_bytes = checked_add(layer.read_bytes, price.read_bytes, "the traffic");
@@ -220,6 +224,38 @@ class TaskLister {
   TaskList list_;
 };
 
+/// At worst a channel waits for all the others' traffic, but its own runs beside the other engines.
+/// So one channel's memory time, and the most is gained with the busiest, may go into its stages.
+void overlap_main_channel(TaskList& list) {
+  const auto each_transfer = [&](auto visit) {
+    for (const Task& task : list.tasks) {
+      if (task.kind == Task::Kind::transfer) {
+        visit(task.queue, list.transfers[task.value]);
+      }
+    }
+  };
+  WorkTotals all;
+  for (const WorkTotals& layer : list.layers) {
+    all.add(layer);
+  }
+  std::vector<double> by_queue(all.queue_cycles.size());
+  each_transfer(
+      [&](int queue, const TransferPrice& price) { by_queue[queue] += price.worst_memory_cycles; });
+  const auto main_queue = std::ranges::max_element(by_queue) - by_queue.begin();
+
+  double disturbance = all.disturbance_cycles;
+  double exposure = 0;  // what the main channel loses if every one of its rows is closed
+  each_transfer([&](int queue, TransferPrice& price) {
+    if (queue == main_queue) {
+      price.stages.worst.channel = price.undisturbed_channel_cycles;
+      disturbance -= price.disturbance_cycles;
+      exposure += price.worst_memory_cycles - price.undisturbed_memory_cycles;
+    }
+  });
+  list.unhidden_memory_cycles =
+      all.memory_cycles.worst - by_queue[main_queue] + std::min(disturbance, exposure);
+}
+
 }  // namespace
 
 void WorkTotals::add(const WorkTotals& other) {
@@ -228,6 +264,7 @@ void WorkTotals::add(const WorkTotals& other) {
     add_cycles(queue_cycles[queue], other.queue_cycles[queue]);
   }
   add_cycles(memory_cycles, other.memory_cycles);
+  disturbance_cycles += other.disturbance_cycles;
   bank_cycles += other.bank_cycles;
   transactions += other.transactions;
   read_bytes = checked_add(read_bytes, other.read_bytes, "the traffic");
@@ -236,7 +273,10 @@ void WorkTotals::add(const WorkTotals& other) {
 
 TaskList list_tasks(const Program& program, const MemoryModel& memory, const Target& target) {
   TaskLister lister(program, memory, target);
-  return lister.finish(walk(program, [&](const WalkedCommand& walked) { lister.visit(walked); }));
+  TaskList list =
+      lister.finish(walk(program, [&](const WalkedCommand& walked) { lister.visit(walked); }));
+  overlap_main_channel(list);
+  return list;
 }
 
 }  // namespace vnpu::compiler

@@ -35,6 +35,7 @@ struct Task {
 struct WorkTotals {
   std::vector<ByCase<double>> queue_cycles;  // by queue
   ByCase<double> memory_cycles;
+  double disturbance_cycles = 0;
   double bank_cycles = 0;
   double transactions = 0;
   std::int64_t read_bytes = 0;
@@ -49,6 +50,7 @@ struct TaskList {
   std::vector<ByCase<double>> computes;
   std::vector<TransferPrice> transfers;
   std::int64_t line_requests = 0;
+  double unhidden_memory_cycles = 0;  // at worst: what the transfers' stages leave out
   std::vector<WorkTotals> layers;
   std::vector<std::string> caveats;
 };

@@ -13,7 +13,7 @@ struct Timeline {
 
 /// The longest path through the tasks, as the queues, their depth and the counters order them.
 /// In the typical case DMA channels share the memory system. In the best each has it to itself,
-/// and in the worst its time is left for the caller to add. Throws InputError on a deadlock.
+/// and in the worst the caller adds the list's unhidden cycles. Throws InputError on a deadlock.
 Timeline play_tasks(const TaskList& list, Case which, const MemoryModel& memory,
                     const Target& target);
 

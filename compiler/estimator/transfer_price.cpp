@@ -143,11 +143,18 @@ class TransferPricer {
         memory_.price({std::min(whole_bytes, static_cast<double>(end.run_bytes)), whole_bursts,
                        end.is_write, true});
     price_.worst_memory_cycles += whole * longest.occupancy.worst;
+    price_.disturbance_cycles += whole * longest.disturbance;
+    const double continuing = end.is_write ? 0 : std::max(whole - end.runs(), 0.0);
+    price_.undisturbed_memory_cycles +=
+        continuing * longest.undisturbed_occupancy + (whole - continuing) * longest.occupancy.worst;
     if (partial > 0) {
       const Transaction mean{(bytes - whole * whole_bytes) / partial,
                              std::max((bursts - whole * whole_bursts) / partial, 1.0),
                              end.is_write};
-      price_.worst_memory_cycles += partial * memory_.price(mean).occupancy.worst;
+      const TransactionPrice each = memory_.price(mean);
+      price_.worst_memory_cycles += partial * each.occupancy.worst;
+      price_.undisturbed_memory_cycles += partial * each.occupancy.worst;
+      price_.disturbance_cycles += partial * each.disturbance;
     }
     (end.is_write ? price_.stages.worst.tail : price_.stages.worst.lead) = longest.latency.worst;
   }
@@ -186,6 +193,9 @@ class TransferPricer {
     stages.typical.window += stages.typical.channel / static_cast<double>(dma_.outstanding);
     stages.typical.drain += stages.typical.channel / chunks;
     if (stages.typical.memory > 0 && chunks > static_cast<double>(dma_.outstanding)) {
+      // Where the two limits are near each other, transactions queue although neither is reached.
+      stages.typical.window =
+          std::cbrt(std::pow(stages.typical.window, 3) + std::pow(stages.typical.memory, 3));
       stages.typical.most_share =
           stages.typical.memory / std::max(stages.typical.channel, stages.typical.window);
     }
@@ -194,8 +204,18 @@ class TransferPricer {
     const double passing = (rows_fill_chunks ? byte_cycles : std::max(byte_cycles, row_cycles)) +
                            chunks_.worst * static_cast<double>(2 + dma_.row_cycles);
     const double round_trip = stages.worst.lead + stages.worst.tail;
-    stages.worst.channel = static_cast<double>(dma_.setup_cycles) + passing +
-                           chunks_.worst * round_trip / static_cast<double>(dma_.outstanding);
+    const auto setup = static_cast<double>(dma_.setup_cycles);
+    const auto window = static_cast<double>(dma_.outstanding);
+    stages.worst.channel = setup + passing + chunks_.worst * round_trip / window;
+
+    // A pipeline goes at the pace of its slower stage, and one chunk goes through both. DDR may
+    // serve the oldest chunk of a window last, so a round trip can stand between any two windows.
+    const double memory = price_.undisturbed_memory_cycles;
+    const double longest_chunk = std::min(quotient(dma_.burst_bytes, bytes_), 1.0);
+    price_.undisturbed_channel_cycles =
+        setup + std::max(memory, passing) +
+        std::min(memory, passing) * std::max(longest_chunk, 1 / window) +
+        chunks_.worst * round_trip / window;
   }
 
   const MemoryModel& memory_;

@@ -20,7 +20,12 @@ struct TransferPrice {
   /// In the worst case `memory` is 0: it is in `worst_memory_cycles`, which no other work hides.
   ByCase<TransferStages> stages;
   double worst_memory_cycles = 0;
-  double bank_cycles = 0;  // the most that it asks of one VTCM bank
+  /// The worst case if its channel has the memory system to itself: what that takes, and the
+  /// channel's stage with that time taken into it.
+  double undisturbed_memory_cycles = 0;
+  double undisturbed_channel_cycles = 0;
+  double disturbance_cycles = 0;  // the most that it can add to another channel's
+  double bank_cycles = 0;         // the most that it asks of one VTCM bank
   double chunks = 0;
   double transactions = 0;
   std::int64_t read_bytes = 0;  // of device memory

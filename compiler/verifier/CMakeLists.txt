@@ -9,3 +9,8 @@ vnpu_add_library(
           verifier.cpp
   PUBLIC vnpu_stream vnpu_program
   PRIVATE Boost::headers)
+
+vnpu_add_test(
+  verifier_test
+  SOURCES tests/verifier_test.cpp
+  LIBRARIES vnpu_assembly vnpu_verifier)

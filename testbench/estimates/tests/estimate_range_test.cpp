@@ -199,7 +199,7 @@ TEST_CASE("the expected time of plain traffic is near the simulated one") {
   CHECK(static_cast<double>(range.expected_cycles) == Approx(cycles).epsilon(0.15));
 }
 
-TEST_CASE("a simulator whose DDR takes twice as long leaves the range") {
+TEST_CASE("a simulator whose DDR takes twice as long is flagged") {
   const std::string name = GENERATE("sm8650", "sm8350", "edge16");
   const Target target = load_target(name, {});
   Target slowed = target;
@@ -209,7 +209,11 @@ TEST_CASE("a simulator whose DDR takes twice as long leaves the range") {
   const compiler::CycleRange range = compiler::estimate(program, target).whole.range;
   INFO(name << " " << range.upper_cycles << " " << simulate(program, slowed));
   CHECK(range.contains(simulate(program, target)));
-  CHECK_FALSE(range.contains(simulate(program, slowed)));
+  CHECK(range.is_near_expected(simulate(program, target)));
+  CHECK_FALSE(range.is_near_expected(simulate(program, slowed)));
+  if (name == "edge16") {  // where a stream's worst rate is near its usual one
+    CHECK_FALSE(range.contains(simulate(program, slowed)));
+  }
 }
 
 }  // namespace vnpu

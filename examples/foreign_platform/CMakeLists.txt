@@ -1,0 +1,3 @@
+add_executable(foreign_platform main.cpp my_driver.c)
+vnpu_configure_target(foreign_platform)
+target_link_libraries(foreign_platform PRIVATE vnpu_checkers vnpu_host_driver vnpu_npu vnpu_npu_probe)

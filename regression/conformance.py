@@ -23,9 +23,15 @@ _RELATIVE_TOLERANCE = 1e-3
 _ABSOLUTE_TOLERANCE = 1e-7
 
 
+def _expected(path: Path, output: onnx.ValueInfoProto) -> Array:
+    """As vnpu writes it: bfloat16, which older files hold as uint16, becomes float32."""
+    values = numpy_helper.to_array(onnx.load_tensor(path))
+    if output.type.tensor_type.elem_type == onnx.TensorProto.BFLOAT16:
+        return (values.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    return values
+
+
 def _difference(actual: Array, expected: Array) -> str | None:
-    if expected.dtype == np.float64 or expected.dtype.name == "bfloat16":
-        expected = expected.astype(np.float32)  # as vnpu writes them
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"{actual.dtype}{actual.shape}, not {expected.dtype}{expected.shape}"
     agrees = actual == expected
@@ -58,7 +64,7 @@ def _judge_data_set(model: Path, data: Path, options: list[str]) -> tuple[str, s
             verdict = _STATUS_VERDICTS.get(done.returncode, "crashed")
             return verdict, f"status {done.returncode}: {message}"
         for index, output in enumerate(graph.output):
-            expected = numpy_helper.to_array(onnx.load_tensor(data / f"output_{index}.pb"))
+            expected = _expected(data / f"output_{index}.pb", output)
             if difference := _difference(np.load(folder / f"output_{index}.npy"), expected):
                 return "wrong", f"output {output.name}: {difference}"
     return "passed", ""

@@ -86,7 +86,7 @@ class GraphBuilder:
             opset_imports=[helper.make_opsetid("", self._opset)],
         )
         self._nodes.append(node)
-        types = {result: inferred[result].tensor_type for result in results}
+        types = {result: inferred.get(result, onnx.TypeProto()).tensor_type for result in results}
         return [
             Value(result, tuple(axis.dim_value for axis in kind.shape.dim), kind.elem_type)
             for result, kind in types.items()

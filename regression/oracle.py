@@ -61,8 +61,9 @@ def quantise(
     signed_activations: bool = False,
     signed_weights: bool = True,
     operators: Sequence[str] | None = None,
+    as_operators: bool = False,
 ) -> onnx.ModelProto:
-    """Returns `model` in 8-bit QDQ form. Operators not in `operators`, if given, stay float."""
+    """Returns `model` in 8-bit QDQ or QOperator form. Any not in `operators` stay float."""
     types = {True: quantization.QuantType.QInt8, False: quantization.QuantType.QUInt8}
     with tempfile.TemporaryDirectory() as folder:
         source, destination = Path(folder) / "float.onnx", Path(folder) / "int8.onnx"
@@ -74,7 +75,7 @@ def quantise(
                 source,
                 destination,
                 _Calibration(calibration),
-                quant_format=quantization.QuantFormat.QDQ,
+                quant_format=quantization.QuantFormat["QOperator" if as_operators else "QDQ"],
                 per_channel=per_channel,
                 activation_type=types[signed_activations],
                 weight_type=types[signed_weights],

@@ -30,9 +30,11 @@ vnpu_add_library(
           operators/blocks.cpp
           operators/constant.cpp
           operators/dequantised.cpp
+          operators/dynamic_quantisation.cpp
           operators/einsum.cpp
           operators/indexing.cpp
           operators/loss.cpp
+          operators/microsoft.cpp
           operators/normalisation.cpp
           operators/pooling.cpp
           operators/product.cpp

@@ -119,12 +119,27 @@ Shape normalise_axes(Shape axes, std::int64_t rank) {
 const std::map<std::string, OnnxOperator>& onnx_operators() {
   static const auto table = [] {
     std::map<std::string, OnnxOperator> all;
-    for (const auto group :
-         {activation_operators, arithmetic_operators, block_operators, constant_operators,
-          einsum_operators, indexing_operators, loss_operators, normalisation_operators,
-          pooling_operators, product_operators, quantisation_operators, ranking_operators,
-          recurrent_operators, reduction_operators, reshaping_operators, resize_operators,
-          slicing_operators, transposed_convolution_operators, trigonometric_operators}) {
+    for (const auto group : {activation_operators,
+                             arithmetic_operators,
+                             block_operators,
+                             constant_operators,
+                             dynamic_quantisation_operators,
+                             einsum_operators,
+                             indexing_operators,
+                             loss_operators,
+                             microsoft_operators,
+                             normalisation_operators,
+                             pooling_operators,
+                             product_operators,
+                             quantisation_operators,
+                             ranking_operators,
+                             recurrent_operators,
+                             reduction_operators,
+                             reshaping_operators,
+                             resize_operators,
+                             slicing_operators,
+                             transposed_convolution_operators,
+                             trigonometric_operators}) {
       for (const OnnxOperator& definition : group()) {
         all.emplace(definition.name, definition);
       }

@@ -1,10 +1,11 @@
-"""Operators that index, rank, contract or recur, against onnxruntime."""
+"""Operators that index, rank, contract, normalise or recur, against onnxruntime."""
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from regression.case import Case
-from regression.graph_builder import GraphBuilder
+from regression.graph_builder import GraphBuilder, Value
 from regression.oracle import Oracle
 
 CUBE = (3, 37, 5)
@@ -20,6 +21,13 @@ def ties(g, *shape):
 
 def einsum(equation, *shapes):
     return lambda g: g.node("Einsum", *(g.input(*shape) for shape in shapes), equation=equation)
+
+
+def group_norm(g):
+    """onnx infers no type for its result, which is like its input."""
+    x = g.input(2, 12, 5, 3)
+    result = g.node("GroupNormalization", x, g.weights(12), g.weights(12), num_groups=4)
+    return Value(result.name, x.shape)
 
 
 def recurrent(operator, gates, *, extras=False, **attributes):
@@ -89,6 +97,15 @@ OPERATORS = {
     "einsum_chain": einsum("ij,jk,kl->l", (3, 4), (4, 5), (5, 6)),
     "einsum_outer": einsum("i,j->ji", (3,), (4,)),
     "einsum_diagonal": einsum("iji->ji", (4, 3, 4)),
+    "layer_norm": lambda g: g.outputs(
+        "LayerNormalization", 3, g.input(*CUBE), g.weights(37, 5), g.weights(5), axis=1
+    ),
+    "group_norm": group_norm,
+    "rms_norm": lambda g: g.node("RMSNormalization", g.input(*CUBE), g.weights(5)),
+    "lp_norm": lambda g: g.node("LpNormalization", g.input(*CUBE), axis=1),
+    "bfloat16_round_trip": lambda g: g.node(
+        "Cast", g.node("Cast", g.input(99), to=TensorProto.BFLOAT16), to=TensorProto.FLOAT
+    ),
     "rnn": recurrent("RNN", 1, direction="reverse"),
     "gru": recurrent("GRU", 3, extras=True),
     "gru_as_pytorch": recurrent("GRU", 3, extras=True, linear_before_reset=1),
@@ -99,7 +116,7 @@ ANGLES = np.linspace(-3000, 3000, 999, dtype=np.float32)
 
 
 def case_of(name):
-    g = GraphBuilder()
+    g = GraphBuilder(opset=23 if name == "rms_norm" else 21)
     result = OPERATORS[name](g)
     return g.finish(*(result if isinstance(result, list) else [result]))
 

@@ -2,6 +2,7 @@
 
 #include "compiler/graph/shape.hpp"
 #include "compiler/onnx/limits.hpp"
+#include "compiler/onnx/operators/delegation.hpp"
 #include "compiler/onnx/operators/reduction.hpp"
 
 namespace vnpu::compiler {
@@ -38,36 +39,110 @@ void import_batch_normalisation(OnnxNode& node) {
   node.give(build.binary(Function::add, scaled, build.convert(shift, build.type(x))));
 }
 
-/// (x - mean) / sqrt(variance + epsilon) over `axes`, in f32.
-TensorId standardise(OnnxNode& node, const Shape& axes) {
+/// sqrt(mean(x^2) + epsilon) over `axes`.
+TensorId root_mean_square(OnnxNode& node, TensorId x, const Shape& axes, float epsilon) {
   GraphBuilder& build = node.build;
-  const TensorId x = build.convert(node.float_input(0), DataType::f32);
-  const TensorId centred =
-      build.binary(Function::subtract, x, reduce_axes(build, Reducer::mean, x, axes));
-  const TensorId squares = build.map({centred}, [](const Formulas& in) { return in[0] * in[0]; });
+  const TensorId squares = build.map({x}, [](const Formulas& in) { return in[0] * in[0]; });
+  return build.map({reduce_axes(build, Reducer::mean, squares, axes)}, [&](const Formulas& in) {
+    return compute(Function::square_root, in[0] + epsilon);
+  });
+}
+
+struct Standardised {
+  TensorId values = 0;  // (x - mean) / deviation, in the type of x
+  TensorId mean = 0;    // f32
+  TensorId deviation = 0;
+};
+
+Standardised standardise(OnnxNode& node, TensorId input, const Shape& axes,
+                         float default_epsilon = 1e-5F) {
+  GraphBuilder& build = node.build;
+  const TensorId x = build.convert(input, DataType::f32);
+  const TensorId mean = reduce_axes(build, Reducer::mean, x, axes);
+  const TensorId centred = build.binary(Function::subtract, x, mean);
   const TensorId deviation =
-      build.map({reduce_axes(build, Reducer::mean, squares, axes)}, [&](const Formulas& in) {
-        return compute(Function::square_root, in[0] + node.real("epsilon", 1e-5F));
-      });
-  return build.convert(build.binary(Function::divide, centred, deviation),
-                       build.type(node.input(0)));
+      root_mean_square(node, centred, axes, node.real("epsilon", default_epsilon));
+  return {build.convert(build.binary(Function::divide, centred, deviation), build.type(input)),
+          mean, deviation};
+}
+
+Shape trailing_axes(const OnnxNode& node) {
+  const std::int64_t rank = node.build.rank(node.input(0));
+  return axes_from(normalise_axis(node.integer("axis", -1), rank), rank);
 }
 
 void import_instance_normalisation(OnnxNode& node) {
   GraphBuilder& build = node.build;
   const TensorId gain = channel_parameter(node, 1);
-  const TensorId standard = standardise(node, axes_from(2, build.rank(node.input(0))));
+  const TensorId standard =
+      standardise(node, node.float_input(0), axes_from(2, build.rank(node.input(0)))).values;
   const TensorId scaled = build.binary(Function::multiply, standard, gain);
   node.give(build.binary(Function::add, scaled, channel_parameter(node, 2)));
 }
 
 void import_layer_normalisation(OnnxNode& node) {
   GraphBuilder& build = node.build;
-  const std::int64_t rank = build.rank(node.input(0));
-  const TensorId standard =
-      standardise(node, axes_from(normalise_axis(node.integer("axis", -1), rank), rank));
-  const TensorId scaled = build.binary(Function::multiply, standard, node.input(1));
+  const Standardised standard = standardise(node, node.float_input(0), trailing_axes(node));
+  const TensorId scaled = build.binary(Function::multiply, standard.values, node.input(1));
   node.give(node.has_input(2) ? build.binary(Function::add, scaled, node.input(2)) : scaled);
+  if (node.outputs.size() > 1) {
+    node.outputs[1] = standard.mean;
+  }
+  if (node.outputs.size() > 2) {
+    node.outputs[2] =
+        build.binary(Function::divide, build.scalar(DataType::f32, 1), standard.deviation);
+  }
+}
+
+/// Before opset 21 the gain and bias are by group, and from then on by channel.
+void import_group_normalisation(OnnxNode& node) {
+  GraphBuilder& build = node.build;
+  const Shape shape = build.shape(node.float_input(0));
+  const std::int64_t groups = node.integer("num_groups");
+  require_valid(shape.size() >= 2 && groups > 0 && shape[1] % groups == 0,
+                fmt::format("{} does not have {} groups of channels", format_shape(shape), groups));
+  Shape grouped = shape;
+  grouped[1] /= groups;
+  grouped.insert(grouped.begin() + 1, groups);
+  const auto parameter = [&](std::size_t index) {
+    Shape aligned(grouped.size(), 1);
+    aligned[1] = groups;
+    aligned[2] = node.opset < 21 ? 1 : grouped[2];
+    return build.reshape(node.input(index), aligned);
+  };
+  const Standardised standard =
+      standardise(node, build.reshape(node.input(0), grouped), axes_from(2, std::ssize(grouped)));
+  const TensorId scaled = build.binary(Function::multiply, standard.values, parameter(1));
+  node.give(build.reshape(build.binary(Function::add, scaled, parameter(2)), shape));
+}
+
+void import_rms_normalisation(OnnxNode& node) {
+  GraphBuilder& build = node.build;
+  const TensorId x = build.convert(node.float_input(0), DataType::f32);
+  const TensorId size = root_mean_square(node, x, trailing_axes(node), node.real("epsilon", 1e-5F));
+  const TensorId gain = node.float_input(1);
+  const TensorId unit = build.convert(build.binary(Function::divide, x, size), build.type(gain));
+  node.give(build.binary(Function::multiply, unit, gain));
+}
+
+void import_mean_variance_normalisation(OnnxNode& node) {
+  const Shape axes =
+      normalise_axes(node.integers("axes", Shape{0, 2, 3}), node.build.rank(node.input(0)));
+  // The standard adds 1e-9 to the deviation; this is its square.
+  node.give(standardise(node, node.float_input(0), axes, 1e-18F).values);
+}
+
+/// A vector of zeros stays zero.
+void import_lp_normalisation(OnnxNode& node) {
+  const std::int64_t order = node.integer("p", 2);
+  require_valid(order == 1 || order == 2, "attribute 'p' must be 1 or 2");
+  const TensorId norm = delegate(node, order == 1 ? "ReduceL1" : "ReduceL2",
+                                 {node.build.convert(node.float_input(0), DataType::f32)},
+                                 {{"axes", Shape{node.integer("axis", -1)}}});
+  node.give(node.build.map({node.input(0), norm}, [](const Formulas& in) {
+    const Formula is_zero = compute(Function::equal, in[1], in[1].constant(0));
+    return compute(Function::select, is_zero, in[1], in[0] / in[1]);
+  }));
 }
 
 /// The sum over neighbouring channels is a pooling of [N, 1, C, positions].
@@ -101,8 +176,11 @@ OnnxOperators normalisation_operators() {
       {"BatchNormalization", 5, 5, "epsilon is_test momentum spatial training_mode",
        "Inference only, with statistics by channel.", import_batch_normalisation},
       {"InstanceNormalization", 3, 3, "epsilon", "", import_instance_normalisation},
-      {"LayerNormalization", 2, 3, "axis epsilon stash_type", "Only the first output.",
-       import_layer_normalisation},
+      {"LayerNormalization", 2, 3, "axis epsilon stash_type", "", import_layer_normalisation},
+      {"GroupNormalization", 3, 3, "epsilon num_groups stash_type", "", import_group_normalisation},
+      {"RMSNormalization", 2, 2, "axis epsilon stash_type", "", import_rms_normalisation},
+      {"MeanVarianceNormalization", 1, 1, "axes", "", import_mean_variance_normalisation},
+      {"LpNormalization", 1, 1, "axis p", "", import_lp_normalisation},
       {"LRN", 1, 1, "alpha beta bias size", "", import_local_response_normalisation},
   };
 }

@@ -18,10 +18,24 @@ namespace {
 
 constexpr std::int64_t kUnrolledTapLimit = 1024;
 
-ProductStage checked_stage(std::int64_t columns) {
+/// Two 8-bit operands give their raw sums.
+DataType product_type(const GraphBuilder& build, TensorId left, TensorId right) {
+  if (is_8_bit(build.type(left)) && is_8_bit(build.type(right))) {
+    return DataType::i32;
+  }
+  build.require_same_type(left, right);
+  return build.type(left);
+}
+
+ProductStage checked_stage(std::int64_t columns, DataType type) {
   require_valid(columns <= kColumnLimit,
                 fmt::format("it has {} output columns; the limit is {}", columns, kColumnLimit));
-  return plain_stage(columns);
+  ProductStage stage = plain_stage(columns);
+  if (!is_float(type)) {
+    stage.float_bias.clear();
+    stage.integer_bias.resize(columns);
+  }
+  return stage;
 }
 
 /// One spatial axis becomes the width of an image of one row.
@@ -32,10 +46,12 @@ TensorId convolve_directly(GraphBuilder& build, TensorId input, TensorId weights
     return shape;
   };
   window.axes.insert(window.axes.begin(), 2 - window.axes.size(), WindowAxis{});
-  return build.emit(Convolution{{window.axes[0], window.axes[1]}, groups, checked_stage(output[1])},
-                    {build.reshape(input, as_image(build.shape(input))),
-                     build.reshape(weights, as_image(build.shape(weights)))},
-                    build.type(input), as_image(output));
+  const DataType type = product_type(build, input, weights);
+  return build.emit(
+      Convolution{{window.axes[0], window.axes[1]}, groups, checked_stage(output[1], type)},
+      {build.reshape(input, as_image(build.shape(input))),
+       build.reshape(weights, as_image(build.shape(weights)))},
+      type, as_image(output));
 }
 
 /// As a matrix product with a copy of the input for each tap of the kernel.
@@ -84,7 +100,6 @@ TensorId optional_input(const OnnxNode& node, std::size_t index) {
 
 TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bias) {
   GraphBuilder& build = node.build;
-  build.require_same_type(input, weights);
   const Shape image = build.shape(input);
   const Shape filter = build.shape(weights);
   const std::int64_t groups = node.integer("group", 1);
@@ -121,7 +136,7 @@ TensorId convolve_over(OnnxNode& node, const Window& window, std::int64_t groups
 }
 
 TensorId multiply_matrices(GraphBuilder& build, TensorId left, TensorId right) {
-  build.require_same_type(left, right);
+  const DataType type = product_type(build, left, right);
   const std::string complaint =
       fmt::format("cannot multiply {} by {}", format_shape(build.shape(left)),
                   format_shape(build.shape(right)));
@@ -140,10 +155,9 @@ TensorId multiply_matrices(GraphBuilder& build, TensorId left, TensorId right) {
     full.push_back(extent);
     result.insert(result.end(), build.rank(operand) > 1 ? 1 : 0, extent);
   }
-  return build.reshape(
-      build.emit(MatrixProduct{checked_stage(b.back())},
-                 {build.reshape(left, a), build.reshape(right, b)}, build.type(left), full),
-      result);
+  return build.reshape(build.emit(MatrixProduct{checked_stage(b.back(), type)},
+                                  {build.reshape(left, a), build.reshape(right, b)}, type, full),
+                       result);
 }
 
 TensorId general_product(OnnxNode& node, TensorId left, TensorId right, TensorId addend) {

@@ -8,14 +8,15 @@ namespace vnpu::compiler {
 inline constexpr const char* kConvolutionAttributes =
     "auto_pad dilations group kernel_shape pads strides";
 
-/// A convolution of floats with the node's attributes. The bias may be kOmitted.
+/// A convolution of floats, or of 8-bit integers to i32, with the node's attributes. The bias may
+/// be kOmitted.
 TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bias);
 
 /// Likewise, with a window and groups that are known to fit.
 TensorId convolve_over(OnnxNode& node, const Window& window, std::int64_t groups, TensorId input,
                        TensorId weights, TensorId bias);
 
-/// NumPy's matmul, of floats.
+/// NumPy's matmul, of floats or of 8-bit integers to i32.
 TensorId multiply_matrices(GraphBuilder& build, TensorId left, TensorId right);
 
 /// Gemm, of floats, with the node's attributes. The addend may be kOmitted.

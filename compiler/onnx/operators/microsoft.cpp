@@ -1,0 +1,89 @@
+// The operators that onnxruntime's quantiser writes in its QOperator format, in their QDQ form.
+
+#include "compiler/onnx/operators/blocks.hpp"
+#include "compiler/onnx/operators/delegation.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+TensorId input_or_omitted(const OnnxNode& node, std::size_t index) {
+  return node.has_input(index) ? node.input(index) : kOmitted;
+}
+
+/// Input `index`, with the scale and zero point that follow it.
+TensorId real_input(const OnnxNode& node, std::size_t index, std::int64_t axis = 1) {
+  return delegate(node, "DequantizeLinear",
+                  {node.input(index), node.input(index + 1), input_or_omitted(node, index + 2)},
+                  {{"axis", axis}});
+}
+
+/// With the scale at `index`. Without a zero point the result has the type of input 0.
+void give_quantised(OnnxNode& node, TensorId value, std::size_t index) {
+  const TensorId zero = node.has_input(index + 1)
+                            ? node.input(index + 1)
+                            : node.build.scalar(node.build.type(node.input(0)), 0);
+  node.give(delegate(node, "QuantizeLinear", {value, node.input(index), zero}));
+}
+
+auto import_quantised_unary(const char* name) {
+  return [name](OnnxNode& node) {
+    const bool is_channel_last = node.integer("channels_last", 0) != 0;
+    TensorId value = real_input(node, 0);
+    value = is_channel_last ? channels_to_second(node.build, value) : value;
+    value = delegate(node, name, {value}, node.attributes, node.integer("opset", 0));
+    give_quantised(node, is_channel_last ? channels_to_last(node.build, value) : value, 3);
+  };
+}
+
+auto import_quantised_binary(const char* name) {
+  return [name](OnnxNode& node) {
+    give_quantised(node, delegate(node, name, {real_input(node, 0), real_input(node, 3)}), 6);
+  };
+}
+
+void import_quantised_concat(OnnxNode& node) {
+  require_valid(node.has_input(1), "its result's zero point is missing");
+  std::vector<TensorId> parts;
+  for (std::size_t index = 2; index < node.inputs.size(); index += 3) {
+    parts.push_back(real_input(node, index));
+  }
+  give_quantised(node, delegate(node, "Concat", parts, node.attributes), 0);
+}
+
+/// Its bias is in the units of the sums, so alpha scales both.
+void import_quantised_gemm(OnnxNode& node) {
+  GraphBuilder& build = node.build;
+  std::vector operands{real_input(node, 0),
+                       real_input(node, 3, node.integer("transB", 0) != 0 ? 0 : 1)};
+  if (node.has_input(6)) {
+    const TensorId scale =
+        build.binary(Function::multiply, build.reshape(node.input(1), {}), node.input(4));
+    operands.push_back(
+        delegate(node, "DequantizeLinear", {node.input(6), scale}, {{"axis", std::int64_t{-1}}}));
+  }
+  auto attributes = node.attributes;
+  attributes["beta"] = node.real("alpha", 1);
+  const TensorId product = delegate(node, "Gemm", operands, attributes);
+  node.has_input(7) ? give_quantised(node, product, 7) : node.give(product);
+}
+
+}  // namespace
+
+OnnxOperators microsoft_operators() {
+  return {
+      {"com.microsoft.QLinearAdd", 7, 8, "", "", import_quantised_binary("Add")},
+      {"com.microsoft.QLinearMul", 7, 8, "", "", import_quantised_binary("Mul")},
+      {"com.microsoft.QLinearSigmoid", 4, 5, "", "", import_quantised_unary("Sigmoid")},
+      {"com.microsoft.QLinearLeakyRelu", 4, 5, "alpha", "", import_quantised_unary("LeakyRelu")},
+      {"com.microsoft.QLinearSoftmax", 4, 5, "axis opset", "", import_quantised_unary("Softmax")},
+      {"com.microsoft.QLinearAveragePool", 4, 5,
+       "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides", "",
+       import_quantised_unary("AveragePool")},
+      {"com.microsoft.QLinearGlobalAveragePool", 4, 5, "channels_last", "",
+       import_quantised_unary("GlobalAveragePool")},
+      {"com.microsoft.QLinearConcat", 5, kAnyNumber, "axis", "", import_quantised_concat},
+      {"com.microsoft.QGemm", 6, 9, "alpha transA transB", "", import_quantised_gemm},
+  };
+}
+
+}  // namespace vnpu::compiler

@@ -16,8 +16,12 @@ from regression.runner import Argument, Vnpu
 
 _DEBIAN_DATA = Path("/usr/share/libonnx-testdata/data")
 _SUITES = ("node", "pytorch-converted", "pytorch-operator")
-_VERDICTS = ("passed", "refused", "wrong", "crashed")
+_VERDICTS = ("passed", "refused", "disputed", "wrong", "crashed")
 _STATUS_VERDICTS = {1: "wrong", 2: "refused"}
+# A wrong answer to one of these is reported, but does not fail the run.
+_DISPUTED = {
+    "test_cast_FLOAT_to_BFLOAT16": "its data, up to ONNX 1.12, truncates; onnxruntime rounds",
+}
 # Those of onnx.backend.test.
 _RELATIVE_TOLERANCE = 1e-3
 _ABSOLUTE_TOLERANCE = 1e-7
@@ -96,6 +100,9 @@ def main() -> None:
     faults = []
     for case in cases:
         verdict, reason = judge(case, ["--check", "--target", arguments.target])
+        if verdict == "wrong" and case.name in _DISPUTED:
+            verdict = "disputed"
+            print(f"{case.name}: {reason}; {_DISPUTED[case.name]}", flush=True)
         counts.update([(case.parent.name, verdict), ("all", verdict)])
         if verdict in ("wrong", "crashed"):
             faults.append(f"{case.name}: {verdict}: {reason}")

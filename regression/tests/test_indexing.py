@@ -101,7 +101,6 @@ OPERATORS = {
         "LayerNormalization", 3, g.input(*CUBE), g.weights(37, 5), g.weights(5), axis=1
     ),
     "group_norm": group_norm,
-    "rms_norm": lambda g: g.node("RMSNormalization", g.input(*CUBE), g.weights(5)),
     "lp_norm": lambda g: g.node("LpNormalization", g.input(*CUBE), axis=1),
     "bfloat16_round_trip": lambda g: g.node(
         "Cast", g.node("Cast", g.input(99), to=TensorProto.BFLOAT16), to=TensorProto.FLOAT
@@ -116,7 +115,7 @@ ANGLES = np.linspace(-3000, 3000, 999, dtype=np.float32)
 
 
 def case_of(name):
-    g = GraphBuilder(opset=23 if name == "rms_norm" else 21)
+    g = GraphBuilder(opset=21)
     result = OPERATORS[name](g)
     return g.finish(*(result if isinstance(result, list) else [result]))
 
@@ -141,3 +140,11 @@ def test_an_index_outside_its_axis_gives_the_nearest_end(vnpu, model_file):
     case = Case(model, {"x": np.array([-5000, 5000])})
     run = vnpu.run(case.save(model_file), case.feeds, "--check")
     assert run.outputs[0].tolist() == [1, 900]
+
+
+def test_rms_normalisation(vnpu, model_file):
+    """onnxruntime cannot make noise in this opset, so the tolerance is fixed."""
+    g = GraphBuilder(opset=23)
+    case = g.finish(g.node("RMSNormalization", g.input(*CUBE), g.weights(5)))
+    run = vnpu.run(case.save(model_file), case.feeds, "--check", "--precision", "fp32")
+    np.testing.assert_allclose(run.outputs[0], Oracle(case.model).run(case.feeds)[0], rtol=1e-5)

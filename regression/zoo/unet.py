@@ -24,7 +24,7 @@ def _doubling(level: int) -> nn.Module:
     return nn.Sequential(nn.Conv2d(inputs, outputs, 1), resize)
 
 
-class UNet(nn.Module):  # type: ignore[misc]  # torch is untyped where mypy runs
+class UNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.encoders = nn.ModuleList(map(_block, (3, *_WIDTHS), _WIDTHS))

@@ -16,6 +16,7 @@ add_executable(
   run.cpp
   simulation_options.cpp
   targets.cpp
+  validation.cpp
   workload.cpp)
 vnpu_configure_target(vnpu)
 target_link_libraries(vnpu PRIVATE CLI11::CLI11 vnpu_boot vnpu_compiler vnpu_report vnpu_tensor_io)

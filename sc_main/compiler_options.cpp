@@ -3,7 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdio>
+#include <set>
 
+#include "compiler/graph/text.hpp"
+#include "compiler/passes/passes.hpp"
+#include "sc_main/options.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
 #include "spec/support/quantity.hpp"
@@ -47,6 +52,32 @@ constexpr Option kDumpMpsOption{
     .value = "DIR",
     .help = "write the placement problems there, as placement_0.mps, ..."};
 
+constexpr Option kDumpAfterOption{
+    .names = "--dump-after",
+    .value = "STAGE",
+    .help = "print the compiler's IR after a stage, such as import, or all",
+    .occurs = Occurs::repeated};
+
+/// Prints the text of a stage if --dump-after asks for it.
+auto stage_printer(const Arguments& arguments) {
+  std::vector<std::string> known = compiler::pass_names();
+  known.insert(known.begin(), {"all", "import"});
+  known.insert(known.end(), compiler::kBackendStages.begin(), compiler::kBackendStages.end());
+  std::set<std::string, std::less<>> wanted;
+  for (const std::string& word : arguments.values(kDumpAfterOption)) {
+    if (std::ranges::find(known, *wanted.insert(to_lower(word)).first) == known.end()) {
+      throw InputError(fmt::format("unknown stage '{}': --dump-after takes {}{}", word, join(known),
+                                   did_you_mean(word, known)));
+    }
+  }
+  std::FILE* stream = arguments.value(kJsonOption) == "-" ? stderr : stdout;
+  return [wanted, stream](std::string_view stage, const std::function<std::string()>& text) {
+    if (wanted.contains(stage) || wanted.contains("all")) {
+      std::fputs(fmt::format("# after {}\n{}\n", stage, text()).c_str(), stream);
+    }
+  };
+}
+
 int64_t parse_extent(std::string_view text) {
   const int64_t extent = parse_integer(text);
   if (extent < 1) {
@@ -84,8 +115,9 @@ compiler::Optimisations optimisations_of(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Option> compiler_options() {
-  return {kShapeOption,   kDimensionOption,      kPrecisionOption,   kPlacementOption,
-          kDisableOption, kRelaxPrecisionOption, kRelaxedTypeOption, kDumpMpsOption};
+  return {kShapeOption,       kDimensionOption, kPrecisionOption,
+          kPlacementOption,   kDisableOption,   kRelaxPrecisionOption,
+          kRelaxedTypeOption, kDumpMpsOption,   kDumpAfterOption};
 }
 
 compiler::ImportOptions import_options(const Arguments& arguments) {
@@ -93,6 +125,11 @@ compiler::ImportOptions import_options(const Arguments& arguments) {
   const std::map<std::string, Precision> precisions = {
       {"fp16", Precision::fp16}, {"bf16", Precision::bf16}, {"fp32", Precision::fp32}};
   compiler::ImportOptions options{.precision = precisions.at(arguments.value(kPrecisionOption))};
+  options.optimisations = optimisations_of(arguments);
+  options.after_stage = [print = stage_printer(arguments)](std::string_view stage,
+                                                           const compiler::Graph& graph) {
+    print(stage, [&] { return to_text(graph); });
+  };
   for (const auto& [name, text] : arguments.assignments(kShapeOption)) {
     options.shapes[name] = with_context("--shape " + name, [&] { return parse_shape(text); });
   }
@@ -104,6 +141,7 @@ compiler::ImportOptions import_options(const Arguments& arguments) {
 
 compiler::CompileOptions compile_options(const Arguments& arguments) {
   compiler::CompileOptions options{.optimisations = optimisations_of(arguments)};
+  options.after_stage = stage_printer(arguments);
   if (arguments.value(kPlacementOption) == "greedy") {
     options.placement = compiler::PlacementMethod::greedy;
     if (arguments.has(kDumpMpsOption)) {

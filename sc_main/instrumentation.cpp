@@ -88,6 +88,15 @@ std::vector<testbench::FaultRule> fault_rules_of(const Arguments& arguments) {
   return rules;
 }
 
+std::unique_ptr<testbench::SeededFaults> faults_of(const Arguments& arguments,
+                                                   const testbench::TextSink& log) {
+  if (!arguments.has(kInjectOption)) {
+    return nullptr;
+  }
+  return std::make_unique<testbench::SeededFaults>(
+      fault_rules_of(arguments), arguments.integer(kFaultSeedOption, 0, INT64_MAX), log);
+}
+
 void require_companion(const Arguments& arguments, const Option& option, const Option& needed) {
   if (arguments.has(option) && !arguments.has(needed)) {
     throw InputError(
@@ -96,6 +105,10 @@ void require_companion(const Arguments& arguments, const Option& option, const O
 }
 
 }  // namespace
+
+std::unique_ptr<testbench::SeededFaults> quiet_faults(const Arguments& arguments) {
+  return faults_of(arguments, [](std::string_view) {});
+}
 
 std::vector<Option> with_instrument_options(std::vector<Option> others) {
   others.insert(others.end(),
@@ -124,10 +137,7 @@ Instrumentation::Instrumentation(const Arguments& arguments, bool check) {
     traces_.push_back(
         std::make_unique<testbench::Waveform>(open_trace(arguments.value(kWaveformOption))));
   }
-  if (arguments.has(kInjectOption)) {
-    faults_ = std::make_unique<testbench::SeededFaults>(
-        fault_rules_of(arguments), arguments.integer(kFaultSeedOption, 0, INT64_MAX), log_text);
-  }
+  faults_ = faults_of(arguments, log_text);
 }
 
 testbench::TextSink Instrumentation::open_trace(const std::string& path) {

@@ -18,6 +18,9 @@ namespace vnpu::cli {
 /// `others`, followed by the options of the checkers, the traces and fault injection.
 std::vector<Option> with_instrument_options(std::vector<Option> others);
 
+/// The faults of --inject afresh, without their log; null if there are none.
+std::unique_ptr<testbench::SeededFaults> quiet_faults(const Arguments& arguments);
+
 /// The instruments that a command line asks for.
 class Instrumentation {
  public:

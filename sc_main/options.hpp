@@ -36,6 +36,9 @@ inline constexpr Option kInputOption{.names = "--input",
                                      .help = "an input, from .npy, ONNX .pb or raw bytes",
                                      .occurs = Occurs::repeated};
 
+inline constexpr Option kOutputDirectoryOption{
+    .names = "--output-dir", .value = "DIR", .help = "write output_0.npy, output_1.npy, ... there"};
+
 inline constexpr Option kJsonOption{
     .names = "--json", .value = "FILE", .help = "write the report as JSON; - for standard output"};
 

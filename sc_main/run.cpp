@@ -4,6 +4,7 @@
 #include "sc_main/options.hpp"
 #include "sc_main/output.hpp"
 #include "sc_main/simulation_options.hpp"
+#include "sc_main/validation.hpp"
 #include "sc_main/workload.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/quantity.hpp"
@@ -27,9 +28,6 @@ constexpr Option kSeedOption{.names = "--seed",
                              .value = "N",
                              .help = "for the random values of inputs that are not given",
                              .default_value = "0"};
-
-constexpr Option kOutputDirectoryOption{
-    .names = "--output-dir", .value = "DIR", .help = "write output_0.npy, output_1.npy, ... there"};
 
 constexpr Option kIommuOption{.names = "--iommu",
                               .help = "translate addresses, so that a stray access faults"};
@@ -123,12 +121,15 @@ ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation
   const bool has_values = options.mode != hw::Mode::timing;
   const bool check = arguments.has(kCheckOption);
   const int64_t seed = arguments.integer(kSeedOption, 0, INT64_MAX);
-  if (check && !has_values) {
-    throw InputError("--check needs values, and timing mode computes none; use --mode full");
+  const std::vector<std::string> observed = observed_tensors(arguments);
+  if ((check || !observed.empty()) && !has_values) {
+    throw InputError(fmt::format("{} needs values, and timing mode computes none; use --mode full",
+                                 check ? "--check" : "--expect or --dump-tensor"));
   }
 
   Workload workload =
-      load_workload(arguments, has_values ? Weights::required : Weights::may_be_absent);
+      load_workload(arguments, has_values ? Weights::required : Weights::may_be_absent, observed);
+  const Expectations expectations(arguments, workload.report.program);
   if (!check) {
     workload.graph.reset();  // its weights are no longer needed
   } else if (!workload.graph) {
@@ -157,10 +158,16 @@ ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation
   }
   if (check && workload.graph) {
     report.simulation->check = compiler::check_outputs(*workload.graph, inputs, outputs);
+    if (report.simulation->outputs_differ()) {
+      trace_mismatch(arguments, inputs, options, workload);
+    }
   }
+  report.simulation->expectations = expectations.compare(outputs);
   if (arguments.has(kOutputDirectoryOption) && has_values) {
-    testbench::write_outputs(arguments.value(kOutputDirectoryOption), report.program.outputs,
-                             outputs);
+    testbench::write_outputs(
+        arguments.value(kOutputDirectoryOption), report.program.outputs,
+        {outputs.begin(), outputs.end() - static_cast<ptrdiff_t>(workload.extra_outputs)});
+    dump_tensors(arguments, arguments.value(kOutputDirectoryOption), report);
   } else if (arguments.has(kOutputDirectoryOption)) {
     report.notes.emplace_back("timing mode computes no values, so no outputs were written");
   }
@@ -170,9 +177,9 @@ ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation
 
 Subcommand run_subcommand() {
   return {"run", "Compile if need be, simulate, and report",
-          workload_options(with_instrument_options(
+          workload_options(with_instrument_options(with_validation_options(
               {kModeOption, kCheckOption, kSeedOption, kOutputDirectoryOption, kJsonOption,
-               kThreadsOption, kIommuOption, kJitterOption, kMaxCommandsOption, kTimeoutOption})),
+               kThreadsOption, kIommuOption, kJitterOption, kMaxCommandsOption, kTimeoutOption}))),
           execute_run};
 }
 

@@ -27,10 +27,16 @@ void note_import_choices(const compiler::Graph& graph, std::vector<std::string>&
 }
 
 void compile_model(compiler::Bytes model, const Arguments& arguments, Weights weights,
-                   Workload& workload) {
+                   const std::vector<std::string>& extra_outputs, Workload& workload) {
   testbench::Report& report = workload.report;
   const compiler::CompileOptions compiling = compile_options(arguments);
   compiler::ImportOptions importing = import_options(arguments);
+  importing.extra_outputs = extra_outputs;
+  importing.on_extra_output = [&](const std::string& name) {
+    ++workload.extra_outputs;
+    report.notes.push_back(
+        fmt::format("'{}' was made an output, which changes fusion and cycles", name));
+  };
   importing.allow_absent_data = weights == Weights::may_be_absent;
   for (const auto& [name, file] : workload.input_files) {
     if (!file.is_raw) {
@@ -76,7 +82,8 @@ std::vector<Option> workload_options(const std::vector<Option>& others) {
   return options;
 }
 
-Workload load_workload(const Arguments& arguments, Weights weights) {
+Workload load_workload(const Arguments& arguments, Weights weights,
+                       const std::vector<std::string>& extra_outputs) {
   Workload workload;
   testbench::Report& report = workload.report;
   report.path = arguments.value(kModelOption);
@@ -90,7 +97,7 @@ Workload load_workload(const Arguments& arguments, Weights weights) {
     report.program = parse_program(file, report.path);
     refuse_compiler_options(arguments, report.path);
   } else {
-    compile_model(std::move(file), arguments, weights, workload);
+    compile_model(std::move(file), arguments, weights, extra_outputs, workload);
   }
   testbench::require_known_inputs(workload.input_files, input_names(workload));
   return workload;

@@ -15,6 +15,7 @@ struct Workload {
   testbench::Report report;              // with its program and its target
   std::optional<compiler::Graph> graph;  // unless the file was a program
   testbench::InputFiles input_files;
+  size_t extra_outputs = 0;  // how many of the last outputs are not the model's own
 };
 
 enum class Weights : uint8_t { required, may_be_absent };
@@ -22,8 +23,10 @@ enum class Weights : uint8_t { required, may_be_absent };
 /// The options that load_workload reads, together with `others`.
 std::vector<Option> workload_options(const std::vector<Option>& others);
 
-/// Reads the target, the input files and the model or program, and compiles a model.
-Workload load_workload(const Arguments& arguments, Weights weights);
+/// Reads the target, the input files and the model or program, and compiles a model, with
+/// `extra_outputs` after its own.
+Workload load_workload(const Arguments& arguments, Weights weights,
+                       const std::vector<std::string>& extra_outputs = {});
 
 /// Adds the estimate, and its caveats as notes.
 void add_estimate(testbench::Report& report);

@@ -82,11 +82,18 @@ void remove_unused(Graph& graph) {
 }
 
 void make_node_names_unique(Graph& graph) {
-  std::unordered_map<std::string, int> repeats;
+  std::vector<Node*> nodes;
   for (Node& node : graph.nodes) {
-    const std::string wanted = node.name;
-    while (!repeats.emplace(node.name, 1).second) {
-      node.name = wanted + "#" + std::to_string(++repeats[wanted]);
+    nodes.push_back(&node);
+  }
+  std::ranges::stable_sort(nodes, {}, [](const Node* node) {
+    return is_movement(node->operation) ? 2 : std::holds_alternative<Map>(node->operation) ? 1 : 0;
+  });
+  std::unordered_map<std::string, int> repeats;
+  for (Node* node : nodes) {
+    const std::string wanted = node->name;
+    while (!repeats.emplace(node->name, 1).second) {
+      node->name = wanted + "#" + std::to_string(++repeats[wanted]);
     }
   }
 }

@@ -15,7 +15,7 @@ std::vector<int> count_uses(const Graph& graph);
 /// Drops the nodes and tensors that no output needs, and renumbers the tensors. Inputs stay.
 void remove_unused(Graph& graph);
 
-/// Appends a number to the name of each node that repeats an earlier one.
+/// Appends a number to names that repeat. The node that does the most work keeps the plain name.
 void make_node_names_unique(Graph& graph);
 
 constexpr bool is_8_bit(DataType type) { return type == DataType::u8 || type == DataType::i8; }

@@ -57,3 +57,8 @@ vnpu_add_library(
 # Nothing here is hot, and these settings compile several times faster.
 target_compile_options(vnpu_onnx PRIVATE -O1)
 set_target_properties(vnpu_onnx PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+vnpu_add_test(
+  onnx_test
+  SOURCES tests/import_test.cpp
+  LIBRARIES vnpu_onnx vnpu_onnx_schema)

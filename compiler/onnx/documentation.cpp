@@ -34,8 +34,7 @@ Opsets {} to {} are read. A model with any other operator is refused with a list
            {"output channels or columns of a product", kColumnLimit},
            {"a window's size, stride, dilation or padding", kWindowLimit},
            {"elements of a tensor that decides a shape", kShapeValueLimit},
-           {"bytes that constant folding may add to the model's own constants",
-            kFoldingGrowthLimit},
+           {"bytes by which a folded constant may outgrow its inputs", kFoldingGrowthLimit},
        }) {
     text += fmt::format("| {} | {} |\n", what, format_count(limit));
   }

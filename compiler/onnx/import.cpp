@@ -78,7 +78,12 @@ class Translator {
       check_output_type(output, graph_.tensors[add_output(output.name())]);
     }
     for (const std::string& name : options_.extra_outputs) {
-      add_output(name);
+      if (std::ranges::find(graph_.outputs, find(name)) == graph_.outputs.end()) {
+        add_output(name);
+        if (options_.on_extra_output) {
+          options_.on_extra_output(name);
+        }
+      }
     }
   }
 

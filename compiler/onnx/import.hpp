@@ -22,8 +22,10 @@ struct ImportOptions {
   std::map<std::string, Tensor> inputs;
   /// Whether a missing file of external data gives absent constants rather than an error.
   bool allow_absent_data = false;
-  /// ONNX tensors to append to the outputs.
+  /// ONNX tensors to append to the outputs, unless they are among them.
   std::vector<std::string> extra_outputs;
+  /// Called for each that is appended.
+  std::function<void(const std::string& name)> on_extra_output;
   /// Called with "import", then after each of pass_names().
   std::function<void(std::string_view stage, const Graph&)> after_stage;
 };

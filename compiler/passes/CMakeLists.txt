@@ -12,3 +12,8 @@ vnpu_add_library(
   PRIVATE vnpu_reference Boost::headers)
 target_compile_options(vnpu_passes PRIVATE -O2)
 set_target_properties(vnpu_passes PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+vnpu_add_test(
+  passes_test
+  SOURCES tests/passes_test.cpp
+  LIBRARIES vnpu_onnx vnpu_onnx_schema vnpu_reference)

@@ -272,8 +272,7 @@ class ProductFuser {
         !is_float(rewriter.tensor(product->output).type)) {
       return std::nullopt;
     }
-    const bool is_optional =
-        function && map.onnx_nodes.front() != product->name;  // not its own bias
+    const bool is_optional = function && map.name != product->name;  // not its own bias
     if (is_optional && !fuses_activations_) {
       return std::nullopt;
     }

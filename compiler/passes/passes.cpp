@@ -31,10 +31,11 @@ void optimise(Graph& graph, Precision precision, Optimisations optimisations,
               const StageObserver& observer) {
   const auto finish_stage = [&](std::string_view name) {
     remove_unused(graph);
-    make_node_names_unique(graph);
-    check_graph(graph);
+    Graph named = graph;  // a copy, so that a node whose namesakes fuse away ends up unnumbered
+    make_node_names_unique(named);
+    check_graph(named);
     if (observer) {
-      observer(name, graph);
+      observer(name, named);
     }
   };
   finish_stage("import");
@@ -42,6 +43,7 @@ void optimise(Graph& graph, Precision precision, Optimisations optimisations,
     pass.run(graph);
     finish_stage(pass.name);
   }
+  make_node_names_unique(graph);
 }
 
 std::vector<std::string> pass_names() {

@@ -75,7 +75,7 @@ class Narrower {
       for (TensorId& input : node.inputs) {
         if (graph_.tensors[input].type == DataType::f32 &&
             needs_narrow(node, graph_.tensors[input])) {
-          input = narrow_copy(input, node);
+          input = narrow_copy(input);
         }
       }
       adapt(node);
@@ -123,7 +123,7 @@ class Narrower {
     return constant_from_reals(narrow_, wide.shape, values).data;
   }
 
-  TensorId narrow_copy(TensorId id, const Node& consumer) {
+  TensorId narrow_copy(TensorId id) {
     if (!copies_.contains(id)) {
       Tensor copy = graph_.tensors[id];
       copy.data = copy.data ? narrowed_data(copy) : nullptr;
@@ -132,11 +132,8 @@ class Narrower {
       copies_[id] = add_tensor(graph_, copy);
       ++(copy.is_constant ? constants_ : activations_);
       if (!copy.is_constant) {
-        graph_.nodes.push_back({copy.name,
-                                {consumer.name},
-                                Map{conversion(DataType::f32, narrow_)},
-                                {id},
-                                copies_[id]});
+        graph_.nodes.push_back(
+            {copy.name, {}, Map{conversion(DataType::f32, narrow_)}, {id}, copies_[id]});
       }
     }
     if (--uses_[id] == 0) {

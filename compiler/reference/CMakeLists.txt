@@ -1,6 +1,7 @@
 vnpu_add_library(
   vnpu_reference
   SOURCES comparison.cpp
+          first_difference.cpp
           interpreter.cpp
           map.cpp
           movement.cpp
@@ -10,3 +11,8 @@ vnpu_add_library(
   PUBLIC vnpu_graph)
 # Lets rounding, square roots and clamps be vectorised; their results are the same.
 target_compile_options(vnpu_reference PRIVATE -fno-trapping-math -fno-math-errno)
+
+vnpu_add_test(
+  reference_test
+  SOURCES tests/reference_test.cpp
+  LIBRARIES vnpu_reference)

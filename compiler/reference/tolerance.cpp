@@ -4,6 +4,7 @@
 
 #include "compiler/graph/edit.hpp"
 #include "compiler/graph/elements.hpp"
+#include "compiler/graph/expression_builder.hpp"
 #include "compiler/graph/shape.hpp"
 #include "compiler/reference/comparison.hpp"
 #include "compiler/reference/interpreter.hpp"
@@ -18,6 +19,7 @@ constexpr double kElementMargin = 4;  // times the largest effect of the injecte
 constexpr double kTensorMargin = 2;   // times their root mean square
 constexpr int kTrials = 8;
 constexpr float kF32Unit = 0x1p-23F;
+constexpr double kFunctionError = 0x1p-21;
 
 /// Whether the NPU's result may differ from the reference's on the same inputs.
 bool has_freedom(const Graph& graph, const Node& node) {
@@ -138,6 +140,40 @@ class ErrorInjector {
   std::minstd_rand random_;
 };
 
+/// An error inside an expression can outgrow its result, as in exp(x) - 1.
+void bias_approximations(Expression& expression, std::minstd_rand& random) {
+  if (approximated_terms(expression) == 0) {
+    return;
+  }
+  ExpressionBuilder builder;
+  std::vector<Formula> copies;
+  for (Term term : expression.terms) {
+    for (int& operand : term.operands) {
+      operand = operand < 0 ? operand : copies[operand].index;
+    }
+    copies.push_back(builder.append(term));
+    if (is_approximated(term.function)) {
+      copies.back() =
+          copies.back() * (1 + ((random() & 256) != 0 ? kFunctionError : -kFunctionError));
+    }
+  }
+  expression = builder.finish(copies.back());
+}
+
+std::vector<Bytes> run_with_errors(Graph graph, const std::vector<Bytes>& inputs,
+                                   const std::vector<bool>& inexact, int trial) {
+  std::minstd_rand random(trial + 1);
+  for (Node& node : graph.nodes) {
+    if (auto* map = std::get_if<Map>(&node.operation)) {
+      bias_approximations(map->expression, random);
+    } else if (Reduction* reduction = reduction_of(node.operation)) {
+      bias_approximations(reduction->before, random);
+      bias_approximations(reduction->after, random);
+    }
+  }
+  return run_reference(graph, inputs, ErrorInjector(graph, inexact, trial));
+}
+
 Tensor with_data(Tensor tensor, Bytes bytes) {
   tensor.data = std::make_shared<const Bytes>(std::move(bytes));
   return tensor;
@@ -174,7 +210,7 @@ std::vector<Comparison> check_outputs(const Graph& graph, const std::vector<Byte
         continue;
       }
       if (spoiled.empty()) {
-        spoiled = run_reference(graph, inputs, ErrorInjector(graph, inexact, trial));
+        spoiled = run_with_errors(graph, inputs, inexact, trial);
       }
       Tolerance tolerance = results[index].tolerance;
       tolerance.relative = last_place(expected[index].type);

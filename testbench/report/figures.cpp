@@ -15,7 +15,13 @@ double simulated_seconds(const Report& report) {
 
 }  // namespace
 
-bool Simulation::check_failed() const { return outputs_differ() || (hazards && !hazards->clean()); }
+bool Simulation::check_failed() const {
+  return outputs_differ() || !meets_expectations() || (hazards && !hazards->clean());
+}
+
+bool Simulation::meets_expectations() const {
+  return std::ranges::all_of(expectations, &compiler::Comparison::matches);
+}
 
 bool Simulation::outputs_differ() const {
   return check && !std::ranges::all_of(*check, &compiler::Comparison::matches);

@@ -118,15 +118,34 @@ Json engine_json(const EngineCounters& engine) {
   return json;
 }
 
+Json comparison_json(const compiler::Comparison& comparison) {
+  return {{"name", comparison.name},
+          {"matches", comparison.matches},
+          {"must_be_equal", comparison.demands_equality()},
+          {"absolute_tolerance", comparison.tolerance.absolute},
+          {"relative_tolerance", comparison.tolerance.relative},
+          {"wrong_elements", comparison.wrong_elements},
+          {"largest_error", comparison.largest_error},
+          {"relative_l2_error", comparison.relative_l2_error},
+          {"index", comparison.position},
+          {"expected", comparison.expected},
+          {"actual", comparison.actual}};
+}
+
+Json comparisons_json(bool passed, const std::vector<compiler::Comparison>& comparisons) {
+  Json json = {{"passed", passed}, {"outputs", Json::array()}};
+  for (const compiler::Comparison& comparison : comparisons) {
+    json["outputs"].push_back(comparison_json(comparison));
+  }
+  return json;
+}
+
 Json check_json(const Simulation& simulation) {
-  Json json = {{"passed", !simulation.check_failed()}, {"outputs", Json::array()}};
-  for (const compiler::Comparison& output : *simulation.check) {
-    json["outputs"].push_back({{"name", output.name},
-                               {"matches", output.matches},
-                               {"must_be_equal", output.demands_equality()},
-                               {"wrong_elements", output.wrong_elements},
-                               {"largest_error", output.largest_error},
-                               {"relative_l2_error", output.relative_l2_error}});
+  Json json = comparisons_json(!simulation.check_failed(), *simulation.check);
+  if (const auto& first = simulation.first_difference) {
+    Json& layer = json["first_difference"] = comparison_json(first->comparison);
+    layer["layer"] = first->layer;
+    layer["onnx_nodes"] = first->onnx_nodes;
   }
   return json;
 }
@@ -158,6 +177,9 @@ void add_simulation_json(Json& json, const Report& report) {
   }
   if (simulation.check) {
     json["check"] = check_json(simulation);
+  }
+  if (!simulation.expectations.empty()) {
+    json["expect"] = comparisons_json(simulation.meets_expectations(), simulation.expectations);
   }
   if (simulation.hazards) {
     json["hazards"] = findings_json(*simulation.hazards);

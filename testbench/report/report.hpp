@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "compiler/estimator/estimator.hpp"
-#include "compiler/reference/comparison.hpp"
+#include "compiler/reference/first_difference.hpp"
 #include "compiler/verifier/findings.hpp"
 #include "spec/program/program.hpp"
 #include "spec/target/loader.hpp"
@@ -25,10 +25,13 @@ struct Simulation {
   RunResult result;
   Usage usage;
   std::optional<std::vector<compiler::Comparison>> check;
+  std::optional<compiler::LayerDifference> first_difference;  // after a mismatch
+  std::vector<compiler::Comparison> expectations;             // against the user's files
   std::optional<compiler::Findings> hazards;
 
   [[nodiscard]] bool is_timed() const { return mode != hw::Mode::functional; }
   [[nodiscard]] bool outputs_differ() const;
+  [[nodiscard]] bool meets_expectations() const;
   [[nodiscard]] bool check_failed() const;
 };
 

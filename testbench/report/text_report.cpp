@@ -79,6 +79,22 @@ void add_check_rows(TextRows& rows, const Simulation& simulation) {
   for (const compiler::Comparison& output : *simulation.check) {
     rows.push_back({"", compiler::describe(output)});
   }
+  if (const auto& first = simulation.first_difference) {
+    rows.push_back({"", fmt::format("the first layer that differs is '{}' (ONNX nodes: {})",
+                                    first->layer, join(first->onnx_nodes))});
+    rows.push_back({"", compiler::describe(first->comparison)});
+  }
+}
+
+void add_expectation_rows(TextRows& rows, const Simulation& simulation) {
+  if (simulation.expectations.empty()) {
+    return;
+  }
+  rows.push_back({"expect", simulation.meets_expectations() ? "tensors match the given files"
+                                                            : "MISMATCH with the given files"});
+  for (const compiler::Comparison& tensor : simulation.expectations) {
+    rows.push_back({"", compiler::describe(tensor)});
+  }
 }
 
 void add_hazard_rows(TextRows& rows, const Simulation& simulation) {
@@ -166,6 +182,7 @@ std::string summary_table(const Report& report) {
       fmt::format("; {} unavoidable", format_bytes(report.program.notes.unavoidable_bytes));
   if (const auto& simulation = report.simulation) {
     add_check_rows(rows, *simulation);
+    add_expectation_rows(rows, *simulation);
     add_hazard_rows(rows, *simulation);
     if (simulation->is_timed()) {
       add_timing_rows(rows, report);

@@ -1,0 +1,76 @@
+"""--check's first wrong layer, --expect, --dump-tensor and --dump-after."""
+
+import json
+
+import numpy as np
+import pytest
+
+from regression.graph_builder import GraphBuilder
+from regression.runner import EXAMPLE
+
+X = np.array([[1, -2, 3]], np.float32)
+PRODUCT = np.array([[4, -8]], np.float32)
+Y = np.array([[4, 0]], np.float32)
+
+
+@pytest.fixture
+def model(model_file):
+    """Relu_1_out = Relu(MatMul_0_out), which are Y and PRODUCT for X."""
+    g = GraphBuilder()
+    product = g.node("MatMul", g.input(1, 3), g.constant([[1, 2], [0, 5], [1, 0]]))
+    return g.finish(g.relu(product)).save(model_file)
+
+
+@pytest.fixture
+def expect(vnpu, tmp_path):
+    def run(program, name, golden, *options):
+        np.save(x := tmp_path / "x.npy", X)
+        np.save(path := tmp_path / "golden.npy", golden)
+        return vnpu.call("run", program, f"--input=x={x}", f"--expect={name}={path}", *options)
+
+    return run
+
+
+def test_a_golden_file_is_held_to_the_stated_tolerances(vnpu, model, expect, tmp_path):
+    vnpu.succeed("compile", model, "-o", program := tmp_path / "model.vnpu")
+    off = Y + np.array([0, 0.5], np.float32)
+    assert expect(program, "Relu_1_out", Y).returncode == 0
+    assert expect(program, "Relu_1_out", off, "--atol", "0.5").returncode == 0
+    assert expect(program, "Relu_1_out", off, "--rtol", "0.9").returncode == 1
+    done = expect(program, "Relu_1_out", off)
+    assert done.returncode == 1
+    assert "at [0, 1]: expected 0.5, actual 0 (allowed 0.04 + 0 x |expected|)" in done.stdout
+    assert "did you mean 'Relu_1_out'" in expect(program, "relu_1_out", Y).stderr
+    assert expect(program, "Relu_1_out", X).returncode == 2
+
+
+def test_an_intermediate_tensor_can_be_expected(model, expect):
+    assert expect(model, "MatMul_0_out", PRODUCT).returncode == 0
+    assert expect(model, "MatMul_0_out", Y).returncode == 1
+
+
+def test_a_tensor_that_would_be_fused_away_can_be_dumped(vnpu, model, tmp_path):
+    run = vnpu.run(model, {"x": X}, "--dump-tensor", "MatMul_0_out", "--check")
+    assert [output.tolist() for output in run.outputs] == [Y.tolist()]
+    (dump,) = tmp_path.glob("*/tensor_MatMul_0_out.npy")
+    assert np.load(dump).tolist() == PRODUCT.tolist()
+
+
+def test_stages_are_printed_by_name(vnpu, model):
+    def dump(stage):
+        return vnpu.succeed("estimate", model, "--dump-after", stage)
+
+    assert "map 'Relu_1'" in dump("import")
+    assert "matrix_product 'MatMul_0' from MatMul_0, Relu_1" in dump("fuse-products")
+    assert "matrix.multiply" in dump("commands")
+    assert "did you mean 'import'" in vnpu.call("estimate", model, "--dump-after", "imprt").stderr
+
+
+def test_a_mismatch_is_traced_to_the_first_wrong_layer(vnpu):
+    done = vnpu.call("run", EXAMPLE, "--check", "--inject", "bit-flip,rate=1", "--json", "-")
+    assert done.returncode == 1
+    report = json.loads(done.stdout)
+    first = report["check"]["first_difference"]
+    assert first["layer"] in [layer["name"] for layer in report["layers"][:2]]
+    assert first["expected"] != first["actual"]
+    assert len(first["index"]) == 4

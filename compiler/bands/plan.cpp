@@ -17,6 +17,8 @@ constexpr int kMostNodesInGroup = 20;
 constexpr int kBandCounts[] = {2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
 /// The rest of VTCM stages operands, or is lost between buffers.
 constexpr double kTensorShare = 0.85;
+/// Of that, a group must leave this much for the tensors around it, or for staging them.
+constexpr double kBoundaryShare = 0.2;
 /// What a kernel loses in handing its result to the next.
 constexpr double kHandOverCycles = 60;
 
@@ -219,7 +221,7 @@ class BandPlanner {
       constant_bytes += group.bands > 1 ? layer.constant_bytes : 0;
     }
     const double room = capacity_bytes_ - constant_bytes - inner_bytes(group, shares);
-    if (room < 0) {
+    if (group.bands > 1 && room < kBoundaryShare * capacity_bytes_) {
       return {};
     }
     const double moved_bytes = boundary_traffic(group, room);

@@ -7,6 +7,6 @@ vnpu_add_library(
           matrix_tile.cpp
           stream_builder.cpp
           tile.cpp
-          timeline.cpp
+          synchroniser.cpp
           vector_tile.cpp
   PUBLIC vnpu_schedule)

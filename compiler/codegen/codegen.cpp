@@ -19,8 +19,8 @@ int track_of(Transfer::Kind kind) {
 }
 
 /// Transfers of one kind, behind one signal.
-void emit_transfers(StreamBuilder& stream, Timeline& timeline, const std::vector<Buffer>& buffers,
-                    std::span<const Transfer> transfers) {
+void emit_transfers(StreamBuilder& stream, Synchroniser& synchroniser,
+                    const std::vector<Buffer>& buffers, std::span<const Transfer> transfers) {
   const int track = track_of(transfers[0].kind);
   const bool stores = track == store_track;
   std::vector<RegionUse> uses;
@@ -28,9 +28,9 @@ void emit_transfers(StreamBuilder& stream, Timeline& timeline, const std::vector
     uses.push_back({{Region::kVtcm, place.vtcm_address, place.vtcm_bytes}, track, !stores});
     uses.push_back({{buffers[id].argument, place.device_offset, place.vtcm_bytes}, track, stores});
   }
-  timeline.begin_kernel(uses);
+  synchroniser.begin_kernel(uses);
   for (const auto& [kind, id, place, layer] : transfers) {
-    auto copy = timeline.copy_on(track);
+    auto copy = synchroniser.copy_on(track);
     copy.bytes = place.vtcm_bytes;
     copy.source = stream.add(stream.argument(buffers[id].argument), place.device_offset);
     copy.destination = place.vtcm_address;
@@ -39,10 +39,10 @@ void emit_transfers(StreamBuilder& stream, Timeline& timeline, const std::vector
     }
     stream.emit(copy);
   }
-  const std::int64_t done = timeline.base(track) + 1;
-  timeline.signal(track, done);
-  timeline.end_track(track, done, {});
-  timeline.end_kernel(uses);
+  const std::int64_t done = synchroniser.base(track) + 1;
+  synchroniser.signal(track, done);
+  synchroniser.end_track(track, done, {});
+  synchroniser.end_kernel(uses);
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ void emit_transfers(StreamBuilder& stream, Timeline& timeline, const std::vector
 CommandStream generate_commands(const LoweredGraph& graph, const Schedule& schedule,
                                 const Target& target, const Optimisations& optimisations) {
   StreamBuilder stream;
-  Timeline timeline(stream, target, optimisations);
+  Synchroniser synchroniser(stream, target, optimisations);
   std::vector<LayerSpan> spans;
   const auto emit_for_layer = [&](int layer, const std::function<void()>& emit) {
     if (spans.empty() || spans.back().layer != layer) {
@@ -72,14 +72,14 @@ CommandStream generate_commands(const LoweredGraph& graph, const Schedule& sched
         return next.kind != first->kind || next.layer != first->layer;
       });
       emit_for_layer(first->layer, [&] {
-        emit_transfers(stream, timeline, graph.buffers, {first, last});
+        emit_transfers(stream, synchroniser, graph.buffers, {first, last});
       });
       first = last;
     }
     emit_for_layer(kernel.layer,
-                   [&] { emit_kernel(stream, timeline, graph.buffers, kernel, scheduled); });
+                   [&] { emit_kernel(stream, synchroniser, graph.buffers, kernel, scheduled); });
   }
-  return {std::move(stream).finish(), std::move(spans), timeline.applied()};
+  return {std::move(stream).finish(), std::move(spans), synchroniser.applied()};
 }
 
 }  // namespace vnpu::compiler

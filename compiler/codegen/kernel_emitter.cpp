@@ -15,10 +15,11 @@ namespace {
 
 class KernelEmitter {
  public:
-  KernelEmitter(StreamBuilder& stream, Timeline& timeline, const std::vector<Buffer>& buffers,
-                const Kernel& kernel, const ScheduledKernel& scheduled)
+  KernelEmitter(StreamBuilder& stream, Synchroniser& synchroniser,
+                const std::vector<Buffer>& buffers, const Kernel& kernel,
+                const ScheduledKernel& scheduled)
       : stream_(stream),
-        timeline_(timeline),
+        synchroniser_(synchroniser),
         buffers_(buffers),
         kernel_(kernel),
         scheduled_(scheduled),
@@ -31,7 +32,7 @@ class KernelEmitter {
 
   void emit() {
     const std::vector<RegionUse> uses = region_uses();
-    timeline_.begin_kernel(uses);
+    synchroniser_.begin_kernel(uses);
     if (vector_work_ != nullptr) {
       emit_vector_program(stream_, kernel_, *vector_work_, tiling_);
     }
@@ -44,7 +45,7 @@ class KernelEmitter {
     }
     emit_level(0, 0, tiling_.tiles);
     end_tracks();
-    timeline_.end_kernel(uses);
+    synchroniser_.end_kernel(uses);
   }
 
  private:
@@ -153,7 +154,7 @@ class KernelEmitter {
     const Operand start = stream_.add(bases_[access], scheduled_.places[access].device_offset);
     emit_transfer(stream_, moved, box, tiling_.operands[access].strides_bytes,
                   stream_.add(start, offset_in_buffer(stream_, moved, box.sides)),
-                  timeline_.copy_on(transfer_track(access)));
+                  synchroniser_.copy_on(transfer_track(access)));
   }
 
   /// Holds `track` until `user`, which signals `signals` times for each box, is done with the box
@@ -164,16 +165,17 @@ class KernelEmitter {
       return;
     }
     const Operand boxes_done = stream_.subtract(iteration, operand.slots - 1);
-    const Operand value = stream_.add(stream_.multiply(boxes_done, signals), timeline_.base(user));
+    const Operand value =
+        stream_.add(stream_.multiply(boxes_done, signals), synchroniser_.base(user));
     const Operand reused = stream_.less(0, boxes_done);
-    timeline_.wait(track, user, stream_.compute(ScalarOperation::multiply, value, reused));
+    synchroniser_.wait(track, user, stream_.compute(ScalarOperation::multiply, value, reused));
   }
 
   /// Rises with the first tile that needs the loads, and then with their level.
   Operand load_signal(int track, int level, Operand iteration, std::int64_t tiles) {
     const std::int64_t levels = std::ssize(tiling_.loops) + 1;
     return stream_.add(stream_.multiply(iteration, tiles * levels),
-                       timeline_.base(track) + level + 1);
+                       synchroniser_.base(track) + level + 1);
   }
 
   void emit_loads(int level, Operand iteration, std::int64_t tiles) {
@@ -196,9 +198,9 @@ class KernelEmitter {
         transfer(access);
       }
       const Operand loaded = load_signal(track, level, iteration, tiles);
-      timeline_.signal(track, loaded);
+      synchroniser_.signal(track, loaded);
       for (const int engine : engines_) {
-        timeline_.wait(engine, track, loaded);
+        synchroniser_.wait(engine, track, loaded);
       }
       last_loads_[track] = load_signal(track, level, tiling_.tiles / tiles - 1, tiles).constant;
     }
@@ -211,35 +213,36 @@ class KernelEmitter {
       emit_matrix_tile(stream_, kernel_, std::get<MatrixWork>(kernel_.work), tiling_, tile_);
     }
     for (const int engine : engines_) {
-      timeline_.signal(engine, stream_.add(tile_number, timeline_.base(engine) + 1));
+      synchroniser_.signal(engine, stream_.add(tile_number, synchroniser_.base(engine) + 1));
     }
   }
 
   void emit_store(Operand iteration, std::int64_t tiles) {
     const Operand tiles_done = stream_.multiply(stream_.add(iteration, 1), tiles);
     for (const int engine : engines_) {
-      timeline_.wait(store_track, engine, stream_.add(tiles_done, timeline_.base(engine)));
+      synchroniser_.wait(store_track, engine, stream_.add(tiles_done, synchroniser_.base(engine)));
     }
     transfer(kernel_.output_access());
-    timeline_.signal(store_track, stream_.add(iteration, timeline_.base(store_track) + 1));
+    synchroniser_.signal(store_track, stream_.add(iteration, synchroniser_.base(store_track) + 1));
   }
 
   void end_tracks() {
     std::vector<int> loading;
     for (const auto& [track, value] : last_loads_) {
-      timeline_.end_track(track, value, {});
+      synchroniser_.end_track(track, value, {});
       loading.push_back(track);
     }
     for (const int engine : engines_) {
-      timeline_.end_track(engine, timeline_.base(engine) + tiling_.tiles, loading);
+      synchroniser_.end_track(engine, synchroniser_.base(engine) + tiling_.tiles, loading);
     }
     if (const OperandTiling& output = tiling_.operands.back(); output.staged) {
-      timeline_.end_track(store_track, timeline_.base(store_track) + output.transfers, engines_);
+      synchroniser_.end_track(store_track, synchroniser_.base(store_track) + output.transfers,
+                              engines_);
     }
   }
 
   StreamBuilder& stream_;
-  Timeline& timeline_;
+  Synchroniser& synchroniser_;
   const std::vector<Buffer>& buffers_;
   const Kernel& kernel_;
   const ScheduledKernel& scheduled_;
@@ -253,9 +256,10 @@ class KernelEmitter {
 
 }  // namespace
 
-void emit_kernel(StreamBuilder& stream, Timeline& timeline, const std::vector<Buffer>& buffers,
-                 const Kernel& kernel, const ScheduledKernel& scheduled) {
-  KernelEmitter(stream, timeline, buffers, kernel, scheduled).emit();
+void emit_kernel(StreamBuilder& stream, Synchroniser& synchroniser,
+                 const std::vector<Buffer>& buffers, const Kernel& kernel,
+                 const ScheduledKernel& scheduled) {
+  KernelEmitter(stream, synchroniser, buffers, kernel, scheduled).emit();
 }
 
 }  // namespace vnpu::compiler

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/codegen/timeline.hpp"
+#include "compiler/codegen/synchroniser.hpp"
 #include "compiler/schedule/schedule.hpp"
 
 namespace vnpu::compiler {
@@ -8,7 +8,8 @@ namespace vnpu::compiler {
 /// Emits a kernel's loops over tiles. Each iteration queues a tile's loads, its arithmetic and its
 /// store, joined by counters. The sequencer runs ahead of the engines, so the transfers of one tile
 /// overlap the arithmetic of another with no prologue or epilogue.
-void emit_kernel(StreamBuilder& stream, Timeline& timeline, const std::vector<Buffer>& buffers,
-                 const Kernel& kernel, const ScheduledKernel& scheduled);
+void emit_kernel(StreamBuilder& stream, Synchroniser& synchroniser,
+                 const std::vector<Buffer>& buffers, const Kernel& kernel,
+                 const ScheduledKernel& scheduled);
 
 }  // namespace vnpu::compiler

@@ -121,6 +121,14 @@ double vector_tile_cycles(const Kernel& kernel, const VectorWork& work, const Ti
          target.vector.clock_hz;
 }
 
+/// Of one transaction that opens a row.
+double round_trip_cycles(const Target& target) {
+  const double seconds =
+      2 * real(target.interconnect.latency_cycles) / target.interconnect.clock_hz +
+      target.ddr.timing.rcd_s + target.ddr.timing.cl_s;
+  return seconds * target.core.clock_hz;
+}
+
 double transfer_cycles(const Access& access, const Tile& tile, const Target& target) {
   std::int64_t run_bytes = size_of(access.type);
   double runs = 1;
@@ -132,10 +140,10 @@ double transfer_cycles(const Access& access, const Tile& tile, const Target& tar
       runs *= real(box_extent(dimension, tile));
     }
   }
-  const double bytes_per_cycle = streamed_bytes_per_cycle(target);
-  return real(target.dma.setup_cycles) +
-         runs * std::max(real(round_up(run_bytes, kLeastUsefulRunBytes)) / bytes_per_cycle,
-                         real(target.dma.row_cycles));
+  const double run_cycles = std::max(
+      {real(round_up(run_bytes, kLeastUsefulRunBytes)) / streamed_bytes_per_cycle(target),
+       real(target.dma.row_cycles), round_trip_cycles(target) / real(target.dma.outstanding)});
+  return real(target.dma.setup_cycles) + runs * run_cycles;
 }
 
 }  // namespace
@@ -210,18 +218,23 @@ double kernel_cycles(const Kernel& kernel, const Tiling& tiling, std::int64_t bu
                                                       tiling, tiling.mapping, target);
   double moving = 0;
   double moving_one_tile = 0;
+  double cycling = 0;
   for (int access = 0; access < kernel.access_count(); ++access) {
     if (const OperandTiling& operand = tiling.operands[access]; operand.staged) {
       const double cycles = transfer_cycles(kernel.access(access), tiling.tile, target);
       moving += real(operand.transfers) * cycles;
       moving_one_tile += cycles;
+      // A slot is filled, used, and only then filled again.
+      const double turn =
+          round_trip_cycles(target) + cycles + tile_cycles * real(tiling.tiles / operand.transfers);
+      cycling = std::max(cycling, turn * real(operand.transfers) / real(operand.slots));
     }
   }
   // Transfers overlap arithmetic, except at the two ends. A kernel that leaves its neighbours no
   // room pays for the start twice, since they cannot fetch ahead either.
   const double computing = real(tiling.tiles) * tile_cycles;
   const double crowding = 2 * tiling.staging_bytes() > budget_bytes ? moving_one_tile : 0;
-  return std::max(computing + moving_one_tile, moving + tile_cycles) + crowding +
+  return std::max({computing + moving_one_tile, moving + tile_cycles, cycling}) + crowding +
          real(tiling.tiles) * kSequencerCyclesPerTile;
 }
 

@@ -6,8 +6,11 @@
 
 namespace vnpu::compiler {
 
-VtcmHistory::VtcmHistory(std::int64_t capacity_bytes)
-    : users_{{0, kNever}, {capacity_bytes, std::numeric_limits<int>::max()}} {}
+VtcmHistory::VtcmHistory(std::int64_t capacity_bytes, std::int64_t resident_end)
+    : resident_end_(resident_end),
+      users_{{0, kNever}, {capacity_bytes, std::numeric_limits<int>::max()}} {
+  users_.try_emplace(resident_end, kNever);
+}
 
 void VtcmHistory::use(std::int64_t address, std::int64_t bytes, int kernel) {
   if (bytes == 0) {
@@ -45,18 +48,21 @@ int VtcmHistory::last_user(std::int64_t address, std::int64_t bytes) const {
 std::optional<VtcmHistory::Window> VtcmHistory::find(std::int64_t bytes, int kernel,
                                                      int early_enough) const {
   const auto merit = [&](const Window& window) {
-    return std::tuple(-std::max(window.last_user, early_enough), window.last_user, window.address);
+    return std::tuple(-std::max(window.last_user, early_enough), window.last_user,
+                      std::min(window.address, resident_end_), -window.address);
   };
+  const std::int64_t capacity_bytes = users_.rbegin()->first;
   std::optional<Window> best;
   for (const auto& entry : users_) {
-    // The best window can slide up until it ends where the last user changes.
-    const std::int64_t address = entry.first - bytes;
-    if (address < 0) {
-      continue;
-    }
-    const Window window{address, last_user(address, bytes)};
-    if (window.last_user < kernel && (!best || merit(window) > merit(*best))) {
-      best = window;
+    // The best window begins or ends where the last user changes.
+    for (const std::int64_t address : {entry.first - bytes, entry.first}) {
+      if (address < 0 || address + bytes > capacity_bytes) {
+        continue;
+      }
+      const Window window{address, last_user(address, bytes)};
+      if (window.last_user < kernel && (!best || merit(window) > merit(*best))) {
+        best = window;
+      }
     }
   }
   return best;

@@ -17,7 +17,8 @@ class VtcmHistory {
     int last_user = kNever;
   };
 
-  explicit VtcmHistory(std::int64_t capacity_bytes);
+  /// No resident buffer will lie above `resident_end`.
+  VtcmHistory(std::int64_t capacity_bytes, std::int64_t resident_end);
 
   void use(std::int64_t address, std::int64_t bytes, int kernel);
 
@@ -26,12 +27,13 @@ class VtcmHistory {
 
   /// Bytes that `kernel` does not use, and if possible none after `early_enough` either. Of those
   /// it takes the latest used, to save older space for transfers that can start sooner, and then
-  /// the highest, away from the resident buffers.
+  /// the nearest above the resident buffers.
   [[nodiscard]] std::optional<Window> find(std::int64_t bytes, int kernel, int early_enough) const;
 
  private:
   [[nodiscard]] int last_user(std::int64_t address, std::int64_t bytes) const;
 
+  std::int64_t resident_end_;
   std::map<std::int64_t, int> users_;  // each entry covers up to the next; the last is the end
 };
 

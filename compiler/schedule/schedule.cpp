@@ -20,6 +20,14 @@ constexpr std::int64_t kPrefetchShare = 3;
 /// sequencer.
 constexpr std::int64_t kQueueEntriesPerPrefetch = 10;
 
+std::int64_t end_of(const std::vector<Resident>& residents) {
+  std::int64_t end = 0;
+  for (const Resident& resident : residents) {
+    end = std::max(end, resident.address + resident.bytes);
+  }
+  return end;
+}
+
 /// List scheduling: takes the kernels in order, and keeps a rough clock for them and for the
 /// channel that loads constants.
 class KernelScheduler {
@@ -30,7 +38,7 @@ class KernelScheduler {
         target_(target),
         optimisations_(optimisations),
         residents_(residents),
-        history_(target.vtcm.usable_bytes),
+        history_(target.vtcm.usable_bytes, end_of(residents.residents)),
         arrivals_(graph.kernels.size() + 1) {
     schedule_.kernels.resize(graph.kernels.size());
     for (const Resident& resident : residents.residents) {

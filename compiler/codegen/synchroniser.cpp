@@ -1,4 +1,4 @@
-#include "compiler/codegen/timeline.hpp"
+#include "compiler/codegen/synchroniser.hpp"
 
 #include <algorithm>
 
@@ -19,7 +19,8 @@ void raise_to(std::vector<std::int64_t>& clock, const std::vector<std::int64_t>&
 
 }  // namespace
 
-Timeline::Timeline(StreamBuilder& stream, const Target& target, const Optimisations& optimisations)
+Synchroniser::Synchroniser(StreamBuilder& stream, const Target& target,
+                           const Optimisations& optimisations)
     : stream_(stream),
       dma_channels_(target.dma.channels),
       optimisations_(optimisations),
@@ -27,14 +28,14 @@ Timeline::Timeline(StreamBuilder& stream, const Target& target, const Optimisati
       known_(completed_.size(), completed_),
       implied_(completed_.size()) {}
 
-std::int64_t Timeline::unit_of(int track) const {
+std::int64_t Synchroniser::unit_of(int track) const {
   if (engine_of_track(track) == Engine::dma) {
     return std::min<std::int64_t>(track, dma_channels_ - 1);
   }
   return track == matrix_track ? 0 : track - first_vector_track;
 }
 
-command::DmaCopyOf<Operand> Timeline::copy_on(int track) {
+command::DmaCopyOf<Operand> Synchroniser::copy_on(int track) {
   const bool stores = track == store_track;
   // Constants are mostly fetched ahead of need, and other transfers hold up the current kernel.
   const bool urgent = track != constant_track && optimisations_.has(Optimisation::dma_priorities);
@@ -47,20 +48,20 @@ command::DmaCopyOf<Operand> Timeline::copy_on(int track) {
           .planes = 1};
 }
 
-void Timeline::wait(int track, int awaited_track, Operand value) {
+void Synchroniser::wait(int track, int awaited_track, Operand value) {
   stream_.emit(command::WaitOf<Operand>{.engine = engine_of_track(track),
                                         .unit = unit_of(track),
                                         .counter = awaited_track,
                                         .value = value});
 }
 
-void Timeline::signal(int track, Operand value) {
+void Synchroniser::signal(int track, Operand value) {
   stream_.emit(command::SignalOf<Operand>{
       .engine = engine_of_track(track), .unit = unit_of(track), .counter = track, .value = value});
 }
 
 template <typename Visit>
-void Timeline::each_segment(const Region& region, Visit visit) {
+void Synchroniser::each_segment(const Region& region, Visit visit) {
   Segments& segments = memories_[region.argument];
   if (segments.empty()) {
     segments[0] = {Clock(completed_.size()), Clock(completed_.size())};
@@ -74,7 +75,7 @@ void Timeline::each_segment(const Region& region, Visit visit) {
   }
 }
 
-void Timeline::begin_kernel(const std::vector<RegionUse>& uses) {
+void Synchroniser::begin_kernel(const std::vector<RegionUse>& uses) {
   std::vector<Clock> needed(completed_.size(), Clock(completed_.size()));
   for (const RegionUse& use : uses) {
     if (use.ordered) {
@@ -92,7 +93,7 @@ void Timeline::begin_kernel(const std::vector<RegionUse>& uses) {
   }
 }
 
-void Timeline::wait_for(int track, const Clock& needed) {
+void Synchroniser::wait_for(int track, const Clock& needed) {
   const auto implied_by = [&](int other) -> const Clock& {
     return implied_[other].at(needed[other]);
   };
@@ -117,7 +118,7 @@ void Timeline::wait_for(int track, const Clock& needed) {
   }
 }
 
-void Timeline::end_track(int track, std::int64_t value, const std::vector<int>& followed) {
+void Synchroniser::end_track(int track, std::int64_t value, const std::vector<int>& followed) {
   for (const int other : followed) {
     raise_to(known_[track], implied_[other].at(completed_[other]));
   }
@@ -130,7 +131,7 @@ void Timeline::end_track(int track, std::int64_t value, const std::vector<int>& 
   }
 }
 
-void Timeline::end_kernel(const std::vector<RegionUse>& uses) {
+void Synchroniser::end_kernel(const std::vector<RegionUse>& uses) {
   for (const RegionUse& use : uses) {
     each_segment(use.region, [&](LastUses& last) {
       (use.writes ? last.writes : last.reads)[use.track] = completed_[use.track];

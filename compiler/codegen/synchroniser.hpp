@@ -39,9 +39,9 @@ struct RegionUse {
 
 /// Orders kernels against one another. It remembers which counter values cover the last uses of
 /// each byte, and what each track has already waited for, directly or through others.
-class Timeline {
+class Synchroniser {
  public:
-  Timeline(StreamBuilder& stream, const Target& target, const Optimisations& optimisations);
+  Synchroniser(StreamBuilder& stream, const Target& target, const Optimisations& optimisations);
 
   [[nodiscard]] const OptimisationCounts& applied() const { return applied_; }
 

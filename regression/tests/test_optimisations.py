@@ -1,0 +1,139 @@
+"""Optimisations change cycles and traffic the right way, and never an integer result."""
+
+import numpy as np
+import pytest
+
+from regression.graph_builder import GraphBuilder
+from regression.optimisations import switches_of
+
+SMALL_VTCM = ("--set", "vtcm.size=96KiB")
+
+
+def usable(size):
+    return ("--set", f"vtcm.size={size}", "--set", "vtcm.usable=100%")
+
+
+def timed(vnpu, model, *options):
+    return vnpu.run(model, {}, "--mode", "timing", *options)
+
+
+@pytest.fixture(scope="module")
+def branching_network():
+    """Has work for every optimisation: twins, branches, a Concat, a depthwise layer, a residual."""
+    g = GraphBuilder()
+    stem = g.relu(g.conv3x3(g.input(1, 3, 48, 40), 32))
+    twins = [g.node("MaxPool", stem, kernel_shape=(3, 3), pads=(1, 1, 1, 1)) for _ in range(2)]
+    joined = g.node("Concat", g.conv(twins[0], 24), g.conv3x3(twins[1], 8), axis=1)
+    block = g.node("Add", stem, g.conv(g.relu(g.conv3x3(joined, 32, group=32)), 32))
+    pooled = g.node("AveragePool", block, kernel_shape=(3, 3), strides=(4, 4), pads=(1, 1, 1, 1))
+    return g.finish(g.node("Transpose", pooled, perm=(0, 2, 3, 1))).quantised()
+
+
+@pytest.mark.parametrize("options", [(), SMALL_VTCM], ids=["large", "small"])
+def test_each_switch_keeps_the_bytes(vnpu, branching_network, model_file, options):
+    branching_network.save(model_file)
+    run = vnpu.run(model_file, branching_network.feeds, "--check", *options)
+    # A fused activation or chain rounds once instead of twice.
+    for name in set(switches_of(run.report)) - {"fuse-activations", "fuse-elementwise"}:
+        without = vnpu.run(
+            model_file, branching_network.feeds, "--check", "--disable", name, *options
+        )
+        assert without.output_bytes == run.output_bytes, name
+        listed = without.report["compiler"]["optimisations"]
+        assert [entry["name"] for entry in listed if not entry["enabled"]] == [name]
+
+
+def test_bands_keep_a_map_larger_than_vtcm_on_chip(assert_agrees):
+    g = GraphBuilder()
+    wide = g.relu(g.conv3x3(g.input(1, 3, 128, 64), 64))
+    case = g.finish(g.conv3x3(wide, 4, strides=(2, 2)))
+    options = ("--set", "vtcm.size=256KiB")
+    assert assert_agrees(case, *options).report["memory"]["fits"]
+    whole = assert_agrees(case, *options, "--disable", "depth-first,fuse-layers")
+    assert whole.report["memory"]["spill_bytes"] >= 128 * 64 * 64 * 2
+
+
+def test_producers_write_into_a_concat(assert_agrees):
+    g = GraphBuilder()
+    x = g.conv(g.input(1, 8, 20, 20), 16)
+    first = g.node("Concat", x, g.conv3x3(x, 8), axis=1)
+    second = g.node("Concat", x, g.conv(first, 8), g.conv(x, 5), axis=1)
+    case = g.finish(g.conv(second, 4))
+    free, copied = assert_agrees(case), assert_agrees(case, "--disable", "free-concat")
+    assert len(free.report["layers"]) < len(copied.report["layers"])
+    assert free.cycles < copied.cycles
+
+
+def test_weights_arrive_during_earlier_layers(vnpu, model_file):
+    g = GraphBuilder()
+    x = g.conv3x3(g.conv3x3(g.input(1, 32, 56, 56), 64), 64, strides=(8, 8))
+    for _ in range(3):
+        x = g.conv(x, 512)
+    g.finish(g.node("GlobalAveragePool", x)).save(model_file)
+    early, late = timed(vnpu, model_file), timed(vnpu, model_file, "--disable", "prefetch")
+    assert early.cycles < 0.9 * late.cycles
+
+
+def test_the_spill_cliff(vnpu, network, model_file):
+    network.save(model_file)
+    memory = timed(vnpu, model_file, *usable("32KiB")).report["memory"]
+    assert not memory["fits"]
+    assert all(spill["bytes"] > 0 and spill["reason"] for spill in memory["spills"])
+
+    enough = memory["spill_free_vtcm_bytes"]
+    assert timed(vnpu, model_file, *usable(enough)).report["memory"]["fits"]
+    less_usable = ("--set", f"vtcm.size={enough}", "--set", "vtcm.usable=32KiB")
+    assert not timed(vnpu, model_file, *less_usable).report["memory"]["fits"]
+
+
+def test_the_compilers_byte_counts_equal_the_dma_counters(vnpu, model_file):
+    g = GraphBuilder()
+    x = g.input(2048, 32)
+    case = g.finish(g.node("Softmax", g.matmul(g.matmul(x, 32), 32)))
+    report = timed(vnpu, case.save(model_file), *usable("64KiB")).report
+    memory, output_bytes = report["memory"], 2048 * 32 * 4
+    assert memory["spill_bytes"] > 0
+    assert report["ddr"]["write_bytes"] == memory["spill_bytes"] + output_bytes
+    weights = 2 * (32 * 32 * 2 + 288)
+    assert report["ddr"]["read_bytes"] == memory["fill_bytes"] + output_bytes + weights
+
+
+def test_the_milp_moves_no_more_than_greedy(vnpu, branching_network, model_file):
+    branching_network.save(model_file)
+    for size in ("48KiB", "96KiB", "160KiB"):
+        milp, greedy = (
+            timed(vnpu, model_file, *usable(size), "--placement", method).report["memory"]
+            for method in ("milp", "greedy")
+        )
+        moved = [memory["spill_bytes"] + memory["fill_bytes"] for memory in (milp, greedy)]
+        assert moved[0] <= moved[1]
+
+
+def test_equivalent_products_cost_the_same(vnpu, tmp_path):
+    def product(kind):
+        g = GraphBuilder()
+        x = g.input(784, 256)
+        if kind == "conv":
+            image = g.node("Transpose", g.reshape(x, 1, 28, 28, 256), perm=(0, 3, 1, 2))
+            y = g.node("Transpose", g.conv(image, 512), perm=(0, 2, 3, 1))
+        else:
+            y = g.gemm(x, 512) if kind == "gemm" else g.matmul(x, 512)
+        return timed(vnpu, g.finish(y).save(tmp_path / f"{kind}.onnx")).cycles
+
+    cycles = [product(kind) for kind in ("matmul", "gemm", "conv")]
+    assert max(cycles) <= 1.1 * min(cycles)
+
+
+def test_relaxed_precision_avoids_a_spill_and_says_so(vnpu, model_file):
+    g = GraphBuilder()
+    case = g.finish(g.matmul(g.matmul(g.input(256, 8), 96), 8))
+    case.save(model_file)
+    options = ("--precision", "fp32", *usable("96KiB"))
+    strict = vnpu.run(model_file, case.feeds, *options)
+    relaxed = vnpu.run(model_file, case.feeds, *options, "--relax-precision")
+    assert not strict.report["memory"]["fits"]
+    assert strict.report["narrowings"] == []
+    assert relaxed.report["memory"]["fits"]
+    assert len(relaxed.report["narrowings"]) == 1
+    error = np.linalg.norm(relaxed.outputs[0] - strict.outputs[0])
+    assert 0 < error < 1e-3 * np.linalg.norm(strict.outputs[0])

@@ -121,12 +121,13 @@ double vector_tile_cycles(const Kernel& kernel, const VectorWork& work, const Ti
          target.vector.clock_hz;
 }
 
-/// Of one transaction that opens a row.
+/// Of one transaction that opens a row, behind half of what a prefetch keeps in flight.
 double round_trip_cycles(const Target& target) {
   const double seconds =
       2 * real(target.interconnect.latency_cycles) / target.interconnect.clock_hz +
       target.ddr.timing.rcd_s + target.ddr.timing.cl_s;
-  return seconds * target.core.clock_hz;
+  const double queued_bytes = real(target.dma.outstanding * target.dma.burst_bytes) / 2;
+  return seconds * target.core.clock_hz + queued_bytes / streamed_bytes_per_cycle(target);
 }
 
 double transfer_cycles(const Access& access, const Tile& tile, const Target& target) {

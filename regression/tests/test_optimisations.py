@@ -112,13 +112,10 @@ def test_the_milp_moves_no_more_than_greedy(vnpu, branching_network, model_file)
 def test_equivalent_products_cost_the_same(vnpu, tmp_path):
     def product(kind):
         g = GraphBuilder()
-        x = g.input(784, 256)
-        if kind == "conv":
-            image = g.node("Transpose", g.reshape(x, 1, 28, 28, 256), perm=(0, 3, 1, 2))
-            y = g.node("Transpose", g.conv(image, 512), perm=(0, 2, 3, 1))
-        else:
-            y = g.gemm(x, 512) if kind == "gemm" else g.matmul(x, 512)
-        return timed(vnpu, g.finish(y).save(tmp_path / f"{kind}.onnx")).cycles
+        x = g.input(1, 256, 28, 28) if kind == "conv" else g.input(784, 256)
+        for columns in (512, 512, 512, 512, 256):
+            x = getattr(g, kind)(x, columns)
+        return timed(vnpu, g.finish(x).save(tmp_path / f"{kind}.onnx")).cycles
 
     cycles = [product(kind) for kind in ("matmul", "gemm", "conv")]
     assert max(cycles) <= 1.1 * min(cycles)

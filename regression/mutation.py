@@ -53,11 +53,17 @@ class Mutation:
     def loses_order(self) -> bool:
         return self.kind.endswith("wait")
 
+    def _old_value(self, program: bytes) -> int:
+        field = program[self.position : self.position + self.size]
+        return int.from_bytes(field, "little", signed=True)
+
+    def alters(self, program: bytes) -> bool:
+        return self.change(self._old_value(program)) != self._old_value(program)
+
     def apply(self, program: bytes) -> bytes:
         image = bytearray(program)
-        span = slice(self.position, self.position + self.size)
-        value = self.change(int.from_bytes(image[span], "little", signed=True))
-        image[span] = (value % 256**self.size).to_bytes(self.size, "little")
+        value = self.change(self._old_value(program)) % 256**self.size
+        image[self.position : self.position + self.size] = value.to_bytes(self.size, "little")
         struct.pack_into("<I", image, CHECKSUM, zlib.adler32(image[CHECKED_FROM:]))
         return bytes(image)
 
@@ -99,7 +105,9 @@ class Subject:
         self._program = self._path.read_bytes()
         self._outputs = vnpu.run(self._path, {}, "--check", *options).output_bytes
         listing = vnpu.succeed("disasm", self._path, "--no-constants")
-        self._mutations = list(mutations_of(self._program, listing))
+        self._mutations = [
+            each for each in mutations_of(self._program, listing) if each.alters(self._program)
+        ]
 
     def sample(self, count: int, seed: int) -> list[Mutation]:
         return random.Random(seed).sample(self._mutations, min(count, len(self._mutations)))

@@ -31,7 +31,7 @@ double ChannelModel::grant(double now, double share) {
     return head.ready;
   }
   rate_ = std::min(share, head.stages->most_share);
-  due_ = now + head.memory_left / rate_;
+  due_ = rate_ > 0 ? now + head.memory_left / rate_ : kNever;
   return due_;
 }
 

@@ -17,7 +17,7 @@ class ChannelModel {
   void begin(std::size_t task, const TransferStages& stages, double chunks, double ready);
 
   /// The memory system's work that the channel has in flight at `now`, with `window` transactions
-  /// at most. The interconnect serves in order of arrival, so shares follow these.
+  /// at most. Within a priority the order is that of arrival, so shares follow these.
   [[nodiscard]] double demand(double now, double window) const;
 
   /// Gives it `share` of the memory system from `now` on. Returns when that has to be looked at
@@ -41,6 +41,9 @@ class ChannelModel {
     rate_ = 0;
   }
 
+  [[nodiscard]] std::int64_t priority() const {
+    return moving_.empty() ? 0 : moving_.front().stages->priority;
+  }
   [[nodiscard]] bool is_writing() const {
     return !moving_.empty() && moving_.front().stages->tail > 0;
   }

@@ -169,23 +169,37 @@ class TaskPlayer {
   }
 
   void share_memory() {
-    const auto window = static_cast<double>(target_.dma.outstanding);
-    double total = 0;
-    double writes = 0;
-    if (case_ == Case::typical) {
-      for (const ChannelModel& channel : channels_) {
-        const double demand = channel.demand(now_, window);
-        total += demand;
-        writes += channel.is_writing() ? demand : 0;
+    if (case_ != Case::typical) {
+      for (ChannelModel& channel : channels_) {
+        next_event_ = std::min(next_event_, channel.grant(now_, 1));
       }
-      total += 2 * std::min(writes, total - writes) * (mixing_slowdown_ - 1);
+      return;
     }
+    // The interconnect fills its buffer by priority, and DDR serves what is in it alike.
+    const auto window = static_cast<double>(target_.dma.outstanding);
+    std::array<double, kHighestDmaPriority + 1> asked{};
+    for (const ChannelModel& channel : channels_) {
+      asked.at(channel.priority()) += channel.demand(now_, window);
+    }
+    std::array<double, kHighestDmaPriority + 1> admitted_part{};
+    backlog_ = 0;
+    for (std::int64_t priority = kHighestDmaPriority; priority >= 0; --priority) {
+      const double admitted = std::clamp(granted_cycles_ - backlog_, 0.0, asked.at(priority));
+      admitted_part.at(priority) = admitted > 0 ? admitted / asked.at(priority) : 0;
+      backlog_ += admitted;
+    }
+    const auto share_of = [&](const ChannelModel& channel) {
+      const double admitted = channel.demand(now_, window) * admitted_part.at(channel.priority());
+      return admitted > 0 ? admitted / backlog_ : 0;
+    };
+    double writing = 0;
+    for (const ChannelModel& channel : channels_) {
+      writing += channel.is_writing() ? share_of(channel) : 0;
+    }
+    const double slowdown = 1 + 2 * std::min(writing, 1 - writing) * (mixing_slowdown_ - 1);
     for (ChannelModel& channel : channels_) {
-      const double share = total > 0 ? channel.demand(now_, window) / total : 1;
-      next_event_ = std::min(next_event_, channel.grant(now_, share));
+      next_event_ = std::min(next_event_, channel.grant(now_, share_of(channel) / slowdown));
     }
-    // Command fetch goes first at the grant, but not past what the interconnect has granted.
-    backlog_ = std::min(total, granted_cycles_);
   }
 
   [[nodiscard]] Timeline attribute(double cycles) const {
@@ -220,7 +234,7 @@ class TaskPlayer {
   std::array<std::int64_t, kCounters> counters_{};
   double now_ = 0;
   double next_event_ = kNever;
-  double backlog_ = 0;
+  double backlog_ = 0;    // what the interconnect holds now; even command fetch waits behind it
   bool changed_ = false;  // in a way that may free what has already been looked at
 };
 

@@ -65,7 +65,8 @@ class TransferPricer {
   TransferPricer(const MemoryModel& memory, const Target& target)
       : memory_(memory), target_(target), dma_(target.dma) {}
 
-  TransferPrice price(std::span<TransferEnd> ends) {
+  TransferPrice price(std::span<TransferEnd> ends, std::int64_t priority) {
+    price_.stages.typical.priority = std::min(priority, kHighestDmaPriority);
     const TransferEnd& any = ends.front();
     bytes_ = checked_multiply(any.run_bytes, checked_multiply(any.rows.count, any.planes.count),
                               "a transfer");
@@ -233,8 +234,9 @@ TransferPrice price_transfer(const Command& command, const MemoryModel& memory,
                              const Target& target) {
   TransferPricer pricer(memory, target);
   if (command.opcode == Opcode::dma_fill) {
-    std::array ends{destination_end(as<command::DmaFill>(command))};
-    return pricer.price(ends);
+    const auto fill = as<command::DmaFill>(command);
+    std::array ends{destination_end(fill)};
+    return pricer.price(ends, fill.priority);
   }
   const auto copy = as<command::DmaCopy>(command);
   std::array ends{TransferEnd{copy.source_space,
@@ -244,7 +246,7 @@ TransferPrice price_transfer(const Command& command, const MemoryModel& memory,
                               {copy.rows, copy.source_row_stride},
                               {copy.planes, copy.source_plane_stride}},
                   destination_end(copy)};
-  return pricer.price(ends);
+  return pricer.price(ends, copy.priority);
 }
 
 }  // namespace vnpu::compiler

@@ -5,14 +5,17 @@
 
 namespace vnpu::compiler {
 
+inline constexpr std::int64_t kHighestDmaPriority = 3;
+
 /// The core cycles for which a transfer holds each of three stages, which work side by side.
 struct TransferStages {
-  double memory = 0;      // the memory system
-  double channel = 0;     // the channel's data path
-  double window = 0;      // the channel's limit on transactions in flight
-  double lead = 0;        // before the first chunk can enter the channel
-  double tail = 0;        // after the last has left it
-  double drain = 0;       // after the last has left the memory system
+  double memory = 0;   // the memory system
+  double channel = 0;  // the channel's data path
+  double window = 0;   // the channel's limit on transactions in flight
+  double lead = 0;     // before the first chunk can enter the channel
+  double tail = 0;     // after the last has left it
+  double drain = 0;    // after the last has left the memory system
+  std::int64_t priority = 0;
   double most_share = 1;  // of the memory system that the other stages let it use
 };
 

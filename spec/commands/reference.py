@@ -3,9 +3,10 @@
 import argparse
 import json
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 
-from generate import Field, Table, fields_of
+from spec.commands.generate import Field, Table, fields_of
 
 HEADER_BYTES = 2
 STORAGE_BYTES = {"u16": 2, "u32": 4, "i32": 4, "i64": 8}
@@ -13,7 +14,7 @@ STORAGE_BYTES = {"u16": 2, "u32": 4, "i32": 4, "i64": 8}
 INTRODUCTION = """\
 # Command reference
 
-Generated from `spec/commands/commands.toml` by `python3 spec/commands/reference.py docs`, which
+Generated from `spec/commands/commands.toml` by `python3 -m spec.commands.reference docs`, which
 also writes the same encodings to [commands.json](commands.json). This is version {version} of the
 command set. [The command stream](command-stream.md) gives the wire format and the order of
 execution, and [assembly](assembly.md) the text form.
@@ -68,7 +69,7 @@ def encodings(table: Table) -> Table:
 
 
 def markdown_table(heading: list[str], rows: list[list[object]]) -> str:
-    lines = [heading, ["---"] * len(heading), *rows]
+    lines: list[Sequence[object]] = [heading, ["---"] * len(heading), *rows]
     return "".join(
         "| " + " | ".join(str(cell).replace("|", "\\|") for cell in line) + " |\n" for line in lines
     )

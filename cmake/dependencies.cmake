@@ -10,6 +10,7 @@ find_package(Protobuf REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
+include(${CMAKE_CURRENT_LIST_DIR}/highs.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/systemc.cmake)
 
 # -DVNPU_PYTHON=... names an interpreter that already has scripts/requirements/build.txt.

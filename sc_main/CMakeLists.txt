@@ -12,6 +12,7 @@ add_executable(
   instrumentation.cpp
   main.cpp
   output.cpp
+  pack.cpp
   program_tools.cpp
   run.cpp
   simulation_options.cpp

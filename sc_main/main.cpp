@@ -26,7 +26,7 @@ ExitStatus execute_command_line(int argc, const char* const* argv) {
     return dispatch(
         {run_subcommand(), compile_subcommand(), estimate_subcommand(), inspect_subcommand(),
          verify_subcommand(), disasm_subcommand(), asm_subcommand(), targets_subcommand(),
-         dram_subcommand(), boot_subcommand(), debug_subcommand()},
+         dram_subcommand(), pack_subcommand(), boot_subcommand(), debug_subcommand()},
         argc, argv);
   } catch (const InputError& error) {
     return fail_with(ExitStatus::bad_input, "error", error.what());

@@ -63,6 +63,7 @@ Subcommand disasm_subcommand();
 Subcommand asm_subcommand();
 Subcommand targets_subcommand();
 Subcommand dram_subcommand();
+Subcommand pack_subcommand();
 Subcommand boot_subcommand();
 Subcommand debug_subcommand();
 

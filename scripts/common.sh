@@ -62,7 +62,7 @@ configure() {
     scripts/python-env build "${no_install[@]}" >/dev/null || status=1
   fi
   ((status == 0)) || exit 1
-  cmake --preset "$1" --log-level=WARNING >/dev/null
+  VNPU_NO_INSTALL=${no_install[*]} cmake --preset "$1" --log-level=WARNING >/dev/null
 }
 
 # run_example PRESET

@@ -1,4 +1,22 @@
 vnpu_add_library(
   vnpu_placement
-  SOURCES first_fit.cpp placement.cpp residency.cpp
-  PUBLIC vnpu_spec)
+  SOURCES backtracking.cpp
+          buffer_table.cpp
+          csv.cpp
+          first_fit.cpp
+          joint_milp.cpp
+          milp.cpp
+          packer.cpp
+          packing.cpp
+          placement.cpp
+          residency.cpp
+          residency_milp.cpp
+          residency_model.cpp
+          stays.cpp
+  PUBLIC vnpu_spec
+  PRIVATE highs::highs)
+
+vnpu_add_test(
+  placement_test
+  SOURCES tests/packer_test.cpp tests/placement_test.cpp
+  LIBRARIES vnpu_placement highs::highs)

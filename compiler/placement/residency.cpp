@@ -14,14 +14,6 @@ StepRange added_steps(const ResidencyTensor& tensor, const std::vector<bool>& ke
           before_kept ? tensor.uses[gap + 1].first - 1 : tensor.uses[gap + 1].last};
 }
 
-KeptGaps none_kept(const ResidencyProblem& problem) {
-  KeptGaps kept;
-  for (const ResidencyTensor& tensor : problem.tensors) {
-    kept.emplace_back(tensor.uses.empty() ? 0 : tensor.uses.size() - 1);
-  }
-  return kept;
-}
-
 void occupy(std::vector<std::int64_t>& occupied, StepRange steps, std::int64_t bytes) {
   for (int step = steps.first; step <= steps.last; ++step) {
     occupied[step] += bytes;
@@ -30,27 +22,47 @@ void occupy(std::vector<std::int64_t>& occupied, StepRange steps, std::int64_t b
 
 }  // namespace
 
+std::int64_t least_during(const std::vector<std::int64_t>& by_step, StepRange steps) {
+  return *std::min_element(by_step.begin() + steps.first, by_step.begin() + steps.last + 1);
+}
+
+KeptGaps none_kept(const ResidencyProblem& problem) {
+  KeptGaps kept;
+  for (const ResidencyTensor& tensor : problem.tensors) {
+    kept.emplace_back(tensor.gap_count());
+  }
+  return kept;
+}
+
+std::int64_t moved_bytes(const ResidencyTensor& tensor, const std::vector<bool>& kept) {
+  const std::int64_t fills = std::count(kept.begin(), kept.end(), false);
+  return tensor.bytes * (fills + (tensor.is_computed && fills > 0 ? 1 : 0));
+}
+
 std::int64_t moved_bytes(const ResidencyProblem& problem, const KeptGaps& kept) {
   std::int64_t bytes = 0;
   for (std::size_t index = 0; index < kept.size(); ++index) {
-    const ResidencyTensor& tensor = problem.tensors[index];
-    const std::int64_t fills = std::count(kept[index].begin(), kept[index].end(), false);
-    bytes += tensor.bytes * (fills + (tensor.is_computed && fills > 0 ? 1 : 0));
+    bytes += moved_bytes(problem.tensors[index], kept[index]);
   }
   return bytes;
 }
 
+void occupy_gaps(const ResidencyTensor& tensor, const std::vector<bool>& kept, int sign,
+                 std::vector<std::int64_t>& by_step) {
+  int counted = -1;  // the last step
+  for (int gap = 0; gap < tensor.gap_count(); ++gap) {
+    if (kept[gap]) {
+      const StepRange steps = tensor.around(gap);
+      occupy(by_step, {std::max(steps.first, counted + 1), steps.last}, sign * tensor.bytes);
+      counted = steps.last;
+    }
+  }
+}
+
 std::vector<std::int64_t> occupied_bytes(const ResidencyProblem& problem, const KeptGaps& kept) {
   std::vector<std::int64_t> occupied(problem.capacity_bytes.size());
-  KeptGaps counted = none_kept(problem);
   for (std::size_t index = 0; index < kept.size(); ++index) {
-    const ResidencyTensor& tensor = problem.tensors[index];
-    for (std::size_t gap = 0; gap < kept[index].size(); ++gap) {
-      if (kept[index][gap]) {
-        occupy(occupied, added_steps(tensor, counted[index], gap), tensor.bytes);
-        counted[index][gap] = true;
-      }
-    }
+    occupy_gaps(problem.tensors[index], kept[index], 1, occupied);
   }
   return occupied;
 }

@@ -11,7 +11,16 @@ namespace vnpu::compiler {
 struct StepRange {
   int first = 0;
   int last = 0;
+
+  bool operator==(const StepRange&) const = default;
 };
+
+constexpr bool overlap(StepRange one, StepRange other) {
+  return one.first <= other.last && other.first <= one.last;
+}
+
+/// The least of `by_step` over `steps`.
+std::int64_t least_during(const std::vector<std::int64_t>& by_step, StepRange steps);
 
 /// A tensor is kept or not over each gap between two of its uses. It takes `bytes` of VTCM during
 /// a kept gap and during the uses on both sides of it. Any other use streams it, and takes none.
@@ -21,6 +30,12 @@ struct ResidencyTensor {
   std::int64_t bytes = 0;
   bool is_computed = false;     // by its first use; otherwise it starts in DDR
   std::vector<StepRange> uses;  // rising and disjoint
+
+  [[nodiscard]] int gap_count() const {
+    return uses.empty() ? 0 : static_cast<int>(uses.size()) - 1;
+  }
+  /// A gap with the uses on both sides of it.
+  [[nodiscard]] StepRange around(int gap) const { return {uses[gap].first, uses[gap + 1].last}; }
 };
 
 struct ResidencyProblem {
@@ -31,8 +46,14 @@ struct ResidencyProblem {
 /// By tensor and gap.
 using KeptGaps = std::vector<std::vector<bool>>;
 
+KeptGaps none_kept(const ResidencyProblem& problem);
+
 /// Bytes spilled and filled.
 std::int64_t moved_bytes(const ResidencyProblem& problem, const KeptGaps& kept);
+std::int64_t moved_bytes(const ResidencyTensor& tensor, const std::vector<bool>& kept);
+/// Adds `sign` times what a tensor occupies to `by_step`.
+void occupy_gaps(const ResidencyTensor& tensor, const std::vector<bool>& kept, int sign,
+                 std::vector<std::int64_t>& by_step);
 /// By step.
 std::vector<std::int64_t> occupied_bytes(const ResidencyProblem& problem, const KeptGaps& kept);
 

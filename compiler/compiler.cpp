@@ -14,7 +14,7 @@ namespace vnpu::compiler {
 
 Program compile(const Graph& imported, const Target& target, const CompileOptions& options) {
   Graph graph = imported;
-  OptimisationCounts applied;
+  OptimisationCounts applied = graph.applied;
   if (options.optimisations.has(Optimisation::merge_duplicates)) {
     applied[Optimisation::merge_duplicates] = merge_duplicates(graph);
   }

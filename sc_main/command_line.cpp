@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 
 #include "sc_main/subcommand.hpp"
 #include "spec/support/error.hpp"
@@ -42,6 +43,23 @@ void require_known_subcommand(const std::vector<Subcommand>& subcommands, const 
                                join(names), did_you_mean(word, names)));
 }
 
+/// Refuses an output file that is also the subcommand's operand, under any name.
+void protect_operands(const Subcommand& subcommand, const Arguments& arguments) {
+  for (const Option& output : subcommand.options) {
+    for (const Option& operand : subcommand.options) {
+      std::error_code either_is_missing;
+      if (output.is_output_file && !operand.names.starts_with('-') &&
+          std::filesystem::is_regular_file(arguments.value(operand), either_is_missing) &&
+          std::filesystem::equivalent(arguments.value(output), arguments.value(operand),
+                                      either_is_missing)) {
+        throw InputError(
+            fmt::format("{} would overwrite '{}', which is being read; name another file",
+                        output.names, arguments.value(operand)));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 ExitStatus dispatch(const std::vector<Subcommand>& subcommands, int argc, const char* const* argv) {
@@ -75,6 +93,7 @@ ExitStatus dispatch(const std::vector<Subcommand>& subcommands, int argc, const 
   }
   for (const Subcommand& subcommand : subcommands) {
     if (parser.got_subcommand(std::string(subcommand.name))) {
+      protect_operands(subcommand, arguments);
       return subcommand.execute(arguments);
     }
   }

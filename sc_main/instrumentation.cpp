@@ -32,15 +32,18 @@ constexpr Option kFatalOption{.names = "--fatal",
 
 constexpr Option kRegisterTraceOption{.names = "--register-trace",
                                       .value = "FILE",
-                                      .help = "write each register access; - for standard error"};
+                                      .help = "write each register access; - for standard error",
+                                      .is_output_file = true};
 
 constexpr Option kRegisterFilterOption{.names = "--register-filter",
                                        .value = "PATTERN",
                                        .help = "what to trace, such as dma, write:* or !*.status",
                                        .occurs = Occurs::repeated};
 
-constexpr Option kWaveformOption{
-    .names = "--vcd", .value = "FILE", .help = "write waveforms of interrupts and engine states"};
+constexpr Option kWaveformOption{.names = "--vcd",
+                                 .value = "FILE",
+                                 .help = "write waveforms of interrupts and engine states",
+                                 .is_output_file = true};
 
 constexpr Option kInjectOption{.names = "--inject",
                                .value = "FAULT[,rate=P|,at=N]",

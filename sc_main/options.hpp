@@ -19,7 +19,8 @@ inline constexpr Option kProgramOption{.names = "PROGRAM",
 inline constexpr Option kProgramOutputOption{.names = "-o,--output",
                                              .value = "PROGRAM.vnpu",
                                              .help = "the program file to write",
-                                             .occurs = Occurs::required};
+                                             .occurs = Occurs::required,
+                                             .is_output_file = true};
 
 inline constexpr Option kTargetOption{.names = "--target",
                                       .value = "NAME|FILE.toml",
@@ -39,7 +40,9 @@ inline constexpr Option kInputOption{.names = "--input",
 inline constexpr Option kOutputDirectoryOption{
     .names = "--output-dir", .value = "DIR", .help = "write output_0.npy, output_1.npy, ... there"};
 
-inline constexpr Option kJsonOption{
-    .names = "--json", .value = "FILE", .help = "write the report as JSON; - for standard output"};
+inline constexpr Option kJsonOption{.names = "--json",
+                                    .value = "FILE",
+                                    .help = "write the report as JSON; - for standard output",
+                                    .is_output_file = true};
 
 }  // namespace vnpu::cli

@@ -14,7 +14,8 @@ constexpr Option kAssemblyOption{
 
 constexpr Option kTextOutputOption{.names = "-o,--output",
                                    .value = "TEXT",
-                                   .help = "write the text there, instead of printing it"};
+                                   .help = "write the text there, instead of printing it",
+                                   .is_output_file = true};
 
 constexpr Option kNoConstantsOption{
     .names = "--no-constants", .help = "leave out the constants, which are most of a model's text"};

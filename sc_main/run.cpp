@@ -1,5 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/graph/elements.hpp"
 #include "sc_main/instrumentation.hpp"
 #include "sc_main/options.hpp"
 #include "sc_main/output.hpp"
@@ -116,6 +120,28 @@ ExitStatus execute_run(const Arguments& arguments) {
 
 }  // namespace
 
+/// The reference interpreter overflows where the NPU does, so a match does not rule this out.
+void note_values_not_finite(testbench::Report& report) {
+  const std::vector<compiler::Bytes>& outputs = report.simulation->result.outputs;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const TensorInfo& output = report.program.outputs[index];
+    if (!is_float(output.type)) {
+      continue;
+    }
+    std::vector<float> values(outputs[index].size() / size_of(output.type));
+    compiler::load_reals(output.type, outputs[index].data(), values);
+    const auto count =
+        std::ranges::count_if(values, [](float value) { return !std::isfinite(value); });
+    if (count > 0) {
+      report.notes.push_back(fmt::format(
+          "{} of the {} values of '{}' are infinite or NaN{}", count, values.size(), output.name,
+          report.program.notes.precision == "fp16"
+              ? "; fp16 ends at 65504, so try --precision bf16 or fp32"
+              : ""));
+    }
+  }
+}
+
 ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation) {
   testbench::RunOptions options = run_options(arguments);
   const bool has_values = options.mode != hw::Mode::timing;
@@ -151,6 +177,7 @@ ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation
     return *verdict;
   }
   try_to_add_estimate(report);
+  note_values_not_finite(report);
 
   const std::vector<compiler::Bytes>& outputs = report.simulation->result.outputs;
   if (check) {

@@ -26,6 +26,7 @@ struct Option {
   std::string_view default_value;
   Occurs occurs = Occurs::optional;
   bool is_choice = false;
+  bool is_output_file = false;
 };
 
 /// What the user gave for each option.

@@ -124,3 +124,22 @@ def test_a_stuck_device_names_each_engine_and_what_it_waits_for(vnpu, tmp_path):
     done = vnpu.call("run", program)
     done.stderr = done.stderr.replace(",", "")
     assert_refused(done, "matrix", "4321", "dma", "8765", status=3)
+
+
+@pytest.mark.parametrize(
+    ("command", "option"), [("compile", "-o"), ("estimate", "--json"), ("run", "--vcd")]
+)
+def test_an_output_may_not_replace_the_model(vnpu, model_file, command, option):
+    model_file.write_bytes(EXAMPLE.read_bytes())
+    another_name = f"{model_file.parent}/./{model_file.name}"
+    assert_refused(vnpu.call(command, model_file, option, another_name), "overwrite")
+    assert model_file.read_bytes() == EXAMPLE.read_bytes()
+
+
+def test_an_overflow_of_fp16_is_reported(vnpu, model_file):
+    g = GraphBuilder()
+    case = g.finish(g.matmul(g.matmul(g.input(2, 8), 8), 4))
+    feeds = {name: np.full_like(values, 1e6) for name, values in case.feeds.items()}
+    case.save(model_file)
+    assert "infinite or NaN; fp16 ends" in vnpu.run(model_file, feeds).text
+    assert "infinite" not in vnpu.run(model_file, feeds, "--precision", "bf16").text

@@ -5,6 +5,7 @@ import pytest
 
 from regression.graph_builder import GraphBuilder
 from regression.optimisations import switches_of
+from regression.runner import EXAMPLE
 
 SMALL_VTCM = ("--set", "vtcm.size=96KiB")
 
@@ -109,10 +110,31 @@ def test_the_milp_moves_no_more_than_greedy(vnpu, branching_network, model_file)
         assert moved[0] <= moved[1]
 
 
+def test_the_milp_is_dumped(vnpu, branching_network, model_file, tmp_path):
+    timed(vnpu, branching_network.save(model_file), *usable("48KiB"), "--dump-mps", tmp_path)
+    assert "ENDATA" in (tmp_path / "placement_0.mps").read_text()
+
+
+def test_fusions_are_counted_and_can_be_switched_off(vnpu, model_file):
+    g = GraphBuilder()
+    x = g.relu(g.conv(g.input(1, 8, 9, 9), 8))
+    g.finish(g.node("Neg", g.node("Sigmoid", x))).save(model_file)
+    fused = timed(vnpu, model_file).report
+    effects = {entry["name"]: entry["effect"] for entry in fused["compiler"]["optimisations"]}
+    assert effects["fuse-activations"].startswith("1 ")
+    assert effects["fuse-elementwise"].startswith("1 ")
+    apart = timed(vnpu, model_file, "--disable", "fuse-activations,fuse-elementwise").report
+    assert len(apart["layers"]) == len(fused["layers"]) + 2
+
+
+def test_a_small_model_uses_little_vtcm(vnpu):
+    assert timed(vnpu, EXAMPLE).report["memory"]["peak_vtcm_bytes"] < 256 * 1024
+
+
 def test_equivalent_products_cost_the_same(vnpu, tmp_path):
     def product(kind):
         g = GraphBuilder()
-        x = g.input(1, 256, 28, 28) if kind == "conv" else g.input(784, 256)
+        x = g.input(784, 256, 1, 1) if kind == "conv" else g.input(784, 256)
         for columns in (512, 512, 512, 512, 256):
             x = getattr(g, kind)(x, columns)
         return timed(vnpu, g.finish(x).save(tmp_path / f"{kind}.onnx")).cycles

@@ -62,6 +62,34 @@ MISTAKES = {
         "circular-descriptor", 3, "main", "dma[0].descriptor_low",
         ["after 3 link(s)", "a next of 0"],
     ),
+    "empty_descriptor": (
+        "empty-descriptor", 0, "main", "dma[0].descriptor_low",
+        ["bytes=4096, but rows=0 and planes=1", "set rows and planes to 1"],
+    ),
+    "bad_doorbell": (
+        "bad-doorbell", 0, "main", "job.doorbell", ["of 1 submits no job", "2 for one more"],
+    ),
+    "doorbell_backwards": (
+        "bad-doorbell", 0, "main", "job.doorbell", ["backwards, from 1 to 0", "2 for one more"],
+    ),
+    "doorbell_overfull": (
+        "bad-doorbell", 0, "main", "job.doorbell", ["of 64 overfills", "job.ring_entries is 2"],
+    ),
+    "no_job_ring": (
+        "device-error", 0, "main", "job.ring_low", ["job.ring_high hold 0x0", "vnpu_job array"],
+    ),
+    "no_completion_ring": (
+        "device-error", 0, "main", "job.completion_low",
+        ["job.completion_high hold 0x0", "vnpu_completion array"],
+    ),
+    "iommu_disabled": (
+        "iommu-disabled", 0, "main", "iommu.control (enabled)",
+        ["the job's page_table is 0x80100000", "set iommu.control.enabled"],
+    ),
+    "unused_direct_table": (
+        "iommu-disabled", 0, "main", "iommu.control (enabled)",
+        ["iommu.direct_table is 0x80100000", "taken as physical"],
+    ),
     "iommu_fault": (
         "iommu-fault", 0, "main", "iommu.fault_status (valid)",
         ["0x80100040", "map page 0x80100000 in iommu.direct_table"],
@@ -81,6 +109,10 @@ MISTAKES = {
     "endless_polling": (
         "endless-polling", 3, "main", "system.clock_status (core=0 matrix=0 vector=0 dma=0)",
         ["the device is idle", "system.power_status, which is 0x0"],
+    ),
+    "sleepy_polling": (
+        "endless-polling", 3, "main", "dma[0].status (busy=0 failed=0)",
+        ["1,000 times, with sleeps between", "check the bit"],
     ),
     "endless_spin": (
         "endless-polling", 3, "main", "interrupt.state (dma_done)",
@@ -159,6 +191,10 @@ def test_the_runtime_triggers_no_checker(vnpu, tmp_path):
     vnpu.succeed("compile", EXAMPLE, "-o", program := tmp_path / "model.vnpu")
     vnpu.succeed("run", program, "--iommu", "--fatal", "all")
     vnpu.succeed("boot", firmware("first_model"), f"--load={program}@0x90000000", "--fatal", "all")
+
+
+def test_a_runtime_that_sleeps_with_no_work_is_not_polling(vnpu):
+    vnpu.succeed("boot", firmware("idle_runtime"), "--fatal", "all")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 vnpu_add_library(
   vnpu_checkers
   SOURCES access_checker.cpp check.cpp checkers.cpp error_checker.cpp hang_checker.cpp
-          interrupt_checker.cpp polling_checker.cpp
+          interrupt_checker.cpp polling_checker.cpp submission_checker.cpp
   PUBLIC vnpu_probe)
 
 vnpu_add_test(
@@ -19,3 +19,6 @@ foreach(source IN LISTS mistakes)
                            ${PROJECT_SOURCE_DIR}/firmware/demos/bring_up.c)
   endif()
 endforeach()
+if(VNPU_BUILD_TESTS)
+  vnpu_add_rv32_firmware(idle_runtime SOURCES tests/idle_runtime.c)
+endif()

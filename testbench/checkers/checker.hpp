@@ -37,6 +37,15 @@ class Checker : public Instrument {
   [[nodiscard]] std::uint32_t peek(std::uint32_t offset) const {
     return probe().peek(offset).value_or(0);
   }
+  /// An address, from its low register and the high one after it.
+  [[nodiscard]] std::uint64_t peek_pair(std::uint32_t low) const {
+    return (std::uint64_t{peek(low + 4)} << 32) | peek(low);
+  }
+
+  /// Whether a ring of a valid size is too small for this value of job.doorbell.
+  [[nodiscard]] bool overfills_ring(std::uint32_t doorbell) const;
+  /// The register through which a DMA chain was started.
+  static std::string start_register(hw::QueueId queue, bool direct);
 
  private:
   Checkers& owner_;
@@ -63,6 +72,7 @@ class EngineActivity {
 };
 
 std::unique_ptr<Checker> make_access_checker(Checkers& owner);
+std::unique_ptr<Checker> make_submission_checker(Checkers& owner);
 std::unique_ptr<Checker> make_error_checker(Checkers& owner);
 std::unique_ptr<Checker> make_interrupt_checker(Checkers& owner);
 std::unique_ptr<Checker> make_polling_checker(Checkers& owner);

@@ -1,5 +1,8 @@
 #include "testbench/checkers/checkers.hpp"
 
+#include <fmt/core.h>
+
+#include <bit>
 #include <utility>
 
 #include "testbench/checkers/checker.hpp"
@@ -16,8 +19,8 @@ constexpr std::size_t kMostWarnings = 1000;
 Checkers::Checkers(const CheckPolicy& policy, Listener listener)
     : policy_(policy), listener_(std::move(listener)) {
   // At the end of a run a cause, such as a masked interrupt, comes before the deadlock.
-  for (const auto make : {make_access_checker, make_error_checker, make_interrupt_checker,
-                          make_polling_checker, make_hang_checker}) {
+  for (const auto make : {make_access_checker, make_submission_checker, make_error_checker,
+                          make_interrupt_checker, make_polling_checker, make_hang_checker}) {
     checkers_.push_back(make(*this));
   }
 }
@@ -60,6 +63,15 @@ Checker::Culprit Checker::here(const char* deed) const {
   const FirmwareView* firmware = probe().firmware();
   return {.cpu = firmware != nullptr ? std::optional(firmware->state()) : std::nullopt,
           .deed = deed};
+}
+
+bool Checker::overfills_ring(std::uint32_t doorbell) const {
+  const std::uint32_t entries = peek(VNPU_JOB_RING_ENTRIES);
+  return std::has_single_bit(entries) && doorbell - peek(VNPU_JOB_COMPLETED) > entries;
+}
+
+std::string Checker::start_register(hw::QueueId queue, bool direct) {
+  return direct ? fmt::format("dma[{}].descriptor_low", queue.unit) : "job.doorbell";
 }
 
 void Checker::report(Check check, Mistake mistake, const Culprit& culprit) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "testbench/checkers/checker.hpp"
 #include "testbench/probe/cycle_finder.hpp"
 #include "testbench/probe/phrases.hpp"
@@ -46,6 +48,7 @@ class ErrorChecker : public Checker {
     }
     if (access.info->id == Register::job_doorbell) {
       doorbell_ = here("last rang the doorbell");
+      overfilled_ = overfills_ring(access.value);
     } else if (access.info->id == Register::dma_descriptor_low) {
       channels_.at(access.info->index[0]).has_address = true;
     } else if (access.info->id == Register::dma_control &&
@@ -92,7 +95,9 @@ class ErrorChecker : public Checker {
       report_null(error);
     } else if (error.fault == Fault::alignment && error.queue.engine == Engine::dma) {
       report_misaligned(error);  // a transfer itself may have any alignment
-    } else {
+    } else if (is_in_ring(error)) {
+      report_ring_address(error);
+    } else if (error.fault != Fault::bad_job || !std::exchange(overfilled_, false)) {
       report(Check::device_error,
              {fmt::format("error.cause (code={})", name_of(error.fault)), error_phrase(error),
               fix_for(error.fault)},
@@ -116,10 +121,6 @@ class ErrorChecker : public Checker {
     Chain direct;
     Chain in_job;
   };
-
-  static std::string start_register(hw::QueueId queue, bool direct) {
-    return direct ? fmt::format("dma[{}].descriptor_low", queue.unit) : "job.doorbell";
-  }
 
   static std::string error_phrase(const hw::DeviceError& error) {
     return fmt::format(
@@ -177,6 +178,28 @@ class ErrorChecker : public Checker {
            culprit_of(error.queue, error.direct));
   }
 
+  /// The device only reads the job ring, and only writes the completion ring.
+  [[nodiscard]] std::uint64_t ring_address(const hw::DeviceError& error) const {
+    return peek_pair(error.is_write ? VNPU_JOB_COMPLETION_LOW : VNPU_JOB_RING_LOW);
+  }
+
+  [[nodiscard]] bool is_in_ring(const hw::DeviceError& error) const {
+    static_assert(sizeof(vnpu_job) == sizeof(vnpu_completion));
+    return error.fault == Fault::bus && error.queue.engine == Engine::sequencer &&
+           error.address - ring_address(error) < peek(VNPU_JOB_RING_ENTRIES) * sizeof(vnpu_job);
+  }
+
+  void report_ring_address(const hw::DeviceError& error) {
+    const char* ring = error.is_write ? "job.completion" : "job.ring";
+    report(
+        Check::device_error,
+        {fmt::format("{}_low", ring), error_phrase(error),
+         fmt::format("{0}_low and {0}_high hold {1:#x}: write them the physical address of the "
+                     "{2} array before the doorbell, and again after each reset",
+                     ring, ring_address(error), error.is_write ? "vnpu_completion" : "vnpu_job")},
+        doorbell_);
+  }
+
   void report_iommu_fault(const hw::DeviceError& error) {
     const bool is_permission = error.fault == Fault::permission;
     const char* table = error.direct ? "iommu.direct_table" : "the job's page_table";
@@ -196,6 +219,7 @@ class ErrorChecker : public Checker {
 
   std::array<Channel, VNPU_DMA_COUNT> channels_{};
   Culprit doorbell_;
+  bool overfilled_ = false;  // the refusal that follows is already named, as bad-doorbell
 };
 
 }  // namespace

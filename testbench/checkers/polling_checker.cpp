@@ -1,4 +1,4 @@
-// Firmware that stays awake, waiting for something that will not happen.
+// Firmware that keeps looking for something that will not happen.
 
 #include <fmt/core.h>
 
@@ -29,6 +29,11 @@ constexpr std::size_t kSpinStates = 16;
 bool is_housekeeping(Register id) {
   return id == Register::watchdog_kick || id == Register::interrupt_state ||
          id == Register::perf_control;
+}
+
+/// Reads by which a driver with no work learns, each time it wakes, that all is well.
+bool is_idle_check(Register id, std::uint32_t value) {
+  return id == Register::system_reset_cause || (id == Register::interrupt_state && value == 0);
 }
 
 class PollingChecker : public Checker {
@@ -67,7 +72,7 @@ class PollingChecker : public Checker {
   void cpu_slept(hw::WakeSources /*sources*/) override { asleep_ = true; }
   void cpu_woke() override {
     asleep_ = false;
-    progress();
+    count_nap();
     keep_sampling();
   }
 
@@ -86,7 +91,30 @@ class PollingChecker : public Checker {
     bool reported = false;
   };
 
-  void progress() { wait_.reset(); }
+  /// A register that has had one value before each of `count` sleeps, since the last progress.
+  struct Naps {
+    std::int64_t since_ps = 0;
+    std::uint32_t value = 0;
+    std::int64_t count = 0;
+  };
+
+  void progress() {
+    wait_.reset();
+    naps_.clear();
+  }
+
+  /// Sleeps count only on an idle device: a driver may give its work any timeout.
+  void count_nap() {
+    if (!engines_.idle()) {
+      return progress();
+    }
+    for (const auto& [info, reads] : wait().reads) {
+      if (!is_idle_check(info->id, reads.value)) {
+        ++naps_.try_emplace(info, Naps{probe().now_ps(), reads.value}).first->second.count;
+      }
+    }
+    wait_.reset();
+  }
 
   Wait& wait() {
     if (!wait_) {
@@ -103,19 +131,30 @@ class PollingChecker : public Checker {
 
   void count_read(const hw::RegisterAccess& access) {
     Reads& reads = wait().reads[access.info];
-    if (reads.count > 0 && reads.value != access.value) {
+    const auto naps = naps_.find(access.info);
+    const bool napped = naps != naps_.end();
+    if ((reads.count > 0 && reads.value != access.value) ||
+        (napped && naps->second.value != access.value)) {
       return progress();
     }
     reads.value = access.value;
     if (++reads.count >= kPollReads && has_become_endless(wait().since_ps)) {
-      const std::string fields = fields_phrase(*access.info, access.value, true);
-      report(Check::endless_polling,
-             {access.info->name + (fields.empty() ? "" : " (" + fields + ")"),
-              fmt::format("{} has read {:#x} {} times since {}, and {}", access.info->name,
-                          access.value, format_count(reads.count), time_phrase(wait().since_ps),
-                          device_phrase()),
-              fix_for(access) + "; give every wait a timeout"});
+      report_polling(access, reads.count, "times", wait().since_ps);
+    } else if (napped && naps->second.count >= kPollReads &&
+               has_become_endless(naps->second.since_ps)) {
+      report_polling(access, naps->second.count, "times, with sleeps between,",
+                     naps->second.since_ps);
     }
+  }
+
+  void report_polling(const hw::RegisterAccess& access, std::int64_t count, const char* times,
+                      std::int64_t since_ps) {
+    const std::string fields = fields_phrase(*access.info, access.value, true);
+    report(Check::endless_polling,
+           {access.info->name + (fields.empty() ? "" : " (" + fields + ")"),
+            fmt::format("{} has read {:#x} {} {} since {}, and {}", access.info->name, access.value,
+                        format_count(count), times, time_phrase(since_ps), device_phrase()),
+            fix_for(access) + "; give every wait a timeout"});
   }
 
   [[nodiscard]] const char* device_phrase() const {
@@ -202,7 +241,8 @@ class PollingChecker : public Checker {
 
   EngineActivity engines_;
   hw::InterruptLines lines_;
-  std::optional<Wait> wait_;
+  std::optional<Wait> wait_;  // a sleep ends it too
+  std::map<const RegisterInfo*, Naps> naps_;
   bool asleep_ = false;
   bool sampling_ = false;
 };

@@ -34,7 +34,7 @@ std::string other_hardware(const vnpu_model& model, const vnpu_device& device,
   text += compiled_for.empty() ? ":" : " (" + compiled_for + "):";
   for (int feature = 0; feature < VNPU_FEATURE_COUNT; ++feature) {
     if ((model.mismatches >> feature & 1U) != 0) {
-      text += fmt::format("\n  it needs {}, but the device has {}",
+      text += fmt::format("\n  it was compiled for exactly {}, but the device has {}",
                           feature_phrase(feature, model.header.fingerprint[feature]),
                           feature == VNPU_FEATURE_VTCM_BYTES
                               ? format_bytes_exactly(device.features[feature])

@@ -105,8 +105,8 @@ TEST_CASE_METHOD(SmallRun, "what cannot run is an InputError that names the caus
   std::vector<std::string> expected;
   SECTION("other hardware") {
     target = load_target("sm8650", {"vtcm.size=256KiB", "vector.units=2"});
-    expected = {"driver refused", "7936 KiB of usable VTCM", "the device has 248 KiB",
-                "4 vector units (vector.units), but the device has 2"};
+    expected = {"driver refused", "compiled for exactly 7936 KiB of usable VTCM",
+                "the device has 248 KiB", "4 vector units (vector.units), but the device has 2"};
   }
   SECTION("absent constants") {
     program.constants = {};

@@ -1,0 +1,11 @@
+// Rings the doorbell with no address in job.completion_low.
+
+#include "testbench/checkers/tests/mistakes/rig.h"
+
+int main(void) {
+  bring_up();
+  start_ring();
+  NPU(VNPU_JOB_COMPLETION_LOW) = 0;
+  RING_AND_WAIT(1);
+  return 0;
+}

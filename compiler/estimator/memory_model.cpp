@@ -16,6 +16,9 @@ constexpr double kActivatesPerWindow = 4;  // of tFAW
 /// Fitted to DMA streams on the simulated LPDDR5 and LPDDR5X. It moves only `expected`.
 constexpr double kOverlappedQueues = 0.8;
 
+/// Fitted likewise. Transactions retire in order, so a change of row holds up about this many.
+constexpr double kDelayedByRowChange = 4;
+
 /// What `upper` assumes to be left where the worst case leaves nothing.
 constexpr double kLeastAvailability = 0.05;
 
@@ -174,6 +177,11 @@ TransactionPrice MemoryModel::price(const Transaction& transaction) const {
   price.undisturbed_occupancy = std::min(
       slowest_stage(undisturbed_ddr_cycles(transaction), slowest_link, price.latency.worst),
       price.occupancy.worst);
+  const double row_changes =
+      std::min(kDelayedByRowChange * transaction.pitch_bytes / (row_bursts_ * burst_bytes_), 1.0);
+  price.sustained_latency = (price.latency.typical - cycles(timing.rcd_s) +
+                             row_changes * cycles(timing.rp_s + timing.rcd_s)) /
+                            (1 - refresh_cycles() / cycles(timing.refi_s));
   price.disturbance = visits_of(transaction).rows * row_change_cycles(false);
   return price;
 }

@@ -17,6 +17,8 @@ struct Transaction {
 struct TransactionPrice {
   ByCase<double> occupancy;  // how long it keeps other transactions from the memory system
   ByCase<double> latency;    // the rest of its round trip
+  /// The typical latency within a long transfer, which meets its own rows and its share of refresh.
+  double sustained_latency = 0;
   /// The worst occupancy of a read that continues its stream, with no other traffic between.
   double undisturbed_occupancy = 0;
   /// The most that it can cost such a stream, by closing its rows.

@@ -121,7 +121,9 @@ class TransferPricer {
       const double occupancy = each.occupancy[which];
       const double round_trip = latency + (which == Case::typical ? occupancy : 0);
       stages.memory += chunks_[which] * occupancy;
-      stages.window += chunks_[which] * round_trip / static_cast<double>(dma_.outstanding);
+      const double in_window =
+          which == Case::typical ? each.sustained_latency + occupancy : latency;
+      stages.window += chunks_[which] * in_window / static_cast<double>(dma_.outstanding);
       (end.is_write ? stages.tail : stages.lead) = round_trip;
       stages.drain = which == Case::best ? latency : stages.drain + latency;
     };

@@ -144,7 +144,7 @@ double MemoryModel::typical_ddr_cycles(const Transaction& transaction) const {
                                std::max({visits, transaction.bursts / row_bursts_, 1.0}));
   const double activating =
       rows * cycles(std::max(timing.rrd_short_s, timing.faw_s / kActivatesPerWindow)) / channels_;
-  const double refreshing = refresh_cycles() / cycles(timing.refi_s);
+  const double refreshing = refresh_share();
   const double background = ddr.background_load * pace / (1 - refreshing);
   return std::max(streaming, activating) / (1 - refreshing) /
          std::max(1 - background, kLeastAvailability);
@@ -181,7 +181,7 @@ TransactionPrice MemoryModel::price(const Transaction& transaction) const {
       std::min(kDelayedByRowChange * transaction.pitch_bytes / (row_bursts_ * burst_bytes_), 1.0);
   price.sustained_latency = (price.latency.typical - cycles(timing.rcd_s) +
                              row_changes * cycles(timing.rp_s + timing.rcd_s)) /
-                            (1 - refresh_cycles() / cycles(timing.refi_s));
+                            (1 - refresh_share());
   price.disturbance = visits_of(transaction).rows * row_change_cycles(false);
   return price;
 }
@@ -202,6 +202,10 @@ double MemoryModel::refresh_cycles() const {
   return cycles(timing.rfc_s + timing.rp_s + timing.rcd_s);
 }
 
+double MemoryModel::refresh_share() const {
+  return std::min(refresh_cycles() / cycles(target_.ddr.timing.refi_s), 1 - kLeastAvailability);
+}
+
 double MemoryModel::worst_background_share() const {
   const double bursts = kBackgroundRequestBytes / burst_bytes_;
   const auto worst = [&](bool is_write) {
@@ -213,16 +217,15 @@ double MemoryModel::worst_background_share() const {
 }
 
 bool MemoryModel::may_starve() const {
-  const double refreshing = refresh_cycles() / cycles(target_.ddr.timing.refi_s);
-  return 1 - refreshing - worst_background_share() < kLeastAvailability;
+  const double refreshing = refresh_share();
+  return 1 - refreshing - worst_background_share() <= kLeastAvailability;
 }
 
 double MemoryModel::with_interruptions(double job_cycles, double transactions) const {
   const double refresh = refresh_cycles();
   const double left = 1 - worst_background_share();
   const double every_refresh =
-      (job_cycles + refresh) /
-      std::max(left - refresh / cycles(target_.ddr.timing.refi_s), kLeastAvailability);
+      (job_cycles + refresh) / std::max(left - refresh_share(), kLeastAvailability);
   if (left < 1) {
     return every_refresh;
   }

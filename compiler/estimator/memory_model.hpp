@@ -64,6 +64,7 @@ class MemoryModel {
   [[nodiscard]] double worst_ddr_cycles(const Transaction& transaction) const;
   [[nodiscard]] double typical_ddr_cycles(const Transaction& transaction) const;
   [[nodiscard]] double refresh_cycles() const;
+  [[nodiscard]] double refresh_share() const;
   [[nodiscard]] double worst_background_share() const;
 
   const Target& target_;

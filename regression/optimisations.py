@@ -42,7 +42,7 @@ def _sweep_vtcm(vnpu: Vnpu, models: list[Path]) -> list[str]:
         cells = []
         for model in models:
             report = _timed(vnpu, model, "--set", f"vtcm.size={kib}KiB")
-            cycles = report["cycles"]
+            cycles = int(report["cycles"])
             cells.append(f"{cycles:,} ({report['memory']['spill_bytes'] / 1e6:.1f})")
             fewest[model] = min(fewest.get(model, cycles), cycles)
             if (ratio := cycles / fewest[model]) > _MOST_COST_OF_MORE_VTCM:

@@ -1,5 +1,7 @@
 #include "compiler/graph/expression_builder.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace vnpu::compiler {
@@ -16,8 +18,9 @@ Formula Formula::constant(double value) const {
   Term result{Function::constant, type()};
   if (is_float(result.type)) {
     result.real = static_cast<float>(value);
-  } else {
-    result.integer = static_cast<std::int64_t>(value);
+  } else if (!std::isnan(value)) {
+    result.integer =
+        value >= 0x1p63 ? INT64_MAX : static_cast<std::int64_t>(std::max(value, -0x1p63));
   }
   return builder->append(result);
 }

@@ -4,6 +4,7 @@
 #include "compiler/onnx/limits.hpp"
 #include "compiler/onnx/operator.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/reference/work.hpp"
 #include "spec/support/quantity.hpp"
 
 namespace vnpu::compiler {
@@ -35,6 +36,7 @@ Opsets {} to {} are read. A model with any other operator is refused with a list
            {"a window's size, stride, dilation or padding", kWindowLimit},
            {"elements of a tensor that decides a shape", kShapeValueLimit},
            {"bytes by which a folded constant may outgrow its inputs", kFoldingGrowthLimit},
+           {"steps, such as multiply-adds, to fold one constant", kFoldingStepLimit},
        }) {
     text += fmt::format("| {} | {} |\n", what, format_count(limit));
   }

@@ -11,6 +11,7 @@
 #include "compiler/onnx/limits.hpp"
 #include "compiler/onnx/tensor_reader.hpp"
 #include "compiler/reference/interpreter.hpp"
+#include "compiler/reference/work.hpp"
 
 namespace vnpu::compiler {
 
@@ -70,6 +71,7 @@ Tensor GraphBuilder::value(TensorId id) {
         origins_[input].value ? inputs.push_back(with_value(input)) : pending.push_back(input);
       }
       if (inputs.size() == node.inputs.size()) {
+        require_quick_to_fold(graph_, node);
         origins_[next].value = std::make_shared<Bytes>(evaluate(node.operation, inputs, tensor));
       }
     }

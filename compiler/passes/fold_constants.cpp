@@ -8,6 +8,7 @@
 #include "compiler/passes/passes.hpp"
 #include "compiler/passes/rewriter.hpp"
 #include "compiler/reference/interpreter.hpp"
+#include "compiler/reference/work.hpp"
 #include "spec/support/quantity.hpp"
 
 namespace vnpu::compiler {
@@ -38,6 +39,7 @@ Replacement fold_node(Rewriter& rewriter, const Node& node) {
   if (std::holds_alternative<Reshape>(node.operation)) {
     output.data = inputs[0].data;
   } else if (!is_absent) {
+    require_quick_to_fold(rewriter.graph(), node);
     output.data = std::make_shared<Bytes>(evaluate(node.operation, inputs, output));
   }
   return std::vector<Node>{};

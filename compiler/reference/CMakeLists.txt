@@ -8,6 +8,7 @@ vnpu_add_library(
           product.cpp
           reduction.cpp
           tolerance.cpp
+          work.cpp
   PUBLIC vnpu_graph)
 # Lets rounding, square roots and clamps be vectorised; their results are the same.
 target_compile_options(vnpu_reference PRIVATE -fno-trapping-math -fno-math-errno)

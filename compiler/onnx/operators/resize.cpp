@@ -224,6 +224,10 @@ TensorId resize_tensor(OnnxNode& node, TensorId input, const SamplingRules& rule
     if (axes[axis].scale == 1 && axes[axis].region_start == 0 && axes[axis].region_end == 1) {
       continue;
     }
+    // Antialiasing weighs every input position.
+    require_valid(!rules.antialiases || axes[axis].from <= kResizedExtentLimit,
+                  fmt::format("it antialiases an axis of {}; the limit is {}", axes[axis].from,
+                              kResizedExtentLimit));
     samples[axis] = sample_axis(rules, axes[axis]);
     if (const std::int64_t count = repeat_count(samples[axis], axes[axis].from); count > 0) {
       repeats[axis] = count;

@@ -1,9 +1,11 @@
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <random>
 
 #include "cmake/testing/catch.hpp"
 #include "cmake/testing/test_files.hpp"
+#include "compiler/graph/expression_builder.hpp"
 #include "compiler/onnx/tests/test_model.hpp"
 #include "spec/support/files.hpp"
 
@@ -103,6 +105,46 @@ TEST_CASE("external data stays inside the model's folder, but may be linked") {
        TestModel::Names{"../blob", "a/../../blob", directory.path("blob")}) {
     CHECK_THROWS_WITH(import_from(location), ContainsSubstring("outside the model's folder"));
   }
+}
+
+TEST_CASE("a few bytes of model cannot ask for hours of constant folding") {
+  TestModel model;
+  const auto ones = [&](const std::vector<float>& shape) {
+    return model.node("Expand", {model.constant({1}, {1}),
+                                 model.constant({std::ssize(shape)}, shape, DataType::i64)});
+  };
+  SECTION("in a convolution") {
+    model.node("Conv", {ones({1, 1, 1024, 1024}), ones({1, 1, 512, 512})});
+  }
+  SECTION("in a matrix product") { model.node("MatMul", {ones({8192, 512}), ones({512, 8192})}); }
+  SECTION("in a pool") {
+    model.node("MaxPool", {ones({1, 1, 100000})}, {{"kernel_shape", {50000}}});
+  }
+  SECTION("for a shape") {
+    model.node("Conv", {ones({1, 1, 1024, 1024}), ones({1, 1, 512, 512})});
+    const std::string sum = model.node("ReduceMax", {model.graph().node().rbegin()->output(0)});
+    model.node("Range", {sum, sum, sum});
+  }
+  CHECK_THROWS_WITH(model.import(), ContainsSubstring("steps to fold into a constant"));
+}
+
+TEST_CASE("antialiasing a vast axis is refused before its weights are made") {
+  TestModel model;
+  model.node("Resize", {model.input({INT32_MAX}), "", "", model.constant({1}, {1}, DataType::i64)});
+  onnx::NodeProto& resize = *model.graph().mutable_node(0);
+  resize.add_attribute()->set_name("mode");
+  resize.mutable_attribute(0)->set_s("linear");
+  resize.add_attribute()->set_name("antialias");
+  resize.mutable_attribute(1)->set_i(1);
+  CHECK_THROWS_WITH(model.import(), ContainsSubstring("antialiases an axis of 2147483647"));
+}
+
+TEST_CASE("an attribute beyond the integers saturates in an integer expression") {
+  ExpressionBuilder builder;
+  const Formula input = builder.input(0, DataType::i64);
+  CHECK(input.constant(0x1p63).term().integer == INT64_MAX);
+  CHECK(input.constant(-HUGE_VAL).term().integer == INT64_MIN);
+  CHECK(input.constant(NAN).term().integer == 0);
 }
 
 TEST_CASE("a damaged model is imported or refused, and nothing worse") {

@@ -8,6 +8,7 @@ project(
 option(VNPU_BUILD_TESTS "Build the unit tests" ON)
 option(VNPU_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(VNPU_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(VNPU_FUZZ "Link the libFuzzer targets; the fuzz preset has the flags that they need" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
@@ -25,3 +26,4 @@ add_subdirectory(compiler)
 add_subdirectory(testbench)
 add_subdirectory(sc_main)
 add_subdirectory(examples/foreign_platform)
+add_subdirectory(regression/fuzz)

@@ -14,7 +14,7 @@ from regression import long_run
 from regression.oracle import Array
 from regression.runner import Argument, Vnpu
 
-_DEBIAN_DATA = Path("/usr/share/libonnx-testdata/data")
+DEBIAN_DATA = Path("/usr/share/libonnx-testdata/data")
 _SUITES = ("node", "pytorch-converted", "pytorch-operator")
 _VERDICTS = ("passed", "refused", "disputed", "wrong", "crashed")
 _STATUS_VERDICTS = {1: "wrong", 2: "refused"}
@@ -84,7 +84,7 @@ def judge(case: Path, options: list[str]) -> tuple[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/long-run conformance", description=__doc__)
     parser.add_argument("words", nargs="*", help="only cases whose name has one of these")
-    parser.add_argument("--data", type=Path, default=_DEBIAN_DATA, help="default: %(default)s")
+    parser.add_argument("--data", type=Path, default=DEBIAN_DATA, help="default: %(default)s")
     parser.add_argument("--target", default="sm8650", help="default: %(default)s")
     parser.add_argument("--refusals", action="store_true", help="print why each case is refused")
     arguments = parser.parse_args()

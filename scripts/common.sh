@@ -28,7 +28,7 @@ parse_arguments() {
   done
 }
 
-# require_packages build|test|lint: installs what is missing of that list, or says what it is.
+# require_packages build|test|lint|fuzz: installs what is missing of that list, or says what it is.
 require_packages() {
   local wanted missing=() package sudo=()
   mapfile -t wanted < <(grep -vE '^(#|$)' "scripts/requirements/debian-$1.txt")

@@ -1,4 +1,9 @@
 vnpu_add_library(
+  vnpu_elf
+  SOURCES elf_image.cpp
+  PUBLIC vnpu_spec)
+
+vnpu_add_library(
   vnpu_boot
-  SOURCES boot.cpp elf_image.cpp gdb_connection.cpp gdb_stub.cpp
-  PUBLIC vnpu_cpu vnpu_npu_probe vnpu_soc)
+  SOURCES boot.cpp gdb_connection.cpp gdb_stub.cpp
+  PUBLIC vnpu_cpu vnpu_elf vnpu_npu_probe vnpu_soc)

@@ -149,10 +149,12 @@ std::string ElfImage::describe(uint32_t address) const {
 
 ElfImage read_elf(const std::string& path) {
   const std::vector<uint8_t> file = read_file(path, kMaxElfBytes);
-  return with_context("cannot boot " + path, [&] {
-    const Elf32_Ehdr header = read_elf_header(file);
-    return ElfImage{header.e_entry, read_segments(file, header), read_symbols(file, header)};
-  });
+  return with_context("cannot boot " + path, [&] { return parse_elf(file); });
+}
+
+ElfImage parse_elf(std::span<const uint8_t> file) {
+  const Elf32_Ehdr header = read_elf_header(file);
+  return {header.e_entry, read_segments(file, header), read_symbols(file, header)};
 }
 
 }  // namespace vnpu::testbench

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,5 +33,8 @@ struct ElfImage {
 
 /// An InputError says what is wrong with a file that the control CPU could not run.
 ElfImage read_elf(const std::string& path);
+
+/// The same for a file in memory.
+ElfImage parse_elf(std::span<const uint8_t> file);
 
 }  // namespace vnpu::testbench

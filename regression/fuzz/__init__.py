@@ -1,0 +1,1 @@
+"""The libFuzzer targets: their seeds and their runs."""

@@ -40,7 +40,7 @@ Placement improve_by_milp(const ResidencyProblem& problem, const BlockSpace& spa
 
 Placement place_tensors(const ResidencyProblem& problem, const VtcmTarget& vtcm,
                         const PlacementOptions& options) {
-  const BlockSpace space{.page_bytes = options.page_bytes,
+  const BlockSpace space{.page_bytes = vtcm.page_bytes,
                          .row_bytes = std::max<std::int64_t>(vtcm.banks * vtcm.line_bytes, 1),
                          .block_bytes = kVtcmBlockBytes};
   const KeptGaps greedy = keep_greedily(problem);

@@ -21,8 +21,6 @@ struct PlacementOptions {
   /// Where space allows, a stay that begins with a fill has its addresses for this many earlier
   /// steps too, so that the fill can overlap them.
   int fill_lead = 1;
-  /// A tensor that is no larger than a page lies within one.
-  std::int64_t page_bytes = 128 * kVtcmBlockBytes;
   /// Called with each MILP in MPS form.
   std::function<void(const std::string& mps)> dump_problem;
 };

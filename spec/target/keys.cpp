@@ -39,6 +39,7 @@ std::vector<TargetKey> keys_of(Target& target) {
     {"vtcm.usable", &t.vtcm.usable_bytes, bytes, 8 * kKiB, kGiB, "what a program may use: a size, or a percentage of vtcm.size"},
     {"vtcm.banks", &t.vtcm.banks, count, 1, 256, "banks, interleaved by line"},
     {"vtcm.line_bytes", &t.vtcm.line_bytes, power_of_two_bytes, 16, 2 * kKiB, "what a bank's port moves each core cycle"},
+    {"vtcm.page", &t.vtcm.page_bytes, power_of_two_bytes, 2 * kKiB, kGiB, "the compiler keeps a tensor that fits a page within one"},
 
     {"dma.channels", &t.dma.channels, count, 1, 16, "independent DMA queues"},
     {"dma.setup_cycles", &t.dma.setup_cycles, count, 0, 1e5, "before each command or descriptor"},

@@ -50,6 +50,7 @@ struct VtcmTarget {
                                   // rounded down to 2 KiB. 96.875% / 96.875% / 100%
   std::int64_t banks = 0;         // interleaved by line. 32 / 16 / 16
   std::int64_t line_bytes = 0;    // what a bank's port moves in a core cycle. 128
+  std::int64_t page_bytes = 0;    // key vtcm.page: a tensor that fits a page lies in one. 256 KiB
 };
 
 struct DmaTarget {

@@ -17,7 +17,7 @@ namespace vnpu::compiler {
 namespace {
 
 constexpr std::int64_t kBlock = kVtcmBlockBytes;
-constexpr VtcmTarget kBankedVtcm{.banks = 32, .line_bytes = 128};
+constexpr VtcmTarget kBankedVtcm{.banks = 32, .line_bytes = 128, .page_bytes = 128 * kBlock};
 
 ResidencyProblem small_problem(std::mt19937& random, int tensors) {
   constexpr int kSteps = 7;

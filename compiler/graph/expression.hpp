@@ -31,6 +31,8 @@ enum class Function : std::uint8_t {
   bit_and,
   bit_or,
   bit_xor,
+  shift_left,
+  shift_right,
   less,
   less_equal,
   equal,

@@ -12,10 +12,11 @@ namespace vnpu::compiler {
 namespace {
 
 constexpr std::array kFunctionNames = {
-    "input",     "constant", "lookup",  "convert", "add",      "subtract",    "multiply", "divide",
-    "remainder", "minimum",  "maximum", "negate",  "absolute", "square_root", "round",    "floor",
-    "ceiling",   "bit_and",  "bit_or",  "bit_xor", "less",     "less_equal",  "equal",    "select",
-    "exp",       "log",      "tanh",    "erf",     "power"};
+    "input",       "constant",  "lookup",     "convert", "add",    "subtract", "multiply",
+    "divide",      "remainder", "minimum",    "maximum", "negate", "absolute", "square_root",
+    "round",       "floor",     "ceiling",    "bit_and", "bit_or", "bit_xor",  "shift_left",
+    "shift_right", "less",      "less_equal", "equal",   "select", "exp",      "log",
+    "tanh",        "erf",       "power"};
 static_assert(kFunctionNames.size() == static_cast<std::size_t>(Function::power) + 1);
 
 constexpr std::array kReducerNames = {"sum", "mean", "product", "minimum", "maximum"};

@@ -19,7 +19,7 @@ bool has_padding(const Access& access, const std::vector<Axis>& axes) {
 }
 
 std::int64_t reach_of(const Access& access) {
-  std::int64_t bytes = size_of(access.type);
+  std::int64_t bytes = size_of(access.type) + (access.choice.rows - 1) * access.choice.stride_bytes;
   for (const Dimension& dimension : access.dimensions) {
     bytes += (dimension.extent - 1) * dimension.stride_bytes;
   }

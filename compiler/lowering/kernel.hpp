@@ -53,11 +53,25 @@ struct Dimension {
   std::int64_t span = 1;
 };
 
+/// Rows of a table in device memory, chosen at run time. The access's dimension `dimension` has
+/// stride 0; each of its positions is moved by `stride_bytes` times the i32 at the same position of
+/// the kernel's input `indices`, clamped below `rows`. That input has one dimension, and only the
+/// sequencer reads it. An access with a choice is always staged.
+struct RowChoice {
+  int indices = -1;  // -1 if nothing is chosen
+  int dimension = 0;
+  std::int64_t rows = 1;
+  std::int64_t stride_bytes = 0;
+
+  [[nodiscard]] bool exists() const { return indices >= 0; }
+};
+
 struct Access {
   BufferId buffer = 0;
   std::int64_t offset_bytes = 0;
   DataType type = DataType::u8;
   std::vector<Dimension> dimensions;
+  RowChoice choice{};
 };
 
 /// One matrix.multiply for each point of the batch axes. The axes are the batch axes, then those of

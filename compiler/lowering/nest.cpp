@@ -30,6 +30,8 @@ constexpr std::pair<Function, Primitive> kPrimitiveFunctions[] = {
     {Function::bit_and, Primitive::bit_and},
     {Function::bit_or, Primitive::bit_or},
     {Function::bit_xor, Primitive::bit_xor},
+    {Function::shift_left, Primitive::shift_left},
+    {Function::shift_right, Primitive::shift_right},
     {Function::less, Primitive::less},
     {Function::less_equal, Primitive::less_equal},
     {Function::equal, Primitive::equal},

@@ -91,6 +91,7 @@ std::int64_t quotient(std::int64_t a, std::int64_t b, DataType type) {
 /// Before wrapping to the type.
 std::int64_t compute_integer(Function function, std::int64_t a, std::int64_t b, DataType type) {
   const auto minus = [](std::int64_t value) { return wrapping_multiply(value, -1); };
+  const std::int64_t distance = b & (size_of(type) * 8 - 1);
   // clang-format off
   switch (function) {
     case Function::add:       return wrapping_add(a, b);
@@ -106,6 +107,10 @@ std::int64_t compute_integer(Function function, std::int64_t a, std::int64_t b, 
     case Function::bit_and:   return a & b;
     case Function::bit_or:    return a | b;
     case Function::bit_xor:   return a ^ b;
+    case Function::shift_left:  return a << distance;
+    case Function::shift_right:
+      return type == DataType::u64 ? static_cast<std::int64_t>(static_cast<std::uint64_t>(a) >> distance)
+                                   : a >> distance;
     default:                  throw InternalError("an expression applies a float function to integers");
   }
   // clang-format on

@@ -22,6 +22,7 @@ constexpr std::array<const char*, kOptimisationNames.size()> kCountedThings{
     "concatenations without a copy",
     "transposes without a copy",
     "grouped convolutions merged or moved to the vector units",
+    "products whose 2:4 sparse weights are compressed and skipped",
     "resident buffers packed",
     "kernels tiled by cost",
     "bytes of weights fetched during earlier layers",

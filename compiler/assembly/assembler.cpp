@@ -190,6 +190,14 @@ class Assembler {
     value = static_cast<DataType>(enum_code(types, item));
   }
 
+  static void parse(std::string_view item, WeightFormat& value) {
+    const auto is_formats = [](const EnumInfo& info) {
+      return std::string_view(info.name) == "WeightFormat";
+    };
+    value =
+        static_cast<WeightFormat>(enum_code(*std::ranges::find_if(enum_table(), is_formats), item));
+  }
+
   template <typename Value>
   void assign(const Argument& argument, Value& value) const {
     parse(only_item(argument), value);

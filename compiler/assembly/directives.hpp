@@ -13,6 +13,7 @@ void each_key(Fingerprint& hardware, Visit visit) {
   visit("vector_units", hardware.vector_units);
   visit("dma_channels", hardware.dma_channels);
   visit("accumulators", hardware.accumulators);
+  visit("sparsity", hardware.sparsity);
 }
 
 template <typename Visit>
@@ -62,6 +63,7 @@ void each_key(LayerInfo& layer, Visit visit) {
   visit("name", layer.name);
   visit("macs", layer.macs);
   visit("mac_type", layer.mac_type);
+  visit("weight_format", layer.weight_format);
   visit("nodes", layer.onnx_nodes);
 }
 

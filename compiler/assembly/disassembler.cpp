@@ -20,6 +20,7 @@ constexpr std::size_t kShortCommandFields = 7;  // longer commands leave out the
 
 std::string value_text(std::int64_t value) { return std::to_string(value); }
 std::string value_text(DataType type) { return name_of(type); }
+std::string value_text(WeightFormat format) { return name_of(format); }
 std::string value_text(const std::string& text) { return quote(text); }
 
 template <typename Element>

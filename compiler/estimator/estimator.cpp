@@ -99,7 +99,8 @@ void add_roofline(const Program& program, const Target& target, Estimate& estima
   double matrix_s = 0;
   for (std::size_t i = 0; i < program.notes.layers.size(); ++i) {
     const LayerInfo& layer = program.notes.layers[i];
-    matrix_s += static_cast<double>(layer.macs) / peak_macs_per_s(target, layer.mac_type);
+    matrix_s += static_cast<double>(layer.macs) /
+                peak_macs_per_s(target, layer.mac_type, layer.weight_format);
     estimate.layers[i].macs = layer.macs;
     estimate.whole.macs = checked_add(estimate.whole.macs, layer.macs, "the count of MACs");
   }

@@ -28,6 +28,7 @@ struct Tensor {
   bool is_constant = false;
   std::shared_ptr<const Bytes> data;  // dense, row-major; null for a constant that is absent
   bool is_external = false;  // made from external data, so its values must decide no structure
+  bool is_4_bit = false;     // a u8 or i8 that the model declares as a 4-bit integer
 };
 
 /// The zero points of a product, and how its sums become outputs; see matrix.multiply. Vectors
@@ -41,6 +42,8 @@ struct ProductStage {
   std::int32_t output_zero = 0;
   float lowest = -std::numeric_limits<float>::infinity();  // in the output's own units
   float highest = std::numeric_limits<float>::infinity();
+  std::int64_t block_channels = 0;  // that share a scale; see MatrixProduct
+  bool is_sparse = false;           // of each four channels' weights, two or more have no effect
 
   bool operator==(const ProductStage&) const = default;
 };
@@ -55,9 +58,9 @@ struct WindowAxis {
   bool operator==(const WindowAxis&) const = default;
 };
 
-/// x [N, C, H, W] and constant weights [M, C / groups, kH, kW] give [N, M, oH, oW]. Both inputs
-/// are of 8 bits, or both have the same float type. A float product may give any float type, u8 or
-/// i8; an integer one may also give i32.
+/// x [N, C, H, W] and constant weights [M, C / groups, kH, kW] give [N, M, oH, oW]. x is a float
+/// or an integer of 8 or 16 bits. The weights are of 8 bits, or have x's float type. The result is
+/// a float or an integer of 8 or 16 bits; an x of 8 bits may also give i32.
 struct Convolution {
   std::array<WindowAxis, 2> window;
   std::int64_t groups = 1;
@@ -68,6 +71,9 @@ struct Convolution {
 
 /// a [..., M, K] and b [..., K, N] give [..., M, N]. All three have the same rank, at least 2, and
 /// leading axes of extent 1 broadcast. Either input may be constant. Types are as in Convolution.
+/// With `block_channels`, a is a float and b one constant matrix of integers. Two more constants
+/// [blocks, N] follow: scales of a's type and, unless the stage's serve, zero points of b's. A
+/// weight is (b - zero) x scale, rounded to a's type.
 struct MatrixProduct {
   ProductStage stage;
 

@@ -17,6 +17,7 @@ enum class Optimisation : std::uint8_t {
   free_concat,
   layouts,
   map_groups,
+  sparse_weights,
   backtracking,
   tile_search,
   prefetch,
@@ -27,8 +28,8 @@ enum class Optimisation : std::uint8_t {
 /// As on the command line, in the order of the enumeration.
 inline constexpr auto kOptimisationNames = std::to_array<std::string_view>(
     {"merge-duplicates", "fuse-activations", "fuse-elementwise", "order", "fuse-layers",
-     "depth-first", "free-concat", "layouts", "map-groups", "backtracking", "tile-search",
-     "prefetch", "dma-priorities", "fewest-waits"});
+     "depth-first", "free-concat", "layouts", "map-groups", "sparse-weights", "backtracking",
+     "tile-search", "prefetch", "dma-priorities", "fewest-waits"});
 
 /// All are on to begin with.
 class Optimisations {

@@ -31,20 +31,23 @@ std::int64_t count_at(const NotesJson& object, const char* key) {
   return count.get<std::int64_t>();
 }
 
-DataType data_type_named(const std::string& name) {
-  for (int code = 0; code <= static_cast<int>(DataType::mask); ++code) {
-    if (name == name_of(static_cast<DataType>(code))) {
-      return static_cast<DataType>(code);
+template <typename Enumeration>
+Enumeration value_named(const std::string& name, Enumeration last, const char* kind) {
+  for (int code = 0; code <= static_cast<int>(last); ++code) {
+    if (name == name_of(static_cast<Enumeration>(code))) {
+      return static_cast<Enumeration>(code);
     }
   }
-  throw InputError("'" + name + "' is not a data type");
+  throw InputError("'" + name + "' is not a " + kind);
 }
 
 LayerInfo layer_from_json(const NotesJson& layer) {
   return {.name = layer.value("name", ""),
           .onnx_nodes = list_at(layer, "onnx_nodes").get<std::vector<std::string>>(),
           .macs = count_at(layer, "macs"),
-          .mac_type = data_type_named(layer.value("mac_type", "i8"))};
+          .mac_type = value_named(layer.value("mac_type", "i8"), DataType::mask, "data type"),
+          .weight_format = value_named(layer.value("weight_format", "plain"), WeightFormat::sparse,
+                                       "weight format")};
 }
 
 void add_span(ProgramNotes& notes, const LayerSpan& span) {
@@ -81,7 +84,8 @@ std::string notes_to_json(const ProgramNotes& notes) {
     root["layers"].push_back({{"name", layer.name},
                               {"onnx_nodes", layer.onnx_nodes},
                               {"macs", layer.macs},
-                              {"mac_type", name_of(layer.mac_type)}});
+                              {"mac_type", name_of(layer.mac_type)},
+                              {"weight_format", name_of(layer.weight_format)}});
   }
   for (const LayerSpan& span : notes.spans) {
     root["spans"].push_back({{"offset", span.offset}, {"layer", span.layer}});

@@ -16,6 +16,7 @@ struct Fingerprint {
   std::int64_t vector_units = 0;
   std::int64_t dma_channels = 0;
   std::int64_t accumulators = 0;
+  std::int64_t sparsity = 0;
 
   bool operator==(const Fingerprint&) const = default;
 };
@@ -25,7 +26,8 @@ inline Fingerprint fingerprint_of(const Target& target) {
           .vtcm_bytes = target.vtcm.usable_bytes,
           .vector_units = target.vector.units,
           .dma_channels = target.dma.channels,
-          .accumulators = target.matrix.accumulators};
+          .accumulators = target.matrix.accumulators,
+          .sparsity = target.matrix.sparsity};
 }
 
 /// A job's arguments are device addresses: the constants, the spill/fill buffer, each input, then
@@ -56,8 +58,9 @@ struct MemoryInfo {
 struct LayerInfo {
   std::string name;
   std::vector<std::string> onnx_nodes;
-  std::int64_t macs = 0;             // without padding
-  DataType mac_type = DataType::i8;  // of the weights; which peak rate applies
+  std::int64_t macs = 0;                             // without padding
+  DataType mac_type = DataType::i8;                  // of the activations
+  WeightFormat weight_format = WeightFormat::plain;  // with mac_type, which peak rate applies
 
   bool operator==(const LayerInfo&) const = default;
 };

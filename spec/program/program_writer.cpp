@@ -39,6 +39,7 @@ vnpu_file_header header_of(const Program& program) {
   header.fingerprint[VNPU_FEATURE_VECTOR_UNITS] = program.fingerprint.vector_units;
   header.fingerprint[VNPU_FEATURE_DMA_CHANNELS] = program.fingerprint.dma_channels;
   header.fingerprint[VNPU_FEATURE_ACCUMULATORS] = program.fingerprint.accumulators;
+  header.fingerprint[VNPU_FEATURE_SPARSITY] = program.fingerprint.sparsity;
   header.constant_bytes = program.constant_bytes;
   header.peak_vtcm_bytes = program.memory.peak_vtcm_bytes;
   header.spill_bytes = program.memory.spill_bytes;

@@ -6,11 +6,24 @@
 // The data-sheet peaks of a target.
 namespace vnpu {
 
-/// Of the matrix unit, with weights of `type`.
-inline double peak_macs_per_s(const Target& target, DataType type) {
+/// Rows of activations of `type` that pass over the array each clock.
+inline int64_t matrix_depth(const MatrixTarget& matrix, DataType type, WeightFormat format) {
+  const int64_t skipping = format == WeightFormat::sparse ? 2 : 1;
+  if (is_float(type)) {
+    return skipping * (type == DataType::bf16 ? matrix.bf16_depth : matrix.fp16_depth);
+  }
+  if (size_of(type) > 1) {
+    return skipping * matrix.int16_depth;
+  }
+  return format == WeightFormat::nibbles ? matrix.int4_depth : skipping * matrix.int8_depth;
+}
+
+/// Of the matrix unit, with activations of `type`. Skipped products count.
+inline double peak_macs_per_s(const Target& target, DataType type,
+                              WeightFormat format = WeightFormat::plain) {
   const MatrixTarget& matrix = target.matrix;
-  const int64_t depth = is_float(type) ? matrix.fp16_depth : matrix.int8_depth;
-  return static_cast<double>(matrix.rows * matrix.columns * depth) * matrix.clock_hz;
+  return static_cast<double>(matrix.rows * matrix.columns * matrix_depth(matrix, type, format)) *
+         matrix.clock_hz;
 }
 
 /// A multiply-accumulate counts as two operations.

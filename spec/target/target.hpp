@@ -26,7 +26,11 @@ struct MatrixTarget {
   std::int64_t rows = 0;                // along the reduction. 32
   std::int64_t columns = 0;             // output channels. 32 / 32 / 64
   std::int64_t int8_depth = 0;          // 24 / 8 / 4
+  std::int64_t int4_depth = 0;          // of 8-bit activations over 4-bit weights. 48 / 8 / 4
+  std::int64_t int16_depth = 0;         // 12 / 4 / 2
   std::int64_t fp16_depth = 0;          // 6 / 2 / 1
+  std::int64_t bf16_depth = 0;          // as fp16
+  std::int64_t sparsity = 0;            // 1 takes 2:4 sparse weights, at twice the depth
   std::int64_t block_bytes = 0;         // activations move in whole blocks, of 32 channels
                                         // by as many positions as fit. 2 KiB / 2 KiB / 256
   std::int64_t accumulators = 0;        // 32 bits each. 32768

@@ -23,6 +23,8 @@ std::string feature_phrase(int feature, std::uint64_t value) {
       return fmt::format("{} vector units (vector.units)", number);
     case VNPU_FEATURE_DMA_CHANNELS:
       return fmt::format("{} DMA channels (dma.channels)", number);
+    case VNPU_FEATURE_SPARSITY:
+      return fmt::format("matrix.sparsity = {}", number);
     default:
       return fmt::format("{} accumulators (matrix.accumulators)", number);
   }

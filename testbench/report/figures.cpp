@@ -54,8 +54,8 @@ double effective_tops(const Report& report) {
 double matrix_utilisation(const Report& report) {
   double ideal_s = 0;
   for (const LayerInfo& layer : report.program.notes.layers) {
-    ideal_s +=
-        static_cast<double>(layer.macs) / peak_macs_per_s(report.target->target, layer.mac_type);
+    ideal_s += static_cast<double>(layer.macs) /
+               peak_macs_per_s(report.target->target, layer.mac_type, layer.weight_format);
   }
   return ideal_s / simulated_seconds(report);
 }

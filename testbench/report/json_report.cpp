@@ -45,7 +45,8 @@ Json program_json(const Program& program) {
             {"vtcm_bytes", needs.vtcm_bytes},
             {"vector_units", needs.vector_units},
             {"dma_channels", needs.dma_channels},
-            {"accumulators", needs.accumulators}}}};
+            {"accumulators", needs.accumulators},
+            {"sparsity", needs.sparsity}}}};
 }
 
 Json memory_json(const Program& program) {

@@ -44,11 +44,11 @@ void add_target_row(TextRows& rows, const Report& report) {
 
 void add_program_rows(TextRows& rows, const Program& program) {
   const Fingerprint& needs = program.fingerprint;
-  rows.push_back(
-      {"needs", fmt::format("command set {}, {} of usable VTCM, {} vector units, {} DMA "
-                            "channels, {} accumulators",
-                            needs.command_set_version, format_bytes(needs.vtcm_bytes),
-                            needs.vector_units, needs.dma_channels, needs.accumulators)});
+  rows.push_back({"needs", fmt::format("command set {}, {} of usable VTCM, {} vector units, {} DMA "
+                                       "channels, {} accumulators, {} sparsity",
+                                       needs.command_set_version, format_bytes(needs.vtcm_bytes),
+                                       needs.vector_units, needs.dma_channels, needs.accumulators,
+                                       needs.sparsity != 0 ? "2:4" : "no")});
   for (const TensorInfo& tensor : program.inputs) {
     rows.push_back({"input", tensor.name + " " + describe(tensor)});
   }

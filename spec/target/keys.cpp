@@ -12,6 +12,7 @@ std::vector<TargetKey> keys_of(Target& target) {
   return {
     {"core.clock", &t.core.clock_hz, hertz, 1e6, 20e9, "clock of the sequencer, DMA and VTCM; reports count its cycles"},
     {"core.launch_overhead", &t.core.launch_overhead_s, seconds, 0, 1, "host time to launch a job; added to latency, not simulated"},
+    {"core.launch_per_mib", &t.core.launch_per_mib_s, seconds, 0, 1, "more launch overhead for each MiB of inputs and outputs, which the host copies or flushes"},
 
     {"sequencer.queue_depth", &t.sequencer.queue_depth, count, 1, 4096, "commands that each engine queue holds"},
     {"sequencer.fetch_bytes", &t.sequencer.fetch_bytes, power_of_two_bytes, 64, 4 * kKiB, "one read of the command stream"},
@@ -38,6 +39,8 @@ std::vector<TargetKey> keys_of(Target& target) {
     {"vector.issue_slots", &t.vector.issue_slots, count, 1, 16, "arithmetic primitives issued each clock"},
     {"vector.startup_cycles", &t.vector.startup_cycles, count, 0, 1e5, "before a command's first primitive"},
     {"vector.divide_cycles", &t.vector.divide_cycles, count, 1, 1024, "issue slots that divide, remainder and square root take"},
+    {"vector.float16_slots", &t.vector.float16_slots, number, 1, 1024, "issue slots of a primitive with an f16 or bf16 operand or result"},
+    {"vector.line_cycles", &t.vector.line_cycles, number, 1, 1024, "core cycles in which a unit's port moves one VTCM line"},
 
     {"vtcm.size", &t.vtcm.size_bytes, bytes, 16 * kKiB, kGiB, "nominal on-chip memory"},
     {"vtcm.usable", &t.vtcm.usable_bytes, bytes, 8 * kKiB, kGiB, "what a program may use: a size, or a percentage of vtcm.size"},

@@ -11,6 +11,7 @@ namespace vnpu {
 struct CoreTarget {
   double clock_hz = 0;           // 1.84 / 1.2 / 1 GHz
   double launch_overhead_s = 0;  // added to latency_us, not simulated. 120 / 150 / 20 us
+  double launch_per_mib_s = 0;   // and for each MiB of the inputs and outputs
 };
 
 struct SequencerTarget {
@@ -46,6 +47,8 @@ struct VectorTarget {
   std::int64_t issue_slots = 0;     // arithmetic primitives issued a clock. 2
   std::int64_t startup_cycles = 0;  // of each vector.run. 24
   std::int64_t divide_cycles = 0;   // issue slots that divide, remainder and sqrt take. 8
+  double float16_slots = 0;         // that a primitive on 16-bit floats takes, for each vector
+  double line_cycles = 0;           // core cycles in which a unit's port moves a VTCM line
 };
 
 struct VtcmTarget {

@@ -1,7 +1,8 @@
 vnpu_add_library(
   vnpu_spec
-  SOURCES support/files.cpp support/quantity.cpp support/text.cpp
-  PUBLIC fmt::fmt)
+  SOURCES support/files.cpp support/interruption.cpp support/progress.cpp support/quantity.cpp
+          support/text.cpp
+  PUBLIC fmt::fmt Threads::Threads)
 configure_file(version.hpp.in ${VNPU_GENERATED_DIR}/spec/version.hpp @ONLY)
 
 add_subdirectory(commands)

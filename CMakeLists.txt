@@ -13,6 +13,7 @@ option(VNPU_FUZZ "Link the libFuzzer targets; the fuzz preset has the flags that
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/embed.cmake)
 
 if(VNPU_BUILD_TESTS)
   enable_testing()

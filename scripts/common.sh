@@ -54,6 +54,29 @@ require_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# cached NAME FUNCTION WHAT: prints the folder NAME of the per-user cache, which checkouts share. If
+# it is missing, FUNCTION fills the folder that it is given, and may use work/ in it for scratch.
+cached() {
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/vnpu/$1
+  if [[ ! -f $folder/complete ]]; then
+    if ((${#no_install[@]} > 0)); then
+      echo "Missing: $3" >&2
+      exit 1
+    fi
+    mkdir -p "$(dirname "$folder")"
+    exec 9>"$folder.lock"
+    flock 9
+  fi
+  if [[ ! -f $folder/complete ]]; then
+    rm -rf "$folder"
+    mkdir -p "$folder/work"
+    "$2" "$folder" >&2
+    rm -rf "$folder/work"
+    touch "$folder/complete"
+  fi
+  echo "$folder"
+}
+
 # configure PRESET: gets what the build needs, and prepares build/PRESET.
 configure() {
   local status=0

@@ -1,0 +1,14 @@
+# vnpu_embed(TARGET NAME FILE): gives TARGET the contents of FILE as `vnpu::embedded::NAME`, a
+# std::string_view that "embedded/NAME.hpp" declares. The assembler reads the file, so a large one
+# costs no time.
+function(vnpu_embed target name file)
+  cmake_path(ABSOLUTE_PATH file)
+  set(stem ${VNPU_GENERATED_DIR}/embedded/${name})
+  foreach(extension hpp cpp)
+    configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embedded.${extension}.in ${stem}.${extension}
+                   @ONLY)
+  endforeach()
+  target_sources(${target} PRIVATE ${stem}.cpp)
+  set_source_files_properties(${stem}.cpp TARGET_DIRECTORY ${target}
+                              PROPERTIES OBJECT_DEPENDS ${file} SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()

@@ -28,6 +28,8 @@ constexpr std::array<const char*, kOptimisationNames.size()> kCountedThings{
     "bytes of weights fetched during earlier layers",
     "transfers put before prefetches",
     "waits left out as implied by others",
+    "kernels split over the cores to suit their neighbours",
+    "bytes of DDR reads saved by multicast",
 };
 
 /// The constants that nodes read, and the inputs and outputs, without any padding.

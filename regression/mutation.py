@@ -24,7 +24,7 @@ from regression.runner import ROOT, Argument, Vnpu
 ENCODINGS = json.loads((ROOT / "docs/commands.json").read_bytes())["commands"]
 
 # Offsets in the file's header (docs/program-format.md).
-CHECKSUM, CHECKED_FROM, PEAK_VTCM, SPILL_BUFFER, COMMAND_SECTION = 12, 16, 72, 96, 176
+CHECKSUM, CHECKED_FROM, PEAK_VTCM, SPILL_BUFFER, COMMAND_SECTION = 12, 16, 88, 112, 192
 
 ADDRESS_FIELDS = {
     "dma.copy": ("source", "destination"),

@@ -14,6 +14,7 @@ void each_key(Fingerprint& hardware, Visit visit) {
   visit("dma_channels", hardware.dma_channels);
   visit("accumulators", hardware.accumulators);
   visit("sparsity", hardware.sparsity);
+  visit("cores", hardware.cores);
 }
 
 template <typename Visit>
@@ -63,6 +64,7 @@ void each_key(LayerInfo& layer, Visit visit) {
   visit("name", layer.name);
   visit("macs", layer.macs);
   visit("mac_type", layer.mac_type);
+  visit("split", layer.split);
   visit("weight_format", layer.weight_format);
   visit("nodes", layer.onnx_nodes);
 }

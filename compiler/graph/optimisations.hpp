@@ -23,13 +23,15 @@ enum class Optimisation : std::uint8_t {
   prefetch,
   dma_priorities,
   fewest_waits,
+  split_search,
+  multicast,
 };
 
 /// As on the command line, in the order of the enumeration.
 inline constexpr auto kOptimisationNames = std::to_array<std::string_view>(
     {"merge-duplicates", "fuse-activations", "fuse-elementwise", "order", "fuse-layers",
      "depth-first", "free-concat", "layouts", "map-groups", "sparse-weights", "backtracking",
-     "tile-search", "prefetch", "dma-priorities", "fewest-waits"});
+     "tile-search", "prefetch", "dma-priorities", "fewest-waits", "split-search", "multicast"});
 
 /// All are on to begin with.
 class Optimisations {

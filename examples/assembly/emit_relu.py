@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 ENCODINGS = json.loads((Path(__file__).resolve().parents[2] / "docs/commands.json").read_bytes())
 
-# Of sm8650: usable VTCM, vector units, DMA channels, accumulators and sparsity.
-HARDWARE = (7936 * 1024, 4, 4, 32768, 1)
+# Of sm8650: usable VTCM, vector units, DMA channels, accumulators, sparsity and cores.
+HARDWARE = (7936 * 1024, 4, 4, 32768, 1, 1)
 SHAPE = (4, 250)
 ELEMENTS = math.prod(SHAPE)
 TENSOR_BYTES = 4 * ELEMENTS
-HEADER_BYTES = 216
+HEADER_BYTES = 224
 
 
 class Register(NamedTuple):
@@ -88,7 +88,7 @@ def program_file(commands: bytes) -> bytes:
         sections += struct.pack("<2Q", len(image) if content else 0, len(content))
         image += content
     checked = (
-        struct.pack("<7Q", len(image), ENCODINGS["command_set_version"], *HARDWARE)
+        struct.pack("<8Q", len(image), ENCODINGS["command_set_version"], *HARDWARE)
         + struct.pack("<5Q2I", 0, TENSOR_BYTES, 0, 0, 0, 1, 1)  # memory; one input, one output
         + sections
         + image[HEADER_BYTES:]

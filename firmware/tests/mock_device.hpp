@@ -33,6 +33,7 @@ struct MockDevice {
     registers[VNPU_ID_VTCM_BYTES] = kVtcmBytes;
     registers[VNPU_ID_VECTOR_UNITS] = 3;
     registers[VNPU_ID_DMA_CHANNELS] = 2;
+    registers[VNPU_ID_CORES] = 1;
     registers[VNPU_ID_ACCUMULATORS] = 1024;
   }
 

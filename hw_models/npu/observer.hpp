@@ -17,8 +17,9 @@ namespace vnpu::hw {
 struct QueueId {
   Engine engine = Engine::sequencer;
   int unit = 0;
+  int core = 0;  // of the device
 
-  /// Its place in the queue and engine register blocks: below VNPU_QUEUE_COUNT.
+  /// Its place in its core's queue and engine register blocks: below VNPU_QUEUE_COUNT.
   [[nodiscard]] int index() const {
     if (engine == Engine::vector) {
       return static_cast<int>(VNPU_QUEUE_VECTOR(unit));
@@ -29,10 +30,14 @@ struct QueueId {
     return engine == Engine::matrix ? VNPU_QUEUE_MATRIX : VNPU_QUEUE_SEQUENCER;
   }
 
-  /// "sequencer", "matrix", "vector 2", "dma 0".
+  /// Among the queues of all cores.
+  [[nodiscard]] int device_index() const { return core * int{VNPU_QUEUE_COUNT} + index(); }
+
+  /// "sequencer", "matrix", "vector 2", "dma 0"; past the first core, "core 1 matrix".
   [[nodiscard]] std::string name() const {
     const bool numbered = engine == Engine::vector || engine == Engine::dma;
-    return name_of(engine) + (numbered ? " " + std::to_string(unit) : "");
+    return (core == 0 ? "" : "core " + std::to_string(core) + " ") + name_of(engine) +
+           (numbered ? " " + std::to_string(unit) : "");
   }
 
   bool operator==(const QueueId&) const = default;
@@ -42,10 +47,11 @@ struct QueueId {
 inline constexpr std::int64_t kNoCommand = -1;
 
 struct IssuedCommand {
-  std::int64_t sequence = kNoCommand;  // order of issue, from 0 at each start or resumption
-  std::int64_t offset = 0;             // in the command stream
-  QueueId queue;                       // the sequencer, for what it executes itself
-  Command command;                     // resolved: as<command::DmaCopy>(command) and so on
+  std::int64_t sequence =
+      kNoCommand;           // order of issue on its core, from 0 at each start or resumption
+  std::int64_t offset = 0;  // in the command stream
+  QueueId queue;            // the sequencer, for what it executes itself
+  Command command;          // resolved: as<command::DmaCopy>(command) and so on
   const VectorProgram* vector_program = nullptr;  // of a vector.run
 };
 
@@ -92,12 +98,13 @@ enum class AccessOutcome : std::uint8_t {
 };
 
 struct RegisterAccess {
-  std::uint64_t offset = 0;
+  std::uint64_t offset = 0;  // in the core's window
   std::int64_t bytes = 0;
   bool is_write = false;
   std::uint32_t value = 0;
   const RegisterInfo* info = nullptr;  // of the word that holds `offset`, if there is one
   AccessOutcome outcome = AccessOutcome::ok;
+  int core = 0;
 };
 
 struct InterruptLines {
@@ -113,7 +120,8 @@ enum class ResetCause : std::uint8_t { pin, software, watchdog, power_off };
 /// Every command is issued, started and completed, in that order, unless its job is stopped. A
 /// wait starts when it reaches the head of its queue and completes when it is met; a signal
 /// completes as it raises its counter. The commands of one queue start in order and complete in
-/// order, but for a wait on a DMA channel, which may complete before earlier transfers.
+/// order, but for a wait on a DMA channel, which may complete before earlier transfers. A job on
+/// several cores is started, loaded and finished once, by the first of them.
 class Observer {
  public:
   virtual ~Observer() = default;

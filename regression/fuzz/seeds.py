@@ -11,7 +11,7 @@ from regression.runner import EXAMPLE, ROOT, Vnpu, executable
 _RANDOM_MODELS = 60
 _RANDOM_PROGRAMS = 24
 # Where the header of a program file has the range of its commands; see docs/program-format.md.
-_COMMANDS_RANGE = struct.Struct("<176xQQ")
+_COMMANDS_RANGE = struct.Struct("<192xQQ")
 _HANDWRITTEN = ROOT / "examples/assembly/product.s"
 
 

@@ -47,7 +47,8 @@ LayerInfo layer_from_json(const NotesJson& layer) {
           .macs = count_at(layer, "macs"),
           .mac_type = value_named(layer.value("mac_type", "i8"), DataType::mask, "data type"),
           .weight_format = value_named(layer.value("weight_format", "plain"), WeightFormat::sparse,
-                                       "weight format")};
+                                       "weight format"),
+          .split = layer.value("split", "")};
 }
 
 void add_span(ProgramNotes& notes, const LayerSpan& span) {
@@ -86,6 +87,9 @@ std::string notes_to_json(const ProgramNotes& notes) {
                               {"macs", layer.macs},
                               {"mac_type", name_of(layer.mac_type)},
                               {"weight_format", name_of(layer.weight_format)}});
+    if (!layer.split.empty()) {
+      root["layers"].back()["split"] = layer.split;
+    }
   }
   for (const LayerSpan& span : notes.spans) {
     root["spans"].push_back({{"offset", span.offset}, {"layer", span.layer}});

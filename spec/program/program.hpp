@@ -9,7 +9,8 @@
 
 namespace vnpu {
 
-/// What a program's correctness depends on. The driver refuses a device that differs in any of it.
+/// What a program's correctness depends on. The driver refuses a device that differs in any of it,
+/// but for one that has cores to spare.
 struct Fingerprint {
   std::int64_t command_set_version = 0;
   std::int64_t vtcm_bytes = 0;  // usable
@@ -17,6 +18,7 @@ struct Fingerprint {
   std::int64_t dma_channels = 0;
   std::int64_t accumulators = 0;
   std::int64_t sparsity = 0;
+  std::int64_t cores = 1;
 
   bool operator==(const Fingerprint&) const = default;
 };
@@ -27,7 +29,8 @@ inline Fingerprint fingerprint_of(const Target& target) {
           .vector_units = target.vector.units,
           .dma_channels = target.dma.channels,
           .accumulators = target.matrix.accumulators,
-          .sparsity = target.matrix.sparsity};
+          .sparsity = target.matrix.sparsity,
+          .cores = target.cores};
 }
 
 /// A job's arguments are device addresses: the constants, the spill/fill buffer, each input, then
@@ -61,6 +64,7 @@ struct LayerInfo {
   std::int64_t macs = 0;                             // without padding
   DataType mac_type = DataType::i8;                  // of the activations
   WeightFormat weight_format = WeightFormat::plain;  // with mac_type, which peak rate applies
+  std::string split;  // over several cores: "space", "channel", "head", or a mix
 
   bool operator==(const LayerInfo&) const = default;
 };

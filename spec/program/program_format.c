@@ -3,7 +3,7 @@
 #include <stdbool.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the structures are the file's bytes");
-_Static_assert(sizeof(struct vnpu_file_header) == 216, "the header has no padding");
+_Static_assert(sizeof(struct vnpu_file_header) == 224, "the header has no padding");
 _Static_assert(sizeof(struct vnpu_file_tensor) == 32, "a table entry has no padding");
 
 static void copy_from_image(void* destination, const void* image, uint64_t offset, size_t bytes) {
@@ -107,6 +107,9 @@ static bool check_sizes(struct vnpu_file_verdict* verdict, const struct vnpu_fil
   for (int i = 0; i < VNPU_FEATURE_COUNT; ++i) {
     at_most(verdict, "a value of the fingerprint", header->fingerprint[i], UINT32_MAX);
   }
+  at_least(verdict, "the number of cores", header->fingerprint[VNPU_FEATURE_CORES], 1);
+  at_most(verdict, "the number of cores", header->fingerprint[VNPU_FEATURE_CORES],
+          VNPU_FILE_MAX_CORES);
   const uint64_t stored_constants = header->sections[VNPU_SECTION_CONSTANTS].bytes;
   if (stored_constants != 0) {
     exactly(verdict, "the size of the constants", stored_constants, header->constant_bytes);

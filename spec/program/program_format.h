@@ -17,6 +17,7 @@ extern "C" {
 /// place, and an IOMMU can give each of the two its own pages.
 #define VNPU_FILE_PAGE_BYTES 4096u
 #define VNPU_FILE_MAX_TENSORS 4094u  // inputs and outputs: each is an argument of the job
+#define VNPU_FILE_MAX_CORES 16u
 #define VNPU_FILE_MAX_RANK 32u
 #define VNPU_FILE_MAX_BUFFER_BYTES (UINT64_C(1) << 44)
 
@@ -33,6 +34,7 @@ enum vnpu_feature {
   VNPU_FEATURE_DMA_CHANNELS,
   VNPU_FEATURE_ACCUMULATORS,
   VNPU_FEATURE_SPARSITY,
+  VNPU_FEATURE_CORES,  // the device may have more
   VNPU_FEATURE_COUNT
 };
 

@@ -11,6 +11,7 @@ namespace {
 static_assert(kConstantsArgument == VNPU_ARGUMENT_CONSTANTS);
 static_assert(kSpillArgument == VNPU_ARGUMENT_SPILL);
 static_assert(kFirstTensorArgument == VNPU_ARGUMENT_FIRST_TENSOR);
+static_assert(kMostCores == VNPU_FILE_MAX_CORES);
 static_assert(kBufferAlignment == VNPU_FILE_PAGE_BYTES);
 
 struct TensorTable {
@@ -40,6 +41,7 @@ vnpu_file_header header_of(const Program& program) {
   header.fingerprint[VNPU_FEATURE_DMA_CHANNELS] = program.fingerprint.dma_channels;
   header.fingerprint[VNPU_FEATURE_ACCUMULATORS] = program.fingerprint.accumulators;
   header.fingerprint[VNPU_FEATURE_SPARSITY] = program.fingerprint.sparsity;
+  header.fingerprint[VNPU_FEATURE_CORES] = program.fingerprint.cores;
   header.constant_bytes = program.constant_bytes;
   header.peak_vtcm_bytes = program.memory.peak_vtcm_bytes;
   header.spill_bytes = program.memory.spill_bytes;

@@ -19,6 +19,9 @@
 #define VNPU_QUEUE_VECTOR(unit) (2u + (unit))
 #define VNPU_QUEUE_DMA(channel) (VNPU_QUEUE_COUNT - VNPU_DMA_COUNT + (channel))
 
+/* Add it to the offset of a register, to reach that of another core. */
+#define VNPU_CORE_WINDOW(core) ((core)*VNPU_REGISTER_WINDOW_BYTES)
+
 #define VNPU_RING_ALIGNMENT 64u
 #define VNPU_VTCM_BASE_ALIGNMENT 2048u
 #define VNPU_MAX_ARGUMENTS 4096u
@@ -39,7 +42,8 @@ struct vnpu_job {
   uint32_t vtcm_base;      /* aligned to VNPU_VTCM_BASE_ALIGNMENT */
   uint32_t vtcm_bytes;     /* an access beyond them is an error */
   uint32_t flags;          /* VNPU_JOB_FLAG_* */
-  uint32_t reserved;
+  uint16_t extra_cores;    /* so many of the next cores run it too; it then has no context */
+  uint16_t reserved;
 };
 VNPU_ASSERT_SIZE(vnpu_job, 64);
 

@@ -10,6 +10,7 @@ std::vector<TargetKey> keys_of(Target& target) {
   Target& t = target;
   // clang-format off
   return {
+    {"cores", &t.cores, count, 1, 16, "each with its own sequencer, matrix and vector units, VTCM and DMA"},
     {"core.clock", &t.core.clock_hz, hertz, 1e6, 20e9, "clock of the sequencer, DMA and VTCM; reports count its cycles"},
     {"core.launch_overhead", &t.core.launch_overhead_s, seconds, 0, 1, "host time to launch a job; added to latency, not simulated"},
     {"core.launch_per_mib", &t.core.launch_per_mib_s, seconds, 0, 1, "more launch overhead for each MiB of inputs and outputs, which the host copies or flushes"},
@@ -54,6 +55,10 @@ std::vector<TargetKey> keys_of(Target& target) {
     {"dma.bytes_per_cycle", &t.dma.bytes_per_cycle, bytes, 1, 4 * kKiB, "peak rate of one channel"},
     {"dma.burst_bytes", &t.dma.burst_bytes, power_of_two_bytes, 64, 64 * kKiB, "longest bus transaction"},
     {"dma.outstanding", &t.dma.outstanding, count, 1, 1024, "transactions that one channel keeps in flight"},
+
+    {"link.bytes_per_cycle", &t.link.bytes_per_cycle, bytes, 1, 4 * kKiB, "what a core takes in of a write from another core to it alone"},
+    {"link.multicast_bytes_per_cycle", &t.link.multicast_bytes_per_cycle, bytes, 1, 4 * kKiB, "and of a write to several cores"},
+    {"link.latency_cycles", &t.link.latency_cycles, count, 0, 1e5, "from one core to another, for data and for counters"},
 
     {"interconnect.clock", &t.interconnect.clock_hz, hertz, 1e6, 20e9, "clock of the interconnect"},
     {"interconnect.width_bytes", &t.interconnect.width_bytes, bytes, 1, 4 * kKiB, "moved each clock, in each direction"},

@@ -69,6 +69,13 @@ struct DmaTarget {
   std::int64_t outstanding = 0;      // transactions of one channel in flight. 16
 };
 
+/// Joins the cores. Each has one port that takes in what the others send, a burst at a time.
+struct LinkTarget {
+  std::int64_t bytes_per_cycle = 0;            // of a write to one core. 128
+  std::int64_t multicast_bytes_per_cycle = 0;  // of a write to several. 64
+  std::int64_t latency_cycles = 0;             // each way, of data and of counters. 24
+};
+
 struct InterconnectTarget {
   double clock_hz = 0;              // 1 GHz
   std::int64_t width_bytes = 0;     // a clock, in each direction. 128 / 64 / 64
@@ -126,12 +133,14 @@ struct CpuTarget {
 struct Target {
   std::string name;
   std::string description;
+  std::int64_t cores = 1;  // each has its own sequencer, matrix and vector units, VTCM and DMA
   CoreTarget core;
   SequencerTarget sequencer;
   MatrixTarget matrix;
   VectorTarget vector;
   VtcmTarget vtcm;
   DmaTarget dma;
+  LinkTarget link;
   InterconnectTarget interconnect;
   DdrTarget ddr;
   CpuTarget cpu;

@@ -160,7 +160,7 @@ std::string to_toml(const ResolvedTarget& resolved) {
   std::string section;
   for (const TargetSetting& setting : resolved.settings) {
     const std::vector<std::string> path = split(setting.key, '.');
-    if (path.front() != section) {
+    if (path.size() > 1 && path.front() != section) {
       section = path.front();
       text += fmt::format("\n[{}]\n", section);
     }

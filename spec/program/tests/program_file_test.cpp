@@ -107,7 +107,7 @@ TEST_CASE("a damaged file is refused with the cause") {
   const File good = serialise(example());
   CHECK_THAT(refusal({}), ContainsSubstring("m.vnpu is not a vnpu program"));
   CHECK_THAT(refusal(File(500, 'a')), ContainsSubstring("not a vnpu program"));
-  for (const int length : {8, 12, 16, 20, 215, 216, 4096, 8194}) {
+  for (const int length : {8, 12, 16, 20, 223, 224, 4096, 8194}) {
     CHECK_THAT(refusal(File(good.begin(), good.begin() + length)),
                ContainsSubstring("truncated: it has " + std::to_string(length) + " bytes"));
   }

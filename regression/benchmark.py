@@ -35,14 +35,14 @@ class _Sample:
     memory_mib: float
 
 
-def _photograph(model: Path) -> Path:
+def _input_files(model: Path) -> dict[str, Path]:
     network = catalogue.NETWORKS[model.name.partition(".")[0]]
-    return catalogue.photograph_path(catalogue.TEST_PHOTOGRAPHS[0], network.image_size)
+    return next(iter(catalogue.samples(network).values()))
 
 
 def _onnxruntime_s(model: Path) -> float:
     oracle = Oracle(model, exact=False)  # its default, and its fastest
-    feeds = {catalogue.INPUT_NAME: np.load(_photograph(model))}
+    feeds = {name: np.load(path) for name, path in _input_files(model).items()}
     oracle.run(feeds)  # the first inference also allocates
     times = []
     for _ in range(_INFERENCES):
@@ -56,7 +56,8 @@ def _sample(model: Path, *options: str) -> _Sample:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"
         command = [str(executable()), "run", str(model), "--json", str(report)]
-        command += ["--input", f"{catalogue.INPUT_NAME}={_photograph(model)}", *options]
+        command += [f"--input={name}={path}" for name, path in _input_files(model).items()]
+        command += options
         silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
         start = time.perf_counter()
         child = os.posix_spawn(command[0], command, os.environ, file_actions=silence)

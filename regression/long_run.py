@@ -23,7 +23,12 @@ def parse_models(
     except (ValueError, FileNotFoundError) as error:
         parser.error(str(error))
     precisions = [arguments.precision] if arguments.precision else catalogue.PRECISIONS
-    return arguments, [(network, precision) for network in networks for precision in precisions]
+    return arguments, [
+        (network, precision)
+        for network in networks
+        for precision in precisions
+        if precision in network.precisions
+    ]
 
 
 def print_row(*cells: str) -> None:

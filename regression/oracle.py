@@ -1,8 +1,9 @@
 """onnxruntime as the independent oracle, and its quantiser as the source of QDQ models."""
 
+import contextlib
 import logging
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ class Oracle:
     """
 
     def __init__(
-        self, model: onnx.ModelProto | Path, *, fused: bool = True, exact: bool = True
+        self, model: onnx.ModelProto | Path | bytes, *, fused: bool = True, exact: bool = True
     ) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -36,7 +37,7 @@ class Oracle:
             options.add_session_config_entry("session.x64quantprecision", "1")
         if not fused:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        source = str(model) if isinstance(model, Path) else model.SerializeToString()
+        source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
         self._session = onnxruntime.InferenceSession(
             source, options, providers=["CPUExecutionProvider"]
         )
@@ -51,6 +52,16 @@ class _Calibration:
 
     def get_next(self) -> Feeds | None:
         return next(self._samples, None)
+
+
+@contextlib.contextmanager
+def _without_advice() -> Iterator[None]:
+    """The quantiser advises its optional pre-processing on the root logger at every call."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def quantise(
@@ -68,9 +79,7 @@ def quantise(
     with tempfile.TemporaryDirectory() as folder:
         source, destination = Path(folder) / "float.onnx", Path(folder) / "int8.onnx"
         onnx.save(model, source)
-        # The quantiser advises its optional pre-processing on the root logger at every call.
-        logging.disable(logging.WARNING)
-        try:
+        with _without_advice():
             quantization.quantize_static(
                 source,
                 destination,
@@ -81,8 +90,16 @@ def quantise(
                 weight_type=types[signed_weights],
                 op_types_to_quantize=operators,
             )
-        finally:
-            logging.disable(logging.NOTSET)
+        return onnx.load(destination)
+
+
+def quantise_dynamically(model: onnx.ModelProto) -> onnx.ModelProto:
+    """With 8-bit weights, and activations that are quantised as the model runs."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, destination = Path(folder) / "float.onnx", Path(folder) / "int8.onnx"
+        onnx.save(model, source)
+        with _without_advice():
+            quantization.quantize_dynamic(source, destination, per_channel=True)
         return onnx.load(destination)
 
 

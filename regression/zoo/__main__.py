@@ -1,61 +1,91 @@
-"""Makes the zoo's float and int8 models and its photographs, and prints their folder."""
+"""Makes the zoo's float and int8 models and their sample inputs, and prints their folder."""
 
 import argparse
+import functools
 import itertools
 import sys
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import onnx
+from huggingface_hub import hf_hub_download
 
 from regression.files import staged
-from regression.oracle import Array, Oracle, quantise, relative_l2
-from regression.zoo import catalogue, photographs
+from regression.oracle import Feeds, Oracle, quantise, quantise_dynamically, relative_l2
+from regression.zoo import catalogue, encoders, photographs
 from regression.zoo.export import export
 
-# Three times the int8 tolerance: the answer to another photograph can never pass for the right one.
+# Three times the int8 tolerance: the answer to another sample can never pass for the right one.
 _LEAST_INPUT_DEPENDENCE = 0.15
+_PUBLISHED_FILES = {"float": "onnx/model.onnx", "int8": "onnx/model_quantized.onnx"}
 
 
-def _input_dependence(model: onnx.ModelProto, images: list[Array]) -> float:
-    """The smallest relative L2 distance between the outputs for two different images."""
+def _input_dependence(model: bytes, samples: list[Feeds]) -> float:
+    """The smallest relative L2 distance between the first outputs for two different samples."""
     oracle = Oracle(model)
-    outputs = [oracle.run({catalogue.INPUT_NAME: image})[0] for image in images]
+    outputs = [oracle.run(feeds)[0] for feeds in samples]
     return min(relative_l2(one, other) for one, other in itertools.permutations(outputs, 2))
 
 
-def _oracle_gap(model: onnx.ModelProto, image: Array) -> float:
+def _oracle_gap(model: bytes, feeds: Feeds) -> float:
     """Between fused and unfused runs. The zoo check allows twice this, so it must stay small."""
-    feeds = {catalogue.INPUT_NAME: image}
     return relative_l2(Oracle(model, fused=False).run(feeds)[0], Oracle(model).run(feeds)[0])
 
 
-def _make_photographs(size: int) -> list[Array]:
-    images = {name: photographs.centre_crop(name, size) for name in photographs.PHOTOGRAPHS}
-    for name, image in images.items():
+@functools.cache
+def _make_photographs(size: int) -> None:
+    for name in photographs.PHOTOGRAPHS:
         with staged(catalogue.photograph_path(name, size)) as path:
-            np.save(path, image)
+            np.save(path, photographs.centre_crop(name, size))
     with staged(catalogue.folder() / "CREDITS.txt") as path:
         path.write_text(photographs.credits_text(), encoding="utf-8")
-    return [images[name] for name in catalogue.TEST_PHOTOGRAPHS]
 
 
-def _make_network(network: catalogue.Network, images: list[Array]) -> None:
-    crops = photographs.calibration_crops(network.image_size)
-    if not network.by_default:
-        crops = crops[::2]  # these are large, and calibration is most of the time
-    float_model = export(network, crops)
-    calibration = ({catalogue.INPUT_NAME: crop} for crop in crops)
-    int8_model = quantise(float_model, calibration, operators=network.quantised_operators)
-    for precision, model in (("float", float_model), ("int8", int8_model)):
+def _make_samples(network: catalogue.Network) -> None:
+    if network.reads_images:
+        _make_photographs(network.image_size)
+        return
+    for name, files in catalogue.samples(network).items():
+        made = encoders.sentence(network, name) if network.reads_text else encoders.spectrogram(name)
+        for input_name, destination in files.items():
+            with staged(destination) as path:
+                np.save(path, made[input_name])
+
+
+def _models(network: catalogue.Network, samples: list[Feeds]) -> Iterator[bytes]:
+    """The contents of its file at each precision, float first."""
+    if network.source == "published":
+        for precision in network.precisions:
+            yield Path(hf_hub_download(network.identifier, _PUBLISHED_FILES[precision])).read_bytes()
+        return
+    calibration = samples
+    if network.reads_images:
+        crops = photographs.calibration_crops(network.image_size)
+        if not network.by_default:
+            crops = crops[::2]  # these are large, and calibration is most of the time
+        calibration = [{catalogue.INPUT_NAME: crop} for crop in crops]
+    model: onnx.ModelProto = export(network, calibration)
+    yield model.SerializeToString()
+    if network.reads_text:
+        yield quantise_dynamically(model).SerializeToString()
+    else:
+        int8_model = quantise(model, calibration, operators=network.quantised_operators)
+        yield int8_model.SerializeToString()
+
+
+def _make_network(network: catalogue.Network) -> None:
+    samples = list(catalogue.load_samples(network).values())
+    for precision, model in zip(network.precisions, _models(network, samples), strict=False):
         destination = catalogue.model_path(network.name, precision)
-        dependence = _input_dependence(model, images)
-        summary = f"{destination.name}: photographs change the output by {dependence:.0%} or more"
+        dependence = _input_dependence(model, samples)
+        summary = f"{destination.name}: samples change the output by {dependence:.0%} or more"
         if dependence < _LEAST_INPUT_DEPENDENCE:
             sys.exit(f"{summary}; under {_LEAST_INPUT_DEPENDENCE:.0%} a comparison proves nothing")
-        if precision == "int8" and (gap := _oracle_gap(model, images[0])) > dependence / 4:
+        if precision == "int8" and (gap := _oracle_gap(model, samples[0])) > dependence / 4:
             sys.exit(f"{summary}, but onnxruntime's own two answers differ by {gap:.0%}")
         with staged(destination) as path:
-            onnx.save(model, path)
+            path.write_bytes(model)
         print(summary, file=sys.stderr)
 
 
@@ -68,12 +98,11 @@ def main() -> None:
         networks = catalogue.select(arguments.networks)
     except ValueError as error:
         parser.error(str(error))
-    sizes = {network.image_size for network in networks}
-    images = {size: _make_photographs(size) for size in sizes}
     for network in networks:
-        paths = [catalogue.model_path(network.name, each) for each in catalogue.PRECISIONS]
+        _make_samples(network)
+        paths = [catalogue.model_path(network.name, each) for each in network.precisions]
         if arguments.force or not all(path.is_file() for path in paths):
-            _make_network(network, images[network.image_size])
+            _make_network(network)
     print(catalogue.folder())
 
 

@@ -1,48 +1,61 @@
 """From PyTorch to float ONNX."""
 
-import io
+import logging
+import tempfile
 import warnings
+from pathlib import Path
 
 import onnx
 import timm
 import torch
 import torchvision
 
-from regression.oracle import Array
+from regression.oracle import Feeds
 from regression.zoo.catalogue import INPUT_NAME, Network
+from regression.zoo.detector import Detector
+from regression.zoo.encoders import pretrained_encoder
 from regression.zoo.seeding import seeded
 from regression.zoo.unet import UNet
 from regression.zoo.vit import pretrained_vit
 
 _OPSET = 17
+_DYNAMO_OPSET = 23  # the first with Attention, RotaryEmbedding and RMSNormalization
 _CONSTRUCTOR_OPTIONS = {"inception_v3": {"aux_logits": False, "init_weights": False}}
 
 
-def _module(network: Network, calibration: list[Array]) -> torch.nn.Module:
+def _module(network: Network, calibration: list[Feeds]) -> torch.nn.Module:
     torch.manual_seed(0)
+    if not network.reads_images:
+        return pretrained_encoder(network)
     if network.source == "timm":
         return timm.create_model(network.identifier, pretrained=True)
     if network.source == "vit":
         return pretrained_vit(network.identifier)
-    if network.source == "unet":
-        return seeded(UNet(), calibration)
+    images = [feeds[INPUT_NAME] for feeds in calibration]
+    if network.source in ("unet", "detector"):
+        return seeded(UNet() if network.source == "unet" else Detector(), images)
     options = _CONSTRUCTOR_OPTIONS.get(network.identifier, {})
-    return seeded(torchvision.models.get_model(network.identifier, **options), calibration)
+    return seeded(torchvision.models.get_model(network.identifier, **options), images)
 
 
-def export(network: Network, calibration: list[Array]) -> onnx.ModelProto:
-    module = _module(network, calibration)
-    stream = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)
-        warnings.simplefilter("ignore", torch.jit.TracerWarning)
+def to_onnx(module: torch.nn.Module, feeds: Feeds, *, dynamo: bool) -> onnx.ModelProto:
+    """`feeds` are the module's arguments, in order."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:
+        warnings.simplefilter("ignore")
+        path = Path(folder) / "model.onnx"
         torch.onnx.export(
             module.eval(),
-            (torch.from_numpy(calibration[0]),),
-            stream,
-            input_names=[INPUT_NAME],
+            tuple(torch.from_numpy(values) for values in feeds.values()),
+            path,
+            input_names=list(feeds),
             output_names=["logits"],
-            opset_version=_OPSET,
-            dynamo=False,
+            opset_version=_DYNAMO_OPSET if dynamo else _OPSET,
+            dynamo=dynamo,
+            verbose=False,
         )
-    return onnx.load_from_string(stream.getvalue())
+        return onnx.load(path)
+
+
+def export(network: Network, calibration: list[Feeds]) -> onnx.ModelProto:
+    return to_onnx(_module(network, calibration), calibration[0], dynamo=network.dynamo)

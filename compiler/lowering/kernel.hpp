@@ -53,13 +53,13 @@ struct Dimension {
   std::int64_t span = 1;
 };
 
-/// Rows of a table in device memory, chosen at run time. The access's dimension `dimension` has
-/// stride 0; each of its positions is moved by `stride_bytes` times the i32 at the same position of
-/// the kernel's input `indices`, clamped below `rows`. That input has one dimension, and only the
-/// sequencer reads it. An access with a choice is always staged.
+/// Rows of a table in device memory, chosen at run time. The kernel's input `indices`, of i32, has
+/// the access's first `dimensions` dimensions, and only the sequencer reads it. Each position of
+/// those is moved by `stride_bytes` times its index, clamped below `rows`. An access with a choice
+/// is always staged.
 struct RowChoice {
   int indices = -1;  // -1 if nothing is chosen
-  int dimension = 0;
+  int dimensions = 0;
   std::int64_t rows = 1;
   std::int64_t stride_bytes = 0;
 

@@ -16,6 +16,7 @@ constexpr std::array<const char*, kOptimisationNames.size()> kCountedThings{
     "operators and constants merged",
     "biases and activations fused into products",
     "elementwise operators fused",
+    "attentions whose scores stay in VTCM",
     "bytes off the peak working set",
     "layers overlapped band by band",
     "layers run band by band to save spills",
@@ -57,6 +58,12 @@ std::int64_t reduction_length(const Graph& graph, const Node& node) {
   if (std::holds_alternative<Convolution>(node.operation)) {
     const Shape& weights = graph.tensors[node.inputs[1]].shape;
     return element_count(weights) / weights[0];
+  }
+  if (const auto* attention = std::get_if<Attention>(&node.operation)) {
+    // Both products. Those of a cache depend on the job's length, and are not counted.
+    const Shape& keys = graph.tensors[node.inputs[1]].shape;
+    const std::int64_t outputs = graph.tensors[node.output].shape.back();
+    return attention->is_cached ? 0 : keys.end()[-2] * (keys.back() + outputs) / outputs;
   }
   return std::holds_alternative<MatrixProduct>(node.operation)
              ? graph.tensors[node.inputs[0]].shape.back()
@@ -101,6 +108,9 @@ void write_notes(const Graph& graph, const Target& target, const CompileOptions&
   notes.unavoidable_bytes = unavoidable_bytes(graph);
   count_macs(graph, notes.layers);
   notes.narrowings = graph.narrowings;
+  for (const auto& [kind, node, detail] : graph.patterns) {
+    notes.patterns.push_back({kind, node, detail});
+  }
   list_relaxed_tensors(plan, notes.narrowings);
 
   const Schedule& schedule = plan.schedule;

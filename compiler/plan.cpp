@@ -44,7 +44,8 @@ void carry_out(Plan& plan, const Target& target, const CompileOptions& options,
              .outputs = describe_tensors(plan.graph, plan.graph.outputs),
              .memory = {.peak_vtcm_bytes = plan.schedule.peak_vtcm_bytes,
                         .spill_fill_buffer_size = plan.schedule.spill_fill_buffer_size},
-             .notes = {.layers = plan.lowered.layers, .spans = std::move(commands.spans)}};
+             .notes = {.layers = plan.lowered.layers, .spans = std::move(commands.spans)},
+             .cache = plan.lowered.cache};
   if (plan.schedule.spill_fill_buffer_size > 0) {
     const ArgumentTraffic spilled = argument_traffic(program)[kSpillArgument];
     program.memory.spill_bytes = spilled.write_bytes;

@@ -88,6 +88,8 @@ class Assembler {
         {".output", &Assembler::read_output},
         {".memory", &Assembler::read_memory},
         {".notes", &Assembler::read_notes},
+        {".cache", &Assembler::read_cache},
+        {".pattern", &Assembler::read_pattern},
         {".spill", &Assembler::read_spill},
         {".optimisation", &Assembler::read_optimisation},
         {".layer", &Assembler::read_layer},
@@ -236,6 +238,10 @@ class Assembler {
   void read_input(const Statement& line) { read_record(line, program_.inputs.emplace_back()); }
   void read_output(const Statement& line) { read_record(line, program_.outputs.emplace_back()); }
   void read_notes(const Statement& line) { read_record(line, program_.notes); }
+  void read_cache(const Statement& line) { read_record(line, program_.cache); }
+  void read_pattern(const Statement& line) {
+    read_record(line, program_.notes.patterns.emplace_back());
+  }
   void read_spill(const Statement& line) {
     read_record(line, program_.notes.spills.emplace_back());
   }

@@ -33,6 +33,19 @@ void each_key(MemoryInfo& memory, Visit visit) {
 }
 
 template <typename Visit>
+void each_key(CacheInfo& cache, Visit visit) {
+  visit("tensors", cache.tensors);
+  visit("most_length", cache.most_length);
+}
+
+template <typename Visit>
+void each_key(PatternInfo& pattern, Visit visit) {
+  visit("kind", pattern.kind);
+  visit("node", pattern.node);
+  visit("detail", pattern.detail);
+}
+
+template <typename Visit>
 void each_key(ProgramNotes& notes, Visit visit) {
   visit("model_hash", notes.model_hash);
   visit("target", notes.target_name);

@@ -51,12 +51,18 @@ std::string header_text(const Program& program) {
     text += directive_line(".output", output);
   }
   text += directive_line(".memory", program.memory);
+  if (program.cache.tensors > 0) {
+    text += directive_line(".cache", program.cache);
+  }
   text += directive_line(".notes", program.notes);
   for (const SpillInfo& spill : program.notes.spills) {
     text += directive_line(".spill", spill);
   }
   for (const OptimisationInfo& optimisation : program.notes.optimisations) {
     text += directive_line(".optimisation", optimisation);
+  }
+  for (const PatternInfo& pattern : program.notes.patterns) {
+    text += directive_line(".pattern", pattern);
   }
   for (const LayerInfo& layer : program.notes.layers) {
     text += directive_line(".layer", layer);

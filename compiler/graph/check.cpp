@@ -130,6 +130,33 @@ class NodeChecker {
     require(broadcast_shapes(table, input(1).shape) == output_.shape, "the shape of the indices");
   }
 
+  void operator()(const Attention& attention) const {
+    require(node_.inputs.size() >= 3, "queries, keys and values");
+    check_ranks(node_.inputs.size(), 5);
+    const Shape& q = input(0).shape;
+    const std::int64_t keys = input(1).shape[3];
+    const std::int64_t channels = output_.shape[4];
+    require(input(1).shape == Shape{q[0], q[1], 1, keys, q[4]} &&
+                input(2).shape == Shape{q[0], q[1], 1, keys, channels} &&
+                output_.shape == Shape{q[0], q[1], q[2], q[3], channels},
+            "heads, keys and channels that agree");
+    const Shape scores{q[0], q[1], q[2], q[3], keys};
+    std::vector<DataType> types{DataType::f32};
+    for (std::size_t index = 3; index < node_.inputs.size(); ++index) {
+      types.push_back(input(index).type);
+      require(broadcast_shapes(input(index).shape, scores) == scores,
+              "inputs that broadcast to the scores");
+    }
+    require(checked_type(attention.score, types) == DataType::f32, "scores of f32");
+  }
+
+  void operator()(const Append& /*append*/) const {
+    check_ranks(1, 5);
+    Shape shape = input(0).shape;
+    shape[3] = std::max(shape[3], output_.shape[3]);
+    require(shape == output_.shape, "a cache with room for the rows");
+  }
+
  private:
   void require(bool holds, const char* rule) const { ensure(holds, node_.name, rule); }
 

@@ -29,6 +29,7 @@ struct Tensor {
   std::shared_ptr<const Bytes> data;  // dense, row-major; null for a constant that is absent
   bool is_external = false;  // made from external data, so its values must decide no structure
   bool is_4_bit = false;     // a u8 or i8 that the model declares as a 4-bit integer
+  bool stays_wide = false;   // --precision leaves it f32
 };
 
 /// The zero points of a product, and how its sums become outputs; see matrix.multiply. Vectors
@@ -163,8 +164,27 @@ struct Gather {
   bool operator==(const Gather&) const = default;
 };
 
+/// softmax(score(q k^T)) v, for q [batch, heads, group, queries, channels] and k and v [batch,
+/// heads, 1, keys, their channels]. `score` gives f32 from the product, as f32, and from the inputs
+/// after v, which have rank 5 and broadcast to the scores.
+struct Attention {
+  Expression score;
+  bool zero_if_all_hidden = false;  // rather than NaN, for a query whose scores are all -infinity
+  /// k and v are results of Append, and query i sees the keys up to the job's length + i.
+  bool is_cached = false;
+  std::int64_t window = 0;  // unless 0, a query of a cache sees only this many of the latest keys
+  bool operator==(const Attention&) const = default;
+};
+
+/// Writes x [..., rows, channels] into a cache [..., capacity, channels] of any float type, from
+/// the row that is the job's length. The cache is an output of the graph, and keeps its other rows.
+/// The reference interpreter takes the length to be 0.
+struct Append {
+  bool operator==(const Append&) const = default;
+};
+
 using Operation = std::variant<Convolution, MatrixProduct, Map, Pool, Reduce, Softmax, Reshape,
-                               Transpose, Slice, Concat, Gather>;
+                               Transpose, Slice, Concat, Gather, Attention, Append>;
 
 struct Node {
   std::string name;                     // unique
@@ -172,6 +192,13 @@ struct Node {
   Operation operation;
   std::vector<TensorId> inputs;
   TensorId output = 0;
+};
+
+/// A structure that a detector found; it becomes a PatternInfo of the program's notes.
+struct Pattern {
+  std::string kind;
+  std::string node;
+  std::string detail;
 };
 
 struct Graph {
@@ -185,6 +212,7 @@ struct Graph {
   std::vector<std::string> bound_inputs;  // fixed at compile time, and so not in `inputs`
   std::string model_hash;
   OptimisationCounts applied;
+  std::vector<Pattern> patterns;
 };
 
 enum class Precision : std::uint8_t { fp16, bf16, fp32 };

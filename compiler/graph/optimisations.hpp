@@ -11,6 +11,7 @@ enum class Optimisation : std::uint8_t {
   merge_duplicates,
   fuse_activations,
   fuse_elementwise,
+  flash_attention,
   order,
   fuse_layers,
   depth_first,
@@ -29,9 +30,10 @@ enum class Optimisation : std::uint8_t {
 
 /// As on the command line, in the order of the enumeration.
 inline constexpr auto kOptimisationNames = std::to_array<std::string_view>(
-    {"merge-duplicates", "fuse-activations", "fuse-elementwise", "order", "fuse-layers",
-     "depth-first", "free-concat", "layouts", "map-groups", "sparse-weights", "backtracking",
-     "tile-search", "prefetch", "dma-priorities", "fewest-waits", "split-search", "multicast"});
+    {"merge-duplicates", "fuse-activations", "fuse-elementwise", "flash-attention", "order",
+     "fuse-layers", "depth-first", "free-concat", "layouts", "map-groups", "sparse-weights",
+     "backtracking", "tile-search", "prefetch", "dma-priorities", "fewest-waits", "split-search",
+     "multicast"});
 
 /// All are on to begin with.
 class Optimisations {

@@ -21,9 +21,9 @@ static_assert(kFunctionNames.size() == static_cast<std::size_t>(Function::power)
 
 constexpr std::array kReducerNames = {"sum", "mean", "product", "minimum", "maximum"};
 
-constexpr std::array kKindNames = {"convolution", "matrix_product", "map",     "pool",
-                                   "reduce",      "softmax",        "reshape", "transpose",
-                                   "slice",       "concat",         "gather"};
+constexpr std::array kKindNames = {"convolution", "matrix_product", "map",       "pool",  "reduce",
+                                   "softmax",     "reshape",        "transpose", "slice", "concat",
+                                   "gather",      "attention",      "append"};
 static_assert(kKindNames.size() == std::variant_size_v<Operation>);
 
 std::string list_text(const std::vector<std::int64_t>& values) {
@@ -87,6 +87,13 @@ std::string details(const Softmax& softmax) {
          fmt::format("    axis: {}{}\n", softmax.axis, softmax.logarithm ? ", logarithm" : "") +
          expression_line("after", softmax.after);
 }
+
+std::string details(const Attention& attention) {
+  return expression_line("score", attention.score) +
+         (attention.is_cached ? fmt::format("    cached, window {}\n", attention.window) : "");
+}
+
+std::string details(const Append& /*append*/) { return ""; }
 
 std::string details(const Slice& slice) {
   return fmt::format("    start {}, step {}, fill {}\n", list_text(slice.start),

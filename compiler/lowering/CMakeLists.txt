@@ -1,6 +1,7 @@
 vnpu_add_library(
   vnpu_lowering
-  SOURCES check.cpp
+  SOURCES attention.cpp
+          check.cpp
           context.cpp
           contraction.cpp
           elementwise.cpp

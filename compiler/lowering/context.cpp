@@ -56,6 +56,7 @@ LoweringContext::LoweringContext(const Graph& graph, const Target& target,
   for (const TensorId id : graph.outputs) {
     output_buffers_.push_back(add_argument(id, BufferKind::output));
   }
+  lowered_.length_argument = argument;
 }
 
 BufferId LoweringContext::add_buffer(Buffer buffer) {

@@ -27,6 +27,10 @@ class LoweringContext {
 
   [[nodiscard]] bool may(Optimisation which) const { return options_.optimisations.has(which); }
   void count(Optimisation which) { ++lowered_.applied[which]; }
+  /// Notes one more output that is a cache, and the greatest length that it has room for.
+  void count_cache(std::int64_t most_length) {
+    lowered_.cache = {lowered_.cache.tensors + 1, most_length};
+  }
 
   View view_of(TensorId id);
   /// The tensor, laid out in `order` if it is a constant and as it is otherwise.

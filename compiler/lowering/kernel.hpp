@@ -72,6 +72,7 @@ struct Access {
   DataType type = DataType::u8;
   std::vector<Dimension> dimensions;
   RowChoice choice{};
+  std::int64_t bytes_per_length = 0;  // it moves by this times the job's length; only if staged
 };
 
 /// One matrix.multiply for each point of the batch axes. The axes are the batch axes, then those of
@@ -110,12 +111,20 @@ struct VectorWork {
   std::vector<VectorOp> ops;
 };
 
+/// Attention, one block of keys at a time, with a running maximum and sum for each query. The axes
+/// are those of AttentionAxis, and each access has five dimensions, as the graph's tensor has.
+struct AttentionWork {
+  VectorWork softmax;  // of a block; see attention.hpp
+  bool is_cached = false;
+  std::int64_t window = 0;
+};
+
 struct Kernel {
   int layer = 0;
   std::vector<Axis> axes;  // outermost first; the reduced ones last
   std::vector<Access> inputs;
   Access output;
-  std::variant<MatrixWork, VectorWork> work;
+  std::variant<MatrixWork, VectorWork, AttentionWork> work;
 
   /// Accesses are numbered with the inputs first and the output last.
   [[nodiscard]] int output_access() const { return static_cast<int>(inputs.size()); }
@@ -132,6 +141,8 @@ struct LoweredGraph {
   std::int64_t constant_bytes = 0;
   std::vector<std::uint8_t> constants;  // empty if the model's weights are absent
   OptimisationCounts applied;
+  CacheInfo cache;
+  int length_argument = 0;  // of the job, if there is a cache
 };
 
 /// Whether some point of the nest indexes the dimension outside its extent.

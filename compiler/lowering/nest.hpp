@@ -20,6 +20,7 @@ class Nest {
   /// Lets the tiler cut this output axis independently of the others.
   void make_column(std::int64_t output_axis);
   int add_reduced_axis(std::int64_t extent);
+  void move_output_with_length(std::int64_t bytes) { kernel_.output.bytes_per_length = bytes; }
 
   /// Indexes a view as the output is, broadcasting as NumPy does.
   [[nodiscard]] Access aligned(const View& view) const;

@@ -23,4 +23,8 @@ void lower(LoweringContext& context, const Node& node, const Slice& slice);
 void lower(LoweringContext& context, const Node& node, const Concat& concat);
 void lower(LoweringContext& context, const Node& node, const Gather& gather);
 
+// attention.cpp
+void lower(LoweringContext& context, const Node& node, const Attention& operation);
+void lower(LoweringContext& context, const Node& node, const Append& append);
+
 }  // namespace vnpu::compiler

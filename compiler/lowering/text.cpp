@@ -64,7 +64,8 @@ std::string kernel_text(const Kernel& kernel) {
     }
     return text;
   }
-  return text + "  matrix.multiply\n";
+  const bool is_product = std::holds_alternative<MatrixWork>(kernel.work);
+  return text + (is_product ? "  matrix.multiply\n" : "  attention\n");
 }
 
 }  // namespace

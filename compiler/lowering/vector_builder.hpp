@@ -26,6 +26,8 @@ class VectorBuilder {
   Value inside(int access);
   Value gather(int access, DataType type, Value index, std::int64_t table_length);
   void store(int access, Value value);
+  /// Sets the guards of the latest load, store or inside, in a program that has no Kernel to tell.
+  void guard(std::int64_t guards) { ops_.back().immediate = guards; }
 
   Value apply(Primitive primitive, Value a, Value b = {}, Value c = {});
   Value add(Value a, Value b) { return apply(Primitive::add, a, b); }

@@ -1,6 +1,7 @@
 vnpu_add_library(
   vnpu_reference
-  SOURCES comparison.cpp
+  SOURCES attention.cpp
+          comparison.cpp
           first_difference.cpp
           interpreter.cpp
           map.cpp

@@ -29,6 +29,8 @@ Bytes run(const Transpose& transpose, const Inputs& inputs, const Tensor& output
 Bytes run(const Slice& slice, const Inputs& inputs, const Tensor& output);
 Bytes run(const Concat& concat, const Inputs& inputs, const Tensor& output);
 Bytes run(const Gather& selection, const Inputs& inputs, const Tensor& output);
+Bytes run(const Attention& attention, const Inputs& inputs, const Tensor& output);
+Bytes run(const Append& append, const Inputs& inputs, const Tensor& output);
 
 /// An expression of one input, on each of its elements.
 Tensor mapped(const Expression& expression, const Tensor& input);

@@ -170,7 +170,10 @@ class Walker {
       return fail(fmt::format("load.argument: there is no argument {}; the job has {}", load.index,
                               argument_count(program_)));
     }
-    assign(load.result, argument_base(load.index), uses_stand_in_);
+    const std::int64_t length =
+        program_.assumed_length < 0 ? program_.cache.most_length : program_.assumed_length;
+    const bool is_length = load.index == length_argument(program_);
+    assign(load.result, is_length ? length : argument_base(load.index), uses_stand_in_);
     return true;
   }
 

@@ -67,8 +67,18 @@ constexpr std::int64_t argument_of(std::int64_t device_address) {
   return (((device_address >> (kArgumentSpacingBits - 1)) + 1) >> 1) - 1;
 }
 
-inline std::int64_t argument_count(const Program& program) {
+/// The number of the job's length, which only a program with a cache has.
+inline std::int64_t length_argument(const Program& program) {
   return kFirstTensorArgument + std::ssize(program.inputs) + std::ssize(program.outputs);
+}
+
+inline bool is_cache_argument(const Program& program, std::int64_t argument) {
+  return argument < length_argument(program) &&
+         argument >= length_argument(program) - program.cache.tensors;
+}
+
+inline std::int64_t argument_count(const Program& program) {
+  return length_argument(program) + (program.cache.tensors > 0 ? 1 : 0);
 }
 
 }  // namespace vnpu::compiler

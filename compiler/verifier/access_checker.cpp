@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/stream/walker.hpp"
 #include "spec/program/program_file.hpp"
 #include "spec/support/arithmetic.hpp"
 
@@ -44,6 +45,10 @@ AccessChecker::AccessChecker(const Program& program, std::span<const std::int64_
     add_buffer("output \"" + output.name + "\"", Space::device, arguments[next++], bytes_of(output),
                true);
     buffers_.back().is_output = true;
+    if (is_cache_argument(program, static_cast<std::int64_t>(next) - 1)) {
+      WorkBudget budget(1);
+      buffers_.back().written.insert({buffers_.back().range, {}}, budget);  // by earlier jobs
+    }
   }
 }
 

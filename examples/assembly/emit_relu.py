@@ -21,7 +21,7 @@ HARDWARE = (7936 * 1024, 4, 4, 32768, 1, 1)
 SHAPE = (4, 250)
 ELEMENTS = math.prod(SHAPE)
 TENSOR_BYTES = 4 * ELEMENTS
-HEADER_BYTES = 224
+HEADER_BYTES = 232
 
 
 class Register(NamedTuple):
@@ -89,7 +89,7 @@ def program_file(commands: bytes) -> bytes:
         image += content
     checked = (
         struct.pack("<8Q", len(image), ENCODINGS["command_set_version"], *HARDWARE)
-        + struct.pack("<5Q2I", 0, TENSOR_BYTES, 0, 0, 0, 1, 1)  # memory; one input, one output
+        + struct.pack("<5Q4I", 0, TENSOR_BYTES, 0, 0, 0, 1, 1, 0, 0)  # memory; one input and output
         + sections
         + image[HEADER_BYTES:]
     )

@@ -1,7 +1,7 @@
 #include "firmware/runtime/model.h"
 
 _Static_assert(VNPU_FILE_PAGE_BYTES % VNPU_PAGE_BYTES == 0, "a file is mapped in place");
-_Static_assert(VNPU_ARGUMENT_FIRST_TENSOR + VNPU_FILE_MAX_TENSORS <= VNPU_MAX_ARGUMENTS,
+_Static_assert(VNPU_ARGUMENT_FIRST_TENSOR + VNPU_FILE_MAX_TENSORS + 1 <= VNPU_MAX_ARGUMENTS,
                "every valid file fits a job");
 
 enum vnpu_status vnpu_model_load(struct vnpu_model* model, struct vnpu_space* space,

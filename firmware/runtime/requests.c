@@ -5,7 +5,8 @@
 static bool is_well_formed(const struct vnpu_runtime* runtime, const struct vnpu_request* request) {
   const struct vnpu_model* model = request->model;
   if (model == NULL || model->image.space == NULL || model->image.space->heap != &runtime->heap ||
-      request->priority >= VNPU_PRIORITY_COUNT || request->timeout_us == 0) {
+      request->priority >= VNPU_PRIORITY_COUNT || request->timeout_us == 0 ||
+      request->length > model->header.most_length) {
     return false;
   }
   for (uint32_t i = 0; i < vnpu_model_tensor_count(model); ++i) {
@@ -45,7 +46,8 @@ enum vnpu_status vnpu_submit(struct vnpu_runtime* runtime, struct vnpu_request* 
   *request = (struct vnpu_request){.model = request->model,
                                    .tensors = request->tensors,
                                    .priority = request->priority,
-                                   .timeout_us = request->timeout_us};
+                                   .timeout_us = request->timeout_us,
+                                   .length = request->length};
   request->status = admit(runtime, request);
   if (request->status != VNPU_OK) {
     return request->status;

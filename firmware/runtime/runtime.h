@@ -26,6 +26,7 @@ struct vnpu_request {
   struct vnpu_buffer* const* tensors;  // inputs, then outputs, in the model's address space
   uint32_t priority;                   // below VNPU_PRIORITY_COUNT; the highest runs first
   uint64_t timeout_us;                 // of running, not of waiting in the queue
+  uint32_t length;  // of a model with a cache: the rows that it holds, up to header.most_length
 
   // Results.
   enum vnpu_status status;  // VNPU_PENDING from its submission to its end

@@ -21,7 +21,10 @@ static uint32_t write_arguments(const struct vnpu_runtime* runtime,
   for (uint32_t i = 0; i < tensors; ++i) {
     arguments[VNPU_ARGUMENT_FIRST_TENSOR + i] = request->tensors[i]->address;
   }
-  const uint32_t count = VNPU_ARGUMENT_FIRST_TENSOR + tensors;
+  uint32_t count = VNPU_ARGUMENT_FIRST_TENSOR + tensors;
+  if (model->header.cache_count != 0) {
+    arguments[count++] = request->length;
+  }
   vnpu_clean(&runtime->device, arguments, count * sizeof *arguments);
   return count;
 }

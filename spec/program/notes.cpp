@@ -81,6 +81,9 @@ std::string notes_to_json(const ProgramNotes& notes) {
   for (const auto& [name, enabled, effect] : notes.optimisations) {
     root["optimisations"].push_back({{"name", name}, {"enabled", enabled}, {"effect", effect}});
   }
+  for (const auto& [kind, node, detail] : notes.patterns) {
+    root["patterns"].push_back({{"kind", kind}, {"node", node}, {"detail", detail}});
+  }
   for (const LayerInfo& layer : notes.layers) {
     root["layers"].push_back({{"name", layer.name},
                               {"onnx_nodes", layer.onnx_nodes},
@@ -116,6 +119,10 @@ ProgramNotes notes_from_json(std::string_view text) {
     for (const NotesJson& entry : list_at(root, "optimisations")) {
       notes.optimisations.push_back(
           {entry.value("name", ""), entry.value("enabled", true), entry.value("effect", "")});
+    }
+    for (const NotesJson& entry : list_at(root, "patterns")) {
+      notes.patterns.push_back(
+          {entry.value("kind", ""), entry.value("node", ""), entry.value("detail", "")});
     }
     for (const NotesJson& layer : list_at(root, "layers")) {
       notes.layers.push_back(layer_from_json(layer));

@@ -58,6 +58,15 @@ struct MemoryInfo {
   bool operator==(const MemoryInfo&) const = default;
 };
 
+/// A program's last `tensors` outputs may be a cache, which keeps its contents from job to job. The
+/// job then has one more argument after the outputs: its length, the rows that are already there.
+struct CacheInfo {
+  std::int64_t tensors = 0;
+  std::int64_t most_length = 0;
+
+  bool operator==(const CacheInfo&) const = default;
+};
+
 struct LayerInfo {
   std::string name;
   std::vector<std::string> onnx_nodes;
@@ -94,6 +103,15 @@ struct OptimisationInfo {
   bool operator==(const OptimisationInfo&) const = default;
 };
 
+/// A structure that the compiler recognised in the model.
+struct PatternInfo {
+  std::string kind;  // such as "attention"
+  std::string node;  // the ONNX node at its heart
+  std::string detail;
+
+  bool operator==(const PatternInfo&) const = default;
+};
+
 /// For reports and tools. It is optional, and neither the driver nor the hardware reads it.
 struct ProgramNotes {
   std::string model_hash;
@@ -109,6 +127,7 @@ struct ProgramNotes {
   std::int64_t placed_bytes = 0;           // that the placement moves, counting each use once
   std::int64_t least_placed_bytes = 0;     // a proven lower bound on that
   std::vector<OptimisationInfo> optimisations;
+  std::vector<PatternInfo> patterns;
 
   [[nodiscard]] double optimality_gap() const {
     const auto unproven = static_cast<double>(placed_bytes - least_placed_bytes);
@@ -128,6 +147,9 @@ struct Program {
   std::vector<TensorInfo> outputs;
   MemoryInfo memory;
   ProgramNotes notes;
+  CacheInfo cache;
+  /// The length for which tools follow the stream; -1 for the most. It is not stored in the file.
+  std::int64_t assumed_length = -1;
 
   [[nodiscard]] bool lacks_constants() const { return constant_bytes > 0 && constants.empty(); }
 

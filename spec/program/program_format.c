@@ -126,6 +126,7 @@ static bool check_sizes(struct vnpu_file_verdict* verdict, const struct vnpu_fil
          at_most(verdict, "peak_vtcm_bytes", header->peak_vtcm_bytes,
                  header->fingerprint[VNPU_FEATURE_VTCM_BYTES]) &&
          at_most(verdict, "the number of inputs and outputs", tensors, VNPU_FILE_MAX_TENSORS) &&
+         at_most(verdict, "cache_count", header->cache_count, header->output_count) &&
          exactly(verdict, "the size of the tensor table",
                  header->sections[VNPU_SECTION_TENSORS].bytes,
                  tensors * sizeof(struct vnpu_file_tensor));

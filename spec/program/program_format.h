@@ -16,7 +16,7 @@ extern "C" {
 /// Of the commands and the constants within the file. A file loaded at a multiple of this runs in
 /// place, and an IOMMU can give each of the two its own pages.
 #define VNPU_FILE_PAGE_BYTES 4096u
-#define VNPU_FILE_MAX_TENSORS 4094u  // inputs and outputs: each is an argument of the job
+#define VNPU_FILE_MAX_TENSORS 4093u  // inputs and outputs: each is an argument of the job
 #define VNPU_FILE_MAX_CORES 16u
 #define VNPU_FILE_MAX_RANK 32u
 #define VNPU_FILE_MAX_BUFFER_BYTES (UINT64_C(1) << 44)
@@ -67,6 +67,8 @@ struct vnpu_file_header {
   uint64_t spill_fill_buffer_size;
   uint32_t input_count;
   uint32_t output_count;
+  uint32_t cache_count;  // of the last outputs; unless 0, a length follows the job's addresses
+  uint32_t most_length;
   struct vnpu_file_range sections[VNPU_SECTION_COUNT];
 };
 

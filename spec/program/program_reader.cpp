@@ -78,7 +78,8 @@ Program read_program(const ValidFile& file) {
                              .spill_bytes = as_signed(header.spill_bytes),
                              .fill_bytes = as_signed(header.fill_bytes),
                              .spill_fill_buffer_size = as_signed(header.spill_fill_buffer_size)},
-                  .notes = read_notes(file)};
+                  .notes = read_notes(file),
+                  .cache = {.tensors = header.cache_count, .most_length = header.most_length}};
   for (std::uint32_t i = 0; i < header.input_count + header.output_count; ++i) {
     (i < header.input_count ? program.inputs : program.outputs).push_back(read_tensor(file, i));
   }

@@ -49,6 +49,8 @@ vnpu_file_header header_of(const Program& program) {
   header.spill_fill_buffer_size = program.memory.spill_fill_buffer_size;
   header.input_count = static_cast<std::uint32_t>(program.inputs.size());
   header.output_count = static_cast<std::uint32_t>(program.outputs.size());
+  header.cache_count = static_cast<std::uint32_t>(program.cache.tensors);
+  header.most_length = static_cast<std::uint32_t>(program.cache.most_length);
   return header;
 }
 

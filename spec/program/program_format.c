@@ -3,7 +3,7 @@
 #include <stdbool.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the structures are the file's bytes");
-_Static_assert(sizeof(struct vnpu_file_header) == 224, "the header has no padding");
+_Static_assert(sizeof(struct vnpu_file_header) == 232, "the header has no padding");
 _Static_assert(sizeof(struct vnpu_file_tensor) == 32, "a table entry has no padding");
 
 static void copy_from_image(void* destination, const void* image, uint64_t offset, size_t bytes) {

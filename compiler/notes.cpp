@@ -6,6 +6,7 @@
 #include <map>
 
 #include "compiler/graph/shape.hpp"
+#include "spec/commands/weight_coding.hpp"
 #include "spec/support/arithmetic.hpp"
 
 namespace vnpu::compiler {
@@ -33,17 +34,41 @@ constexpr std::array<const char*, kOptimisationNames.size()> kCountedThings{
     "bytes of DDR reads saved by multicast",
 };
 
+/// By the name of the layer, for those that use the matrix unit.
+using WeightFormats = std::map<std::string, WeightFormat>;
+
+WeightFormats weight_formats(const LoweredGraph& lowered) {
+  WeightFormats formats;
+  for (const Kernel& kernel : lowered.kernels) {
+    if (const auto* work = std::get_if<MatrixWork>(&kernel.work)) {
+      formats[lowered.layers[kernel.layer].name] = work->fixed.weight_format;
+    }
+  }
+  return formats;
+}
+
+WeightFormat format_of(const WeightFormats& formats, const Node& node) {
+  const auto found = formats.find(node.name);
+  return found == formats.end() ? WeightFormat::plain : found->second;
+}
+
 /// The constants that nodes read, and the inputs and outputs, without any padding.
-std::int64_t unavoidable_bytes(const Graph& graph) {
-  std::vector<bool> moved(graph.tensors.size());
+std::int64_t unavoidable_bytes(const Graph& graph, const WeightFormats& formats) {
+  std::map<TensorId, std::int64_t> constant_bytes;
   for (const Node& node : graph.nodes) {
+    const WeightFormat format = format_of(formats, node);
     for (const TensorId id : node.inputs) {
-      moved[id] = graph.tensors[id].is_constant;
+      if (const Tensor& tensor = graph.tensors[id]; tensor.is_constant) {
+        const bool is_coded = format != WeightFormat::plain && id == node.inputs[1];
+        constant_bytes[id] =
+            is_coded ? WeightCoding{tensor.type, format}.bytes_of(element_count(tensor.shape))
+                     : byte_count(tensor);
+      }
     }
   }
   std::int64_t bytes = 0;
-  for (std::size_t id = 0; id < moved.size(); ++id) {
-    bytes += moved[id] ? byte_count(graph.tensors[id]) : 0;
+  for (const auto& [id, stored] : constant_bytes) {
+    bytes += stored;
   }
   for (const auto& ids : {graph.inputs, graph.outputs}) {
     for (const TensorId id : ids) {
@@ -70,7 +95,7 @@ std::int64_t reduction_length(const Graph& graph, const Node& node) {
              : 0;
 }
 
-void count_macs(const Graph& graph, std::vector<LayerInfo>& layers) {
+void count_macs(const Graph& graph, const WeightFormats& formats, std::vector<LayerInfo>& layers) {
   std::map<std::string_view, LayerInfo*> by_name;
   for (LayerInfo& layer : layers) {
     by_name[layer.name] = &layer;
@@ -79,7 +104,8 @@ void count_macs(const Graph& graph, std::vector<LayerInfo>& layers) {
     if (const std::int64_t length = reduction_length(graph, node); length > 0) {
       LayerInfo& layer = *by_name.at(node.name);
       layer.macs = checked_multiply(element_count(graph.tensors[node.output].shape), length);
-      layer.mac_type = graph.tensors[node.inputs[1]].type;
+      layer.mac_type = graph.tensors[node.inputs[0]].type;
+      layer.weight_format = format_of(formats, node);
     }
   }
 }
@@ -105,8 +131,11 @@ void write_notes(const Graph& graph, const Target& target, const CompileOptions&
   ProgramNotes& notes = plan.program.notes;
   notes.model_hash = graph.model_hash;
   notes.target_name = target.name;
-  notes.unavoidable_bytes = unavoidable_bytes(graph);
-  count_macs(graph, notes.layers);
+  const WeightFormats formats = weight_formats(plan.lowered);
+  notes.unavoidable_bytes = unavoidable_bytes(graph, formats);
+  count_macs(graph, formats, notes.layers);
+  plan.applied[Optimisation::sparse_weights] =
+      std::ranges::count(notes.layers, WeightFormat::sparse, &LayerInfo::weight_format);
   notes.narrowings = graph.narrowings;
   for (const auto& [kind, node, detail] : graph.patterns) {
     notes.patterns.push_back({kind, node, detail});

@@ -3,8 +3,10 @@
 
 #include "compiler/estimator/compute_price.hpp"
 #include "spec/commands/matrix_rules.hpp"
+#include "spec/commands/weight_coding.hpp"
 #include "spec/data_type.hpp"
 #include "spec/support/arithmetic.hpp"
+#include "spec/target/rates.hpp"
 
 // The rules of docs/matrix-unit.md.
 
@@ -44,9 +46,9 @@ ComputePrice price_matrix(const command::MatrixMultiply& multiply, const Target&
     return banks.price(1, unit.clock_hz);
   }
   const std::int64_t element_bytes = size_of(multiply.input_type);
-  const std::int64_t tile_bytes = unit.rows * unit.columns * element_bytes;
+  const std::int64_t tile_bytes = weight_coding(multiply).bytes_of(unit.rows * unit.columns);
   const std::int64_t tiles = tiles_along_reduction(multiply, unit.rows);
-  const std::int64_t depth = is_float(multiply.input_type) ? unit.fp16_depth : unit.int8_depth;
+  const std::int64_t depth = matrix_depth(unit, multiply.input_type, multiply.weight_format);
   const auto pass_of = [&](std::int64_t positions) {
     return AccumulatorPass{
         .products = std::max(quotient(tiles * positions, depth),
@@ -59,8 +61,9 @@ ComputePrice price_matrix(const command::MatrixMultiply& multiply, const Target&
   const std::int64_t block =
       std::max<std::int64_t>(unit.block_bytes / (kChannelsInBlock * element_bytes), 1);
   const std::int64_t blocks = ceil_div(outputs, block);
-  const std::int64_t blocks_a_pass =
-      std::clamp<std::int64_t>(unit.accumulators / (unit.columns * block), 1, blocks);
+  const std::int64_t blocks_a_pass = std::clamp<std::int64_t>(
+      unit.accumulators / accumulators_per_sum(multiply.input_type) / (unit.columns * block), 1,
+      blocks);
   const std::int64_t passes = ceil_div(blocks, blocks_a_pass);
   const AccumulatorPass full = pass_of(blocks_a_pass * block);
   const AccumulatorPass last = pass_of((blocks - (passes - 1) * blocks_a_pass) * block);

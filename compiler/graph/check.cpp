@@ -177,19 +177,35 @@ class NodeChecker {
   }
 
   void check_product(const ProductStage& stage, std::size_t rank) const {
-    check_ranks(2, rank);
+    if (stage.block_channels > 0) {
+      check_blocks(stage.block_channels, rank);
+    } else {
+      check_ranks(2, rank);
+    }
     const bool is_integer = !is_float(input(0).type);
-    require(is_integer ? is_8_bit(input(0).type) && is_8_bit(input(1).type)
-                       : input(0).type == input(1).type,
-            "operands of 8 bits or of one float type");
-    require(is_float(output_.type) || is_8_bit(output_.type) ||
-                (is_integer && output_.type == DataType::i32),
+    require(is_integer ? is_narrow_integer(input(0).type) && is_8_bit(input(1).type)
+                       : input(0).type == input(1).type || is_8_bit(input(1).type),
+            "an input of floats or of 8 or 16 bits, and weights of 8 bits or its float type");
+    require(is_float(output_.type) || is_narrow_integer(output_.type) ||
+                (is_8_bit(input(0).type) && output_.type == DataType::i32),
             "an output type that a product can give");
     const std::size_t columns = output_.shape[column_axis(node_.operation, rank)];
     require(stage.scale.size() == columns && stage.weight_zero.size() == columns &&
                 stage.integer_bias.size() == (is_integer ? columns : 0) &&
                 stage.float_bias.size() == (is_integer ? 0 : columns),
             "a scale, zero point and bias for each column");
+  }
+
+  void check_blocks(std::int64_t block_channels, std::size_t rank) const {
+    require(node_.inputs.size() >= 3 && input(0).shape.size() == rank &&
+                input(1).shape.size() == rank && is_8_bit(input(1).type) &&
+                is_float(input(2).type) && input(2).type == input(0).type,
+            "integer weights, with scales of the input's type");
+    const Shape blocks{(input(0).shape.back() + block_channels - 1) / block_channels,
+                       output_.shape.back()};
+    for (std::size_t index = 2; index < node_.inputs.size(); ++index) {
+      require(input(index).shape == blocks, "a scale and zero point for each block");
+    }
   }
 
   void check_reduction(const Reduction& reduction) const {

@@ -20,6 +20,11 @@ void make_node_names_unique(Graph& graph);
 
 constexpr bool is_8_bit(DataType type) { return type == DataType::u8 || type == DataType::i8; }
 
+/// Of 8 or 16 bits.
+constexpr bool is_narrow_integer(DataType type) {
+  return is_8_bit(type) || type == DataType::u16 || type == DataType::i16;
+}
+
 /// Convolution or MatrixProduct.
 bool is_product(const Operation& operation);
 /// Reshape, Transpose, Slice or Concat: it copies elements and computes nothing.

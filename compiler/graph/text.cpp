@@ -66,9 +66,11 @@ std::string window_lines(const Windows& windows) {
 
 std::string details(const ProductStage& stage) {
   const auto [least, greatest] = std::ranges::minmax(stage.scale);
-  return fmt::format("    stage: input zero {}, scale {} to {}, output zero {}, clamp {} to {}\n",
-                     stage.input_zero, least, greatest, stage.output_zero, stage.lowest,
-                     stage.highest);
+  return fmt::format(
+      "    stage: input zero {}, scale {} to {}, output zero {}, clamp {} to {}{}{}\n",
+      stage.input_zero, least, greatest, stage.output_zero, stage.lowest, stage.highest,
+      stage.block_channels > 0 ? fmt::format(", blocks of {}", stage.block_channels) : "",
+      stage.is_sparse ? ", 2:4 sparse" : "");
 }
 
 std::string details(const Reduction& reduction) {

@@ -11,6 +11,7 @@ vnpu_add_library(
           layout.cpp
           lowering.cpp
           nest.cpp
+          panel_encoder.cpp
           products.cpp
           reductions.cpp
           simplify.cpp

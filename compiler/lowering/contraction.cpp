@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <optional>
 
 #include "compiler/lowering/nest.hpp"
 #include "compiler/lowering/weights.hpp"
@@ -33,11 +34,14 @@ void add_windows(Access& access, const Contraction& contraction, std::array<int,
   }
 }
 
-command::MatrixMultiply fixed_fields(const Contraction& contraction, DataType weight_type) {
+command::MatrixMultiply fixed_fields(const Contraction& contraction, const WeightCoding& coding) {
   const ProductStage& stage = contraction.stage;
   return {.input_type = contraction.input.type,
-          .weight_type = weight_type,
+          .weight_type = coding.type,
           .output_type = contraction.output.type,
+          .weight_format = coding.format,
+          .block_zeros = coding.block_zeros ? 1 : 0,
+          .block_channels = coding.block_channels,
           .stride_y = contraction.window[0].stride,
           .stride_x = contraction.window[1].stride,
           .dilation_y = contraction.window[0].dilation,
@@ -48,11 +52,11 @@ command::MatrixMultiply fixed_fields(const Contraction& contraction, DataType we
           .highest = std::bit_cast<std::uint32_t>(stage.highest)};
 }
 
-std::vector<Axis> matrix_axes(const Contraction& contraction, const MatrixTarget& matrix) {
+std::vector<Axis> matrix_axes(const Contraction& contraction, const MatrixTarget& matrix,
+                              std::int64_t strip) {
   const int batch = contraction.batch_axes();
   const Shape& shape = contraction.output.shape;
   const DataType type = contraction.input.type;
-  const std::int64_t line = channels_per_line(type);
   std::vector<Axis> axes;
   for (int axis = 0; axis < batch; ++axis) {
     const bool is_group = contraction.grouped && axis == batch - 1;
@@ -64,8 +68,8 @@ std::vector<Axis> matrix_axes(const Contraction& contraction, const MatrixTarget
                             ceil_div(matrix.columns, kPanelColumns)},
                            {contraction.window[0].size, AxisRole::reduced},
                            {contraction.window[1].size, AxisRole::reduced},
-                           {ceil_div(contraction.input.shape.back(), line), AxisRole::reduced,
-                            ceil_div(matrix.rows, line)}});
+                           {ceil_div(contraction.input.shape.back(), strip), AxisRole::reduced,
+                            ceil_div(matrix.rows, strip)}});
   return axes;
 }
 
@@ -78,25 +82,42 @@ Value load_for_column(LoweringContext& context, Nest& nest, const Contraction& c
   return nest.load(nest.aligned(context.constant(purpose, type, shape, values.data())));
 }
 
-Value sum_of_products(LoweringContext& context, Nest& nest, const Contraction& contraction,
-                      const Access& input, const Access& weights) {
+Value sum_of_float_products(LoweringContext& context, Nest& nest, const Contraction& contraction,
+                            const Access& input, const Access& weights) {
   const ProductStage& stage = contraction.stage;
   VectorBuilder& code = nest.code();
-  if (is_float(input.type)) {
-    const Value sum = code.sweep(Primitive::reduce_add, [&] {
-      const Value x = code.convert(nest.load(input), DataType::f32);
-      return code.multiply(x, code.convert(nest.load(weights), DataType::f32));
-    });
-    return code.add(sum, load_for_column(context, nest, contraction, "bias", stage.float_bias));
+  std::optional<Value> weight_zero;
+  if (!is_float(weights.type)) {
+    const Value zero = load_for_column(context, nest, contraction, "zeros", stage.weight_zero);
+    weight_zero = code.convert(zero, DataType::f32);
   }
+  const Value sum = code.sweep(Primitive::reduce_add, [&] {
+    const Value x = code.convert(nest.load(input), DataType::f32);
+    const Value weight = code.convert(nest.load(weights), DataType::f32);
+    return code.multiply(x, weight_zero ? code.subtract(weight, *weight_zero) : weight);
+  });
+  return code.add(sum, load_for_column(context, nest, contraction, "bias", stage.float_bias));
+}
+
+Value sum_of_integer_products(LoweringContext& context, Nest& nest, const Contraction& contraction,
+                              const Access& input, const Access& weights) {
+  constexpr std::int64_t kWideProductsIn32Bits = 128;  // of at most 65,535 x 255 each
+  const ProductStage& stage = contraction.stage;
+  const DataType total = has_wide_sums(input.type) ? DataType::i64 : DataType::i32;
+  const std::int64_t products =
+      contraction.window[0].size * contraction.window[1].size * contraction.input.shape.back();
+  VectorBuilder& code = nest.code();
   const Value weight_zero = load_for_column(context, nest, contraction, "zeros", stage.weight_zero);
   const Value sum = code.sweep(Primitive::reduce_add, [&] {
     Value x = code.convert(nest.load(input, stage.input_zero), DataType::i32);
     x = code.subtract(x, code.integer(stage.input_zero));
-    return code.multiply(
-        x, code.subtract(code.convert(nest.load(weights), DataType::i32), weight_zero));
+    x = code.multiply(x,
+                      code.subtract(code.convert(nest.load(weights), DataType::i32), weight_zero));
+    return products > kWideProductsIn32Bits ? code.convert(x, total) : x;
   });
-  return code.add(sum, load_for_column(context, nest, contraction, "bias", stage.integer_bias));
+  const Value whole = code.convert(sum, total);
+  const Value bias = load_for_column(context, nest, contraction, "bias", stage.integer_bias);
+  return code.add(whole, code.convert(bias, total));
 }
 
 /// What the matrix unit does to a biased sum on its way out.
@@ -118,19 +139,20 @@ Value convert_sum(LoweringContext& context, Nest& nest, const Contraction& contr
 }  // namespace
 
 void contract_on_matrix_unit(LoweringContext& context, const Contraction& contraction,
-                             const View& weights, DataType weight_type) {
+                             const PackedWeights& packed_weights) {
+  const auto& [weights, coding] = packed_weights;
   const int batch = contraction.batch_axes();
-  const MatrixWork work{fixed_fields(contraction, weight_type), batch};
+  const MatrixWork work{fixed_fields(contraction, coding), batch};
   const auto axis = [&](MatrixAxis named) { return axis_of(work, named); };
   std::vector<int> walkers(batch);
   std::iota(walkers.begin(), walkers.end(), 0);
 
-  const std::int64_t line = channels_per_line(weight_type);
+  const std::int64_t strip = coding.strip_channels();
   Access input = batch_access(contraction.input, batch, walkers);
   add_windows(input, contraction, {axis(MatrixAxis::y), axis(MatrixAxis::x)},
               {axis(MatrixAxis::kernel_y), axis(MatrixAxis::kernel_x)});
   input.dimensions.push_back(
-      contraction.input.dimension(batch + 2, {{axis(MatrixAxis::line), line}}, 0, line));
+      contraction.input.dimension(batch + 2, {{axis(MatrixAxis::line), strip}}, 0, strip));
 
   int next = weights.rank() - 5;
   Access packed = batch_access(weights, next, walkers);
@@ -138,7 +160,7 @@ void contract_on_matrix_unit(LoweringContext& context, const Contraction& contra
        {MatrixAxis::panel, MatrixAxis::kernel_y, MatrixAxis::kernel_x, MatrixAxis::line}) {
     packed.dimensions.push_back(weights.dimension(next++, {{axis(walker)}}));
   }
-  packed.dimensions.push_back(weights.dimension(next, {}, 0, kWeightLineBytes));
+  packed.dimensions.push_back(weights.dimension(next, {}, 0, coding.strip_bytes()));
 
   const View records = pack_parameters(context, contraction.stage, contraction.groups());
   Access parameters = batch_access(records, 1, walkers);
@@ -152,7 +174,7 @@ void contract_on_matrix_unit(LoweringContext& context, const Contraction& contra
   output.dimensions.push_back(
       result.dimension(batch + 2, {{axis(MatrixAxis::panel), kPanelColumns}}, 0, kPanelColumns));
 
-  context.add_kernel({.axes = matrix_axes(contraction, context.target().matrix),
+  context.add_kernel({.axes = matrix_axes(contraction, context.target().matrix, strip),
                       .inputs = {input, packed, parameters},
                       .output = output,
                       .work = work});
@@ -184,7 +206,9 @@ void contract_on_vector_units(LoweringContext& context, const Contraction& contr
     factors.dimensions.push_back(weights.dimension(next++, {{walker}}));
   }
 
-  const Value sum = sum_of_products(context, nest, contraction, input, factors);
+  const Value sum = is_float(input.type)
+                        ? sum_of_float_products(context, nest, contraction, input, factors)
+                        : sum_of_integer_products(context, nest, contraction, input, factors);
   nest.finish(convert_sum(context, nest, contraction, sum));
 }
 

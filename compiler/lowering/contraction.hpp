@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/lowering/context.hpp"
+#include "compiler/lowering/weights.hpp"
 
 namespace vnpu::compiler {
 
@@ -17,9 +18,9 @@ struct Contraction {
   [[nodiscard]] std::int64_t groups() const { return grouped ? output.shape[batch_axes() - 1] : 1; }
 };
 
-/// `weights` are packed, and have the last of the batch axes. Channels and columns are contiguous.
+/// The weights have the last of the batch axes. Channels and columns are contiguous.
 void contract_on_matrix_unit(LoweringContext& context, const Contraction& contraction,
-                             const View& weights, DataType weight_type);
+                             const PackedWeights& packed_weights);
 
 /// `weights` are [batch..., kernel row, kernel column, channels, columns], with the last
 /// of the batch axes.

@@ -13,7 +13,8 @@ namespace vnpu::compiler {
 namespace {
 
 struct GroupedShape {
-  DataType type;
+  DataType type;  // of the input
+  WeightCoding coding;
   std::int64_t groups;
   std::int64_t channels;  // of one group
   std::int64_t columns;
@@ -27,11 +28,11 @@ double matrix_seconds(const Target& target, const GroupedShape& shape, std::int6
   const std::int64_t padded_macs = round_up(merged * shape.columns, matrix.columns) *
                                    round_up(merged * shape.channels, matrix.rows) *
                                    round_up(shape.positions, block_positions(matrix, shape.type));
-  const std::int64_t weight_bytes =
-      round_up(merged * shape.columns, kPanelColumns) *
-      round_up(merged * shape.channels * size_of(shape.type), kWeightGroupBytes);
+  const std::int64_t weight_bytes = ceil_div(merged * shape.columns, kPanelColumns) *
+                                    shape.coding.tap_bytes(merged * shape.channels);
   return static_cast<double>(commands) *
-         (static_cast<double>(padded_macs) / peak_macs_per_s(target, shape.type) +
+         (static_cast<double>(padded_macs) /
+              peak_macs_per_s(target, shape.type, shape.coding.format) +
           static_cast<double>(weight_bytes) / peak_ddr_bytes_per_s(target) +
           static_cast<double>(matrix.fill_cycles + matrix.drain_cycles) /
               (matrix.clock_hz * static_cast<double>(shape.taps)));
@@ -49,18 +50,20 @@ double vector_seconds(const Target& target, const GroupedShape& shape) {
 
 }  // namespace
 
-GroupMapping map_convolution(const Target& target, const Tensor& weights, std::int64_t groups,
-                             const Shape& output, bool search) {
+GroupMapping map_convolution(const Target& target, DataType input_type, const Tensor& weights,
+                             std::int64_t groups, const Shape& output, bool search) {
   GroupMapping best{.on_vector_units = weights.type == DataType::f32};
   if (best.on_vector_units || !search || groups == 1) {
     return best;
   }
-  const GroupedShape shape{weights.type,
-                           groups,
-                           weights.shape[1],
-                           weights.shape[0] / groups,
-                           output[0] * output[2] * output[3],
-                           weights.shape[2] * weights.shape[3]};
+  const GroupedShape shape{
+      input_type,
+      {weights.type, weights.is_4_bit ? WeightFormat::nibbles : WeightFormat::plain},
+      groups,
+      weights.shape[1],
+      weights.shape[0] / groups,
+      output[0] * output[2] * output[3],
+      weights.shape[2] * weights.shape[3]};
   for (std::int64_t merged = 2; merged <= std::min(groups, 2 * target.matrix.rows); ++merged) {
     if (groups % merged == 0 &&
         matrix_seconds(target, shape, merged) < matrix_seconds(target, shape, best.merged)) {

@@ -12,7 +12,7 @@ struct GroupMapping {
 
 /// Where a convolution runs. f32 needs the vector units. Otherwise it is the matrix unit, a group
 /// at a time, unless `search` finds that merging groups or using the vector units is quicker.
-GroupMapping map_convolution(const Target& target, const Tensor& weights, std::int64_t groups,
-                             const Shape& output, bool search);
+GroupMapping map_convolution(const Target& target, DataType input_type, const Tensor& weights,
+                             std::int64_t groups, const Shape& output, bool search);
 
 }  // namespace vnpu::compiler

@@ -92,8 +92,8 @@ void lower(LoweringContext& context, const Node& node, const Convolution& convol
   const Shape& kernel = weights.shape;
   const std::int64_t groups = convolution.groups;
   const auto [on_vector_units, merged] =
-      map_convolution(context.target(), weights, groups, context.tensor(node.output).shape,
-                      context.may(Optimisation::map_groups));
+      map_convolution(context.target(), context.tensor(node.inputs[0]).type, weights, groups,
+                      context.tensor(node.output).shape, context.may(Optimisation::map_groups));
   if (merged > 1 || (on_vector_units && weights.type != DataType::f32)) {
     context.count(Optimisation::map_groups);
   }
@@ -114,9 +114,8 @@ void lower(LoweringContext& context, const Node& node, const Convolution& convol
         split_axes(columns_last, {groups, kernel[0] / groups, kernel[1], kernel[2], kernel[3]});
     contract_on_vector_units(context, contraction, transposed(by_group, {0, 3, 4, 2, 1}));
   } else {
-    const View packed =
-        pack_convolution_weights(context, weights, groups, merged, convolution.stage);
-    contract_on_matrix_unit(context, contraction, packed, weights.type);
+    contract_on_matrix_unit(context, contraction,
+                            pack_convolution_weights(context, node, groups, merged));
   }
 }
 
@@ -136,7 +135,7 @@ void lower(LoweringContext& context, const Node& node, const MatrixProduct& prod
     contract_on_vector_units(context, contraction,
                              with_unit_axes(context.view_of(node.inputs[1]), 2));
   } else {
-    contract_on_matrix_unit(context, contraction, pack_matrix(context, node.inputs[1]), b.type);
+    contract_on_matrix_unit(context, contraction, pack_matrix(context, node));
   }
 }
 

@@ -1,63 +1,109 @@
 #include "compiler/lowering/weights.hpp"
 
+#include <algorithm>
 #include <cstring>
 
+#include "compiler/graph/edit.hpp"
 #include "compiler/graph/shape.hpp"
 #include "compiler/lowering/nest.hpp"
+#include "compiler/lowering/panel_encoder.hpp"
 #include "spec/support/arithmetic.hpp"
 
 namespace vnpu::compiler {
 namespace {
 
-/// One packed matrix: [panel][tap][line][column][channel].
+/// One packed matrix: [panel][tap][strip].
 struct PackedLayout {
-  std::int64_t element_bytes;
-  std::int64_t panels;
+  WeightCoding coding;
+  std::int64_t columns;
   std::int64_t taps;
-  std::int64_t lines;
+  std::int64_t channels;
 
-  PackedLayout(DataType type, std::int64_t columns, std::int64_t tap_count, std::int64_t channels)
-      : element_bytes(size_of(type)),
-        panels(ceil_div(columns, kPanelColumns)),
-        taps(tap_count),
-        lines(ceil_div(channels, channels_per_line(type))) {}
-
-  [[nodiscard]] std::int64_t tap_bytes() const { return lines * kWeightLineBytes; }
-  [[nodiscard]] std::int64_t bytes() const { return panels * taps * tap_bytes(); }
-  [[nodiscard]] std::int64_t column_offset(std::int64_t column) const {
-    return column / kPanelColumns * taps * tap_bytes() + column % kPanelColumns * kWeightGroupBytes;
-  }
-  [[nodiscard]] std::int64_t channel_offset(std::int64_t channel) const {
-    const std::int64_t byte = channel * element_bytes;
-    return byte / kWeightGroupBytes * kWeightLineBytes + byte % kWeightGroupBytes;
-  }
+  [[nodiscard]] std::int64_t panels() const { return ceil_div(columns, kPanelColumns); }
+  [[nodiscard]] std::int64_t strips() const { return coding.strips(channels); }
+  [[nodiscard]] std::int64_t panel_bytes() const { return taps * coding.tap_bytes(channels); }
 };
 
-/// Weights have one or two bytes.
-void copy_weight(std::uint8_t* to, const std::uint8_t* from, std::int64_t bytes) {
-  to[0] = from[0];
-  to[bytes - 1] = from[bytes - 1];
+/// Sparse strips are used only where their padding does not outweigh what they save.
+WeightCoding choose_coding(const LoweringContext& context, const Node& node, std::int64_t channels,
+                           bool may_be_sparse) {
+  const Tensor& weights = context.tensor(node.inputs[1]);
+  const ProductStage& stage = *stage_of(node.operation);
+  const bool has_nibbles = weights.is_constant && weights.is_4_bit;
+  const WeightCoding dense{weights.type, has_nibbles ? WeightFormat::nibbles : WeightFormat::plain,
+                           stage.block_channels, node.inputs.size() > 3};
+  const WeightCoding sparse{weights.type, WeightFormat::sparse};
+  const bool is_sparse = stage.is_sparse && may_be_sparse &&
+                         context.target().matrix.sparsity != 0 &&
+                         context.may(Optimisation::sparse_weights) &&
+                         sparse.tap_bytes(channels) <= dense.tap_bytes(channels);
+  return is_sparse ? sparse : dense;
 }
 
-void fill_column(const PackedLayout& layout, std::uint8_t* column, std::uint8_t byte) {
-  for (std::int64_t line = 0; line < layout.taps * layout.lines; ++line) {
-    std::memset(column + line * kWeightLineBytes, byte, kWeightGroupBytes);
+/// Copies `count` consecutive elements of a constant to one row of a panel.
+void copy_row(const Tensor& tensor, std::int64_t first, std::int64_t count, PanelRow& row) {
+  const std::uint8_t* from = tensor.data->data() + (first * size_of(tensor.type));
+  if (size_of(tensor.type) == 2) {
+    std::memcpy(row.data(), from, 2 * count);
+  } else {
+    std::copy_n(from, count, row.begin());
   }
 }
 
-void pack_constant_matrices(const Tensor& b, const PackedLayout& layout,
-                            std::span<std::uint8_t> packed) {
-  const std::int64_t columns = b.shape.back();
-  const std::int64_t channels = b.shape[b.shape.size() - 2];
-  const std::uint8_t* source = b.data->data();
-  for (std::int64_t matrix = 0; matrix < std::ssize(packed); matrix += layout.bytes()) {
+/// Copies one column's weights [channels, taps] to `rows`, those of its first channel and tap.
+template <typename Element>
+void copy_filter(const std::uint8_t* filter, std::int64_t channels, std::int64_t taps,
+                 std::int64_t tap_stride, PanelRow* rows, std::int64_t lane) {
+  for (std::int64_t tap = 0; tap < taps; ++tap, rows += tap_stride) {
     for (std::int64_t channel = 0; channel < channels; ++channel) {
-      std::uint8_t* row = &packed[matrix + layout.channel_offset(channel)];
-      for (std::int64_t column = 0; column < columns; ++column, source += layout.element_bytes) {
-        copy_weight(row + layout.column_offset(column), source, layout.element_bytes);
-      }
+      Element element = 0;
+      std::memcpy(&element, filter + (((channel * taps) + tap) * sizeof element), sizeof element);
+      rows[channel][lane] = element;
     }
   }
+}
+
+/// Calls `fill(encoder, matrix, first_column, columns, panel)` for each panel of each matrix.
+/// `zeros_per_matrix` of the stage's zero points lie between those of two matrices.
+template <typename Fill>
+void pack_panels(const PackedLayout& layout, const ProductStage& stage,
+                 std::int64_t zeros_per_matrix, std::span<std::uint8_t> packed, Fill fill) {
+  PanelEncoder encoder(layout.coding, layout.taps, layout.channels);
+  for (std::int64_t number = 0; number < std::ssize(packed) / layout.panel_bytes(); ++number) {
+    const std::int64_t matrix = number / layout.panels();
+    const std::int64_t first = number % layout.panels() * kPanelColumns;
+    const std::int64_t columns = std::min<std::int64_t>(layout.columns - first, kPanelColumns);
+    PanelRow zeros{};
+    std::copy_n(&stage.weight_zero[(matrix * zeros_per_matrix) + first], columns, zeros.begin());
+    encoder.begin(zeros);
+    std::uint8_t* panel = &packed[number * layout.panel_bytes()];
+    fill(encoder, matrix, first, columns, panel);
+    encoder.encode(panel);
+  }
+}
+
+void pack_constant_matrices(const LoweringContext& context, const Node& node,
+                            const PackedLayout& layout, std::span<std::uint8_t> packed) {
+  const Tensor& b = context.tensor(node.inputs[1]);
+  const auto fill = [&](PanelEncoder& encoder, std::int64_t matrix, std::int64_t first,
+                        std::int64_t columns, std::uint8_t* panel) {
+    PanelRow* rows = encoder.tap(0);
+    for (std::int64_t channel = 0; channel < layout.channels; ++channel) {
+      copy_row(b, (((matrix * layout.channels) + channel) * layout.columns) + first, columns,
+               rows[channel]);
+    }
+    // A block's header has its scales, and then its zero points.
+    for (std::size_t input = 2; input < node.inputs.size(); ++input) {
+      const Tensor& values = context.tensor(node.inputs[input]);
+      const std::int64_t size = size_of(values.type);
+      std::uint8_t* header = panel + (input == 2 ? 0 : kBlockScalesBytes);
+      for (std::int64_t block = 0; block < layout.strips(); ++block) {
+        std::memcpy(header + (block * layout.coding.strip_bytes()),
+                    &(*values.data)[((block * layout.columns) + first) * size], columns * size);
+      }
+    }
+  };
+  pack_panels(layout, *stage_of(node.operation), 0, packed, fill);
 }
 
 /// Returns the buffer of the packed matrices.
@@ -65,7 +111,7 @@ BufferId pack_on_device(LoweringContext& context, const View& b, const PackedLay
   const int batch_axes = b.rank() - 2;
   const std::int64_t group = channels_per_line(b.type);
   Shape shape(b.shape.begin(), b.shape.begin() + batch_axes);
-  shape.insert(shape.end(), {layout.panels, layout.lines, kPanelColumns, group});
+  shape.insert(shape.end(), {layout.panels(), layout.strips(), kPanelColumns, group});
   const View packed = context.temporary(b.type, shape, row_major(shape.size()));
 
   Nest nest(context, packed);
@@ -82,48 +128,50 @@ BufferId pack_on_device(LoweringContext& context, const View& b, const PackedLay
 
 }  // namespace
 
-View pack_convolution_weights(LoweringContext& context, const Tensor& weights, std::int64_t groups,
-                              std::int64_t merged, const ProductStage& stage) {
-  const std::int64_t columns = weights.shape[0] / groups;
+PackedWeights pack_convolution_weights(LoweringContext& context, const Node& node,
+                                       std::int64_t groups, std::int64_t merged) {
+  const Tensor& weights = context.tensor(node.inputs[1]);
+  const std::int64_t group_columns = weights.shape[0] / groups;
   const std::int64_t channels = weights.shape[1];
-  const PackedLayout layout(weights.type, merged * columns, weights.shape[2] * weights.shape[3],
-                            merged * channels);
-  const Shape shape{groups / merged,  layout.panels, weights.shape[2],
-                    weights.shape[3], layout.lines,  kWeightLineBytes};
-  return context.constant(
-      "weights in " + std::to_string(groups / merged) + " groups", DataType::u8, shape,
-      row_major(shape.size()), [&](auto packed) {
-        const std::uint8_t* source = weights.data->data();
-        for (std::int64_t output = 0; output < weights.shape[0]; ++output) {
-          std::uint8_t* column = &packed[output / (merged * columns) * layout.bytes() +
-                                         layout.column_offset(output % (merged * columns))];
-          if (merged > 1 && !is_float(weights.type)) {
-            fill_column(layout, column, static_cast<std::uint8_t>(stage.weight_zero[output]));
-          }
-          const std::int64_t first_channel = output / columns % merged * channels;
-          for (std::int64_t channel = 0; channel < channels; ++channel) {
-            std::uint8_t* first_tap = column + layout.channel_offset(first_channel + channel);
-            for (std::int64_t tap = 0; tap < layout.taps; ++tap, source += layout.element_bytes) {
-              copy_weight(first_tap + tap * layout.tap_bytes(), source, layout.element_bytes);
-            }
-          }
-        }
-      });
+  const PackedLayout layout{choose_coding(context, node, channels, merged == 1),
+                            merged * group_columns, weights.shape[2] * weights.shape[3],
+                            merged * channels};
+  const auto fill = [&](PanelEncoder& encoder, std::int64_t matrix, std::int64_t first,
+                        std::int64_t columns, std::uint8_t* /*panel*/) {
+    const std::int64_t size = size_of(weights.type);
+    const auto copy = size == 1 ? copy_filter<std::uint8_t> : copy_filter<std::uint16_t>;
+    for (std::int64_t lane = 0; lane < columns; ++lane) {
+      const std::int64_t output = (matrix * layout.columns) + first + lane;
+      copy(&(*weights.data)[output * channels * layout.taps * size], channels, layout.taps,
+           encoder.tap_stride(), encoder.tap(0) + ((first + lane) / group_columns * channels),
+           lane);
+    }
+  };
+  const Shape shape{groups / merged,  layout.panels(), weights.shape[2],
+                    weights.shape[3], layout.strips(), layout.coding.strip_bytes()};
+  return {context.constant("weights in " + std::to_string(groups / merged) + " groups",
+                           DataType::u8, shape, row_major(shape.size()),
+                           [&](auto packed) {
+                             pack_panels(layout, *stage_of(node.operation), layout.columns, packed,
+                                         fill);
+                           }),
+          layout.coding};
 }
 
-View pack_matrix(LoweringContext& context, TensorId b) {
-  const Tensor& matrix = context.tensor(b);
+PackedWeights pack_matrix(LoweringContext& context, const Node& node) {
+  const Tensor& matrix = context.tensor(node.inputs[1]);
   const auto batch_end = matrix.shape.end() - 2;
-  const PackedLayout layout(matrix.type, batch_end[1], 1, batch_end[0]);
+  const PackedLayout layout{choose_coding(context, node, batch_end[0], true), batch_end[1], 1,
+                            batch_end[0]};
   Shape shape(matrix.shape.begin(), batch_end);
-  shape.insert(shape.end(), {layout.panels, 1, 1, layout.lines, kWeightLineBytes});
+  shape.insert(shape.end(), {layout.panels(), 1, 1, layout.strips(), layout.coding.strip_bytes()});
   const AxisOrder order = row_major(shape.size());
   if (!matrix.is_constant) {
-    return dense_view(pack_on_device(context, context.view_of(b), layout), DataType::u8, shape,
-                      order);
+    const BufferId buffer = pack_on_device(context, context.view_of(node.inputs[1]), layout);
+    return {dense_view(buffer, DataType::u8, shape, order), layout.coding};
   }
-  return context.constant("weights", DataType::u8, shape, order,
-                          [&](auto packed) { pack_constant_matrices(matrix, layout, packed); });
+  const auto fill = [&](auto packed) { pack_constant_matrices(context, node, layout, packed); };
+  return {context.constant("weights", DataType::u8, shape, order, fill), layout.coding};
 }
 
 View pack_parameters(LoweringContext& context, const ProductStage& stage, std::int64_t groups) {
@@ -147,8 +195,8 @@ View pack_parameters(LoweringContext& context, const ProductStage& stage, std::i
             std::memcpy(record + lane * kWordBytes, &stage.float_bias[output], kWordBytes);
           } else {
             std::memcpy(record + lane * kWordBytes, &stage.integer_bias[output], kWordBytes);
-            record[kZerosOffset + lane] = static_cast<std::uint8_t>(stage.weight_zero[output]);
           }
+          record[kZerosOffset + lane] = static_cast<std::uint8_t>(stage.weight_zero[output]);
         }
       });
 }

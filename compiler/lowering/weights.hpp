@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "compiler/lowering/context.hpp"
+#include "spec/commands/weight_coding.hpp"
 
 // The operand formats of matrix.multiply. Packed weights are bytes of shape
-// [batch..., panel, kernel row, kernel column, line, the bytes of a line].
+// [batch..., panel, kernel row, kernel column, strip, the bytes of a strip].
 
 namespace vnpu::compiler {
 
-/// Channels in a line of packed weights.
+/// Channels in a line of plain weights.
 constexpr std::int64_t channels_per_line(DataType type) {
   return kWeightGroupBytes / size_of(type);
 }
@@ -19,13 +20,19 @@ constexpr std::int64_t block_positions(const MatrixTarget& matrix, DataType type
   return std::max<std::int64_t>(matrix.block_bytes / kPanelColumns / size_of(type), 1);
 }
 
-/// Packs constant weights [M, C / groups, kH, kW], with one batch axis. Each `merged` consecutive
-/// groups become one, whose weights between different groups have no effect.
-View pack_convolution_weights(LoweringContext& context, const Tensor& weights, std::int64_t groups,
-                              std::int64_t merged, const ProductStage& stage);
+/// Packed weights, and how to read them.
+struct PackedWeights {
+  View view;
+  WeightCoding coding;
+};
 
-/// Packs b [batch..., K, N]: now if it is a constant, else with a kernel.
-View pack_matrix(LoweringContext& context, TensorId b);
+/// Packs the constant weights [M, C / groups, kH, kW] of a convolution, with one batch axis. Each
+/// `merged` consecutive groups become one, whose weights between different groups have no effect.
+PackedWeights pack_convolution_weights(LoweringContext& context, const Node& node,
+                                       std::int64_t groups, std::int64_t merged);
+
+/// Packs b [batch..., K, N] of a matrix product: now if it is a constant, else with a kernel.
+PackedWeights pack_matrix(LoweringContext& context, const Node& node);
 
 /// The parameter records of `groups` equal runs of columns: [group, panel, the bytes of a record].
 View pack_parameters(LoweringContext& context, const ProductStage& stage, std::int64_t groups);

@@ -27,6 +27,7 @@ vnpu_add_library(
           operator.cpp
           operators/activation.cpp
           operators/arithmetic.cpp
+          operators/block_quantisation.cpp
           operators/blocks.cpp
           operators/constant.cpp
           operators/dequantised.cpp

@@ -13,6 +13,7 @@
 #include "compiler/onnx/import.hpp"
 #include "compiler/onnx/limits.hpp"
 #include "onnx-ml.pb.h"
+#include "spec/support/arithmetic.hpp"
 #include "spec/support/quantity.hpp"
 
 namespace vnpu::compiler {
@@ -62,6 +63,19 @@ std::shared_ptr<const Bytes> doubles_as_f32(const Bytes& bytes) {
   return constant_from_reals(DataType::f32, {}, values).data;
 }
 
+/// Two elements share a byte, the first in its low half.
+std::shared_ptr<const Bytes> nibbles_as_bytes(const Tensor& packed) {
+  const unsigned sign = is_signed_integer(packed.type) ? 8 : 0;
+  Bytes bytes(2 * packed.data->size());
+  std::uint8_t* next = bytes.data();
+  for (const unsigned pair : *packed.data) {
+    *next++ = ((pair & 0xF) ^ sign) - sign;
+    *next++ = ((pair >> 4) ^ sign) - sign;
+  }
+  bytes.resize(byte_count(packed));
+  return std::make_shared<Bytes>(std::move(bytes));
+}
+
 /// Only the text is judged, so a symbolic link inside the folder may lead anywhere.
 std::filesystem::path path_in_folder(const std::string& model_path, const std::string& location) {
   const std::filesystem::path relative = std::filesystem::path(location).lexically_normal();
@@ -96,6 +110,15 @@ Bytes read_range(const std::filesystem::path& path, std::int64_t offset, std::in
 
 }  // namespace
 
+std::optional<DataType> four_bit_type(std::int64_t code) {
+  constexpr std::int64_t kUint4 = 21;  // newer than the schema that we build with
+  constexpr std::int64_t kInt4 = 22;
+  if (code != kUint4 && code != kInt4) {
+    return std::nullopt;
+  }
+  return code == kInt4 ? DataType::i8 : DataType::u8;
+}
+
 DataType data_type_from_onnx(std::int64_t code) {
   static const std::map<std::int64_t, DataType> types = {
       {TensorProto::FLOAT, DataType::f32},   {TensorProto::DOUBLE, DataType::f32},
@@ -107,6 +130,10 @@ DataType data_type_from_onnx(std::int64_t code) {
       {TensorProto::BOOL, DataType::mask}};
   if (const auto found = types.find(code); found != types.end()) {
     return found->second;
+  }
+  if (four_bit_type(code)) {
+    throw InputError(
+        "4-bit integers are supported only as constants and results of QuantizeLinear");
   }
   const bool has_name =
       code == static_cast<int>(code) && TensorProto::DataType_IsValid(static_cast<int>(code));
@@ -139,19 +166,25 @@ TensorReader::TensorReader(Graph& graph, std::string model_path, bool allow_abse
     : graph_(graph), model_path_(std::move(model_path)), allow_absent_data_(allow_absent_data) {}
 
 Tensor TensorReader::read(TensorProto& proto) try {
+  const std::optional<DataType> nibbles = four_bit_type(proto.data_type());
   Tensor tensor{.name = proto.name(),
-                .type = data_type_from_onnx(proto.data_type()),
+                .type = nibbles ? *nibbles : data_type_from_onnx(proto.data_type()),
                 .shape = {proto.dims().begin(), proto.dims().end()},
                 .is_constant = true,
-                .is_external = proto.data_location() == TensorProto::EXTERNAL};
+                .is_external = proto.data_location() == TensorProto::EXTERNAL,
+                .is_4_bit = nibbles.has_value()};
   check_shape(tensor.shape);
   const bool is_double = proto.data_type() == TensorProto::DOUBLE;
-  const std::int64_t bytes = byte_count(tensor) * (is_double ? 2 : 1);
+  const std::int64_t bytes =
+      nibbles ? ceil_div(byte_count(tensor), 2) : byte_count(tensor) * (is_double ? 2 : 1);
   tensor.data = tensor.is_external ? read_external(proto, bytes)
                                    : std::make_shared<Bytes>(inline_bytes(proto, tensor.type));
   if (tensor.data && std::ssize(*tensor.data) != bytes) {
     throw InputError(fmt::format("it holds {} bytes, but its shape {} needs {}",
                                  tensor.data->size(), format_shape(tensor.shape), bytes));
+  }
+  if (nibbles && tensor.data) {
+    tensor.data = nibbles_as_bytes(tensor);
   }
   if (is_double) {
     tensor.data = tensor.data ? doubles_as_f32(*tensor.data) : nullptr;

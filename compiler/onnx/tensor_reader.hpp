@@ -16,6 +16,9 @@ inline constexpr std::int64_t kOnnxDouble = 11;
 /// The type for a TensorProto.DataType; DOUBLE gives f32. Throws InputError for one that we lack.
 DataType data_type_from_onnx(std::int64_t code);
 
+/// The type of 8 bits that holds INT4 or UINT4; nothing for other codes.
+std::optional<DataType> four_bit_type(std::int64_t code);
+
 /// Throws InputError if a shape is past the limits. Extents of 0 pass.
 void check_shape(const Shape& shape);
 

@@ -1,6 +1,7 @@
 vnpu_add_library(
   vnpu_passes
-  SOURCES fold_constants.cpp
+  SOURCES compress_weights.cpp
+          fold_constants.cpp
           fuse_maps.cpp
           fuse_products.cpp
           move_quantisation.cpp
@@ -8,6 +9,7 @@ vnpu_add_library(
           precision.cpp
           quantised_arithmetic.cpp
           rewriter.cpp
+          sparsity.cpp
   PUBLIC vnpu_graph
   PRIVATE vnpu_reference Boost::headers)
 target_compile_options(vnpu_passes PRIVATE -O2)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/graph/edit.hpp"
 #include "compiler/graph/quantisation.hpp"
 #include "compiler/graph/shape.hpp"
 #include "compiler/graph/text.hpp"
@@ -36,6 +37,7 @@ Replacement fold_node(Rewriter& rewriter, const Node& node) {
         format_bytes(kFoldingGrowthLimit)));
   }
   output.is_constant = true;
+  output.is_4_bit |= is_movement(node.operation) && std::ranges::all_of(inputs, &Tensor::is_4_bit);
   if (std::holds_alternative<Reshape>(node.operation)) {
     output.data = inputs[0].data;
   } else if (!is_absent) {

@@ -9,8 +9,10 @@
 #include "compiler/graph/elements.hpp"
 #include "compiler/graph/quantisation.hpp"
 #include "compiler/graph/shape.hpp"
+#include "compiler/passes/columns.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/passes/rewriter.hpp"
+#include "spec/commands/weight_coding.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -19,20 +21,6 @@ namespace {
 constexpr double kSameScale = 1e-5;
 /// Leaves the other half of 32 bits to the sums.
 constexpr double kIntegerBiasLimit = 0x1p30;
-
-/// Whether a constant is one value, or one for each position of `axis` of `shape`.
-bool varies_only_along(const Tensor& constant, const Shape& shape, std::size_t axis) {
-  const std::int64_t count = element_count(constant.shape);
-  return constant.shape.size() <= shape.size() &&
-         (count == 1 ||
-          (count == shape[axis] && with_rank(constant.shape, shape.size())[axis] == count));
-}
-
-template <typename Number>
-std::vector<Number> for_each_column(std::vector<Number> values, std::size_t columns) {
-  values.resize(columns, Number(values[0]));
-  return values;
-}
 
 Replacement make_integer_product(Rewriter& rewriter, const Node& node) {
   const Node* input = rewriter.dequantiser(node.inputs[0]);
@@ -43,11 +31,8 @@ Replacement make_integer_product(Rewriter& rewriter, const Node& node) {
   const Tensor values = rewriter.tensor(weights->inputs[0]);
   const Tensor scales = rewriter.tensor(weights->inputs[1]);
   const Tensor zeros = rewriter.tensor(weights->inputs[2]);
-  const std::size_t axis =
-      std::holds_alternative<Convolution>(node.operation) ? 0 : values.shape.size() - 1;
-  if (!is_8_bit(rewriter.tensor(input->inputs[0]).type) || !is_8_bit(values.type) ||
-      !varies_only_along(scales, values.shape, axis) ||
-      !varies_only_along(zeros, values.shape, axis)) {
+  if (!is_narrow_integer(rewriter.tensor(input->inputs[0]).type) || !is_8_bit(values.type) ||
+      !is_by_column(rewriter, *weights, node)) {
     return std::nullopt;
   }
   Node fused = node;
@@ -75,6 +60,7 @@ struct ColumnValues {
   std::vector<float> scales;
   bool is_scalar = false;
   bool is_external = false;
+  bool is_quantised = false;
 
   float operator[](std::size_t column) const {
     return static_cast<float>(steps[column]) * scales[column];
@@ -104,6 +90,7 @@ std::optional<ColumnValues> column_values(const Rewriter& rewriter, TensorId id,
     result.steps.push_back(static_cast<double>(integers[result.steps.size()] - zero));
   }
   result.scales = for_each_column(reals_of(scales), shape[axis]);
+  result.is_quantised = true;
   result.is_external |= scales.is_external || zeros.is_external;
   return result;
 }
@@ -120,7 +107,11 @@ struct Absorption {
   ProductStage& stage() { return *stage_of(product.operation); }
 
   bool add(const ColumnValues& addend) {
-    if (progress != Progress::adding) {
+    // The steps of a 16-bit input are so fine that a float bias may well not fit, and external
+    // values may not decide whether it does.
+    const bool may_not_fit = has_wide_sums(rewriter.tensor(product.inputs[0]).type) &&
+                             !addend.is_quantised && (addend.is_external || has_external_scales);
+    if (progress != Progress::adding || may_not_fit) {
       return false;
     }
     for (std::size_t column = 0; column < stage().float_bias.size(); ++column) {
@@ -211,7 +202,7 @@ struct Absorption {
   bool quantise(const Node& node) {
     const Tensor scale_tensor = rewriter.tensor(node.inputs[1]);
     const DataType type = rewriter.tensor(node.output).type;
-    if (!rewriter.is_per_tensor(node) || !is_8_bit(type) ||
+    if (!rewriter.is_per_tensor(node) || !is_narrow_integer(type) ||
         !(scale_tensor.is_external || reals_of(scale_tensor)[0] > 0)) {
       return false;
     }

@@ -16,12 +16,14 @@ std::vector<NamedPass> pipeline(Precision precision, Optimisations optimisations
       {"fold-constants", fold_quantised_constants},
       {"move-quantisation", move_quantisation},
       {"fuse-products", [=](Graph& graph) { fuse_products(graph, optimisations); }},
+      {"compress-weights", [=](Graph& graph) { compress_weights(graph, precision); }},
       {"quantised-arithmetic", simplify_quantised_arithmetic},
       {"fold-dequantisation", fold_constants},
       {"fuse-maps", [=](Graph& graph) { fuse_maps(graph, optimisations); }},
       {"tabulate-maps", tabulate_maps},
       {"fuse-reductions", [=](Graph& graph) { fuse_reductions(graph, optimisations); }},
       {"precision", [precision](Graph& graph) { lower_precision(graph, precision); }},
+      {"find-sparsity", find_sparse_weights},
   };
 }
 

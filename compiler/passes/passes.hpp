@@ -9,7 +9,7 @@
 #include "spec/support/arithmetic.hpp"
 
 // The graph passes. None lets the value of an external constant decide the graph's structure, so a
-// model takes the same cycles with and without its file of weights.
+// model takes the same cycles with and without its file of weights, unless they are sparse.
 
 namespace vnpu::compiler {
 
@@ -28,6 +28,9 @@ void move_quantisation(Graph& graph);
 /// Makes integer products, and folds biases, batch norms, clamps and QuantizeLinear into products.
 void fuse_products(Graph& graph, Optimisations optimisations);
 
+/// Lets float products keep weights that are integers, by column or in blocks.
+void compress_weights(Graph& graph, Precision precision);
+
 /// Averages quantised values as integers, and gathers the scales of a quantised Add, Sub or Mul.
 void simplify_quantised_arithmetic(Graph& graph);
 
@@ -42,6 +45,9 @@ void fuse_reductions(Graph& graph, Optimisations optimisations);
 
 /// Stores intermediate f32 tensors and weights in 16 bits.
 void lower_precision(Graph& graph, Precision precision);
+
+/// Marks the products whose weights are 2:4 sparse. Absent weights count as dense.
+void find_sparse_weights(Graph& graph);
 
 using StageObserver = std::function<void(std::string_view stage, const Graph&)>;
 

@@ -7,9 +7,11 @@
 #include "compiler/graph/elements.hpp"
 #include "compiler/graph/shape.hpp"
 #include "compiler/reference/operations.hpp"
+#include "spec/commands/weight_coding.hpp"
 
 // Integer and float products share one f32 kernel. Two differences of 8-bit values multiply to at
 // most 255 x 255, so a sum of kChunkDepth such products is below 2^24 and f32 holds it exactly.
+// A 16-bit input is summed a byte at a time.
 
 namespace vnpu::compiler::reference {
 namespace {
@@ -127,8 +129,41 @@ std::vector<float> without_zero_points(const Tensor& tensor, const std::vector<s
   return values;
 }
 
-std::vector<float> activations(const Tensor& tensor, const ProductStage& stage) {
-  return without_zero_points(tensor, {stage.input_zero}, element_count(tensor.shape));
+/// Calls `add_products(activations, sums)`, and returns the sums.
+template <typename AddProducts>
+std::vector<double> sum_products(const Tensor& input, const ProductStage& stage,
+                                 const Tensor& output, AddProducts add_products) {
+  std::vector<float> values =
+      without_zero_points(input, {stage.input_zero}, element_count(input.shape));
+  std::vector<double> sums(element_count(output.shape));
+  if (has_wide_sums(input.type)) {
+    std::vector<float> high = values;
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      high[index] = std::floor(values[index] / 256);
+      values[index] -= 256 * high[index];
+    }
+    add_products(std::move(high), sums);
+    std::ranges::for_each(sums, [](double& sum) { sum *= 256; });
+  }
+  add_products(std::move(values), sums);
+  return sums;
+}
+
+/// The weights [K, N] of a product in blocks.
+std::vector<float> scaled_by_block(const Inputs& inputs, const ProductStage& stage) {
+  std::vector<float> weights = without_zero_points(inputs[1], stage.weight_zero, 1);
+  const std::vector<float> scales = reals_of(inputs[2]);
+  const std::vector<float> zeros =
+      inputs.size() > 3 ? reals_of(inputs[3]) : std::vector<float>(scales.size());
+  const std::int64_t columns = std::ssize(stage.scale);
+  for (std::int64_t row = 0; row < std::ssize(weights) / columns; ++row) {
+    const std::int64_t block = row / stage.block_channels * columns;
+    for (std::int64_t column = 0; column < columns; ++column) {
+      float& weight = weights[(row * columns) + column];
+      weight = (weight - zeros[block + column]) * scales[block + column];
+    }
+  }
+  return reals_of(constant_from_reals(inputs[0].type, inputs[1].shape, weights));
 }
 
 VNPU_ALSO_FOR_AVX2 void round_and_clamp(const ProductStage& stage, bool to_integer,
@@ -145,10 +180,11 @@ VNPU_ALSO_FOR_AVX2 void round_and_clamp(const ProductStage& stage, bool to_integ
 
 /// The conversion of matrix.multiply. `run` consecutive sums share a column.
 Bytes convert_sums(const std::vector<double>& sums, const ProductStage& stage, std::int64_t run,
-                   DataType type) {
+                   DataType input_type, DataType type) {
+  const bool is_wide = has_wide_sums(input_type);
   const auto integer_sum = [&](std::int64_t index, std::size_t column) {
-    return static_cast<std::int32_t>(static_cast<std::int64_t>(sums[index]) +
-                                     stage.integer_bias[column]);
+    const std::int64_t sum = static_cast<std::int64_t>(sums[index]) + stage.integer_bias[column];
+    return is_wide ? sum : static_cast<std::int32_t>(sum);
   };
   const bool is_raw = type == DataType::i32;
   const bool is_integer = !stage.integer_bias.empty();
@@ -214,15 +250,16 @@ Bytes run(const Convolution& convolution, const Inputs& inputs, const Tensor& ou
   const std::int64_t filters = output.shape[1] / convolution.groups;
 
   const ProductStage& stage = convolution.stage;
-  const std::vector<float> image =
-      padded_image(activations(inputs[0], stage), shape, convolution, padded);
   const std::vector<float> weights = without_zero_points(inputs[1], stage.weight_zero, depth);
-  std::vector<double> sums(element_count(output.shape));
-  for (std::int64_t group = 0; group < shape[0] * convolution.groups; ++group) {
-    contract(&weights[group % convolution.groups * filters * depth], filters,
-             &image[group * channels * plane], windows, &sums[group * filters * positions]);
-  }
-  return convert_sums(sums, stage, positions, output.type);
+  const auto add_products = [&](std::vector<float> input, std::vector<double>& sums) {
+    const std::vector<float> image = padded_image(std::move(input), shape, convolution, padded);
+    for (std::int64_t group = 0; group < shape[0] * convolution.groups; ++group) {
+      contract(&weights[group % convolution.groups * filters * depth], filters,
+               &image[group * channels * plane], windows, &sums[group * filters * positions]);
+    }
+  };
+  return convert_sums(sum_products(inputs[0], stage, output, add_products), stage, positions,
+                      inputs[0].type, output.type);
 }
 
 Bytes run(const MatrixProduct& product, const Inputs& inputs, const Tensor& output) {
@@ -238,14 +275,18 @@ Bytes run(const MatrixProduct& product, const Inputs& inputs, const Tensor& outp
   const Shape left_offsets = matrix_offsets(inputs[0]);
   const Shape right_offsets = matrix_offsets(inputs[1]);
 
-  const std::vector<float> left = activations(inputs[0], product.stage);
-  const std::vector<float> right = without_zero_points(inputs[1], product.stage.weight_zero, 1);
-  std::vector<double> sums(element_count(output.shape));
-  for (std::size_t batch = 0; batch < left_offsets.size(); ++batch) {
-    contract(&left[left_offsets[batch]], rows, &right[right_offsets[batch]], dense,
-             &sums[batch * rows * columns]);
-  }
-  return convert_sums(sums, product.stage, 1, output.type);
+  const ProductStage& stage = product.stage;
+  const std::vector<float> right = stage.block_channels > 0
+                                       ? scaled_by_block(inputs, stage)
+                                       : without_zero_points(inputs[1], stage.weight_zero, 1);
+  const auto add_products = [&](const std::vector<float>& left, std::vector<double>& sums) {
+    for (std::size_t batch = 0; batch < left_offsets.size(); ++batch) {
+      contract(&left[left_offsets[batch]], rows, &right[right_offsets[batch]], dense,
+               &sums[batch * rows * columns]);
+    }
+  };
+  return convert_sums(sum_products(inputs[0], stage, output, add_products), stage, 1,
+                      inputs[0].type, output.type);
 }
 
 }  // namespace vnpu::compiler::reference

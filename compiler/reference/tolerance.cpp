@@ -97,7 +97,8 @@ class ErrorInjector {
     load_reals(tensor.type, bytes.data(), values);
     if (is_float(tensor.type) && is_free) {
       spoil_reals(node, values);
-    } else if (is_8_bit(tensor.type) && inexact_[node.output] && !copies_elements(node.operation)) {
+    } else if (is_narrow_integer(tensor.type) && inexact_[node.output] &&
+               !copies_elements(node.operation)) {
       spoil_integers(values);
     } else if (is_free && size_of(tensor.type) == 2) {
       spoil_integers(values);

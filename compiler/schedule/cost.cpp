@@ -43,20 +43,24 @@ double matrix_tile_cycles(const Kernel& kernel, const MatrixWork& work, const Ti
   const std::int64_t column_tiles =
       ceil_div(box_extent(kernel.output.dimensions.back(), tiling.tile), matrix.columns);
 
-  const std::int64_t channels = extent(MatrixAxis::line) * channels_per_line(type);
+  const std::int64_t channels =
+      round_up(box_extent(kernel.inputs[matrix_activations].dimensions.back(), tiling.tile),
+               channels_per_line(type));
   const std::int64_t taps_per_pass = std::max<std::int64_t>(matrix.rows / channels, 1);
   const std::int64_t passes = extent(MatrixAxis::kernel_y) *
                               ceil_div(extent(MatrixAxis::kernel_x), taps_per_pass) *
                               ceil_div(channels, matrix.rows);
   const double pass_cycles =
-      std::max(real(positions) / real(is_float(type) ? matrix.fp16_depth : matrix.int8_depth),
-               real(matrix.rows * matrix.columns * size_of(type)) / real(matrix.weight_load_bytes));
+      std::max(real(positions) / real(matrix_depth(matrix, type, work.fixed.weight_format)),
+               real(weight_coding(work.fixed).bytes_of(matrix.rows * matrix.columns)) /
+                   real(matrix.weight_load_bytes));
 
   const double products = real(column_tiles * passes) * pass_cycles;
   const std::int64_t sums = positions * matrix.columns;
   const double conversions = real(column_tiles * sums) / real(matrix.converts_per_cycle);
   const double last_conversion =
-      real(std::min(sums, matrix.accumulators)) / real(matrix.converts_per_cycle);
+      real(std::min(sums, matrix.accumulators / accumulators_per_sum(type))) /
+      real(matrix.converts_per_cycle);
   const double command =
       real(matrix.fill_cycles + matrix.drain_cycles) +
       (tiling.splits_reduction ? products : std::max(products + last_conversion, conversions));
@@ -155,18 +159,21 @@ bool engine_accepts(const Kernel& kernel, const Tile& tile, const Target& target
   if (work == nullptr) {
     return points <= kMostVectorPoints;
   }
+  const double lines =
+      points * real(ceil_div(weight_coding(work->fixed).strip_channels(), kWeightGroupBytes));
   bool keeps_sums = false;
   for (std::size_t axis = 0; axis < tile.size(); ++axis) {
     keeps_sums |= kernel.axes[axis].is_reduced() && tile[axis] < kernel.axes[axis].extent;
   }
   if (!keeps_sums) {
-    return points <= kMostMatrixPoints;
+    return lines <= kMostMatrixPoints;
   }
   const double commands = points_where(tile, [&](int axis) { return axis < work->batch_axes; });
   const double panels =
       points_where(tile, [&](int axis) { return !kernel.axes[axis].is_reduced(); });
-  return points <= kMostMatrixPoints && commands == 1 &&
-         panels * kPanelColumns <= real(target.matrix.accumulators);
+  return lines <= kMostMatrixPoints && commands == 1 &&
+         panels * kPanelColumns <=
+             real(target.matrix.accumulators / accumulators_per_sum(work->fixed.input_type));
 }
 
 VectorMapping map_to_vector_units(const Kernel& kernel, const Tiling& tiling,

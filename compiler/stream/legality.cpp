@@ -46,8 +46,8 @@ std::string Legality::check(const WalkedCommand& walked) {
                              VNPU_DESCRIPTOR_ALIGNMENT);
     case Opcode::matrix_multiply: {
       const auto multiply = as<command::MatrixMultiply>(command);
-      std::string error =
-          check_matrix(multiply, hardware_.vtcm_bytes, hardware_.accumulators, kept_);
+      std::string error = check_matrix(multiply, hardware_.vtcm_bytes,
+                                       {hardware_.accumulators, hardware_.sparsity}, kept_);
       kept_ = error.empty() ? kept_after(multiply, kept_) : std::nullopt;
       return error;
     }

@@ -7,14 +7,13 @@
 #include "hw_models/datapath/workers.hpp"
 #include "hw_models/matrix/matrix_kernels.hpp"
 #include "spec/commands/matrix_rules.hpp"
+#include "spec/commands/weight_coding.hpp"
 #include "spec/data_type.hpp"
 #include "spec/support/arithmetic.hpp"
 
 namespace vnpu::hw {
 namespace {
 
-// The host works on slices of at most this size. They have nothing to do with the target's tiles.
-constexpr std::int64_t kSlicePositions = 240;
 constexpr std::int64_t kSlicePanels = 32;
 
 /// A share of a command's output. Shares are independent.
@@ -56,7 +55,9 @@ class MatrixDatapath::Execution {
         slice_{.command = command, .vtcm = vtcm.data(), .vtcm_bytes = std::ssize(vtcm)},
         output_(output),
         positions_(command.output_height * command.output_width),
-        groups_(command.kernel_height * command.kernel_width * weight_lines(command)),
+        position_words_(kPanelColumns * accumulators_per_sum(command.input_type)),
+        tap_groups_(ceil_div(command.channels * size_of(command.input_type), kWeightGroupBytes)),
+        groups_(command.kernel_height * command.kernel_width * tap_groups_),
         passes_(std::max<std::int64_t>(ceil_div(groups_, kernels_.slice_groups), 1)) {
     const std::int64_t window_words = kSlicePositions * kernels_.slice_groups;
     windows_ = scratch.windows.reserve<std::uint32_t>(window_words);
@@ -66,7 +67,7 @@ class MatrixDatapath::Execution {
     sums_ =
         sums_persist()
             ? kept_sums
-            : scratch.sums.reserve<std::uint32_t>(kPanelColumns * kSlicePanels * kSlicePositions);
+            : scratch.sums.reserve<std::uint32_t>(position_words_ * kSlicePanels * kSlicePositions);
   }
 
   void run(const MatrixShare& share) {
@@ -108,14 +109,13 @@ class MatrixDatapath::Execution {
 
   /// Groups are numbered by kernel row, kernel column and channel.
   void select_groups(std::int64_t first, std::int64_t end) {
-    const std::int64_t tap_groups = weight_lines(command_);
     const std::int64_t tap_bytes = command_.channels * size_of(command_.input_type);
     segments_.clear();
     for (std::int64_t next = first; next < end;) {
-      const std::int64_t tap_row = next / tap_groups / command_.kernel_width;
-      const std::int64_t tap_column = next / tap_groups % command_.kernel_width;
-      const std::int64_t group = next % tap_groups;
-      const std::int64_t count = std::min(tap_groups - group, end - next);
+      const std::int64_t tap_row = next / tap_groups_ / command_.kernel_width;
+      const std::int64_t tap_column = next / tap_groups_ % command_.kernel_width;
+      const std::int64_t group = next % tap_groups_;
+      const std::int64_t count = std::min(tap_groups_ - group, end - next);
       const std::int64_t offset = group * kWeightGroupBytes;
       segments_.push_back({
           .row_offset = tap_row * command_.dilation_y,
@@ -125,9 +125,8 @@ class MatrixDatapath::Execution {
           .input_offset_bytes =
               input_offset(tap_row * command_.dilation_y, tap_column * command_.dilation_x) +
               offset,
-          .weight_offset_bytes = (tap_row * command_.weight_row_stride) +
-                                 (tap_column * command_.weight_tap_stride) +
-                                 (group * kWeightLineBytes),
+          .tap_offset_bytes =
+              (tap_row * command_.weight_row_stride) + (tap_column * command_.weight_tap_stride),
       });
       next += count;
     }
@@ -144,10 +143,11 @@ class MatrixDatapath::Execution {
 
   std::uint32_t* sums_of(std::int64_t panel) const {
     if (sums_persist()) {
-      return sums_ + (((panel * positions_) + slice_.first_position) * kPanelColumns);
+      return sums_ + (((panel * positions_) + slice_.first_position) * position_words_);
     }
     // After a single pass a panel is converted at once, so the next can reuse its cached sums.
-    return passes_ == 1 ? sums_ : sums_ + (panel % kSlicePanels * slice_.positions * kPanelColumns);
+    return passes_ == 1 ? sums_
+                        : sums_ + (panel % kSlicePanels * slice_.positions * position_words_);
   }
 
   void convert(std::int64_t panel, const std::uint32_t* sums, const PanelParameters& parameters) {
@@ -168,6 +168,8 @@ class MatrixDatapath::Execution {
   std::vector<TapSegment> segments_;
   std::uint8_t* output_;
   std::int64_t positions_;
+  std::int64_t position_words_;  // of the sums of one panel
+  std::int64_t tap_groups_;
   std::int64_t groups_;
   std::int64_t passes_;
   std::uint32_t* windows_;
@@ -198,7 +200,8 @@ void MatrixDatapath::execute(const command::MatrixMultiply& command,
   if (command.resume != 0 || command.keep != 0) {
     // A resuming command asks for as much as the one before it, so the kept sums stay.
     kept_sums = accumulators_.reserve<std::uint32_t>(round_up(command.columns, kPanelColumns) *
-                                                     command.output_height * command.output_width);
+                                                     command.output_height * command.output_width *
+                                                     accumulators_per_sum(command.input_type));
   }
   const std::vector<MatrixShare> shares = share_out(command, workers_);
   run_tasks(workers_, std::ssize(shares), [&](int share, int thread) {

@@ -27,12 +27,25 @@ const std::uint32_t* prepare_windows(const MatrixSlice& slice, std::uint32_t* gr
   return Form::prepare(slice, groups, widened);
 }
 
+/// Of the segment's first line from the start of a panel, if the weights need no decoding.
+std::int64_t plain_offset_bytes(const TapSegment& segment) {
+  return segment.tap_offset_bytes + (segment.channel_offset_bytes * kPanelColumns);
+}
+
 template <typename Form>
 void pack_weights(const MatrixSlice& slice, const PanelProduct product) {
   const DataType type = slice.command.weight_type;
+  const bool is_coded = needs_decoding(slice.command);
+  // NOLINTNEXTLINE(*-member-init): the decoder writes all that is read
+  alignas(HWY_MAX_BYTES) std::array<std::uint32_t, kCachedWeightBytes / kWeightGroupBytes> decoded;
   std::uint32_t* words = product.scratch;
   for (const TapSegment& segment : slice.segments) {
-    const std::uint8_t* line = product.weights + segment.weight_offset_bytes;
+    const auto* line = reinterpret_cast<const std::uint8_t*>(decoded.data());
+    if (is_coded) {
+      decode_weights<Form::kInput>(weight_coding(slice.command), product, segment, decoded.data());
+    } else {
+      line = product.weights + plain_offset_bytes(segment);
+    }
     for (std::int64_t left = segment.channel_bytes; left > 0; left -= kWeightGroupBytes) {
       Form::pack_line(type, product, line, left < kWeightGroupBytes, words);
       line += kWeightLineBytes;
@@ -104,25 +117,81 @@ HWY_NOINLINE void multiply_tiles(const TileOperands tile, std::int64_t position,
   }
 }
 
+/// - x sum w for each column, for the forms that leave the input's zero point x in.
+template <typename Form>
+void input_zero_terms(const MatrixSlice& slice, const std::uint32_t* weights,
+                      std::uint32_t* terms) {
+  const std::uint32_t zero_group = Form::zero_group(slice.command);
+  for (int column = 0; zero_group != 0 && column < kPanelColumns; column += 2 * kHostLanes) {
+    Bits low = splat_bits(0);
+    Bits high = splat_bits(0);
+    for (std::int64_t group = 0; group < slice.groups; ++group) {
+      const std::uint32_t* row = weights + (group * kPanelColumns) + column;
+      low = Form::multiply_add(splat_bits(zero_group), hn::Load(BitsTag(), row), low);
+      high =
+          Form::multiply_add(splat_bits(zero_group), hn::Load(BitsTag(), row + kHostLanes), high);
+    }
+    hn::StoreU(hn::Sub(splat_bits(0), low), BitsTag(), terms + column);
+    hn::StoreU(hn::Sub(splat_bits(0), high), BitsTag(), terms + column + kHostLanes);
+  }
+}
+
 template <typename Form>
 void multiply_panel(const MatrixSlice& slice, const PanelProduct& product) {
   constexpr bool kZeroPointsComeLast = Form::kWordsPerGroup == 1;
   pack_weights<Form>(slice, product);
   std::array<std::uint32_t, kPanelColumns> offsets{};
   if constexpr (kZeroPointsComeLast) {
-    if (unsigned_input_zero(slice.command) != 0) {
-      Form::input_zero_terms(slice, product.scratch, offsets.data());
-    }
+    input_zero_terms<Form>(slice, product.scratch, offsets.data());
   }
   const std::uintptr_t upcoming =
       reinterpret_cast<std::uintptr_t>(product.weights) + slice.command.weight_panel_stride +
-      (slice.segments.empty() ? 0 : slice.segments[0].weight_offset_bytes);
+      (slice.segments.empty() ? 0 : plain_offset_bytes(slice.segments[0]));
   multiply_tiles<Form>({product.activations, product.scratch, offsets.data(), product.sums,
                         upcoming, slice.groups * Form::kWordsPerGroup, product.accumulate},
                        0, slice.positions);
-  if constexpr (kZeroPointsComeLast) {
+  if constexpr (kZeroPointsComeLast && size_of(Form::kInput) == 1) {
     Form::add_weight_zero_terms(slice, product);
   }
+}
+
+using SliceSums = std::array<std::uint32_t, kSlicePositions * kPanelColumns>;
+
+/// The slice's own sums are exact in 32 bits, and are then added to those of 64.
+void multiply_wide_panel(const MatrixSlice& slice, const PanelProduct& product) {
+  alignas(HWY_MAX_BYTES) SliceSums partial;  // NOLINT(*-member-init): written before it is read
+  PanelProduct narrow = product;
+  narrow.sums = partial.data();
+  narrow.accumulate = false;
+  multiply_panel<WordPairs>(slice, narrow);
+  const hn::ScalableTag<std::int64_t> wide;
+  const hn::Rebind<std::int32_t, decltype(wide)> half;
+  auto* sums = reinterpret_cast<std::int64_t*>(product.sums);
+  const auto* addends = reinterpret_cast<const std::int32_t*>(partial.data());
+  for (std::int64_t i = 0, end = slice.positions * kPanelColumns; i < end; i += hn::Lanes(wide)) {
+    const auto earlier = product.accumulate ? hn::Load(wide, sums + i) : hn::Zero(wide);
+    hn::Store(hn::Add(earlier, hn::PromoteTo(wide, hn::Load(half, addends + i))), wide, sums + i);
+  }
+}
+
+/// With its bias a wide sum becomes an f32, and then converts as the sum of a float product does.
+void convert_wide_panel(const MatrixSlice& slice, const PanelOutput& output) {
+  alignas(HWY_MAX_BYTES) SliceSums reals;  // NOLINT(*-member-init): written before it is read
+  const auto* sums = reinterpret_cast<const std::int64_t*>(output.sums);
+  PanelParameters parameters = *output.parameters;
+  for (std::int64_t row = 0, end = slice.positions * kPanelColumns; row < end;
+       row += kPanelColumns) {
+    for (int column = 0; column < kPanelColumns; ++column) {
+      const auto bias = static_cast<std::int32_t>(parameters.biases[column]);
+      reals[row + column] =
+          std::bit_cast<std::uint32_t>(static_cast<float>(sums[row + column] + bias));
+    }
+  }
+  parameters.biases = {};
+  PanelOutput biased = output;
+  biased.sums = reals.data();
+  biased.parameters = &parameters;
+  convert_panel<true>(slice, biased);
 }
 
 template <typename Form, bool FloatSums>
@@ -132,6 +201,10 @@ MatrixKernels kernels_of() {
 }
 
 MatrixKernels choose_matrix_kernels(DataType input_type) {
+  if (has_wide_sums(input_type)) {
+    return {WordPairs::kExactGroups, prepare_windows<WordPairs>, multiply_wide_panel,
+            convert_wide_panel};
+  }
   if (input_type == DataType::f16) {
     return kernels_of<WidenedFloats<DataType::f16>, true>();
   }

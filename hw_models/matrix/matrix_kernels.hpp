@@ -6,19 +6,22 @@
 
 #include "spec/commands/encoding.hpp"
 
-// The SIMD routines behind MatrixDatapath. A "group" is 4 bytes of consecutive channels, which
-// meet one line of weights.
+// The SIMD routines behind MatrixDatapath. A "group" is 4 bytes of consecutive channels of the
+// input, which meet one line of plain or decoded weights.
 
 namespace vnpu::hw {
+
+/// The most positions of a slice. That has nothing to do with the target's tiles.
+inline constexpr std::int64_t kSlicePositions = 240;
 
 /// Consecutive channels of one kernel tap.
 struct TapSegment {
   std::int64_t row_offset = 0;  // from a window's origin, in input positions
   std::int64_t pixel_offset = 0;
   std::int64_t channel_offset_bytes = 0;
-  std::int64_t channel_bytes = 0;        // without the padding of the last group
-  std::int64_t input_offset_bytes = 0;   // all three offsets together
-  std::int64_t weight_offset_bytes = 0;  // from the start of a panel
+  std::int64_t channel_bytes = 0;       // without the padding of the last group
+  std::int64_t input_offset_bytes = 0;  // all three offsets together
+  std::int64_t tap_offset_bytes = 0;    // of its weights, from the start of a panel
 };
 
 /// Some output positions and a stretch of the reduction, small enough for the host's caches.
@@ -48,7 +51,7 @@ struct PanelProduct {
   const std::uint8_t* weights = nullptr;       // the panel in VTCM
   const PanelParameters* parameters = nullptr;
   std::uint32_t* scratch = nullptr;  // room for the slice's weights in the host's layout
-  std::uint32_t* sums = nullptr;     // 32 for each position
+  std::uint32_t* sums = nullptr;     // 32 for each position, of two words each if they are wide
   bool accumulate = false;           // add to the sums, rather than start from 0
 };
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "spec/commands/matrix_rules.hpp"
+#include "spec/commands/weight_coding.hpp"
 #include "spec/data_type.hpp"
 #include "spec/support/arithmetic.hpp"
+#include "spec/target/rates.hpp"
 
 namespace vnpu::hw {
 namespace {
@@ -41,18 +43,19 @@ std::int64_t count_reduction_tiles(const MatrixMultiply& command, std::int64_t r
 MatrixTiling tile_command(const MatrixMultiply& command, const MatrixTarget& matrix) {
   const std::int64_t size = size_of(command.input_type);
   const std::int64_t block = std::max<std::int64_t>(matrix.block_bytes / kBlockChannels / size, 1);
+  const std::int64_t sums = matrix.accumulators / accumulators_per_sum(command.input_type);
   return {
       .reduction_tiles = count_reduction_tiles(command, matrix.rows),
       .column_tiles = ceil_div(command.columns, matrix.columns),
       .positions = round_up(command.output_height * command.output_width, block),
-      .chunk_positions = std::max(round_down(matrix.accumulators / matrix.columns, block), block),
-      .tile_bytes = matrix.rows * matrix.columns * size,
+      .chunk_positions = std::max(round_down(sums / matrix.columns, block), block),
+      .tile_bytes = weight_coding(command).bytes_of(matrix.rows * matrix.columns),
   };
 }
 
 std::int64_t pipeline_cycles(const MatrixMultiply& command, const MatrixTiling& tiling,
                              const MatrixTarget& matrix) {
-  const std::int64_t depth = is_float(command.input_type) ? matrix.fp16_depth : matrix.int8_depth;
+  const std::int64_t depth = matrix_depth(matrix, command.input_type, command.weight_format);
   const Ticks cycle = Ticks{depth} * matrix.weight_load_bytes * matrix.converts_per_cycle;
   const Ticks weight_load = cycle / matrix.weight_load_bytes * tiling.tile_bytes;
   const auto products = [&](std::int64_t positions) {

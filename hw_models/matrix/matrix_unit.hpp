@@ -23,8 +23,9 @@ class MatrixUnit : public ComputeUnit {
  private:
   std::string admit(const IssuedCommand& issued) override {
     const auto multiply = as<command::MatrixMultiply>(issued.command);
+    const MatrixTarget& matrix = context.target.matrix;
     std::string problem = check_matrix(multiply, context.job_space.vtcm_bytes,
-                                       context.target.matrix.accumulators, kept_);
+                                       {matrix.accumulators, matrix.sparsity}, kept_);
     if (problem.empty()) {
       kept_ = kept_after(multiply, kept_);
     }

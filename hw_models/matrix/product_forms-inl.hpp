@@ -12,9 +12,11 @@
 #include <hwy/highway.h>
 
 #include <cmath>
+#include <cstring>
 
 #include "hw_models/datapath/floats-inl.hpp"
 #include "hw_models/matrix/matrix_kernels.hpp"
+#include "hw_models/matrix/weight_decoder-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace vnpu::hw::HWY_NAMESPACE {
@@ -31,12 +33,15 @@ HWY_INLINE Bits load_weight_zeros(const PanelProduct& product, int column) {
                                             &product.parameters->weight_zeros[column]));
 }
 
-HWY_INLINE Bits load_groups(const std::uint8_t* line, int column) {
-  return hn::LoadU(BitsTag(), reinterpret_cast<const std::uint32_t*>(line) + column);
+inline void flip_words(std::uint32_t* words, std::int64_t count, std::uint32_t flip) {
+  for (std::int64_t i = 0; flip != 0 && i < count; i += kHostLanes) {
+    hn::Store(hn::Xor(hn::Load(BitsTag(), words + i), splat_bits(flip)), BitsTag(), words + i);
+  }
 }
 
 /// Bytes become 16-bit differences from their zero points, two to a word. Exact on any host.
 struct WidenedIntegers {
+  static constexpr DataType kInput = DataType::u8;
   static constexpr int kWordsPerGroup = 2;
 
   static const std::uint32_t* prepare(const MatrixSlice& slice, std::uint32_t* groups,
@@ -94,9 +99,45 @@ struct WidenedIntegers {
   }
 };
 
+/// 16-bit inputs, made signed, meet the decoder's 16-bit differences. The input's zero point is
+/// taken off afterwards: sum (a - x) w = sum a w - x sum w.
+struct WordPairs {
+  static constexpr DataType kInput = DataType::i16;
+  static constexpr int kWordsPerGroup = 1;
+  /// 128 products of at most 65,535 x 255 fit an i32.
+  static constexpr std::int64_t kExactGroups = 64;
+
+  static const std::uint32_t* prepare(const MatrixSlice& slice, std::uint32_t* groups,
+                                      std::uint32_t* /*widened*/) {
+    flip_words(groups, slice.positions * slice.groups, signed_flip(slice.command));
+    return groups;
+  }
+
+  static HWY_INLINE void pack_line(DataType /*type*/, const PanelProduct& /*product*/,
+                                   const std::uint8_t* line, bool /*is_padded*/,
+                                   std::uint32_t* words) {
+    std::memcpy(words, line, kWeightLineBytes);
+  }
+
+  static HWY_INLINE Bits multiply_add(Bits activations, Bits weights, Bits sums) {
+    return WidenedIntegers::multiply_add(activations, weights, sums);
+  }
+
+  /// A prepared group of the input's zero point.
+  static std::uint32_t zero_group(const command::MatrixMultiply& command) {
+    return ((command.input_zero & 0xFFFF) * 0x00010001U) ^ signed_flip(command);
+  }
+
+ private:
+  static std::uint32_t signed_flip(const command::MatrixMultiply& command) {
+    return command.input_type == DataType::u16 ? 0x80008000 : 0;
+  }
+};
+
 /// Each element becomes an f32.
 template <DataType Type>
 struct WidenedFloats {
+  static constexpr DataType kInput = Type;
   static constexpr int kWordsPerGroup = 2;
 
   static const std::uint32_t* prepare(const MatrixSlice& slice, std::uint32_t* groups,
@@ -146,19 +187,15 @@ struct WidenedFloats {
 /// AVX-512 VNNI multiplies four u8 by four i8, so a group is a word as it stands. Zero points are
 /// taken off afterwards: sum (a - x)(w - y) = sum a w - x sum w - y sum (a - x).
 struct ByteDotProducts {
+  static constexpr DataType kInput = DataType::u8;
   static constexpr int kWordsPerGroup = 1;
 
   static bool is_available() { return __builtin_cpu_supports("avx512vnni") != 0; }
 
   static const std::uint32_t* prepare(const MatrixSlice& slice, std::uint32_t* groups,
                                       std::uint32_t* /*widened*/) {
-    if (slice.command.input_type == DataType::i8) {
-      const std::int64_t count = slice.positions * slice.groups;
-      for (std::int64_t i = 0; i < count; i += kHostLanes) {
-        const Bits flipped = hn::Xor(hn::Load(BitsTag(), groups + i), splat_bits(0x80808080));
-        hn::Store(flipped, BitsTag(), groups + i);
-      }
-    }
+    flip_words(groups, slice.positions * slice.groups,
+               unsigned_flip(slice.command.input_type) * 0x01010101U);
     return groups;
   }
 
@@ -177,18 +214,8 @@ struct ByteDotProducts {
     return sums;
   }
 
-  /// - x sum w, for each column.
-  static void input_zero_terms(const MatrixSlice& slice, const std::uint32_t* weights,
-                               std::uint32_t* terms) {
-    const Bits zero = splat_bits(unsigned_input_zero(slice.command) * 0x01010101U);
-    Bits low = splat_bits(0);
-    Bits high = splat_bits(0);
-    for (std::int64_t group = 0; group < slice.groups; ++group, weights += kPanelColumns) {
-      low = multiply_add(zero, hn::Load(BitsTag(), weights), low);
-      high = multiply_add(zero, hn::Load(BitsTag(), weights + kHostLanes), high);
-    }
-    hn::StoreU(hn::Sub(splat_bits(0), low), BitsTag(), terms);
-    hn::StoreU(hn::Sub(splat_bits(0), high), BitsTag(), terms + kHostLanes);
+  static std::uint32_t zero_group(const command::MatrixMultiply& command) {
+    return unsigned_input_zero(command) * 0x01010101U;
   }
 
   /// Adds - y sum (a - x) to each sum.

@@ -27,7 +27,9 @@ class WindowCopier {
   explicit WindowCopier(const MatrixSlice& slice)
       : command_(slice.command),
         slice_(slice),
-        zero_group_((command_.input_zero & 0xFF) * 0x01010101U) {}
+        zero_group_(size_of(command_.input_type) == 1
+                        ? (command_.input_zero & 0xFF) * 0x01010101U
+                        : (command_.input_zero & 0xFFFF) * 0x00010001U) {}
 
   HWY_INLINE void copy(std::uint8_t* destination) const {
     const command::MatrixMultiply& m = command_;
@@ -108,7 +110,8 @@ class WindowCopier {
 
   HWY_INLINE void copy_edge_window(std::int64_t window_row, std::int64_t window_pixel,
                                    std::uint8_t* destination) const {
-    const auto zero = hn::Set(ByteTag(), static_cast<std::uint8_t>(zero_group_));
+    const hn::CappedTag<std::uint32_t, 8> words;
+    const auto zero = hn::Set(words, zero_group_);
     for (const TapSegment& segment : slice_.segments) {
       const std::int64_t bytes = segment.channel_bytes;
       const std::int64_t row = window_row + segment.row_offset;
@@ -121,8 +124,8 @@ class WindowCopier {
           std::memcpy(destination, slice_.vtcm + address, bytes);
         }
       } else {
-        for (std::int64_t i = 0; i < bytes; i += kVectorStep) {
-          hn::StoreU(zero, ByteTag(), destination + i);
+        for (std::int64_t i = 0; i < bytes; i += sizeof zero) {
+          hn::StoreU(zero, words, reinterpret_cast<std::uint32_t*>(destination + i));
         }
       }
       destination = finish_segment(destination, bytes);

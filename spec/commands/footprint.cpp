@@ -5,6 +5,7 @@
 #include "spec/commands/matrix_rules.hpp"
 #include "spec/commands/vector_dataflow.hpp"
 #include "spec/commands/vector_nest.hpp"
+#include "spec/commands/weight_coding.hpp"
 #include "spec/data_type.hpp"
 #include "spec/support/arithmetic.hpp"
 
@@ -193,7 +194,8 @@ class FootprintBuilder {
     }
   }
 
-  /// The weights and parameters of `panels` panels that have `columns` columns each.
+  /// The weights and parameters of `panels` panels that have `columns` columns each. The padding of
+  /// plain weights need not be written; other strips count whole.
   void add_panels(const command::MatrixMultiply& multiply, std::int64_t first_panel,
                   std::int64_t panels, std::int64_t columns) {
     const std::int64_t channel_bytes = multiply.channels * size_of(multiply.weight_type);
@@ -209,8 +211,18 @@ class FootprintBuilder {
            {multiply.kernel_height, multiply.weight_row_stride},
            {panels, multiply.weight_panel_stride}});
     };
-    add_lines(0, whole_lines, kWeightGroupBytes);
-    add_lines(whole_lines, 1, channel_bytes % kWeightGroupBytes);
+    const WeightCoding coding = weight_coding(multiply);
+    if (coding.is_plain()) {
+      add_lines(0, whole_lines, kWeightGroupBytes);
+      add_lines(whole_lines, 1, channel_bytes % kWeightGroupBytes);
+    } else {
+      add_runs("weights", Space::vtcm, false,
+               multiply.weights + first_panel * multiply.weight_panel_stride,
+               columns > 0 ? coding.tap_bytes(multiply.channels) : 0,
+               {{multiply.kernel_width, multiply.weight_tap_stride},
+                {multiply.kernel_height, multiply.weight_row_stride},
+                {panels, multiply.weight_panel_stride}});
+    }
 
     const auto add_parameter = [&](std::int64_t word, std::int64_t bytes, bool used) {
       add_runs("parameters", Space::vtcm, false,
@@ -221,7 +233,7 @@ class FootprintBuilder {
     add_parameter(0, kParameterWordBytes, multiply.keep == 0);
     add_parameter(1, kParameterWordBytes,
                   multiply.keep == 0 && multiply.output_type != DataType::i32);
-    add_parameter(2, 1, !is_float(multiply.weight_type));
+    add_parameter(2, 1, !is_float(multiply.weight_type) && !coding.block_zeros);
   }
 
   void add_step(const command::VectorStep& step, const VectorProgram& program,

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <initializer_list>
 
+#include "spec/commands/weight_coding.hpp"
 #include "spec/data_type.hpp"
 #include "spec/support/arithmetic.hpp"
 
@@ -31,12 +32,13 @@ constexpr bool is_requantised(DataType type) {
 
 KeptSums shape_of(const MatrixMultiply& command) {
   return {command.output_height, command.output_width, command.columns,
-          is_float(command.input_type)};
+          is_float(command.input_type), has_wide_sums(command.input_type)};
 }
 
 std::string describe(const KeptSums& sums) {
+  const char* integers = sums.wide ? "64-bit" : "integer";
   return fmt::format("{} x {} x {} {} sums", sums.height, sums.width, sums.columns,
-                     sums.floats ? "float" : "integer");
+                     sums.floats ? "float" : integers);
 }
 
 // Products of 32-bit fields can pass 64 bits. A double is exact as far as any limit reaches.
@@ -57,14 +59,38 @@ std::string check_zero_point(const char* name, std::int64_t value, DataType type
   return {};
 }
 
+std::string check_weight_coding(const MatrixMultiply& command, const MatrixFeatures& unit) {
+  const WeightCoding coding = weight_coding(command);
+  if (coding.is_sparse() && unit.sparsity == 0) {
+    return "weight_format is sparse, but this matrix unit has no sparsity (matrix.sparsity)";
+  }
+  if (coding.format == WeightFormat::nibbles && is_float(coding.type)) {
+    return fmt::format("weight_format is nibbles, which are integers, but weight_type is {}",
+                       name_of(coding.type));
+  }
+  if (command.block_zeros > (coding.block_channels > 0 ? 1 : 0)) {
+    return fmt::format("block_zeros is {}, but it must be 0, or 1 with block_channels",
+                       command.block_zeros);
+  }
+  const bool takes_blocks =
+      is_float(command.input_type) && !is_float(coding.type) && !coding.is_sparse();
+  if (coding.block_channels > 0 && (!takes_blocks || coding.block_channels % kBlockGranule != 0)) {
+    return fmt::format(
+        "block_channels is {}, but blocks are a multiple of {} integer weights that are not sparse "
+        "and meet a float input",
+        coding.block_channels, kBlockGranule);
+  }
+  return {};
+}
+
 std::string check_product(const MatrixMultiply& command) {
   const DataType input = command.input_type;
-  const bool integers = is_byte_integer(input) && is_byte_integer(command.weight_type);
-  const bool floats = is_float(input) && size_of(input) == 2 && command.weight_type == input;
-  if (!integers && !floats) {
+  const bool is_half = is_float(input) && size_of(input) == 2;
+  if (is_byte_integer(command.weight_type) ? !is_half && !is_requantised(input)
+                                           : !is_half || command.weight_type != input) {
     return fmt::format(
-        "the matrix unit cannot multiply {} by {}: use u8 or i8 on each side, or f16 or bf16 on "
-        "both",
+        "the matrix unit cannot multiply {} by {}: use an input of 8 or 16 bits, with weights of "
+        "u8, i8 or its own float type",
         name_of(input), name_of(command.weight_type));
   }
   if (command.resume > 1 || command.keep > 1) {
@@ -92,7 +118,8 @@ std::string check_accumulators(const MatrixMultiply& command, std::int64_t accum
     return {};
   }
   const KeptSums shape = shape_of(command);
-  const std::int64_t needed = shape.height * shape.width * round_up(shape.columns, kPanelColumns);
+  const std::int64_t needed = shape.height * shape.width * round_up(shape.columns, kPanelColumns) *
+                              accumulators_per_sum(command.input_type);
   if (needed > accumulators) {
     return fmt::format("to keep or resume {} takes {} accumulators, but there are {}",
                        describe(shape), needed, accumulators);
@@ -156,7 +183,8 @@ std::string check_weights(const MatrixMultiply& command, std::int64_t vtcm_bytes
   if (!error.empty() || command.channels == 0) {
     return error;
   }
-  return check_operand("weights", command.weights, weight_lines(command) * kWeightLineBytes,
+  return check_operand("weights", command.weights,
+                       weight_coding(command).tap_bytes(command.channels),
                        {{"weight_tap_stride", command.kernel_width - 1, command.weight_tap_stride},
                         {"weight_row_stride", command.kernel_height - 1, command.weight_row_stride},
                         {"weight_panel_stride", panels - 1, command.weight_panel_stride}},
@@ -165,13 +193,13 @@ std::string check_weights(const MatrixMultiply& command, std::int64_t vtcm_bytes
 
 std::string check_conversion(const MatrixMultiply& command) {
   const DataType type = command.output_type;
-  if (type == DataType::i32 && !is_float(command.input_type)) {
+  if (type == DataType::i32 && is_byte_integer(command.input_type)) {
     return {};
   }
   if (!is_float(type) && !is_requantised(type)) {
     return fmt::format(
         "the matrix unit cannot convert sums of {} to {}: use a float or an integer of 8 or 16 "
-        "bits, or i32 for integer sums",
+        "bits, or i32 for an 8-bit input",
         name_of(command.input_type), name_of(type));
   }
   for (const std::int64_t bound : {command.lowest, command.highest}) {
@@ -200,19 +228,18 @@ std::string check_output(const MatrixMultiply& command, std::int64_t vtcm_bytes)
 
 }  // namespace
 
-std::int64_t weight_lines(const MatrixMultiply& command) {
-  return ceil_div(command.channels * size_of(command.weight_type), kWeightGroupBytes);
-}
-
 std::string check_matrix(const MatrixMultiply& command, std::int64_t vtcm_bytes,
-                         std::int64_t accumulators, const std::optional<KeptSums>& kept) {
+                         const MatrixFeatures& unit, const std::optional<KeptSums>& kept) {
   if (has_no_output(command)) {
     return {};
   }
   // The first check bounds the extents, so that the others cannot overflow.
   std::string error = check_product(command);
   if (error.empty()) {
-    error = check_accumulators(command, accumulators, kept);
+    error = check_weight_coding(command, unit);
+  }
+  if (error.empty()) {
+    error = check_accumulators(command, unit.accumulators, kept);
   }
   if (error.empty()) {
     error = check_input(command, vtcm_bytes);

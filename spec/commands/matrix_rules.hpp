@@ -19,13 +19,20 @@ struct KeptSums {
   std::int64_t width = 0;
   std::int64_t columns = 0;
   bool floats = false;
+  bool wide = false;
 
   bool operator==(const KeptSums&) const = default;
 };
 
+/// What a matrix unit has, as far as it decides what is legal.
+struct MatrixFeatures {
+  std::int64_t accumulators = 0;
+  std::int64_t sparsity = 0;
+};
+
 /// What is wrong with the command, or an empty string. `vtcm_bytes` is the job's share of VTCM.
 std::string check_matrix(const command::MatrixMultiply& command, std::int64_t vtcm_bytes,
-                         std::int64_t accumulators, const std::optional<KeptSums>& kept);
+                         const MatrixFeatures& unit, const std::optional<KeptSums>& kept);
 
 /// What the accumulators hold after a legal command.
 std::optional<KeptSums> kept_after(const command::MatrixMultiply& command,
@@ -34,8 +41,5 @@ std::optional<KeptSums> kept_after(const command::MatrixMultiply& command,
 constexpr bool has_no_output(const command::MatrixMultiply& command) {
   return command.output_height == 0 || command.output_width == 0 || command.columns == 0;
 }
-
-/// Lines of packed weights in one tap of one panel.
-std::int64_t weight_lines(const command::MatrixMultiply& command);
 
 }  // namespace vnpu

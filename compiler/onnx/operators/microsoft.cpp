@@ -1,5 +1,6 @@
-// The operators that onnxruntime's quantiser writes in its QOperator format, in their QDQ form.
+// The operators that onnxruntime's quantisers write, in their QDQ form.
 
+#include "compiler/onnx/operators/block_quantisation.hpp"
 #include "compiler/onnx/operators/blocks.hpp"
 #include "compiler/onnx/operators/delegation.hpp"
 
@@ -67,10 +68,21 @@ void import_quantised_gemm(OnnxNode& node) {
   node.has_input(7) ? give_quantised(node, product, 7) : node.give(product);
 }
 
+/// These took 4 and 16 bits before the standard's did, and are otherwise the same.
+auto import_as_standard(const char* name) {
+  return [name](OnnxNode& node) { node.give(delegate(node, name, node.inputs, node.attributes)); };
+}
+
 }  // namespace
 
 OnnxOperators microsoft_operators() {
   return {
+      {"com.microsoft.QuantizeLinear", 2, 3, "axis", "", import_as_standard("QuantizeLinear")},
+      {"com.microsoft.DequantizeLinear", 2, 3, "axis", "", import_as_standard("DequantizeLinear")},
+      {"com.microsoft.MatMulNBits", 3, 6, "K N accuracy_level bits block_size",
+       "Constant weights of 2, 4 or 8 bits, without g_idx. Activations stay floats at any "
+       "accuracy_level.",
+       import_low_bit_product},
       {"com.microsoft.QLinearAdd", 7, 8, "", "", import_quantised_binary("Add")},
       {"com.microsoft.QLinearMul", 7, 8, "", "", import_quantised_binary("Mul")},
       {"com.microsoft.QLinearSigmoid", 4, 5, "", "", import_quantised_unary("Sigmoid")},

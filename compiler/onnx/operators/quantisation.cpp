@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "compiler/graph/shape.hpp"
+#include "compiler/onnx/operators/block_quantisation.hpp"
 #include "compiler/onnx/operators/product.hpp"
 #include "compiler/onnx/tensor_reader.hpp"
 
@@ -26,26 +27,34 @@ TensorId aligned_parameter(GraphBuilder& build, TensorId parameter, TensorId ten
   return build.along_axis(parameter, axis, std::ssize(shape));
 }
 
-/// The inputs of a quantisation Map. The node's scale is at `index`, and its zero point follows.
-std::vector<TensorId> quantisation_inputs(OnnxNode& node, TensorId value, std::size_t index,
-                                          DataType quantised, std::int64_t axis) {
+/// Applies a quantisation expression. The node's scale is at `index`, and its zero point follows.
+TensorId map_with_parameters(OnnxNode& node, Expression expression, TensorId value,
+                             std::size_t index, DataType quantised, std::int64_t axis) {
   GraphBuilder& build = node.build;
-  node.require_support(
-      !is_float(quantised) && quantised != DataType::mask && size_of(quantised) <= 4,
-      fmt::format("the quantised type {}", name_of(quantised)));
-  node.require_support(node.integer("block_size", 0) == 0, "quantisation in blocks");
+  const TensorId scale = node.float_input(index);
   const TensorId zero =
       node.has_input(index + 1) ? node.input(index + 1) : build.scalar(quantised, 0);
   require_valid(build.type(zero) == quantised,
                 fmt::format("its zero point is {}, but its quantised values are {}",
                             name_of(build.type(zero)), name_of(quantised)));
-  const TensorId scale = aligned_parameter(build, node.float_input(index), value, axis);
-  return {value, scale, aligned_parameter(build, zero, value, axis)};
+  if (const std::int64_t block = node.integer("block_size", 0); block != 0) {
+    return map_in_blocks(build, std::move(expression), {value, scale, zero}, axis, block);
+  }
+  return build.map(std::move(expression), {value, aligned_parameter(build, scale, value, axis),
+                                           aligned_parameter(build, zero, value, axis)});
+}
+
+void require_quantised(const OnnxNode& node, DataType type) {
+  node.require_support(!is_float(type) && type != DataType::mask && size_of(type) <= 4,
+                       fmt::format("the quantised type {}", name_of(type)));
 }
 
 std::optional<DataType> stated_output_type(const OnnxNode& node) {
   const std::int64_t code = node.integer("output_dtype", 0);
-  return code == 0 ? std::nullopt : std::optional(data_type_from_onnx(code));
+  if (code == 0 || four_bit_type(code)) {
+    return four_bit_type(code);
+  }
+  return data_type_from_onnx(code);
 }
 
 /// Dequantises input `index` with the two inputs after it.
@@ -55,18 +64,35 @@ TensorId dequantise_input(OnnxNode& node, std::size_t index, std::int64_t axis) 
   const DataType scale = build.type(node.float_input(index + 1));
   const DataType real = stated_output_type(node).value_or(scale);
   require_valid(is_float(real), "output_dtype must be a float type");
-  auto inputs = quantisation_inputs(node, node.input(index), index + 1, quantised, axis);
-  return build.map(dequantise_expression(quantised, scale, real), std::move(inputs));
+  require_quantised(node, quantised);
+  return map_with_parameters(node, dequantise_expression(quantised, scale, real), node.input(index),
+                             index + 1, quantised, axis);
+}
+
+TensorId saturate_to_four_bits(GraphBuilder& build, TensorId bytes) {
+  const double lowest = is_signed_integer(build.type(bytes)) ? -8 : 0;
+  const TensorId result = build.map({bytes}, [&](const Formulas& x) {
+    const Formula raised = compute(Function::maximum, x[0], x[0].constant(lowest));
+    return compute(Function::minimum, raised, x[0].constant(lowest + 15));
+  });
+  build.graph().tensors[result].is_4_bit = true;
+  return result;
 }
 
 /// Quantises `value` with inputs `index` and `index + 1`.
 TensorId quantise_with(OnnxNode& node, TensorId value, std::size_t index, std::int64_t axis) {
   GraphBuilder& build = node.build;
+  const bool has_zero = node.has_input(index + 1);
   const DataType quantised = stated_output_type(node).value_or(
-      node.has_input(index + 1) ? build.type(node.input(index + 1)) : DataType::u8);
-  auto inputs = quantisation_inputs(node, value, index, quantised, axis);
-  const DataType scale = build.type(inputs[1]);
-  return build.map(quantise_expression(build.type(value), scale, quantised), std::move(inputs));
+      has_zero ? build.type(node.input(index + 1)) : DataType::u8);
+  require_quantised(node, quantised);
+  const DataType scale = build.type(node.float_input(index));
+  const TensorId result =
+      map_with_parameters(node, quantise_expression(build.type(value), scale, quantised), value,
+                          index, quantised, axis);
+  const bool has_four_bits = four_bit_type(node.integer("output_dtype", 0)) ||
+                             (has_zero && build.graph().tensors[node.input(index + 1)].is_4_bit);
+  return has_four_bits ? saturate_to_four_bits(build, result) : result;
 }
 
 void import_quantise(OnnxNode& node) {
@@ -106,7 +132,7 @@ void import_quantised_matrix_product(OnnxNode& node) {
 }  // namespace
 
 OnnxOperators quantisation_operators() {
-  constexpr const char* kForms = "Integers of 8 to 32 bits, per tensor or per axis.";
+  constexpr const char* kForms = "Integers of 4 to 32 bits, per tensor, per axis or in blocks.";
   constexpr const char* kExactness =
       "It runs in integers if its scales and zero points are constant.";
   return {

@@ -30,7 +30,7 @@ std::string product_with(Field MatrixMultiply::*field, Value value,
                          const std::optional<KeptSums>& kept = {}) {
   MatrixMultiply command = kProduct;
   command.*field = value;
-  return check_matrix(command, 1024, 256, kept);
+  return check_matrix(command, 1024, {256}, kept);
 }
 
 std::string check_steps(const std::vector<command::VectorStep>& steps, Lanes lanes = Lanes::outer) {
@@ -71,7 +71,7 @@ TEST_CASE("sums are resumed only in the shape that was kept") {
              ContainsSubstring("kept none"));
   CHECK_THAT(product_with(&MatrixMultiply::resume, 1, KeptSums{1, 4, 8}),
              ContainsSubstring("kept 1 x 4 x 8"));
-  CHECK_THAT(check_matrix(keeping, 1024, 255, {}), ContainsSubstring("takes 256 accumulators"));
+  CHECK_THAT(check_matrix(keeping, 1024, {255}, {}), ContainsSubstring("takes 256 accumulators"));
 }
 
 TEST_CASE("a malformed vector program names its step and its fault") {

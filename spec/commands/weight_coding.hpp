@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+
+#include "spec/commands/encoding.hpp"
+#include "spec/data_type.hpp"
+#include "spec/support/arithmetic.hpp"
+
+namespace vnpu {
+
+/// Of each run of so many channels, sparse weights keep kSparseKept.
+inline constexpr std::int64_t kSparseRun = 4;
+inline constexpr std::int64_t kSparseKept = 2;
+inline constexpr std::int64_t kSparseIndexBits = 2;
+
+/// A block has a multiple of so many channels, so that it fills whole lines in any format.
+inline constexpr std::int64_t kBlockGranule = 8;
+
+/// The scales of a block, which are 16-bit floats.
+inline constexpr std::int64_t kBlockScalesBytes = 2 * kPanelColumns;
+
+/// How the weights of matrix.multiply are stored. One tap of one panel is a row of equal strips,
+/// each of which can be decoded alone: a header, lines of weights, and a line of indices if sparse.
+struct WeightCoding {
+  DataType type = DataType::i8;
+  WeightFormat format = WeightFormat::plain;
+  std::int64_t block_channels = 0;
+  bool block_zeros = false;
+
+  [[nodiscard]] constexpr bool is_plain() const {
+    return format == WeightFormat::plain && block_channels == 0;
+  }
+  [[nodiscard]] constexpr bool is_sparse() const { return format == WeightFormat::sparse; }
+
+  [[nodiscard]] constexpr std::int64_t weight_bits() const {
+    return format == WeightFormat::nibbles ? 4 : 8 * size_of(type);
+  }
+  [[nodiscard]] constexpr std::int64_t weights_per_group() const {
+    return 8 * kWeightGroupBytes / weight_bits();
+  }
+
+  [[nodiscard]] constexpr std::int64_t strip_channels() const {
+    if (is_sparse()) {
+      return kSparseStripChannels;
+    }
+    return block_channels > 0 ? block_channels : weights_per_group();
+  }
+  [[nodiscard]] constexpr std::int64_t header_bytes() const {
+    return block_channels == 0 ? 0 : kBlockScalesBytes + (block_zeros ? kPanelColumns : 0);
+  }
+  /// Without the line of indices.
+  [[nodiscard]] constexpr std::int64_t strip_lines() const {
+    return strip_channels() / (is_sparse() ? kSparseRun / kSparseKept : 1) / weights_per_group();
+  }
+  [[nodiscard]] constexpr std::int64_t strip_bytes() const {
+    return header_bytes() + ((strip_lines() + (is_sparse() ? 1 : 0)) * kWeightLineBytes);
+  }
+
+  [[nodiscard]] constexpr std::int64_t strips(std::int64_t channels) const {
+    return ceil_div(channels, strip_channels());
+  }
+  [[nodiscard]] constexpr std::int64_t tap_bytes(std::int64_t channels) const {
+    return strips(channels) * strip_bytes();
+  }
+  /// What so many weights take, with their share of headers and indices, but no padding.
+  [[nodiscard]] constexpr std::int64_t bytes_of(std::int64_t weights) const {
+    const std::int64_t in_strip = strip_channels() * kPanelColumns;
+    return (weights / in_strip * strip_bytes()) +
+           ceil_div(weights % in_strip * strip_bytes(), in_strip);
+  }
+};
+
+constexpr WeightCoding weight_coding(const command::MatrixMultiply& command) {
+  return {command.weight_type, command.weight_format, command.block_channels,
+          command.block_zeros != 0};
+}
+
+/// Whether inputs of this type sum in 64 bits.
+constexpr bool has_wide_sums(DataType input_type) {
+  return input_type == DataType::u16 || input_type == DataType::i16;
+}
+
+constexpr std::int64_t accumulators_per_sum(DataType input_type) {
+  return has_wide_sums(input_type) ? 2 : 1;
+}
+
+}  // namespace vnpu

@@ -64,6 +64,10 @@ def _without_advice() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
+def _quantised_type(signed: bool, bits: int) -> quantization.QuantType:
+    return quantization.QuantType[f"Q{'' if signed else 'U'}Int{bits}"]
+
+
 def quantise(
     model: onnx.ModelProto,
     calibration: Iterable[Feeds],
@@ -73,9 +77,11 @@ def quantise(
     signed_weights: bool = True,
     operators: Sequence[str] | None = None,
     as_operators: bool = False,
+    activation_bits: int = 8,
+    weight_bits: int = 8,
+    microsoft_operators: bool = False,
 ) -> onnx.ModelProto:
-    """Returns `model` in 8-bit QDQ or QOperator form. Any not in `operators` stay float."""
-    types = {True: quantization.QuantType.QInt8, False: quantization.QuantType.QUInt8}
+    """Returns `model` in QDQ or QOperator form. Any not in `operators` stay float."""
     with tempfile.TemporaryDirectory() as folder:
         source, destination = Path(folder) / "float.onnx", Path(folder) / "int8.onnx"
         onnx.save(model, source)
@@ -86,9 +92,10 @@ def quantise(
                 _Calibration(calibration),
                 quant_format=quantization.QuantFormat["QOperator" if as_operators else "QDQ"],
                 per_channel=per_channel,
-                activation_type=types[signed_activations],
-                weight_type=types[signed_weights],
+                activation_type=_quantised_type(signed_activations, activation_bits),
+                weight_type=_quantised_type(signed_weights, weight_bits),
                 op_types_to_quantize=operators,
+                extra_options={"UseQDQContribOps": microsoft_operators},
             )
         return onnx.load(destination)
 

@@ -132,7 +132,8 @@ std::optional<BlockedMatrix> find_blocked_matrix(const Rewriter& rewriter, Tenso
 /// Moves the integers as the floats were moved, for a later pass to fold.
 Replacement keep_block_integers(Rewriter& rewriter, const Node& node) {
   const std::optional<BlockedMatrix> found = find_blocked_matrix(rewriter, node.inputs[1]);
-  if (!found || !std::holds_alternative<MatrixProduct>(node.operation)) {
+  if (!found || !std::holds_alternative<MatrixProduct>(node.operation) ||
+      rewriter.tensor(found->dequantise->inputs[1]).type != rewriter.tensor(node.inputs[0]).type) {
     return std::nullopt;
   }
   std::vector<Node> nodes;
@@ -167,10 +168,8 @@ Replacement keep_block_integers(Rewriter& rewriter, const Node& node) {
     fused.inputs.push_back(by_block(operands[2]));
   }
   credit_earlier(fused, *found->dequantise);
-  const bool has_own_type =
-      rewriter.tensor(operands[1]).type == rewriter.tensor(node.inputs[0]).type;
   nodes.push_back(fused);
-  return has_own_type ? Replacement(nodes) : std::nullopt;
+  return nodes;
 }
 
 }  // namespace

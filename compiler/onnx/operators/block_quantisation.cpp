@@ -8,6 +8,7 @@
 #include "compiler/graph/shape.hpp"
 #include "compiler/onnx/operators/product.hpp"
 #include "compiler/onnx/tensor_reader.hpp"
+#include "spec/support/arithmetic.hpp"
 
 // An axis in blocks is split in two, so that the scales broadcast. The compress-weights pass knows
 // this form.

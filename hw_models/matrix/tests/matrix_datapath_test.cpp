@@ -1,12 +1,14 @@
 #include "hw_models/matrix/matrix_datapath.hpp"
 
 #include <bit>
+#include <utility>
 
 #include "cmake/testing/catch.hpp"
 #include "hw_models/datapath/tests/test_support.hpp"
 #include "hw_models/datapath/workers.hpp"
 #include "spec/commands/command.hpp"
 #include "spec/commands/matrix_rules.hpp"
+#include "spec/commands/weight_coding.hpp"
 #include "spec/support/arithmetic.hpp"
 
 namespace vnpu::hw::test {
@@ -15,7 +17,7 @@ namespace {
 using command::MatrixMultiply;
 using enum DataType;
 
-constexpr std::int64_t kAccumulators = 1 << 20;
+constexpr MatrixFeatures kUnit{.accumulators = 1 << 20, .sparsity = 1};
 
 std::uint32_t bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }
 float float_of(std::uint32_t bits) { return std::bit_cast<float>(bits); }
@@ -26,14 +28,48 @@ std::uint64_t parameter(const MatrixMultiply& m, const Memory& vtcm, std::int64_
       vtcm, m.parameters + (column / 32 * 288) + offset + (column % 32 * size_of(type)), type);
 }
 
-std::uint32_t naive_sum(const MatrixMultiply& m, const Memory& vtcm, std::int64_t y, std::int64_t x,
-                        std::int64_t n, std::uint32_t sum) {
-  const std::int64_t size = size_of(m.input_type);
-  const std::int64_t group = 4 / size;
-  const auto element = [&](std::int64_t address, DataType type) {
-    return static_cast<float>(value_of(read_bits(vtcm, address, type), type));
+/// Weight `c` of column `n` of the tap at `tap`, less its zero point and as the input's type.
+double naive_weight(const MatrixMultiply& m, const Memory& vtcm, std::int64_t tap, std::int64_t n,
+                    std::int64_t c) {
+  const std::int64_t bits =
+      m.weight_format == WeightFormat::nibbles ? 4 : 8 * size_of(m.weight_type);
+  const auto field = [&](std::int64_t lines, std::int64_t number, std::int64_t width) {
+    const std::uint64_t group =
+        read_bits(vtcm, lines + (number * width / 32 * 128) + (n % 32 * 4), u32);
+    return group >> (number * width % 32) & ((1U << width) - 1);
   };
-  const float weight_zero = size == 1 ? value_of(parameter(m, vtcm, n, 256, u8), m.weight_type) : 0;
+  const auto value = [&](std::uint64_t stored) {
+    const bool is_negative_nibble = bits == 4 && m.weight_type == i8 && stored >= 8;
+    return value_of(stored, m.weight_type) - (is_negative_nibble ? 16 : 0);
+  };
+  double zero =
+      is_float(m.weight_type) ? 0 : value_of(parameter(m, vtcm, n, 256, u8), m.weight_type);
+  if (m.weight_format == WeightFormat::sparse) {
+    const std::int64_t strip = tap + (c / 32 * ((64 * bits) + 128));
+    for (const std::int64_t kept : {c % 32 / 4 * 2, (c % 32 / 4 * 2) + 1}) {
+      if (std::cmp_equal(field(strip + (64 * bits), kept, 2), c % 4)) {
+        return value(field(strip, kept, bits)) - zero;
+      }
+    }
+    return 0;
+  }
+  if (m.block_channels == 0) {
+    return value(field(tap, c, bits)) - zero;
+  }
+  const std::int64_t header = m.block_zeros != 0 ? 96 : 64;
+  const std::int64_t strip =
+      tap + (c / m.block_channels * (header + (4 * bits * m.block_channels)));
+  if (m.block_zeros != 0) {
+    zero = value_of(vtcm.at(strip + 64 + (n % 32)), m.weight_type);
+  }
+  const double scale = value_of(read_bits(vtcm, strip + (n % 32 * 2), u16), m.input_type);
+  const double exact = (value(field(strip + header, c % m.block_channels, bits)) - zero) * scale;
+  return value_of(float_bits(exact, m.input_type), m.input_type);
+}
+
+/// A float sum is held as its bits.
+std::int64_t naive_sum(const MatrixMultiply& m, const Memory& vtcm, std::int64_t y, std::int64_t x,
+                       std::int64_t n, std::int64_t sum) {
   for (std::int64_t tap = 0; tap < m.kernel_height * m.kernel_width; ++tap) {
     const std::int64_t i = tap / m.kernel_width;
     const std::int64_t j = tap % m.kernel_width;
@@ -42,28 +78,31 @@ std::uint32_t naive_sum(const MatrixMultiply& m, const Memory& vtcm, std::int64_
     const bool inside = row >= 0 && row < m.input_height && pixel >= 0 && pixel < m.input_width;
     const std::int64_t input =
         m.input + (row * m.input_row_stride) + (pixel * m.input_pixel_stride);
-    const std::int64_t weights = m.weights + (n / 32 * m.weight_panel_stride) + (n % 32 * 4) +
+    const std::int64_t weights = m.weights + (n / 32 * m.weight_panel_stride) +
                                  (i * m.weight_row_stride) + (j * m.weight_tap_stride);
     for (std::int64_t c = 0; c < m.channels; ++c) {
-      const float a = inside ? element(input + (c * size), m.input_type) - m.input_zero : 0;
-      const float w =
-          element(weights + (c / group * 128) + (c % group * size), m.weight_type) - weight_zero;
-      sum = size == 1 ? sum + static_cast<std::int32_t>(a * w)
-                      : bits_of(std::fma(a, w, float_of(sum)));
+      const std::int64_t address = input + (c * size_of(m.input_type));
+      const auto a = static_cast<float>(
+          inside ? value_of(read_bits(vtcm, address, m.input_type), m.input_type) - m.input_zero
+                 : 0);
+      const auto w = static_cast<float>(naive_weight(m, vtcm, weights, n, c));
+      sum = is_float(m.input_type) ? bits_of(std::fma(a, w, float_of(sum)))
+                                   : sum + std::llrint(double{a} * w);
     }
   }
   return sum;
 }
 
 std::uint64_t naive_output(const MatrixMultiply& m, const Memory& vtcm, std::int64_t n,
-                           std::uint32_t sum) {
-  const std::uint32_t bias = parameter(m, vtcm, n, 0, u32);
+                           std::int64_t sum) {
+  const auto bias = static_cast<std::int32_t>(parameter(m, vtcm, n, 0, u32));
   if (m.output_type == i32) {
     return sum + bias;
   }
-  const float biased = is_float(m.input_type)
-                           ? float_of(sum) + float_of(bias)
-                           : static_cast<float>(static_cast<std::int32_t>(sum + bias));
+  const std::int64_t whole =
+      size_of(m.input_type) == 1 ? static_cast<std::int32_t>(sum + bias) : sum + bias;
+  const float biased =
+      is_float(m.input_type) ? float_of(sum) + float_of(bias) : static_cast<float>(whole);
   double v = biased * float_of(parameter(m, vtcm, n, 128, u32));
   if (!is_float(m.output_type)) {
     v = std::isnan(v) ? float_of(m.lowest) : std::rint(v) + m.output_zero;
@@ -78,7 +117,7 @@ std::uint64_t naive_output(const MatrixMultiply& m, const Memory& vtcm, std::int
 }
 
 Memory naive_run(const std::vector<MatrixMultiply>& commands, Memory vtcm) {
-  std::vector<std::uint32_t> sums;
+  std::vector<std::int64_t> sums;
   for (const MatrixMultiply& m : commands) {
     const Memory before = vtcm;
     if (m.resume == 0) {
@@ -103,7 +142,7 @@ Memory naive_run(const std::vector<MatrixMultiply>& commands, Memory vtcm) {
 void require_naive_result(const std::vector<MatrixMultiply>& commands, const Memory& initial) {
   std::optional<KeptSums> kept;
   for (const MatrixMultiply& m : commands) {
-    REQUIRE(check_matrix(m, std::ssize(initial), kAccumulators, kept).empty());
+    REQUIRE(check_matrix(m, std::ssize(initial), kUnit, kept).empty());
     kept = kept_after(m, kept);
   }
   const Memory expected = naive_run(commands, initial);
@@ -141,7 +180,7 @@ MatrixMultiply plain_product(std::int64_t positions, std::int64_t channels, std:
 }
 
 MatrixMultiply random_convolution(Random& random) {
-  MatrixMultiply m = plain_product(random.between(1, 6), random.among({0, 1, 3, 4, 7, 18}),
+  MatrixMultiply m = plain_product(random.between(1, 6), random.among({0, 1, 3, 4, 7, 18, 37}),
                                    random.among({1, 5, 32, 33}));
   m.output_height = random.between(1, 3);
   for (std::int64_t* field : {&m.kernel_height, &m.kernel_width, &m.stride_y, &m.stride_x,
@@ -157,8 +196,16 @@ MatrixMultiply random_convolution(Random& random) {
 
 void choose_types(MatrixMultiply& m, DataType input, Random& random) {
   m.input_type = input;
-  m.weight_type = is_float(input) ? input : random.among({u8, i8});
-  m.output_type = random.among({u8, i8, u16, i16, f16, bf16, f32, is_float(input) ? f32 : i32});
+  m.weight_type = is_float(input) && random.one_in(2) ? input : random.among({u8, i8});
+  const WeightFormat dense =
+      !is_float(m.weight_type) && random.one_in(2) ? WeightFormat::nibbles : WeightFormat::plain;
+  m.weight_format = random.one_in(4) ? WeightFormat::sparse : dense;
+  if (is_float(input) && !is_float(m.weight_type) && m.weight_format == dense &&
+      !random.one_in(3)) {
+    m.block_channels = random.among({8, 16, 24, 128});
+    m.block_zeros = random.between(0, 1);
+  }
+  m.output_type = random.among({u8, i8, u16, i16, f16, bf16, f32, size_of(input) == 1 ? i32 : f32});
   const auto zero_point = [&](DataType type) {
     return is_float(type) || random.one_in(4)
                ? 0
@@ -181,7 +228,7 @@ Memory lay_out(MatrixMultiply& m, Random& random) {
   m.output_row_stride = (m.output_width * m.output_pixel_stride) + gap(4);
   m.parameters = round_up(m.output_height * m.output_row_stride, 4);
   m.weights = m.parameters + (panels * 288);
-  m.weight_tap_stride = (weight_lines(m) * 128) + gap(4);
+  m.weight_tap_stride = weight_coding(m).tap_bytes(m.channels) + gap(4);
   m.weight_row_stride = (m.kernel_width * m.weight_tap_stride) + gap(4);
   m.weight_panel_stride = (m.kernel_height * m.weight_row_stride) + gap(4);
   m.input = m.weights + (panels * m.weight_panel_stride) + gap(size);
@@ -191,7 +238,7 @@ Memory lay_out(MatrixMultiply& m, Random& random) {
 
   // Wholly random floats overflow most sums, so most commands get moderate ones.
   const bool is_wild = random.one_in(4);
-  if (size == 2 && !is_wild) {
+  if (is_float(m.input_type) && !is_wild) {
     const float unit = m.input_type == bf16 && random.one_in(4) ? 0x1p-78F : 0x1p-9F;
     for (std::int64_t address = m.weights; address < std::ssize(vtcm); address += 2) {
       write_bits(vtcm, address, u16, float_bits(random.between(-999, 999) * unit, m.input_type));
@@ -202,7 +249,7 @@ Memory lay_out(MatrixMultiply& m, Random& random) {
     const std::int64_t record = m.parameters + (n / 32 * 288);
     const std::int64_t bias = random.one_in(2) ? 0 : random.between(-50, 50);
     const float scale = random.among({1.0F, 0.5F, 0.00123F, 0x1p-10F, 1e-9F});
-    write_bits(vtcm, record + (n % 32 * 4), u32, size == 1 ? bias : bits_of(bias));
+    write_bits(vtcm, record + (n % 32 * 4), u32, is_float(m.input_type) ? bits_of(bias) : bias);
     write_bits(vtcm, record + 128 + (n % 32 * 4), u32, bits_of(scale));
     vtcm[record + 256 + (n % 32)] *= has_weight_zeros ? 1 : 0;
   }
@@ -233,11 +280,11 @@ TEST_CASE("a worked product rounds half to even after the bias and the scale") {
 }
 
 TEST_CASE("convolutions of every type equal the naive unit") {
-  for (int seed = 0; seed < 300; ++seed) {
+  for (int seed = 0; seed < 500; ++seed) {
     CAPTURE(seed);
     Random random(seed);
     MatrixMultiply m = random_convolution(random);
-    choose_types(m, random.among({u8, i8, f16, bf16}), random);
+    choose_types(m, random.among({u8, i8, u16, i16, f16, bf16}), random);
     const Memory vtcm = lay_out(m, random);
     require_naive_result({m}, vtcm);
   }
@@ -245,7 +292,7 @@ TEST_CASE("convolutions of every type equal the naive unit") {
 
 TEST_CASE("commands larger than the host's slices equal the naive unit, whole or resumed") {
   Random random(1);
-  for (const DataType input : {u8, i8, f16, bf16}) {
+  for (const DataType input : {u8, i8, u16, i16, f16, f16, bf16, bf16}) {
     MatrixMultiply taps = plain_product(3, 150, 3);
     taps.kernel_height = taps.kernel_width = taps.input_height = 3;
     for (MatrixMultiply m :
@@ -281,6 +328,19 @@ TEST_CASE("the largest byte products do not saturate, and their sum wraps") {
   });
 }
 
+TEST_CASE("the largest 16-bit products sum exactly, far beyond 32 bits") {
+  MatrixMultiply m = plain_product(1, 4096, 1);
+  m.input_type = u16;
+  m.output_type = f32;
+  m.weights = 8192;
+  m.output = m.parameters = m.weights + (4096 * 32);
+  Memory vtcm(m.parameters + 288);
+  std::memset(vtcm.data(), 0xFF, m.parameters);
+  write_bits(vtcm, m.parameters + 128, f32, bits_of(1.0F));
+  CHECK(float_of(read_bits(naive_run({m}, vtcm), m.output, f32)) == 4096.0 * 65535 * 255);
+  require_naive_result({m}, vtcm);
+}
+
 TEST_CASE("a padding channel leaves a sum of minus zero as it is") {
   MatrixMultiply m = plain_product(1, 1, 1);
   m.input_type = m.weight_type = m.output_type = bf16;
@@ -305,11 +365,11 @@ TEST_CASE("a command with damaged fields is refused or equals the naive unit") {
     choose_types(m, random.among({u8, f16}), random);
     const Memory vtcm = lay_out(m, random);
     Command damaged = make_command(m);
-    const std::int64_t field = random.between(3, 31);
+    const std::int64_t field = random.between(3, 34);
     const std::int64_t value = random.among({0LL, 1LL, 2LL, 5LL, 0x7FFFFFFFLL, 0xFFFFFFFCLL});
-    damaged.fields[field] = field < 11 ? value & 0xF : value;
+    damaged.fields[field] = field == 5 ? value % 3 : field < 14 ? value & 0xF : value;
     m = as<MatrixMultiply>(damaged);
-    if (check_matrix(m, std::ssize(vtcm), kAccumulators, std::nullopt).empty()) {
+    if (check_matrix(m, std::ssize(vtcm), kUnit, std::nullopt).empty()) {
       ++accepted;
       require_naive_result({m}, vtcm);
     }

@@ -58,6 +58,42 @@ TEST_CASE("taps of few dense channels share a tile") {
   CHECK(cycles_of(first) == 64 + 2091 + 128);  // 49 x 1024/24
 }
 
+TEST_CASE("each precision runs at its own rate") {
+  // 64 tiles under 192 positions, whose conversion takes 24.
+  const auto cycles_in = [](DataType input, DataType weights, WeightFormat format) {
+    command::MatrixMultiply command = layer(192, 2048, 32);
+    command.input_type = input;
+    command.weight_type = weights;
+    command.weight_format = format;
+    return cycles_of(command, {"matrix.bf16_depth=3"}) - 64 - 24;
+  };
+  using enum DataType;
+  using enum WeightFormat;
+  CHECK(cycles_in(u8, i8, plain) == 64 * 192 / 24);
+  CHECK(cycles_in(u8, i8, nibbles) == 64 * 192 / 48);
+  CHECK(cycles_in(u8, i8, sparse) == 64 * 192 / 48);
+  CHECK(cycles_in(u16, i8, plain) == 64 * 192 / 12);
+  CHECK(cycles_in(u16, i8, sparse) == 64 * 192 / 24);
+  CHECK(cycles_in(f16, f16, plain) == 64 * 192 / 6);
+  CHECK(cycles_in(f16, u8, nibbles) == 64 * 192 / 6);
+  CHECK(cycles_in(f16, f16, sparse) == 64 * 192 / 12);
+  CHECK(cycles_in(bf16, bf16, plain) == 64 * 192 / 3);
+}
+
+TEST_CASE("a tile of compressed weights loads with its indices or its scales") {
+  command::MatrixMultiply command = layer(32, 32, 32);
+  const auto tile_bytes = [&] { return cycles_of(command, {"matrix.weight_load_bytes=1"}) - 64; };
+  command.keep = 1;
+  command.weight_format = WeightFormat::sparse;
+  CHECK(tile_bytes() == 512 + 128);
+  command.weight_format = WeightFormat::nibbles;
+  CHECK(tile_bytes() == 512);
+  command.input_type = DataType::f16;
+  command.block_channels = 64;
+  command.block_zeros = 1;
+  CHECK(tile_bytes() == 512 + (96 / 2));
+}
+
 TEST_CASE("floats, slow weight loads and kept sums") {
   command::MatrixMultiply command = layer(32, 32, 32);
   CHECK(cycles_of(command, {"matrix.weight_load_bytes=64"}) == 64 + 16 + 8);

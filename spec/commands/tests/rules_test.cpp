@@ -62,6 +62,30 @@ TEST_CASE("a malformed matrix command names its fault") {
              ContainsSubstring("split it"));
 }
 
+TEST_CASE("weights are compressed only as the unit and their type allow") {
+  CHECK_THAT(product_with(&MatrixMultiply::weight_format, WeightFormat::sparse),
+             ContainsSubstring("matrix.sparsity"));
+  CHECK_THAT(product_with(&MatrixMultiply::block_channels, 32), ContainsSubstring("float input"));
+  CHECK_THAT(product_with(&MatrixMultiply::block_zeros, 1), ContainsSubstring("block_channels"));
+  MatrixMultiply command = kProduct;
+  command.input_type = f16;
+  command.block_channels = 12;
+  CHECK_THAT(check_matrix(command, 1024, {}, {}), ContainsSubstring("multiple of 8"));
+  command.weight_format = WeightFormat::nibbles;
+  command.block_channels = 32;
+  command.weights = 452;
+  CHECK_THAT(check_matrix(command, 1024, {}, {}), ContainsSubstring("to byte 1028"));  // 64 + 512
+  command.weight_type = f16;
+  CHECK_THAT(check_matrix(command, 1024, {}, {}), ContainsSubstring("nibbles"));
+}
+
+TEST_CASE("a sum of 16-bit inputs takes two accumulators") {
+  MatrixMultiply command = kProduct;
+  command.input_type = i16;
+  command.keep = 1;
+  CHECK_THAT(check_matrix(command, 1024, {511}, {}), ContainsSubstring("takes 512 accumulators"));
+}
+
 TEST_CASE("sums are resumed only in the shape that was kept") {
   MatrixMultiply keeping = kProduct;
   keeping.keep = 1;

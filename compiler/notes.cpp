@@ -52,28 +52,32 @@ WeightFormat format_of(const WeightFormats& formats, const Node& node) {
   return found == formats.end() ? WeightFormat::plain : found->second;
 }
 
-/// The constants that nodes read, and the inputs and outputs, without any padding.
+/// The constants that nodes read, and the inputs and outputs, without any padding. Of a table that
+/// only Gathers read, no more counts than they give.
 std::int64_t unavoidable_bytes(const Graph& graph, const WeightFormats& formats) {
-  std::map<TensorId, std::int64_t> constant_bytes;
+  std::vector<std::int64_t> read_bytes(graph.tensors.size());
   for (const Node& node : graph.nodes) {
     const WeightFormat format = format_of(formats, node);
     for (const TensorId id : node.inputs) {
-      if (const Tensor& tensor = graph.tensors[id]; tensor.is_constant) {
-        const bool is_coded = format != WeightFormat::plain && id == node.inputs[1];
-        constant_bytes[id] =
-            is_coded ? WeightCoding{tensor.type, format}.bytes_of(element_count(tensor.shape))
-                     : byte_count(tensor);
-      }
+      const Tensor& tensor = graph.tensors[id];
+      const bool is_coded = format != WeightFormat::plain && id == node.inputs[1];
+      const bool is_table = std::holds_alternative<Gather>(node.operation) && id == node.inputs[0];
+      const std::int64_t stored =
+          is_coded ? WeightCoding{tensor.type, format}.bytes_of(element_count(tensor.shape))
+                   : byte_count(tensor);
+      const std::int64_t read = is_table ? byte_count(graph.tensors[node.output]) : stored;
+      read_bytes[id] = std::min(read_bytes[id] + read, stored);
     }
   }
   std::int64_t bytes = 0;
-  for (const auto& [id, stored] : constant_bytes) {
-    bytes += stored;
+  for (std::size_t id = 0; id < read_bytes.size(); ++id) {
+    bytes += graph.tensors[id].is_constant ? read_bytes[id] : 0;
   }
-  for (const auto& ids : {graph.inputs, graph.outputs}) {
-    for (const TensorId id : ids) {
-      bytes += byte_count(graph.tensors[id]);
-    }
+  for (const TensorId id : graph.inputs) {
+    bytes += read_bytes[id] > 0 ? read_bytes[id] : byte_count(graph.tensors[id]);
+  }
+  for (const TensorId id : graph.outputs) {
+    bytes += byte_count(graph.tensors[id]);
   }
   return bytes;
 }

@@ -1,6 +1,7 @@
 vnpu_add_library(
   vnpu_codegen
-  SOURCES codegen.cpp
+  SOURCES chosen_rows.cpp
+          codegen.cpp
           fragment.cpp
           kernel_emitter.cpp
           linear_scan.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/codegen/chosen_rows.hpp"
 #include "compiler/codegen/compute.hpp"
 #include "spec/support/arithmetic.hpp"
 
@@ -33,6 +34,12 @@ class KernelEmitter {
   void emit() {
     const std::vector<RegionUse> uses = region_uses();
     synchroniser_.begin_kernel(uses);
+    for (int access = 0; access < kernel_.output_access(); ++access) {
+      if (holds_indices(access) && !is_staged(access)) {
+        const OperandPlace& place = scheduled_.places[access];
+        synchroniser_.hold_sequencer({Region::kVtcm, place.vtcm_address, place.vtcm_bytes});
+      }
+    }
     if (vector_work_ != nullptr) {
       emit_vector_program(stream_, kernel_, *vector_work_, tiling_);
     }
@@ -53,11 +60,18 @@ class KernelEmitter {
   [[nodiscard]] const Buffer& buffer_of(int access) const {
     return buffers_[kernel_.access(access).buffer];
   }
+  [[nodiscard]] bool holds_indices(int access) const {
+    return std::ranges::any_of(kernel_.inputs,
+                               [&](const Access& input) { return input.choice.indices == access; });
+  }
+  /// Chosen rows and their indices, which are never constant, take different tracks.
   [[nodiscard]] int transfer_track(int access) const {
     if (access == kernel_.output_access()) {
       return store_track;
     }
-    return buffer_of(access).kind == BufferKind::constant ? constant_track : load_track;
+    return buffer_of(access).kind == BufferKind::constant || kernel_.access(access).choice.exists()
+               ? constant_track
+               : load_track;
   }
 
   [[nodiscard]] std::vector<RegionUse> region_uses() const {
@@ -152,9 +166,13 @@ class KernelEmitter {
     const Access& moved = kernel_.access(access);
     const Box& box = tile_.boxes[access];
     const Operand start = stream_.add(bases_[access], scheduled_.places[access].device_offset);
-    emit_transfer(stream_, moved, box, tiling_.operands[access].strides_bytes,
-                  stream_.add(start, offset_in_buffer(stream_, moved, box.sides)),
-                  synchroniser_.copy_on(transfer_track(access)));
+    const Operand address = stream_.add(start, offset_in_buffer(stream_, moved, box.sides));
+    const auto copy = synchroniser_.copy_on(transfer_track(access));
+    if (moved.choice.exists()) {
+      emit_chosen_rows(stream_, kernel_, access, tiling_, tile_, address, copy);
+    } else {
+      emit_transfer(stream_, moved, box, tiling_.operands[access].strides_bytes, address, copy);
+    }
   }
 
   /// Holds `track` until `user`, which signals `signals` times for each box, is done with the box
@@ -179,16 +197,20 @@ class KernelEmitter {
   }
 
   void emit_loads(int level, Operand iteration, std::int64_t tiles) {
-    std::map<int, std::vector<int>> loads;  // by track
+    std::map<std::pair<bool, int>, std::vector<int>> loads;  // by track; that of indices first
+    const bool chooses = std::ranges::any_of(
+        kernel_.inputs, [](const Access& input) { return input.choice.exists(); });
     for (int access = 0; access < kernel_.output_access(); ++access) {
       if (tiling_.operands[access].level == level) {
         locate(access, iteration);
         if (is_staged(access)) {
-          loads[transfer_track(access)].push_back(access);
+          const int track = transfer_track(access);
+          loads[{chooses && track == constant_track, track}].push_back(access);
         }
       }
     }
-    for (const auto& [track, accesses] : loads) {
+    for (const auto& [key, accesses] : loads) {
+      const int track = key.second;
       const int shallowest = std::ranges::min(
           accesses, {}, [&](int access) { return tiling_.operands[access].slots; });
       for (const int engine : engines_) {
@@ -201,6 +223,9 @@ class KernelEmitter {
       synchroniser_.signal(track, loaded);
       for (const int engine : engines_) {
         synchroniser_.wait(engine, track, loaded);
+      }
+      if (std::ranges::any_of(accesses, [&](int access) { return holds_indices(access); })) {
+        synchroniser_.hold_sequencer(track, loaded);
       }
       last_loads_[track] = load_signal(track, level, tiling_.tiles / tiles - 1, tiles).constant;
     }

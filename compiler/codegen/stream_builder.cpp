@@ -28,6 +28,12 @@ Operand StreamBuilder::argument(int index) {
   return {0, result};
 }
 
+Operand StreamBuilder::load_scalar(DataType type, Operand address) {
+  const int result = new_register();
+  emit(command::LoadScalarOf<Operand>{type, result, address});
+  return {0, result};
+}
+
 Operand StreamBuilder::add(Operand a, Operand b) {
   const std::int64_t constant = a.constant + b.constant;
   if (a.scalar_register == 0 || b.scalar_register == 0) {

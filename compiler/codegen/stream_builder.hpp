@@ -18,6 +18,8 @@ class StreamBuilder {
   StreamBuilder();
 
   Operand argument(int index);
+  /// What the sequencer finds in VTCM when it gets here.
+  Operand load_scalar(DataType type, Operand address);
   Operand add(Operand a, Operand b);
   Operand subtract(Operand a, Operand b);
   Operand multiply(Operand a, std::int64_t factor);

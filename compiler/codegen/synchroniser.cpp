@@ -75,6 +75,21 @@ void Synchroniser::each_segment(const Region& region, Visit visit) {
   }
 }
 
+void Synchroniser::hold_sequencer(int awaited_track, Operand value) {
+  stream_.emit(command::WaitOf<Operand>{
+      .engine = Engine::sequencer, .counter = awaited_track, .value = value});
+}
+
+void Synchroniser::hold_sequencer(const Region& region) {
+  Clock needed(completed_.size());
+  each_segment(region, [&](const LastUses& last) { raise_to(needed, last.writes); });
+  for (int track = 0; track < std::ssize(needed); ++track) {
+    if (needed[track] > 0) {
+      hold_sequencer(track, needed[track]);
+    }
+  }
+}
+
 void Synchroniser::begin_kernel(const std::vector<RegionUse>& uses) {
   std::vector<Clock> needed(completed_.size(), Clock(completed_.size()));
   for (const RegionUse& use : uses) {

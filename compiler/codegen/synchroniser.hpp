@@ -51,6 +51,10 @@ class Synchroniser {
   [[nodiscard]] std::int64_t base(int track) const { return completed_[track]; }
 
   void wait(int track, int awaited_track, Operand value);
+  /// Holds the sequencer itself, so that it can read what a track has written.
+  void hold_sequencer(int awaited_track, Operand value);
+  /// Likewise until earlier kernels and transfers have written the region.
+  void hold_sequencer(const Region& region);
   void signal(int track, Operand value);
 
   /// Emits the waits that a kernel's uses need, before any of its commands.

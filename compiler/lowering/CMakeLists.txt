@@ -14,6 +14,7 @@ vnpu_add_library(
           panel_encoder.cpp
           products.cpp
           reductions.cpp
+          row_choice.cpp
           simplify.cpp
           text.cpp
           transcendental.cpp

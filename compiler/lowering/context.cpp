@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "compiler/graph/shape.hpp"
+#include "compiler/lowering/row_choice.hpp"
 #include "spec/support/arithmetic.hpp"
 
 namespace vnpu::compiler {
@@ -39,7 +40,8 @@ LoweringContext::LoweringContext(const Graph& graph, const Target& target,
       options_(options),
       views_(graph.tensors.size()),
       wanted_orders_(wanted_orders(graph)),
-      concat_parts_(concat_parts(graph, may(Optimisation::free_concat))) {
+      concat_parts_(concat_parts(graph, may(Optimisation::free_concat))),
+      weight_choosers_(weight_choosers(graph)) {
   if (!may(Optimisation::layouts)) {
     std::ranges::fill(wanted_orders_, std::nullopt);
   }
@@ -64,6 +66,11 @@ BufferId LoweringContext::add_buffer(Buffer buffer) {
   return static_cast<BufferId>(lowered_.buffers.size()) - 1;
 }
 
+bool LoweringContext::is_given(const View& view) const {
+  const BufferKind kind = lowered_.buffers[view.buffer].kind;
+  return kind == BufferKind::constant || kind == BufferKind::input;
+}
+
 View LoweringContext::view_of(TensorId id) {
   std::optional<View>& view = views_[id];
   if (!view) {
@@ -83,7 +90,7 @@ View LoweringContext::view_preferring(TensorId id, const AxisOrder& order) {
   for (const std::int64_t axis : order) {
     purpose += fmt::format(" {}", axis);
   }
-  return constant(purpose, source.type, source.shape, order, [&](std::span<std::uint8_t> bytes) {
+  return shared_constant(source, purpose, source.type, source.shape, order, [&](std::span<std::uint8_t> bytes) {
     scatter(source.data->data(), dense_view(0, source.type, source.shape, order), 0, bytes.data());
   });
 }
@@ -161,6 +168,16 @@ View LoweringContext::constant(const std::string& purpose, DataType type, const 
   return constant(
       purpose, type, shape, row_major(shape.size()),
       [&](std::span<std::uint8_t> bytes) { std::memcpy(bytes.data(), elements, bytes.size()); });
+}
+
+View LoweringContext::shared_constant(const Tensor& source, const std::string& purpose,
+                                      DataType type, const Shape& shape, const AxisOrder& order,
+                                      const std::function<void(std::span<std::uint8_t>)>& fill) {
+  const auto [entry, is_new] = shared_constants_.try_emplace({&source, purpose});
+  if (is_new) {
+    entry->second = constant(purpose, type, shape, order, fill);
+  }
+  return entry->second;
 }
 
 void LoweringContext::add_kernel(Kernel kernel) {

@@ -25,6 +25,11 @@ class LoweringContext {
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const Tensor& tensor(TensorId id) const { return graph_.tensors[id]; }
 
+  /// See weight_choosers.
+  [[nodiscard]] const Node* weight_chooser(TensorId id) const { return weight_choosers_[id]; }
+  /// Whether all of it is in device memory before the job starts.
+  [[nodiscard]] bool is_given(const View& view) const;
+
   [[nodiscard]] bool may(Optimisation which) const { return options_.optimisations.has(which); }
   void count(Optimisation which) { ++lowered_.applied[which]; }
   /// Notes one more output that is a cache, and the greatest length that it has room for.
@@ -54,6 +59,10 @@ class LoweringContext {
                 const AxisOrder& order, const std::function<void(std::span<std::uint8_t>)>& fill);
   View constant(const std::string& purpose, DataType type, const Shape& shape,
                 const void* elements);
+  /// Likewise, but made from `source` alone, so that every layer which asks gets the same one.
+  View shared_constant(const Tensor& source, const std::string& purpose, DataType type,
+                       const Shape& shape, const AxisOrder& order,
+                       const std::function<void(std::span<std::uint8_t>)>& fill);
 
   /// Kernels from here on belong to this layer.
   void begin_layer(const std::string& name, const std::vector<std::string>& onnx_nodes) {
@@ -77,8 +86,10 @@ class LoweringContext {
   std::vector<std::optional<View>> views_;
   std::vector<std::optional<AxisOrder>> wanted_orders_;
   std::vector<std::optional<ConcatPart>> concat_parts_;
+  std::vector<const Node*> weight_choosers_;
   std::vector<BufferId> output_buffers_;
   std::map<std::string, View> constants_;  // by name
+  std::map<std::pair<const Tensor*, std::string>, View> shared_constants_;
 };
 
 }  // namespace vnpu::compiler

@@ -23,6 +23,10 @@ Access batch_access(const View& view, int own_axes, const std::vector<int>& walk
   return access;
 }
 
+Access index_access(const ChosenRows& chosen, const std::vector<int>& walkers) {
+  return batch_access(chosen.indices, chosen.indices.rank() - 2, walkers);
+}
+
 /// Adds the input's height and width, given the axes of the output's and of the kernel's.
 void add_windows(Access& access, const Contraction& contraction, std::array<int, 2> positions,
                  std::array<int, 2> taps) {
@@ -174,8 +178,14 @@ void contract_on_matrix_unit(LoweringContext& context, const Contraction& contra
   output.dimensions.push_back(
       result.dimension(batch + 2, {{axis(MatrixAxis::panel), kPanelColumns}}, 0, kPanelColumns));
 
+  std::vector<Access> inputs{input, packed, parameters};
+  if (const auto& chosen = contraction.chosen_weights) {
+    const auto number = static_cast<int>(inputs.size());
+    inputs.push_back(index_access(*chosen, walkers));
+    inputs[matrix_weights].choice = chosen->through(inputs.back(), number);
+  }
   context.add_kernel({.axes = matrix_axes(contraction, context.target().matrix, strip),
-                      .inputs = {input, packed, parameters},
+                      .inputs = std::move(inputs),
                       .output = output,
                       .work = work});
 }
@@ -204,6 +214,10 @@ void contract_on_vector_units(LoweringContext& context, const Contraction& contr
   Access factors = batch_access(weights, next, walkers);
   for (const int walker : {kernel_y, kernel_x, channel, nest.axis(batch + 2)}) {
     factors.dimensions.push_back(weights.dimension(next++, {{walker}}));
+  }
+  if (const auto& chosen = contraction.chosen_weights) {
+    const Access indices = index_access(*chosen, walkers);
+    factors.choice = chosen->through(indices, nest.add_input(indices));
   }
 
   const Value sum = is_float(input.type)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/lowering/context.hpp"
+#include "compiler/lowering/row_choice.hpp"
 #include "compiler/lowering/weights.hpp"
 
 namespace vnpu::compiler {
@@ -13,6 +14,7 @@ struct Contraction {
   /// Whether the last batch axis counts groups, which have their own columns of `stage`.
   bool grouped = false;
   const ProductStage& stage;
+  std::optional<ChosenRows> chosen_weights{};  // its indices are [batch..., 1, 1]
 
   [[nodiscard]] int batch_axes() const { return output.rank() - 3; }
   [[nodiscard]] std::int64_t groups() const { return grouped ? output.shape[batch_axes() - 1] : 1; }

@@ -1,18 +1,25 @@
-// Gather with the `gather` primitive, which needs its table whole in VTCM. A longer one is swept in
-// pieces, of which each element keeps the one that holds its index.
+// Gather, in one of two ways. The sequencer can fetch just the rows that the indices name from a
+// table in device memory. The `gather` primitive needs its table whole in VTCM, so a longer one is
+// swept in pieces, of which each element keeps the one that holds its index.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "compiler/graph/shape.hpp"
 #include "compiler/lowering/nest.hpp"
 #include "compiler/lowering/operations.hpp"
+#include "compiler/lowering/row_choice.hpp"
+#include "spec/support/arithmetic.hpp"
 
 namespace vnpu::compiler {
 namespace {
 
 /// Several copies fit in the smallest VTCM beside the other operands.
 constexpr std::int64_t kPieceBytes = 1024;
+
+/// A transfer of its own takes about as long as this many bytes of a stream, however short it is.
+constexpr std::int64_t kLeastTransferBytes = 512;
 
 DataType integer_like(DataType type) {
   const std::int64_t size = size_of(type);
@@ -56,10 +63,53 @@ Value sweep_pieces(LoweringContext& context, Nest& nest, const View& table, int 
   return is_float(table.type) ? code.reinterpret(narrow, table.type) : narrow;
 }
 
-}  // namespace
+/// The axes along which the indices vary come first, so that what each one picks lies together.
+AxisOrder rows_first(const Shape& indices, int axis) {
+  AxisOrder order = row_major(indices.size());
+  std::ranges::stable_partition(
+      order, [&](std::int64_t other) { return other == axis || indices[other] > 1; });
+  return order;
+}
 
-void lower(LoweringContext& context, const Node& node, const Gather& gather) {
-  const auto axis = static_cast<int>(gather.axis);
+/// Compares the bytes that the two ways move or look through.
+bool is_worth_fetching_rows(LoweringContext& context, const Node& node, int axis) {
+  const Tensor& table = context.tensor(node.inputs[0]);
+  const Tensor& indices = context.tensor(node.inputs[1]);
+  if (indices.is_constant ||
+      !(table.is_constant || context.is_given(context.view_of(node.inputs[0])))) {
+    return false;
+  }
+  const auto bytes = [](const Tensor& tensor) { return static_cast<double>(byte_count(tensor)); };
+  const double result_bytes = bytes(context.tensor(node.output));
+  const double row_bytes =
+      std::max(result_bytes, static_cast<double>(element_count(indices.shape) * kLeastTransferBytes));
+  const std::int64_t pieces = ceil_div(table.shape[axis] * size_of(table.type), kPieceBytes);
+  return row_bytes < bytes(table) + result_bytes * static_cast<double>(pieces);
+}
+
+void fetch_rows(LoweringContext& context, const Node& node, int axis) {
+  const View indices = context.view_of(node.inputs[1]);
+  const AxisOrder order = rows_first(indices.shape, axis);
+  View table = context.view_preferring(node.inputs[0], order);
+  const ChosenRows chosen = choose_rows(table, axis, indices);
+
+  Nest nest(context, context.place(node.output, order));
+  const auto in_order = [&](const View& view) {
+    Access access = view.access({});
+    for (const std::int64_t own : order) {
+      if (view.shape[own] > 1) {
+        access.dimensions.push_back(view.dimension(static_cast<int>(own), {{nest.axis(own)}}));
+      }
+    }
+    return access;
+  };
+  const Access list = in_order(indices);
+  Access rows = in_order(table);
+  rows.choice = chosen.through(list, nest.add_input(list));
+  nest.finish(nest.load(std::move(rows)));
+}
+
+void sweep_table(LoweringContext& context, const Node& node, int axis) {
   AxisOrder order = row_major(context.tensor(node.output).shape.size());
   std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
   View table = context.view_preferring(node.inputs[0], order);
@@ -84,6 +134,20 @@ void lower(LoweringContext& context, const Node& node, const Gather& gather) {
   const Value last =
       code.gather(add_piece(nest, table, axis, {}, last_start, length), table.type, offset, length);
   nest.finish(code.select(code.less(offset, code.integer(0)), earlier, last));
+}
+
+}  // namespace
+
+void lower(LoweringContext& context, const Node& node, const Gather& gather) {
+  if (context.weight_chooser(node.output) != nullptr) {
+    return;
+  }
+  const auto axis = static_cast<int>(gather.axis);
+  if (is_worth_fetching_rows(context, node, axis)) {
+    fetch_rows(context, node, axis);
+  } else {
+    sweep_table(context, node, axis);
+  }
 }
 
 }  // namespace vnpu::compiler

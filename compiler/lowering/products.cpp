@@ -131,11 +131,25 @@ void lower(LoweringContext& context, const Node& node, const MatrixProduct& prod
   if (element_count(b.shape) == b.shape[last - 1] * b.shape[last]) {
     join_positions(contraction);
   }
+  const Node* chooser = context.weight_chooser(node.inputs[1]);
+  const TensorId stored = chooser != nullptr ? chooser->inputs[0] : node.inputs[1];
+  const auto chosen = [&](View weights, int first_axis) {
+    if (chooser != nullptr) {
+      const int axis = first_axis + static_cast<int>(std::get<Gather>(chooser->operation).axis);
+      contraction.chosen_weights =
+          choose_rows(weights, axis, context.view_of(chooser->inputs[1]), first_axis);
+    }
+    return weights;
+  };
   if (b.type == DataType::f32) {
     contract_on_vector_units(context, contraction,
-                             with_unit_axes(context.view_of(node.inputs[1]), 2));
+                             chosen(with_unit_axes(context.view_of(stored), 2), 1));
   } else {
-    contract_on_matrix_unit(context, contraction, pack_matrix(context, node));
+    Node with_all_weights = node;
+    with_all_weights.inputs[1] = stored;
+    PackedWeights packed = pack_matrix(context, with_all_weights);
+    packed.view = chosen(packed.view, 0);
+    contract_on_matrix_unit(context, contraction, packed);
   }
 }
 

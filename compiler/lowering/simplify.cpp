@@ -88,6 +88,12 @@ void simplify_nest(Kernel& kernel) {
   for (Access* access : accesses_of(kernel)) {
     fold_fixed_dimensions(*access, kernel.axes);
   }
+  for (Access& input : kernel.inputs) {
+    if (input.choice.exists()) {
+      input.choice.dimensions =
+          static_cast<int>(kernel.inputs[input.choice.indices].dimensions.size());
+    }
+  }
   // The lanes mostly run along the output's fastest axis or along the last reduced one.
   for (std::size_t axis = 0; axis < kernel.axes.size(); ++axis) {
     if (axis + 1 == kernel.axes.size() ||

@@ -29,6 +29,10 @@ std::string access_text(const Access& access) {
   for (const Dimension& dimension : access.dimensions) {
     text += dimension_text(dimension);
   }
+  if (const RowChoice& choice = access.choice; choice.exists()) {
+    text += fmt::format("[chosen by access {} of {}, stride {}]", choice.indices, choice.rows,
+                        choice.stride_bytes);
+  }
   return text;
 }
 

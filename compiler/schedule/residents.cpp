@@ -30,6 +30,9 @@ std::vector<std::vector<StepRange>> uses_by_buffer(const LoweredGraph& graph) {
     const Kernel& kernel = graph.kernels[step];
     for (int number = 0; number < kernel.access_count(); ++number) {
       const Access& access = kernel.access(number);
+      if (access.choice.exists()) {  // it is read from device memory in any case
+        continue;
+      }
       std::vector<StepRange>& ranges = uses[access.buffer];
       std::size_t use = ranges.size();
       const bool writes = number == kernel.output_access();

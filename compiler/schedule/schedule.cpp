@@ -125,6 +125,7 @@ class KernelScheduler {
     for (const Access& access : kernel().inputs) {
       const BufferId id = access.buffer;
       if (is_constant(id) && !addresses_.contains(id) && !offsets.contains(id) &&
+          !access.choice.exists() &&
           volume_of(access) == graph_.buffers[id].bytes) {
         offsets[id] = bytes;
         bytes += round_up(graph_.buffers[id].bytes, kVectorBytes);
@@ -156,7 +157,7 @@ class KernelScheduler {
     std::int64_t constant_bytes = 0;
     for (int number = 0; number < kernel().access_count(); ++number) {
       const Access& access = kernel().access(number);
-      staged.push_back(!addresses_.contains(access.buffer));
+      staged.push_back(!addresses_.contains(access.buffer) || access.choice.exists());
       streamed_constants.push_back(staged.back() && is_constant(access.buffer));
       constant_bytes += streamed_constants.back() ? volume_of(access) : 0;
     }

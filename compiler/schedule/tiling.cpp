@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 #include <numeric>
+#include <tuple>
 
 #include "compiler/schedule/cost.hpp"
 #include "spec/support/arithmetic.hpp"
@@ -237,7 +238,8 @@ std::vector<int> fastest_first(const Access& access) {
   std::vector<int> order(access.dimensions.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int index) {
-    return std::pair(access.dimensions[index].stride_bytes, -index);
+    const bool is_chosen = index < access.choice.dimensions;
+    return std::tuple(is_chosen, access.dimensions[index].stride_bytes, -index);
   });
   return order;
 }

@@ -63,7 +63,7 @@ std::int64_t box_extent(const Dimension& dimension, const std::vector<std::int64
 /// In VTCM, between neighbouring positions of an axis.
 std::int64_t stride_along(const Access& access, const OperandTiling& operand, int axis);
 
-/// An access's dimensions from the smallest stride to the largest.
+/// An access's dimensions from the smallest stride to the largest, and last those of its choice.
 std::vector<int> fastest_first(const Access& access);
 
 }  // namespace vnpu::compiler

@@ -90,9 +90,11 @@ View LoweringContext::view_preferring(TensorId id, const AxisOrder& order) {
   for (const std::int64_t axis : order) {
     purpose += fmt::format(" {}", axis);
   }
-  return shared_constant(source, purpose, source.type, source.shape, order, [&](std::span<std::uint8_t> bytes) {
-    scatter(source.data->data(), dense_view(0, source.type, source.shape, order), 0, bytes.data());
-  });
+  return shared_constant(
+      source, purpose, source.type, source.shape, order, [&](std::span<std::uint8_t> bytes) {
+        scatter(source.data->data(), dense_view(0, source.type, source.shape, order), 0,
+                bytes.data());
+      });
 }
 
 View LoweringContext::output_view(std::size_t index) const {

@@ -81,8 +81,8 @@ bool is_worth_fetching_rows(LoweringContext& context, const Node& node, int axis
   }
   const auto bytes = [](const Tensor& tensor) { return static_cast<double>(byte_count(tensor)); };
   const double result_bytes = bytes(context.tensor(node.output));
-  const double row_bytes =
-      std::max(result_bytes, static_cast<double>(element_count(indices.shape) * kLeastTransferBytes));
+  const double row_bytes = std::max(
+      result_bytes, static_cast<double>(element_count(indices.shape) * kLeastTransferBytes));
   const std::int64_t pieces = ceil_div(table.shape[axis] * size_of(table.type), kPieceBytes);
   return row_bytes < bytes(table) + result_bytes * static_cast<double>(pieces);
 }

@@ -22,22 +22,29 @@ target_compile_options(vnpu_onnx_schema PRIVATE -O1)
 vnpu_add_library(
   vnpu_onnx
   SOURCES documentation.cpp
+          functions.cpp
           graph_builder.cpp
           import.cpp
           operator.cpp
           operators/activation.cpp
           operators/arithmetic.cpp
+          operators/attention.cpp
+          operators/bits.cpp
           operators/block_quantisation.cpp
           operators/blocks.cpp
           operators/constant.cpp
+          operators/control.cpp
           operators/dequantised.cpp
           operators/dynamic_quantisation.cpp
           operators/einsum.cpp
+          operators/gate_functions.cpp
+          operators/grouped_product.cpp
           operators/indexing.cpp
           operators/loss.cpp
           operators/microsoft.cpp
           operators/normalisation.cpp
           operators/pooling.cpp
+          operators/power.cpp
           operators/product.cpp
           operators/quantisation.cpp
           operators/ranking.cpp
@@ -49,6 +56,7 @@ vnpu_add_library(
           operators/slicing.cpp
           operators/transposed_convolution.cpp
           operators/trigonometry.cpp
+          operators/volume_convolution.cpp
           operators/window.cpp
           signature.cpp
           survey.cpp

@@ -28,7 +28,8 @@ Opsets {} to {} are read. A model with any other operator is refused with a list
   text += "\n## Limits\n\n| of | at most |\n| --- | --- |\n";
   for (const auto& [what, limit] : {
            std::pair{"bytes in the model file, external data aside", kModelByteLimit},
-           {"nodes", kNodeLimit},
+           {"nodes, with functions inlined", kNodeLimit},
+           {"functions called within one another", kNestingLimit},
            {"axes of a tensor", kRankLimit},
            {"the extent of an axis", kExtentLimit},
            {"elements of a tensor", kElementLimit},

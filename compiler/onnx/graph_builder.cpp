@@ -107,14 +107,14 @@ TensorId GraphBuilder::emit(Operation operation, std::vector<TensorId> inputs, D
     tensor.is_external |= graph_.tensors[input].is_external;
   }
   tensor.is_external &= is_static(output);
-  if (element_count(tensor.shape) == 0 && is_static(output)) {
-    // Shape arithmetic has empty lists, which need no operation.
+  if (element_count(tensor.shape) == 0) {
+    // An empty list of shape arithmetic, or an empty part of a tensor, needs no operation.
     tensor = {tensor.name, type, tensor.shape, true, std::make_shared<Bytes>()};
-    origins_[output].node = -1;
+    origins_[output] = {.is_static = true};
     return output;
   }
   if (is_empty) {
-    throw InputError("it reads or writes a tensor with no elements, which is not supported");
+    throw InputError("it reads a tensor with no elements, which is not supported");
   }
   graph_.nodes.push_back(
       {node_name_, {node_name_}, std::move(operation), std::move(inputs), output});

@@ -22,6 +22,7 @@ class GraphBuilder {
 
   /// Names the operations that follow.
   void begin_node(std::string name) { node_name_ = std::move(name); }
+  [[nodiscard]] const std::string& node_name() const { return node_name_; }
 
   [[nodiscard]] Graph& graph() { return graph_; }
   [[nodiscard]] Shape shape(TensorId id) const { return graph_.tensors[id].shape; }

@@ -9,6 +9,7 @@
 
 #include "compiler/graph/edit.hpp"
 #include "compiler/graph/shape.hpp"
+#include "compiler/onnx/functions.hpp"
 #include "compiler/onnx/limits.hpp"
 #include "compiler/onnx/operator.hpp"
 #include "compiler/onnx/signature.hpp"
@@ -56,24 +57,14 @@ class Translator {
         builder_(graph, options.inputs) {}
 
   void translate(onnx::ModelProto model) {
+    inline_functions(model);
     onnx::GraphProto& proto = *model.mutable_graph();
     check_operators(proto);
     opset_ = supported_opset(model);
     require_valid(proto.output_size() > 0, "its graph has no outputs");
-    require_valid(proto.sparse_initializer_size() == 0, "sparse initialisers are not supported");
-    for (onnx::TensorProto& initialiser : *proto.mutable_initializer()) {
-      define(initialiser.name(), builder_.add(reader_.read(initialiser)));
-    }
+    add_initialisers(proto);
     add_inputs(proto);
-    for (const int index : topological_order(proto)) {
-      const std::string name = node_name(proto, index);
-      try {
-        add_node(*proto.mutable_node(index), name);
-      } catch (const InputError& error) {
-        throw InputError(
-            fmt::format("node '{}' ({}): {}", name, proto.node(index).op_type(), error.what()));
-      }
-    }
+    add_nodes(proto);
     for (const onnx::ValueInfoProto& output : proto.output()) {
       check_output_type(output, graph_.tensors[add_output(output.name())]);
     }
@@ -88,10 +79,49 @@ class Translator {
   }
 
  private:
+  void add_initialisers(onnx::GraphProto& proto) {
+    require_valid(proto.sparse_initializer_size() == 0, "sparse initialisers are not supported");
+    for (onnx::TensorProto& initialiser : *proto.mutable_initializer()) {
+      define(initialiser.name(), builder_.add(reader_.read(initialiser)));
+    }
+  }
+
+  void add_nodes(onnx::GraphProto& proto) {
+    for (const int index : topological_order(proto)) {
+      const std::string name = node_name(proto, index);
+      try {
+        add_node(*proto.mutable_node(index), name);
+      } catch (const InputError& error) {
+        throw InputError(
+            fmt::format("node '{}' ({}): {}", name, proto.node(index).op_type(), error.what()));
+      }
+    }
+  }
+
+  /// It sees the tensors around it, but they do not see its own.
+  std::vector<TensorId> add_subgraph(onnx::GraphProto& proto) {
+    check_operators(proto);
+    require_valid(proto.input_size() == 0, "its subgraph must have no inputs");
+    const std::string owner = builder_.node_name();
+    const std::size_t outer_names = defined_.size();
+    add_initialisers(proto);
+    add_nodes(proto);
+    std::vector<TensorId> results;
+    for (const onnx::ValueInfoProto& output : proto.output()) {
+      results.push_back(find(output.name()));
+    }
+    for (; defined_.size() > outer_names; defined_.pop_back()) {
+      tensors_.erase(defined_.back());
+    }
+    builder_.begin_node(owner);
+    return results;
+  }
+
   void define(const std::string& name, TensorId tensor) {
     if (!tensors_.emplace(name, tensor).second) {
       throw InputError(fmt::format("tensor '{}' is defined twice", name));
     }
+    defined_.push_back(name);
   }
 
   [[nodiscard]] TensorId find(const std::string& name) const {
@@ -134,6 +164,10 @@ class Translator {
   Attribute decode(onnx::AttributeProto& proto) {
     using Type = onnx::AttributeProto;
     if (proto.has_t()) return reader_.read(*proto.mutable_t());
+    if (proto.has_g()) return Subgraph([this, &proto] { return add_subgraph(*proto.mutable_g()); });
+    if (proto.strings_size() > 0) {
+      return join(std::vector(proto.strings().begin(), proto.strings().end()), " ");
+    }
     if (proto.type() == Type::INT || proto.has_i()) return proto.i();
     if (proto.type() == Type::FLOAT || proto.has_f()) return proto.f();
     if (proto.type() == Type::STRING || proto.has_s()) return proto.s();
@@ -204,6 +238,7 @@ class Translator {
   GraphBuilder builder_;
   std::int64_t opset_ = 0;
   std::unordered_map<std::string, TensorId> tensors_;
+  std::vector<std::string> defined_;                       // their names, in order
   std::unordered_map<std::string, std::string> refusals_;  // of outputs, raised only if one is used
 };
 

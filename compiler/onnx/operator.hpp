@@ -30,8 +30,12 @@ using OnnxOperators = std::vector<OnnxOperator>;
 inline constexpr int kAnyNumber = 1 << 30;
 inline constexpr TensorId kOmitted = -1;
 
+/// Imports a subgraph that has no inputs of its own, and gives its outputs. It may be called once.
+using Subgraph = std::function<std::vector<TensorId>()>;
+
+/// A list of strings is one, separated by spaces.
 using Attribute = std::variant<std::monostate, std::int64_t, float, std::string, Shape,
-                               std::vector<float>, Tensor>;
+                               std::vector<float>, Tensor, Subgraph>;
 
 /// A node as its operator sees it. Errors are InputErrors, to which the importer adds the node.
 struct OnnxNode {
@@ -77,15 +81,20 @@ Shape normalise_axes(Shape axes, std::int64_t rank);
 // The groups of operators, a file each in operators/.
 OnnxOperators activation_operators();
 OnnxOperators arithmetic_operators();
+OnnxOperators attention_operators();
+OnnxOperators bit_operators();
 OnnxOperators block_operators();
 OnnxOperators constant_operators();
+OnnxOperators control_operators();
 OnnxOperators dynamic_quantisation_operators();
 OnnxOperators einsum_operators();
+OnnxOperators grouped_product_operators();
 OnnxOperators indexing_operators();
 OnnxOperators loss_operators();
 OnnxOperators microsoft_operators();
 OnnxOperators normalisation_operators();
 OnnxOperators pooling_operators();
+OnnxOperators power_operators();
 OnnxOperators product_operators();
 OnnxOperators quantisation_operators();
 OnnxOperators ranking_operators();

@@ -6,6 +6,7 @@
 #include <queue>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "compiler/onnx/limits.hpp"
 #include "compiler/onnx/operator.hpp"
@@ -16,6 +17,27 @@ namespace vnpu::compiler {
 namespace {
 
 bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+
+/// Adds the node's inputs, and all that its subgraphs read.
+void list_reads(const onnx::NodeProto& node, std::vector<std::string_view>& names) {
+  names.insert(names.end(), node.input().begin(), node.input().end());
+  for (const onnx::AttributeProto& attribute : node.attribute()) {
+    std::vector<std::string_view> inner;
+    std::unordered_set<std::string_view> local;
+    for (const onnx::TensorProto& initialiser : attribute.g().initializer()) {
+      local.insert(initialiser.name());
+    }
+    for (const onnx::NodeProto& step : attribute.g().node()) {
+      list_reads(step, inner);
+      local.insert(step.output().begin(), step.output().end());
+    }
+    for (const onnx::ValueInfoProto& output : attribute.g().output()) {
+      inner.push_back(output.name());
+    }
+    std::erase_if(inner, [&](std::string_view name) { return local.contains(name); });
+    names.insert(names.end(), inner.begin(), inner.end());
+  }
+}
 
 }  // namespace
 
@@ -43,9 +65,12 @@ std::string operator_name(const onnx::NodeProto& node) {
   return is_default_domain(node.domain()) ? node.op_type() : node.domain() + "." + node.op_type();
 }
 
+std::string node_name(const onnx::NodeProto& node, int position) {
+  return node.name().empty() ? fmt::format("{}_{}", node.op_type(), position) : node.name();
+}
+
 std::string node_name(const onnx::GraphProto& graph, int index) {
-  const onnx::NodeProto& node = graph.node(index);
-  return node.name().empty() ? fmt::format("{}_{}", node.op_type(), index) : node.name();
+  return node_name(graph.node(index), index);
 }
 
 void check_operators(const onnx::GraphProto& graph) {
@@ -83,7 +108,9 @@ std::vector<int> topological_order(const onnx::GraphProto& graph) {
   std::vector<int> waiting(graph.node_size());
   std::priority_queue<int, std::vector<int>, std::greater<>> ready;
   for (int index = 0; index < graph.node_size(); ++index) {
-    for (const std::string& input : graph.node(index).input()) {
+    std::vector<std::string_view> reads;
+    list_reads(graph.node(index), reads);
+    for (const std::string_view input : reads) {
       if (const auto producer = producers.find(input); producer != producers.end()) {
         consumers[producer->second].push_back(index);
         ++waiting[index];

@@ -21,6 +21,7 @@ std::int64_t supported_opset(const onnx::ModelProto& model);
 std::string operator_name(const onnx::NodeProto& node);
 
 /// The node's own name or, if it has none, its operator and its position, such as "Conv_3".
+std::string node_name(const onnx::NodeProto& node, int position);
 std::string node_name(const onnx::GraphProto& graph, int index);
 
 /// Lists every node whose operator is not supported.

@@ -125,8 +125,7 @@ class KernelScheduler {
     for (const Access& access : kernel().inputs) {
       const BufferId id = access.buffer;
       if (is_constant(id) && !addresses_.contains(id) && !offsets.contains(id) &&
-          !access.choice.exists() &&
-          volume_of(access) == graph_.buffers[id].bytes) {
+          !access.choice.exists() && volume_of(access) == graph_.buffers[id].bytes) {
         offsets[id] = bytes;
         bytes += round_up(graph_.buffers[id].bytes, kVectorBytes);
       }

@@ -69,6 +69,17 @@ OnnxOperator activation(const char* name, const char* attributes,
           }};
 }
 
+Formula swish(const OnnxNode& node, Formula x) { return x * sigmoid(x * node.real("alpha", 1)); }
+
+OnnxOperator gated_unit(const char* name, const char* attributes,
+                        Formula (*gate)(const OnnxNode&, Formula)) {
+  return {name, 2, 2, attributes, "", [gate](OnnxNode& node) {
+            node.build.require_same_type(node.float_input(0), node.input(1));
+            node.give(node.build.map(
+                node.inputs, [&](const Formulas& in) { return gate(node, in[0]) * in[1]; }));
+          }};
+}
+
 // Relu and Clip are plain maxima and minima, the form that a product can absorb.
 
 void import_relu(OnnxNode& node) {
@@ -127,8 +138,9 @@ OnnxOperators activation_operators() {
       activation("Gelu", "approximate", gelu),
       activation("Shrink", "bias lambd", shrink),
       activation("Sigmoid", "", [](Source, Formula x) { return sigmoid(x); }),
-      activation("Swish", "alpha",
-                 [](Source node, Formula x) { return x * sigmoid(x * node.real("alpha", 1)); }),
+      activation("Swish", "alpha", swish),
+      gated_unit("SwiGLU", "alpha", swish),
+      gated_unit("GeGLU", "approximate", gelu),
       activation("HardSigmoid", "alpha beta",
                  [](Source node, Formula x) {
                    return hard_sigmoid(x, node.real("alpha", 0.2F), node.real("beta", 0.5F));

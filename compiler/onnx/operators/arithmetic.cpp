@@ -3,28 +3,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "compiler/graph/elements.hpp"
-#include "compiler/graph/shape.hpp"
-#include "compiler/onnx/operator.hpp"
+#include "compiler/onnx/operators/broadcasting.hpp"
 #include "compiler/onnx/tensor_reader.hpp"
 
 namespace vnpu::compiler {
 namespace {
-
-constexpr const char* kOldBroadcast = "axis broadcast";
-
-/// Before opset 7, `axis` says where the second operand's axes line up with the first's.
-TensorId second_operand(const OnnxNode& node) {
-  const TensorId right = node.input(1);
-  if (!node.has("axis")) {
-    return right;
-  }
-  const std::int64_t rank = node.build.rank(node.input(0));
-  const std::int64_t axes = rank - normalise_axis(node.integer("axis"), rank);
-  Shape shape = node.build.shape(right);
-  shape.resize(std::max(axes, std::ssize(shape)), 1);
-  return node.build.reshape(right, shape);
-}
 
 OnnxOperator binary_operator(const char* name, Function function) {
   return {name, 2, 2, kOldBroadcast, "", [function](OnnxNode& node) {
@@ -78,26 +61,6 @@ void import_mean(OnnxNode& node) {
   const auto count = static_cast<double>(node.inputs.size());
   const TensorId divisor = node.build.scalar(node.build.type(node.float_input(0)), count);
   node.give(node.build.binary(Function::divide, fold_inputs(node, Function::add), divisor));
-}
-
-void import_pow(OnnxNode& node) {
-  GraphBuilder& build = node.build;
-  const TensorId base = node.number_input(0);
-  const TensorId exponent = second_operand(node);
-  const bool is_plain = build.is_known(exponent) && element_count(build.shape(exponent)) == 1 &&
-                        build.rank(exponent) <= build.rank(base);
-  const float power =
-      is_plain ? reals_of(build.value(build.convert(exponent, DataType::f32)))[0] : 0;
-  if (power == 2 || power == 3) {
-    node.give(build.map({base}, [&](const Formulas& in) {
-      return power == 2 ? in[0] * in[0] : in[0] * in[0] * in[0];
-    }));
-    return;
-  }
-  node.require_support(is_float(build.type(base)), "this power of an integer");
-  node.give(build.map({base, exponent}, [](const Formulas& in) {
-    return compute(Function::power, in[0], in[1].as(DataType::f32));
-  }));
 }
 
 void import_mod(OnnxNode& node) {
@@ -187,8 +150,6 @@ OnnxOperators arithmetic_operators() {
       variadic_operator("Min", Function::minimum),
       variadic_operator("Max", Function::maximum),
       {"Mean", 1, kAnyNumber, "", "", import_mean},
-      {"Pow", 2, 2, kOldBroadcast, "An integer base takes a constant exponent of 2 or 3.",
-       import_pow},
       {"Mod", 2, 2, "fmod", "", import_mod},
       unary_operator("Neg", Function::negate),
       unary_operator("Abs", Function::absolute),

@@ -104,28 +104,46 @@ TensorId scatter_along(OnnxNode& node, TensorId data, TensorId indices, TensorId
     spread.insert(spread.begin() + axis, 1);
     return build.reshape(tensor, spread);
   };
-  const auto combine = [&](Reducer reducer, TensorId values, double neutral) {
+  const auto combine = [&](Reducer reducer, TensorId values, TensorId neutral) {
     const TensorId chosen = build.map(
-        {values, candidates(indices), positions_along(build, shape[axis], axis, rank + 1)},
+        {values, candidates(indices), positions_along(build, shape[axis], axis, rank + 1), neutral},
         [&](const Formulas& in) {
           const Formula is_named = compute(Function::equal, in[1], in[2]);
-          return compute(Function::select, is_named, in[0], in[0].constant(neutral));
+          return compute(Function::select, is_named, in[0], in[3]);
         });
     Shape joined = build.shape(chosen);
     joined.erase(joined.begin() + axis + 1);
     return build.reshape(reduce_axes(build, reducer, chosen, {axis + 1}), joined);
   };
+  const DataType type = build.type(data);
   const std::string reduction = node.text("reduction", "none");
-  if (reduction == "add" || reduction == "mul") {
-    const bool adds = reduction == "add";
-    node.require_support(build.type(data) != DataType::mask, "a reduction of BOOL");
-    const TensorId total =
-        combine(adds ? Reducer::sum : Reducer::product, candidates(updates), adds ? 0 : 1);
-    return build.binary(adds ? Function::add : Function::multiply, data, total);
+  node.require_support(reduction == "none" || type != DataType::mask, "a reduction of BOOL");
+  const auto total = [&](TensorId values) {
+    return combine(Reducer::sum, values, build.scalar(build.type(values), 0));
+  };
+  if (reduction == "add") {
+    return build.binary(Function::add, data, total(candidates(updates)));
+  }
+  if (reduction == "mul") {
+    return build.binary(Function::multiply, data,
+                        combine(Reducer::product, candidates(updates), build.scalar(type, 1)));
+  }
+  if (reduction == "min" || reduction == "max") {
+    const bool is_least = reduction == "min";
+    Shape own = shape;
+    own.insert(own.begin() + axis + 1, 1);
+    return build.binary(is_least ? Function::minimum : Function::maximum, data,
+                        combine(is_least ? Reducer::minimum : Reducer::maximum, candidates(updates),
+                                build.reshape(data, own)));
+  }
+  if (reduction == "mean" && is_float(type)) {
+    return build.map({data, total(candidates(build.convert(updates, DataType::f32))),
+                      total(build.scalar(DataType::f32, 1))},
+                     [](const Formulas& in) { return (in[0] + in[1]) / (in[2] + 1); });
   }
   node.require_support(reduction == "none", fmt::format("reduction '{}'", reduction));
   const TensorId order = positions_along(build, build.shape(updates)[axis], axis + 1, rank + 1);
-  const TensorId latest = combine(Reducer::maximum, order, -1);
+  const TensorId latest = combine(Reducer::maximum, order, build.scalar(DataType::i32, -1));
   return build.map({data, gather_along(build, updates, latest, axis), latest},
                    [](const Formulas& in) {
                      const Formula is_kept = compute(Function::less, in[2], in[2].constant(0));
@@ -267,13 +285,12 @@ TensorId gather_slices(GraphBuilder& build, TensorId data, TensorId indices, std
 }
 
 OnnxOperators indexing_operators() {
-  constexpr const char* kReadsAll =
-      "An index outside its axis gives the nearest end. All of the data is read.";
+  constexpr const char* kClamps = "An index outside its axis gives the nearest end.";
   constexpr const char* kScatter =
-      "Reductions none, add and mul. Every update is compared with every position.";
+      "A mean takes floats. Every update is compared with every position.";
   return {
-      {"GatherElements", 2, 2, "axis", kReadsAll, import_gather_elements},
-      {"GatherND", 2, 2, "batch_dims", kReadsAll, import_gather_nd},
+      {"GatherElements", 2, 2, "axis", kClamps, import_gather_elements},
+      {"GatherND", 2, 2, "batch_dims", kClamps, import_gather_nd},
       {"Scatter", 3, 3, "axis", kScatter, import_scatter_elements},
       {"ScatterElements", 3, 3, "axis reduction", kScatter, import_scatter_elements},
       {"ScatterND", 3, 3, "reduction", kScatter, import_scatter_nd},

@@ -54,14 +54,12 @@ struct Standardised {
   TensorId deviation = 0;
 };
 
-Standardised standardise(OnnxNode& node, TensorId input, const Shape& axes,
-                         float default_epsilon = 1e-5F) {
+Standardised standardise(OnnxNode& node, TensorId input, const Shape& axes) {
   GraphBuilder& build = node.build;
   const TensorId x = build.convert(input, DataType::f32);
   const TensorId mean = reduce_axes(build, Reducer::mean, x, axes);
   const TensorId centred = build.binary(Function::subtract, x, mean);
-  const TensorId deviation =
-      root_mean_square(node, centred, axes, node.real("epsilon", default_epsilon));
+  const TensorId deviation = root_mean_square(node, centred, axes, node.real("epsilon", 1e-5F));
   return {build.convert(build.binary(Function::divide, centred, deviation), build.type(input)),
           mean, deviation};
 }
@@ -126,10 +124,16 @@ void import_rms_normalisation(OnnxNode& node) {
 }
 
 void import_mean_variance_normalisation(OnnxNode& node) {
-  const Shape axes =
-      normalise_axes(node.integers("axes", Shape{0, 2, 3}), node.build.rank(node.input(0)));
-  // The standard adds 1e-9 to the deviation; this is its square.
-  node.give(standardise(node, node.float_input(0), axes, 1e-18F).values);
+  GraphBuilder& build = node.build;
+  const TensorId x = build.convert(node.float_input(0), DataType::f32);
+  Shape axes = normalise_axes(node.integers("axes", Shape{0, 2, 3}), build.rank(x));
+  axes = axes.empty() ? axes_from(0, build.rank(x)) : axes;
+  const TensorId centred =
+      build.binary(Function::subtract, x, reduce_axes(build, Reducer::mean, x, axes));
+  const TensorId standard =  // here epsilon comes after the root
+      build.map({centred, root_mean_square(node, centred, axes, 0)},
+                [&](const Formulas& in) { return in[0] / (in[1] + node.real("epsilon", 1e-9F)); });
+  node.give(build.convert(standard, build.type(node.input(0))));
 }
 
 /// A vector of zeros stays zero.
@@ -179,7 +183,7 @@ OnnxOperators normalisation_operators() {
       {"LayerNormalization", 2, 3, "axis epsilon stash_type", "", import_layer_normalisation},
       {"GroupNormalization", 3, 3, "epsilon num_groups stash_type", "", import_group_normalisation},
       {"RMSNormalization", 2, 2, "axis epsilon stash_type", "", import_rms_normalisation},
-      {"MeanVarianceNormalization", 1, 1, "axes", "", import_mean_variance_normalisation},
+      {"MeanVarianceNormalization", 1, 1, "axes epsilon", "", import_mean_variance_normalisation},
       {"LpNormalization", 1, 1, "axis p", "", import_lp_normalisation},
       {"LRN", 1, 1, "alpha beta bias size", "", import_local_response_normalisation},
   };

@@ -1,8 +1,15 @@
+#include <algorithm>
+
+#include "compiler/graph/shape.hpp"
+#include "compiler/onnx/limits.hpp"
+#include "compiler/onnx/operators/indexing.hpp"
 #include "compiler/onnx/operators/reduction.hpp"
 #include "compiler/onnx/operators/window.hpp"
 
 namespace vnpu::compiler {
 namespace {
+
+constexpr std::int64_t kIndexedTapLimit = 1024;
 
 TensorId pool_windows(OnnxNode& node, Reducer reducer, TensorId input) {
   Shape shape = node.build.shape(input);
@@ -24,11 +31,56 @@ TensorId pool_globally(OnnxNode& node, Reducer reducer, TensorId input) {
   return reduce_axes(node.build, reducer, input, axes_from(2, node.build.rank(input)));
 }
 
-using PoolStep = TensorId (*)(OnnxNode&, Reducer, TensorId);
-
-auto import_maximum(PoolStep pool) {
-  return [pool](OnnxNode& node) { node.give(pool(node, Reducer::maximum, node.number_input(0))); };
+/// The number of each element, with the spatial axes in row-major or column-major order.
+TensorId element_numbers(GraphBuilder& build, Shape shape, bool is_column_major) {
+  Shape order = axes_from(0, std::ssize(shape));
+  if (is_column_major) {
+    std::reverse(order.begin() + 2, order.end());
+  }
+  const TensorId numbers = positions_along(build, element_count(shape), 0, 1);
+  return build.transpose(build.reshape(numbers, permuted(shape, order)), order);
 }
+
+/// Looks through the taps from the last to the first, so the first maximum of each window stands.
+TensorId maximum_indices(OnnxNode& node, TensorId maxima) {
+  GraphBuilder& build = node.build;
+  const TensorId input = node.input(0);
+  const Shape kernel = node.integers("kernel_shape");
+  if (element_count(kernel) > kIndexedTapLimit ||
+      element_count(build.shape(input)) > kShapeValueLimit) {
+    return kOmitted;
+  }
+  const Window window = read_window(node, build.shape(input), kernel);
+  const TensorId numbers =
+      element_numbers(build, build.shape(input), node.integer("storage_order", 0) != 0);
+  TensorId found = build.scalar(DataType::i32, -1);
+  for (std::int64_t tap = element_count(kernel) - 1; tap >= 0; --tap) {
+    Slice slice = window.under_tap(position_of(tap, kernel));
+    const TensorId values = build.emit(slice, {input}, build.type(input), build.shape(maxima));
+    slice.fill = -1;
+    const TensorId places = build.emit(slice, {numbers}, DataType::i32, build.shape(maxima));
+    found = build.map({values, maxima, places, found}, [](const Formulas& in) {
+      const Formula is_inside = compute(Function::less_equal, in[2].constant(0), in[2]);
+      const Formula is_maximum = compute(Function::equal, in[0], in[1]);
+      return compute(Function::select, compute(Function::bit_and, is_inside, is_maximum), in[2],
+                     in[3]);
+    });
+  }
+  return build.convert(found, DataType::i64);
+}
+
+void import_max_pool(OnnxNode& node) {
+  node.give(pool_windows(node, Reducer::maximum, node.number_input(0)));
+  if (node.outputs.size() > 1) {
+    node.outputs[1] = maximum_indices(node, node.outputs[0]);
+  }
+}
+
+void import_global_max_pool(OnnxNode& node) {
+  node.give(pool_globally(node, Reducer::maximum, node.number_input(0)));
+}
+
+using PoolStep = TensorId (*)(OnnxNode&, Reducer, TensorId);
 
 auto import_average(PoolStep pool) {
   return [pool](OnnxNode& node) { node.give(pool(node, Reducer::mean, node.float_input(0))); };
@@ -58,13 +110,14 @@ auto import_norm(PoolStep pool) {
 OnnxOperators pooling_operators() {
   return {
       {"MaxPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides",
-       "1 to 3 spatial axes, and no indices.", import_maximum(pool_windows)},
+       "1 to 3 spatial axes. Indices take at most 1,024 taps and 4,194,304 elements.",
+       import_max_pool},
       {"AveragePool", 1, 1,
        "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
        "1 to 3 spatial axes.", import_average(pool_windows)},
       {"LpPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape p pads strides",
        "1 to 3 spatial axes.", import_norm(pool_windows)},
-      {"GlobalMaxPool", 1, 1, "", "", import_maximum(pool_globally)},
+      {"GlobalMaxPool", 1, 1, "", "", import_global_max_pool},
       {"GlobalAveragePool", 1, 1, "", "", import_average(pool_globally)},
       {"GlobalLpPool", 1, 1, "p", "", import_norm(pool_globally)},
   };

@@ -9,6 +9,7 @@
 #include "compiler/graph/shape.hpp"
 #include "compiler/onnx/limits.hpp"
 #include "compiler/onnx/operators/reduction.hpp"
+#include "compiler/onnx/operators/volume_convolution.hpp"
 #include "compiler/onnx/operators/window.hpp"
 
 // Biases and factors are separate Maps here; the passes fold those that are constant.
@@ -67,13 +68,7 @@ TensorId convolve_unrolled(OnnxNode& node, TensorId input, TensorId weights, con
   shifted[1] = build.shape(input)[1];
   std::vector<TensorId> copies;
   for (std::int64_t tap = 0; tap < taps; ++tap) {
-    Slice slice{{0, 0}, {1, 1}};
-    const Shape position = position_of(tap, kernel);
-    for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
-      slice.start.push_back((position[axis] * window.axes[axis].dilation) -
-                            window.axes[axis].pad_before);
-      slice.step.push_back(window.axes[axis].stride);
-    }
+    const Slice slice = window.under_tap(position_of(tap, kernel));
     copies.push_back(build.reshape(build.emit(slice, {input}, build.type(input), shifted),
                                    {shifted[0], shifted[1], 1, positions}));
   }
@@ -117,6 +112,9 @@ TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bia
 TensorId convolve_over(OnnxNode& node, const Window& window, std::int64_t groups, TensorId input,
                        TensorId weights, TensorId bias) {
   GraphBuilder& build = node.build;
+  if (window.axes.size() == 3 && build.is_static(weights)) {
+    return convolve_volume(node, window, groups, input, weights, bias);
+  }
   const Shape filter = build.shape(weights);
   Shape output{build.shape(input)[0], filter[0]};
   output.insert(output.end(), window.output.begin(), window.output.end());
@@ -187,9 +185,8 @@ TensorId general_product(OnnxNode& node, TensorId left, TensorId right, TensorId
 OnnxOperators product_operators() {
   return {
       {"Conv", 2, 3, kConvolutionAttributes,
-       "With run-time weights or more than 2 spatial axes, the kernel has at most 1,024 taps and "
-       "the "
-       "input is copied for each.",
+       "With run-time weights or more than 3 spatial axes, the kernel has at most 1,024 taps and "
+       "the input is copied for each. With 3, it is copied for each tap in depth.",
        [](OnnxNode& node) {
          node.give(convolve(node, node.float_input(0), node.input(1), optional_input(node, 2)));
        }},

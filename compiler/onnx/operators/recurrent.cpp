@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "compiler/graph/shape.hpp"
+#include "compiler/onnx/operators/gate_functions.hpp"
 #include "compiler/onnx/operators/product.hpp"
 
 namespace vnpu::compiler {
@@ -31,9 +32,6 @@ struct RecurrentSizes {
   bool is_batch_first = false;
 };
 
-Formula logistic(Formula x) { return x.constant(1) / (compute(Function::exp, -x) + 1); }
-Formula squashed(Formula x) { return compute(Function::tanh, x); }
-
 /// Between the node's layout and [steps or directions, batch, features].
 TensorId swap_batch(GraphBuilder& build, const RecurrentSizes& sizes, TensorId tensor) {
   return sizes.is_batch_first ? build.transpose(tensor, {1, 0, 2}) : tensor;
@@ -43,7 +41,11 @@ TensorId swap_batch(GraphBuilder& build, const RecurrentSizes& sizes, TensorId t
 class Recurrence {
  public:
   Recurrence(OnnxNode& node, const RecurrentSizes& sizes, std::int64_t direction)
-      : node_(node), build_(node.build), sizes_(sizes), direction_(direction) {
+      : node_(node),
+        build_(node.build),
+        sizes_(sizes),
+        direction_(direction),
+        functions_(node, sizes.gates, sizes.directions, direction) {
     const std::int64_t columns = sizes.gates * sizes.hidden;
     const TensorId rows = build_.reshape(swap_batch(build_, sizes, node.input(sequence_input)),
                                          {sizes.steps * sizes.batch, sizes.width});
@@ -67,7 +69,7 @@ class Recurrence {
     const TensorId old_cell = cell_;
     if (sizes_.gates == 1) {
       hidden_ = build_.map({given, recalled(hidden_, 0, 1)},
-                           [](const Formulas& in) { return squashed(in[0] + in[1]); });
+                           [&](const Formulas& in) { return functions_.gate(in[0] + in[1]); });
     } else {
       sizes_.gates == 3 ? advance_gru(given) : advance_lstm(given);
     }
@@ -122,7 +124,7 @@ class Recurrence {
   void advance_gru(TensorId given) {
     const TensorId controls =
         build_.map({gates(given, 0, 2), recalled(hidden_, 0, 2)},
-                   [](const Formulas& in) { return logistic(in[0] + in[1]); });
+                   [&](const Formulas& in) { return functions_.gate(in[0] + in[1]); });
     const auto reset = [&](TensorId values) {
       return build_.binary(Function::multiply, values, gates(controls, 1));
     };
@@ -130,8 +132,8 @@ class Recurrence {
                                 ? reset(recalled(hidden_, 2, 1))
                                 : recalled(reset(hidden_), 2, 1);
     hidden_ =
-        build_.map({gates(given, 2), memory, gates(controls, 0), hidden_}, [](const Formulas& in) {
-          return ((-in[2] + 1) * squashed(in[0] + in[1])) + (in[2] * in[3]);
+        build_.map({gates(given, 2), memory, gates(controls, 0), hidden_}, [&](const Formulas& in) {
+          return ((-in[2] + 1) * functions_.candidate(in[0] + in[1])) + (in[2] * in[3]);
         });
   }
 
@@ -146,11 +148,19 @@ class Recurrence {
       return build_.map({gates(sums, number), gain, cell_},
                         [](const Formulas& in) { return in[0] + (in[1] * in[2]); });
     };
-    const auto gated = [](const Formulas& in) { return logistic(in[0]) * squashed(in[1]); };
-    const TensorId admitted = build_.map({gate(0), gates(sums, 3)}, gated);
-    cell_ = build_.map({gate(2), cell_, admitted},
-                       [](const Formulas& in) { return (logistic(in[0]) * in[1]) + in[2]; });
-    hidden_ = build_.map({gate(1), cell_}, gated);
+    const TensorId input_gate = gate(0);
+    const TensorId admitted = build_.map({input_gate, gates(sums, 3)}, [&](const Formulas& in) {
+      return functions_.gate(in[0]) * functions_.candidate(in[1]);
+    });
+    const bool is_coupled = node_.integer("input_forget", 0) != 0;
+    cell_ =
+        build_.map({is_coupled ? input_gate : gate(2), cell_, admitted}, [&](const Formulas& in) {
+          const Formula open = functions_.gate(in[0]);
+          return ((is_coupled ? -open + 1 : open) * in[1]) + in[2];
+        });
+    hidden_ = build_.map({gate(1), cell_}, [&](const Formulas& in) {
+      return functions_.gate(in[0]) * functions_.state(in[1]);
+    });
   }
 
   TensorId unless_ended(std::int64_t time, TensorId running, TensorId ended) {
@@ -166,6 +176,7 @@ class Recurrence {
   GraphBuilder& build_;
   RecurrentSizes sizes_;
   std::int64_t direction_;
+  GateFunctions functions_;
   TensorId projected_ = 0;
   TensorId weights_ = 0;
   TensorId bias_ = 0;
@@ -184,7 +195,6 @@ RecurrentSizes read_sizes(const OnnxNode& node, std::int64_t gates) {
   const std::string direction = node.text("direction", "forward");
   require_valid(direction == "forward" || direction == "reverse" || direction == "bidirectional",
                 fmt::format("direction is '{}', not forward, reverse or bidirectional", direction));
-  node.require_support(node.integer("input_forget", 0) == 0, "input_forget");
   const bool is_batch_first = node.integer("layout", 0) != 0;
   const std::int64_t steps = input[is_batch_first ? 1 : 0];
   node.require_support(steps > 0 && steps <= kStepLimit, fmt::format("a length of {}", steps));
@@ -222,14 +232,21 @@ void import_recurrent(OnnxNode& node, std::int64_t gates) {
 }  // namespace
 
 OnnxOperators recurrent_operators() {
-  constexpr const char* kForms = "Default activations, no clip, and at most 4,096 steps.";
+  constexpr const char* kForms =
+      "Activations Sigmoid, HardSigmoid, Tanh and Relu, and at most 4,096 steps.";
   return {
-      {"RNN", 3, 6, "direction hidden_size layout output_sequence", kForms,
-       [](OnnxNode& node) { import_recurrent(node, 1); }},
-      {"GRU", 3, 6, "direction hidden_size layout linear_before_reset output_sequence", kForms,
-       [](OnnxNode& node) { import_recurrent(node, 3); }},
-      {"LSTM", 3, 8, "direction hidden_size input_forget layout output_sequence", kForms,
-       [](OnnxNode& node) { import_recurrent(node, 4); }},
+      {"RNN", 3, 6,
+       "activation_alpha activation_beta activations clip direction hidden_size layout "
+       "output_sequence",
+       kForms, [](OnnxNode& node) { import_recurrent(node, 1); }},
+      {"GRU", 3, 6,
+       "activation_alpha activation_beta activations clip direction hidden_size layout "
+       "linear_before_reset output_sequence",
+       kForms, [](OnnxNode& node) { import_recurrent(node, 3); }},
+      {"LSTM", 3, 8,
+       "activation_alpha activation_beta activations clip direction hidden_size input_forget "
+       "layout output_sequence",
+       kForms, [](OnnxNode& node) { import_recurrent(node, 4); }},
   };
 }
 

@@ -39,8 +39,7 @@ void import_split(OnnxNode& node) {
   std::int64_t start = 0;
   for (std::int64_t part = 0; part < parts; start += sizes[part++]) {
     require_valid(sizes[part] >= 0 && sizes[part] <= extent - start, complaint);
-    node.outputs[part] =
-        sizes[part] > 0 ? node.build.slice(input, axis, start, sizes[part]) : kOmitted;
+    node.outputs[part] = node.build.slice(input, axis, start, sizes[part]);
   }
   require_valid(start == extent, complaint);
 }
@@ -197,11 +196,9 @@ TensorId take_positions(GraphBuilder& build, TensorId input, std::int64_t axis,
 OnnxOperators slicing_operators() {
   return {
       {"Concat", 1, kAnyNumber, "axis", "", import_concat},
-      {"Split", 1, 2, "axis num_outputs split", "Outputs that are used must have elements.",
-       import_split},
+      {"Split", 1, 2, "axis num_outputs split", "", import_split},
       {"Slice", 1, 5, "axes ends starts", "", import_slice},
-      {"Gather", 2, 2, "axis",
-       "A run-time index outside its axis gives the nearest end, and all of the data is read.",
+      {"Gather", 2, 2, "axis", "A run-time index outside its axis gives the nearest end.",
        import_gather},
       {"Pad", 1, 4, "mode pads value", "", import_pad},
   };

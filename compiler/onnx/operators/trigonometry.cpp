@@ -1,4 +1,5 @@
-// Built from exact primitives, so the NPU and the reference agree to the bit.
+// The circular functions are built from exact primitives, so the NPU and the reference agree to the
+// bit.
 
 #include <cmath>
 #include <numbers>
@@ -37,6 +38,60 @@ Formula half_exp(Formula x) { return compute(Function::exp, x - std::numbers::ln
 
 Formula hyperbolic_cosine(Formula x) { return half_exp(x) + half_exp(-x); }
 
+Formula root_of(Formula x) { return compute(Function::square_root, x); }
+
+/// f(x) for an odd function, from f(|x|).
+Formula with_sign_of(Formula x, Formula size) {
+  return compute(Function::select, compute(Function::less, x, x.constant(0)), -size, size);
+}
+
+Formula arc_tangent(Formula x) {
+  const Formula size = compute(Function::absolute, x);
+  const Formula is_steep = compute(Function::less, size.constant(1), size);
+  Formula slope = compute(Function::select, is_steep, size.constant(1) / size, size);
+  // Halving the angle twice leaves a slope below 0.2, where six terms of the series are enough.
+  for (int halving = 0; halving < 2; ++halving) {
+    slope = slope / (root_of((slope * slope) + 1) + 1);
+  }
+  const Formula square = slope * slope;
+  Formula series = x.constant(1.0 / 11);
+  for (int power = 9; power > 0; power -= 2) {
+    series = x.constant(1.0 / power) - (series * square);
+  }
+  const Formula angle = slope * series * 4;
+  return with_sign_of(
+      x, compute(Function::select, is_steep, x.constant(std::numbers::pi / 2) - angle, angle));
+}
+
+/// Kahan's correction for the rounding of 1 + x.
+Formula log_of_one_plus(Formula x) {
+  const Formula sum = x + 1;
+  const Formula kept = sum - 1;
+  const Formula logarithm = compute(Function::log, sum);
+  const Formula corrected = compute(Function::select, compute(Function::equal, kept, x.constant(0)),
+                                    x, logarithm * (x / kept));
+  return compute(Function::select, compute(Function::less, x, x.constant(0x1p24)), corrected,
+                 logarithm);
+}
+
+Formula exp_less_one(Formula x) {
+  const Formula half = compute(Function::tanh, x * 0.5);
+  return compute(Function::select, compute(Function::less, x, x.constant(1)),
+                 (half * 2) / (-half + 1), compute(Function::exp, x) - 1);
+}
+
+Formula area_sine(Formula x) {
+  const Formula size = compute(Function::absolute, x);
+  const Formula inverse = x.constant(1) / size;
+  return with_sign_of(
+      x, log_of_one_plus(size + (size / (inverse + root_of((inverse * inverse) + 1)))));
+}
+
+Formula area_tangent(Formula x) {
+  const Formula size = compute(Function::absolute, x);
+  return with_sign_of(x, log_of_one_plus((size * 2) / (-size + 1)) * 0.5);
+}
+
 OnnxOperator function_operator(const char* name, const char* constraint,
                                Formula (*function)(Formula)) {
   return {name, 1, 1, "", constraint, [function](OnnxNode& node) {
@@ -54,6 +109,18 @@ OnnxOperators trigonometric_operators() {
       function_operator("Cos", kRange, [](Formula x) { return shifted_sine(x, 1); }),
       function_operator("Tan", kRange,
                         [](Formula x) { return shifted_sine(x, 0) / shifted_sine(x, 1); }),
+      function_operator("Atan", "", arc_tangent),
+      function_operator("Asin", "",
+                        [](Formula x) { return arc_tangent(x / root_of((-x + 1) * (x + 1))); }),
+      function_operator("Acos", "",
+                        [](Formula x) { return arc_tangent(root_of((-x + 1) / (x + 1))) * 2; }),
+      function_operator("Asinh", "", area_sine),
+      function_operator(
+          "Acosh", "",
+          [](Formula x) { return log_of_one_plus((x - 1) + (root_of(x - 1) * root_of(x + 1))); }),
+      function_operator("Atanh", "", area_tangent),
+      function_operator("Log1p", "", log_of_one_plus),
+      function_operator("Expm1", "", exp_less_one),
       function_operator("Cosh", "", hyperbolic_cosine),
       function_operator(
           "Sinh", "", [](Formula x) { return compute(Function::tanh, x) * hyperbolic_cosine(x); }),

@@ -23,6 +23,15 @@ Shape checked_list(const char* name, Shape values, std::size_t count, std::int64
 
 }  // namespace
 
+Slice Window::under_tap(const Shape& position) const {
+  Slice slice{{0, 0}, {1, 1}};
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    slice.start.push_back((position[axis] * axes[axis].dilation) - axes[axis].pad_before);
+    slice.step.push_back(axes[axis].stride);
+  }
+  return slice;
+}
+
 Shape window_list(const OnnxNode& node, const char* name, std::size_t count, std::int64_t least) {
   const Shape given = node.integers(name, Shape{});
   return checked_list(name, given.empty() ? Shape(count, least) : given, count, least);

@@ -11,6 +11,9 @@ struct Window {
   std::vector<WindowAxis> axes;
   Shape pad_after;
   Shape output;  // spatial extents
+
+  /// What the kernel's tap at `position` sees at every output position.
+  [[nodiscard]] Slice under_tap(const Shape& position) const;
 };
 
 /// An attribute of `count` values from `least` up, which is also their default.

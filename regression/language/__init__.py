@@ -1,0 +1,1 @@
+"""Language models: exports, onnxruntime as their oracle, and the long check."""

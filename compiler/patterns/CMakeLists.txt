@@ -1,0 +1,13 @@
+vnpu_add_library(
+  vnpu_patterns
+  SOURCES attention.cpp
+          fuse_attention.cpp
+          head_layout.cpp
+          normalisation.cpp
+          rotary.cpp
+          tracer.cpp
+  PUBLIC vnpu_graph
+  PRIVATE vnpu_reference)
+# Nothing here is hot, and these settings compile several times faster.
+target_compile_options(vnpu_patterns PRIVATE -O1)
+set_target_properties(vnpu_patterns PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compiler/graph/graph.hpp"
+
+// Detectors of what transformers are made of. Each adds what it finds to Graph::patterns.
+
+namespace vnpu::compiler {
+
+/// Also makes one Attention operation of each that allows it, unless flash-attention is off.
+void fuse_attention(Graph& graph, Optimisations optimisations);
+
+/// x divided by the root of the mean of its squares, where x is not centred first.
+void detect_rms_norms(Graph& graph);
+
+/// a p + b q or a p - b q, where a and b are different arrangements of one tensor's channels.
+void detect_rotary_embeddings(Graph& graph);
+
+}  // namespace vnpu::compiler

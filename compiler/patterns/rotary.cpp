@@ -1,0 +1,108 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "compiler/graph/edit.hpp"
+
+#include "compiler/patterns/patterns.hpp"
+#include "compiler/patterns/tracer.hpp"
+
+namespace vnpu::compiler {
+namespace {
+
+constexpr std::size_t kMostRearrangements = 32;
+
+/// The tensor and those that it is copied from, perhaps negated.
+std::set<TensorId> copied_from(Tracer& tracer, TensorId id) {
+  std::set<TensorId> sources;
+  for (std::vector<TensorId> pending{id};
+       !pending.empty() && sources.size() < kMostRearrangements;) {
+    const TensorId next = pending.back();
+    pending.pop_back();
+    const Node* node = tracer.producer(next);
+    if (!sources.insert(next).second || node == nullptr) {
+      continue;
+    }
+    if (is_movement(node->operation)) {
+      pending.insert(pending.end(), node->inputs.begin(), node->inputs.end());
+      continue;
+    }
+    const Composition map = tracer.compose(next, [&](TensorId each) { return each == next; });
+    if (!map.nodes.empty() && map.leaves.size() == 1 &&
+        std::abs(value_at(map.expression, {3})) == 3 &&
+        value_at(map.expression, {-3}) == -value_at(map.expression, {3})) {
+      pending.push_back(map.leaves[0]);
+    }
+  }
+  return sources;
+}
+
+/// The latest tensor that both are copied from.
+std::optional<TensorId> common_source(Tracer& tracer, TensorId one, TensorId other) {
+  const std::set<TensorId> sources = copied_from(tracer, one);
+  std::optional<TensorId> latest;
+  for (const TensorId id : copied_from(tracer, other)) {
+    if (sources.contains(id) && (!latest || tracer.producer(id) > tracer.producer(*latest))) {
+      latest = id;
+    }
+  }
+  return latest;
+}
+
+/// Whether the expression is leaf 0 x leaf 1, plus or minus leaf 2 x leaf 3.
+bool is_two_products(const Composition& map) {
+  const auto gives = [&](const std::vector<float>& values, float expected) {
+    return std::abs(value_at(map.expression, values)) == expected;
+  };
+  return map.leaves.size() == 4 && gives({2, 3, 0, 7}, 6) && gives({0, 3, 5, 7}, 35) &&
+         (gives({2, 3, 5, 7}, 41) || gives({2, 3, 5, 7}, 29));
+}
+
+/// The tensor that the node rotates, if it does.
+std::optional<TensorId> rotated_tensor(Tracer& tracer, const Node& node) {
+  Composition map = tracer.compose(node.output, [&](TensorId id) { return id == node.output; });
+  if (map.leaves.size() == 2) {  // the products may be nodes of their own
+    map = tracer.compose(node.output, [&](TensorId id) {
+      return id == node.output || std::ranges::find(node.inputs, id) != node.inputs.end();
+    });
+  }
+  if (!is_two_products(map)) {
+    return std::nullopt;
+  }
+  const std::vector<TensorId>& leaves = map.leaves;
+  const auto is_whole = [&](TensorId id) {
+    return !tracer.is_static(id) && tracer.elements(id) == tracer.elements(node.output);
+  };
+  for (const int a : {0, 1}) {
+    for (const int b : {2, 3}) {
+      if (is_whole(leaves[a]) && is_whole(leaves[b])) {
+        if (const std::optional<TensorId> source = common_source(tracer, leaves[a], leaves[b])) {
+          return source;
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void detect_rotary_embeddings(Graph& graph) {
+  Tracer tracer(graph);
+  std::set<TensorId> rotated;  // the two halves of one may have a node each
+  for (const Node& node : graph.nodes) {
+    if (!std::holds_alternative<Map>(node.operation) ||
+        !is_float(graph.tensors[node.output].type)) {
+      continue;
+    }
+    if (const auto source = rotated_tensor(tracer, node);
+        source && rotated.insert(*source).second) {
+      graph.patterns.push_back({"rotary embedding", node.name,
+                                fmt::format("of {} channels", tracer.shape(*source).back())});
+    }
+  }
+}
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,35 @@
+"""The language models of the long check, and where their files are."""
+
+from pathlib import Path
+
+from regression.zoo import catalogue as zoo
+
+PRETRAINED = {
+    "distilgpt2": "distilbert/distilgpt2",
+    "smollm2-135m": "HuggingFaceTB/SmolLM2-135M-Instruct",
+}
+
+# Small models with seeded weights, named FAMILY-ATTENTION-EXPORTER. Those that end in "-bare" have
+# no position_ids. Together they cover the forms that exporters give to attention and positions.
+SEEDED = (
+    "gpt2-eager-traced",
+    "gpt2-sdpa-traced-bare",
+    "gpt2-sdpa-dynamo-bare",
+    "llama-sdpa-traced",
+    "llama-eager-traced-bare",
+    "llama-sdpa-opset23",
+    "qwen2-eager-dynamo",
+    "qwen3-sdpa-dynamo",
+    "mistral-sdpa-traced",
+    "gemma2-eager-traced",
+    "gpt_neox-sdpa-traced",
+    "opt-eager-traced-bare",
+    "phi3-sdpa-traced",
+)
+
+PROMPT = "The most important thing to know about the history of the computer is that"
+
+
+def folder(name: str) -> Path:
+    """Holds model.onnx and, for a pretrained model, tokenizer.json and prompt.txt."""
+    return zoo.folder() / "language" / name

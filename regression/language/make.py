@@ -1,0 +1,82 @@
+"""Exports the language models of the long check, and prints their folders."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import torch
+import transformers
+
+from regression.language import catalogue
+from regression.language.export import export
+
+_SMALL = {
+    "vocab_size": 300,
+    "hidden_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "max_position_embeddings": 256,
+    "initializer_range": 0.2,
+    "bos_token_id": 1,
+    "eos_token_id": 2,
+    "pad_token_id": 0,
+}
+_GROUPED = {"intermediate_size": 128, "num_key_value_heads": 2}
+_FAMILIES: dict[str, dict[str, float]] = {
+    "gpt2": {},
+    "gpt_neox": {"intermediate_size": 128},
+    "opt": {"ffn_dim": 128, "word_embed_proj_dim": 64, "init_std": 0.2},
+    "llama": {**_GROUPED},
+    "phi3": {**_GROUPED},
+    "qwen2": {**_GROUPED},
+    "qwen3": {**_GROUPED, "head_dim": 32},
+    "mistral": {**_GROUPED, "sliding_window": 20},
+    "gemma2": {**_GROUPED, "head_dim": 16, "sliding_window": 20},
+}
+
+
+def _make_pretrained(identifier: str, folder: Path) -> None:
+    model = transformers.AutoModelForCausalLM.from_pretrained(identifier, dtype=torch.float32)
+    export(model, folder / "model.onnx")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(identifier)
+    tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
+    tokens = ",".join(map(str, tokenizer.encode(catalogue.PROMPT)))
+    (folder / "prompt.txt").write_text(tokens, encoding="utf-8")
+
+
+def _make_seeded(name: str, folder: Path) -> None:
+    family, attention, exporter, *bare = name.split("-")
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(family, **_SMALL, **_FAMILIES[family])
+    export(
+        transformers.AutoModelForCausalLM.from_config(config, attn_implementation=attention),
+        folder / "model.onnx",
+        dynamo=exporter != "traced",
+        with_positions=not bare,
+        opset=23 if exporter == "opset23" else 18,
+    )
+
+
+def main() -> None:
+    known = [*catalogue.PRETRAINED, *catalogue.SEEDED]
+    parser = argparse.ArgumentParser(prog="scripts/zoo language", description=__doc__)
+    parser.add_argument("models", nargs="*", help=f"default: all of {', '.join(known)}")
+    names = parser.parse_args().models or known
+    if unknown := [name for name in names if name not in known]:
+        parser.error(f"unknown model {unknown[0]}; choose from {', '.join(known)}")
+    for name in names:
+        folder = catalogue.folder(name)
+        if not folder.is_dir():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                (staged := Path(scratch) / name).mkdir()
+                if name in catalogue.PRETRAINED:
+                    _make_pretrained(catalogue.PRETRAINED[name], staged)
+                else:
+                    _make_seeded(name, staged)
+                staged.rename(folder)
+        print(folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -15,7 +15,7 @@ add_subdirectory(codegen)
 
 vnpu_add_library(
   vnpu_compiler
-  SOURCES compiler.cpp notes.cpp plan.cpp
+  SOURCES compiler.cpp notes.cpp plan.cpp plan_search.cpp
   PUBLIC vnpu_graph vnpu_placement
   PRIVATE vnpu_assembly vnpu_bands vnpu_codegen vnpu_estimator vnpu_order vnpu_stream
           vnpu_verifier)

@@ -5,7 +5,7 @@
 #include "compiler/lowering/text.hpp"
 #include "compiler/notes.hpp"
 #include "compiler/order/order.hpp"
-#include "compiler/plan.hpp"
+#include "compiler/plan_search.hpp"
 #include "compiler/schedule/text.hpp"
 #include "compiler/verifier/verifier.hpp"
 #include "spec/support/error.hpp"
@@ -22,6 +22,9 @@ Program compile(const Graph& imported, const Target& target, const CompileOption
     applied[Optimisation::order] = minimise_working_set(graph);
   }
   Plan plan = choose_plan(graph, target, options);
+  if (options.optimisations.has(Optimisation::fewest_waits)) {
+    trim_waits(plan, target);
+  }
   plan.applied += applied;
   write_notes(graph, target, options, plan);
 

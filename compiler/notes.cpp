@@ -6,6 +6,7 @@
 #include <map>
 
 #include "compiler/graph/shape.hpp"
+#include "compiler/plan_search.hpp"
 #include "spec/commands/weight_coding.hpp"
 #include "spec/support/arithmetic.hpp"
 

@@ -16,17 +16,27 @@ struct Plan {
   std::vector<BandGroup> groups;
   Graph graph;  // split into those bands
   LoweringOptions lowering;
+  PlacementOptions placement;
   LoweredGraph lowered;
   Schedule schedule;
   Program program;  // its notes have only the layers and their spans
   OptimisationCounts applied;
+
+  [[nodiscard]] std::int64_t spill_traffic() const {
+    return program.memory.spill_bytes + program.memory.fill_bytes;
+  }
 };
 
-/// The quickest by the estimator, of the plans with and without bands.
-Plan choose_plan(const Graph& graph, const Target& target, const CompileOptions& options);
+/// Greedy, which is quick enough to compare many plans by.
+PlacementOptions quick_placement(const Optimisations& optimisations, double staging_share);
 
-/// The least usable VTCM that a search finds to need no spill; 0 if no target could have enough.
-std::int64_t spill_free_vtcm_bytes(const Graph& graph, const Target& target,
-                                   const Optimisations& optimisations);
+/// Completes a plan that has its graph and its options.
+void carry_out(Plan& plan, const Target& target);
+
+/// Narrows f32 tensors around the spills of a complete plan, where that avoids some.
+void relax_precision(Plan& plan, const Target& target);
+
+/// Takes from a complete plan's program each wait, and each part of one, that it does not need.
+void trim_waits(Plan& plan, const Target& target);
 
 }  // namespace vnpu::compiler

@@ -1,6 +1,7 @@
 """What the long runs over the zoo share: their arguments, and how they end."""
 
 import argparse
+import resource
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -29,6 +30,12 @@ def parse_models(
         for precision in precisions
         if precision in network.precisions
     ]
+
+
+def children_seconds() -> float:
+    """The processor time of the commands that have ended so far."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def print_row(*cells: str) -> None:

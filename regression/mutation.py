@@ -11,14 +11,14 @@ import json
 import random
 import re
 import struct
-import sys
 import tempfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from regression import long_run
 from regression.runner import ROOT, Argument, Vnpu
 
 ENCODINGS = json.loads((ROOT / "docs/commands.json").read_bytes())["commands"]
@@ -37,8 +37,9 @@ SKEWED_TIMINGS = (
     ("--set", "dma.bytes_per_cycle=1"),
     ("--set", "interconnect.latency_cycles=5000", "--jitter", "1"),
 )
-EQUIVALENT = "survived: same outputs"
+EQUIVALENT = "survives"
 MISSED = "MISSED ORDERING"
+_LEAST_CAUGHT_SHARE = 0.99
 
 
 @dataclass(frozen=True)
@@ -96,11 +97,17 @@ def mutations_of(program: bytes, listing: str) -> Iterator[Mutation]:
 class Subject:
     """A compiled model, which must pass both checkers, and the outputs that it gives."""
 
-    def __init__(self, vnpu: Vnpu, model: Path, options: list[Argument]) -> None:
+    def __init__(
+        self,
+        vnpu: Vnpu,
+        model: Path,
+        options: list[Argument],
+        compile_options: Sequence[Argument] = (),
+    ) -> None:
         self._vnpu = vnpu
         self._options = options
         self._path = vnpu.folder / "mutant.vnpu"
-        vnpu.succeed("compile", model, "-o", self._path, *options)
+        vnpu.succeed("compile", model, "-o", self._path, *options, *compile_options)
         vnpu.succeed("verify", self._path, *options)
         self._program = self._path.read_bytes()
         self._outputs = vnpu.run(self._path, {}, "--check", *options).output_bytes
@@ -128,7 +135,7 @@ class Subject:
         for timing in SKEWED_TIMINGS if mutation.loses_order else ((),):
             run = self._vnpu.run(self._path, {}, *self._options, *timing)
             if run.output_bytes != self._outputs:
-                return MISSED if mutation.loses_order else "outputs"
+                return MISSED if mutation.loses_order else "only the outputs differ"
         return EQUIVALENT
 
     def _status(self, subcommand: str, *options: Argument) -> int:
@@ -138,7 +145,14 @@ class Subject:
         return done.returncode
 
 
-def main() -> int:
+def _print_tally(tally: Counter[tuple[str, str]]) -> None:
+    verdicts = sorted({verdict for _, verdict in tally} | {EQUIVALENT}, reverse=True)
+    long_run.print_header("mutation", *verdicts)
+    for kind in sorted({kind for kind, _ in tally}):
+        long_run.print_row(kind, *(str(tally[kind, verdict]) for verdict in verdicts))
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description="Plant faults in compiled programs.")
     parser.add_argument("models", type=Path, nargs="+")
     parser.add_argument("--count", type=int, default=1000, help="mutants in all")
@@ -157,10 +171,15 @@ def main() -> int:
                 tally[mutation.kind, verdict] += 1
                 if verdict in (EQUIVALENT, MISSED):
                     print(f"{model.name}: {mutation.kind}, {mutation.place}: {verdict}", flush=True)
-    for (kind, verdict), count in sorted(tally.items()):
-        print(f"{kind:18}{verdict:26}{count:6}")
-    return int(any(verdict == MISSED for _, verdict in tally))
+    _print_tally(tally)
+    verdicts = Counter(verdict for _, verdict in tally.elements())
+    caught = tally.total() - verdicts[EQUIVALENT] - verdicts[MISSED]
+    print(f"\n{caught} of {tally.total()} are caught.")
+    faults = [f"the checkers miss {verdicts[MISSED]} lost orderings"] if verdicts[MISSED] else []
+    if caught < _LEAST_CAUGHT_SHARE * tally.total():
+        faults.append(f"fewer than {_LEAST_CAUGHT_SHARE:.0%} are caught")
+    long_run.finish(faults)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -3,7 +3,6 @@
 import argparse
 import csv
 import itertools
-import resource
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -46,17 +45,12 @@ def placement_faults(given: list[Buffer], placed: list[Buffer]) -> list[str]:
     ]
 
 
-def _children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def _check(vnpu: Vnpu, path: Path) -> list[str]:
     capacity = int(path.suffixes[-2][1:])
     output = vnpu.folder / path.name
-    start = _children_seconds()
+    start = long_run.children_seconds()
     done = vnpu.call("pack", path, "--capacity", str(capacity), "-o", output)
-    seconds = _children_seconds() - start
+    seconds = long_run.children_seconds() - start
     if not output.exists():
         return [done.stderr]
     placed = read_buffers(output)

@@ -1,4 +1,4 @@
 vnpu_add_library(
   vnpu_bands
-  SOURCES plan.cpp rows.cpp split.cpp
+  SOURCES layer_prices.cpp mix.cpp plan.cpp rows.cpp split.cpp
   PUBLIC vnpu_schedule)

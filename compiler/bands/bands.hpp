@@ -2,12 +2,13 @@
 
 #include <vector>
 
+#include "compiler/bands/rows.hpp"
 #include "compiler/graph/graph.hpp"
 #include "compiler/graph/optimisations.hpp"
 #include "compiler/lowering/kernel.hpp"
 #include "spec/target/target.hpp"
 
-// Runs consecutive layers on one band of image rows after another. The tensors between them then
+// Runs consecutive layers on one band of rows after another. The tensors between them then
 // exist only a band at a time, and the vector units can pool or add one band while the matrix unit
 // convolves the next. Rows that two bands need are computed twice.
 
@@ -18,14 +19,32 @@ struct BandGroup {
   int first_node = 0;
   int nodes = 1;
   int bands = 1;
+  RowAxis axis = RowAxis::lines;
   bool overlapped = false;  // each pipeline stage runs a band behind the one before
   bool saves_spills = false;
+
+  /// Whatever the reason for them.
+  bool operator==(const BandGroup& other) const {
+    return first_node == other.first_node && nodes == other.nodes && bands == other.bands &&
+           axis == other.axis && overlapped == other.overlapped;
+  }
 };
 
-/// The groups worth making, in order. `lowered` is the graph as it is, and gives each layer's
-/// price.
-std::vector<BandGroup> plan_bands(const Graph& graph, const LoweredGraph& lowered,
-                                  const Target& target, const Optimisations& optimisations);
+/// For each capacity of VTCM, the groups worth making, in order. `lowered` is the graph as it is,
+/// and gives each layer's price.
+std::vector<std::vector<BandGroup>> plan_bands(const Graph& graph, const LoweredGraph& lowered,
+                                               const Target& target,
+                                               const Optimisations& optimisations,
+                                               const std::vector<std::int64_t>& capacities_bytes);
+
+/// Groups, and the cycles that each node of the graph was found to take with them.
+struct TimedBands {
+  std::vector<BandGroup> groups;
+  std::vector<std::int64_t> node_cycles;
+};
+
+/// Between any two cuts that both have, the groups of the quicker.
+TimedBands mix_bands(const TimedBands& one, const TimedBands& other);
 
 /// A band's nodes and tensors have the names of those that they are a part of.
 Graph split_into_bands(const Graph& graph, const std::vector<BandGroup>& groups);

@@ -1,13 +1,12 @@
 // Cuts the sequence of nodes into groups by dynamic programming, on rough prices in core cycles.
 
 #include <algorithm>
-#include <limits>
 #include <set>
 
 #include "compiler/bands/bands.hpp"
-#include "compiler/bands/rows.hpp"
+#include "compiler/bands/layer_prices.hpp"
 #include "compiler/graph/shape.hpp"
-#include "compiler/schedule/cost.hpp"
+#include "compiler/schedule/tile_prices.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -19,43 +18,44 @@ constexpr int kBandCounts[] = {2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
 constexpr double kTensorShare = 0.85;
 /// Of that, a group must leave this much for the tensors around it, or for staging them.
 constexpr double kBoundaryShare = 0.2;
-/// What a kernel loses in handing its result to the next.
-constexpr double kHandOverCycles = 60;
+/// What a group takes, whatever the capacity.
+struct GroupNeeds {
+  double cycles = 0;                 // without the traffic of the tensors around it
+  double held_bytes = 0;             // its constants, and the bands inside it
+  std::vector<double> around_bytes;  // of each tensor that it reads or leaves, rising
+  double passing_bytes = 0;          // live, but of no use to it
 
-struct LayerPrice {
-  double fixed_cycles = 0;  // however few rows it computes
-  double row_cycles = 0;    // for all its rows
-  double constant_bytes = 0;
-  bool on_matrix_unit = false;
-};
-
-struct GroupPrice {
-  double cycles = std::numeric_limits<double>::infinity();
-  double moved_bytes = 0;
-};
-
-std::vector<LayerPrice> price_layers(const Graph& graph, const LoweredGraph& lowered,
-                                     const Target& target) {
-  std::map<std::string, LayerPrice> by_name;
-  for (const Kernel& kernel : lowered.kernels) {
-    LayerPrice& price = by_name[lowered.layers[kernel.layer].name];
-    const double fixed_cycles = command_overhead_cycles(kernel, target);
-    price.fixed_cycles += fixed_cycles + kHandOverCycles;
-    price.row_cycles += std::max(resident_cycles(kernel, target) - fixed_cycles, 0.0);
-    price.on_matrix_unit = std::holds_alternative<MatrixWork>(kernel.work);
-    for (const Access& input : kernel.inputs) {
-      const Buffer& buffer = lowered.buffers[input.buffer];
-      price.constant_bytes +=
-          buffer.kind == BufferKind::constant ? static_cast<double>(buffer.bytes) : 0;
+  /// Of the tensors around it that do not fit.
+  [[nodiscard]] double moved_bytes(double capacity_bytes) const {
+    double room = capacity_bytes - held_bytes;
+    double moved = 0;
+    double largest = 0;
+    for (const double bytes : around_bytes) {
+      (bytes <= room ? largest : moved) += bytes;
+      room -= bytes <= room ? bytes : 0;
     }
+    return moved + (passing_bytes > room ? std::min(passing_bytes, largest) : 0);
   }
-  std::vector<LayerPrice> prices;
-  prices.reserve(graph.nodes.size());
-  for (const Node& node : graph.nodes) {
-    prices.push_back(by_name[node.name]);
+};
+
+/// The best way to do the first nodes in one capacity, by the number of nodes done.
+struct BandPaths {
+  double capacity_bytes = 0;
+  std::vector<double> cycles{0};
+  std::vector<BandGroup> last{{}};        // the last group on the way
+  std::vector<double> unbanded_bytes{0};  // that would be moved without any
+
+  [[nodiscard]] std::vector<BandGroup> groups() const {
+    std::vector<BandGroup> groups;
+    for (int end = static_cast<int>(last.size()) - 1; end > 0; end = last[end].first_node) {
+      if (last[end].bands > 1) {
+        groups.push_back(last[end]);
+      }
+    }
+    std::ranges::reverse(groups);
+    return groups;
   }
-  return prices;
-}
+};
 
 class BandPlanner {
  public:
@@ -64,7 +64,6 @@ class BandPlanner {
       : graph_(graph),
         optimisations_(optimisations),
         prices_(price_layers(graph, lowered, target)),
-        capacity_bytes_(kTensorShare * static_cast<double>(target.vtcm.usable_bytes)),
         bytes_per_cycle_(streamed_bytes_per_cycle(target)),
         producer_(graph.tensors.size(), -1),
         last_reader_(graph.tensors.size(), -1),
@@ -87,39 +86,42 @@ class BandPlanner {
     }
   }
 
-  [[nodiscard]] std::vector<BandGroup> plan() const {
-    // By the number of nodes done: the least cycles, and the last group on the way to them.
-    std::vector<double> cycles{0};
-    std::vector<BandGroup> last{{}};
-    std::vector<double> unbanded_bytes{0};
+  void plan(std::vector<BandPaths>& all_paths) const {
+    const double most_bytes =
+        std::ranges::max_element(all_paths, {}, &BandPaths::capacity_bytes)->capacity_bytes;
     for (int end = 1; end <= std::ssize(graph_.nodes); ++end) {
-      const GroupPrice alone = price({.first_node = end - 1});
-      cycles.push_back(cycles.back() + alone.cycles);
-      last.push_back({.first_node = end - 1});
-      unbanded_bytes.push_back(unbanded_bytes.back() + alone.moved_bytes);
-      for (BandGroup group : candidates_ending_at(end)) {
-        const GroupPrice together = price(group);
-        group.saves_spills =
-            together.moved_bytes < unbanded_bytes[end] - unbanded_bytes[group.first_node];
-        const bool allowed =
-            group.saves_spills ? optimisations_.has(Optimisation::depth_first) : group.overlapped;
-        if (allowed && cycles[group.first_node] + together.cycles < cycles[end]) {
-          cycles[end] = cycles[group.first_node] + together.cycles;
-          last[end] = group;
+      const GroupNeeds alone = needs_of({.first_node = end - 1});
+      for (BandPaths& paths : all_paths) {
+        const double moved_bytes = alone.moved_bytes(paths.capacity_bytes);
+        paths.cycles.push_back(paths.cycles.back() + alone.cycles + moved_bytes / bytes_per_cycle_);
+        paths.last.push_back({.first_node = end - 1});
+        paths.unbanded_bytes.push_back(paths.unbanded_bytes.back() + moved_bytes);
+      }
+      for (const BandGroup& group : candidates_ending_at(end, most_bytes)) {
+        const GroupNeeds together = needs_of(group);
+        for (BandPaths& paths : all_paths) {
+          consider(group, together, paths);
         }
       }
     }
-    std::vector<BandGroup> groups;
-    for (int end = static_cast<int>(graph_.nodes.size()); end > 0; end = last[end].first_node) {
-      if (last[end].bands > 1) {
-        groups.push_back(last[end]);
-      }
-    }
-    std::ranges::reverse(groups);
-    return groups;
   }
 
  private:
+  void consider(BandGroup group, const GroupNeeds& needs, BandPaths& paths) const {
+    const double moved_bytes = needs.moved_bytes(paths.capacity_bytes);
+    group.saves_spills =
+        moved_bytes < paths.unbanded_bytes.back() - paths.unbanded_bytes[group.first_node];
+    const bool allowed =
+        group.saves_spills ? optimisations_.has(Optimisation::depth_first) : group.overlapped;
+    const double cycles =
+        paths.cycles[group.first_node] + needs.cycles + moved_bytes / bytes_per_cycle_;
+    if (allowed && needs.held_bytes <= (1 - kBoundaryShare) * paths.capacity_bytes &&
+        cycles < paths.cycles.back()) {
+      paths.cycles.back() = cycles;
+      paths.last.back() = group;
+    }
+  }
+
   [[nodiscard]] double bytes_of(TensorId id) const {
     return static_cast<double>(byte_count(graph_.tensors[id]));
   }
@@ -127,28 +129,45 @@ class BandPlanner {
     return std::span(graph_.nodes).subspan(group.first_node, group.nodes);
   }
 
-  [[nodiscard]] std::vector<BandGroup> candidates_ending_at(int end) const {
+  [[nodiscard]] std::vector<BandGroup> candidates_ending_at(int end, double most_bytes) const {
     std::vector<BandGroup> groups;
-    const std::int64_t rows = row_count(graph_.tensors[graph_.nodes[end - 1].output]);
-    for (int first = end - 1; first >= std::max(end - kMostNodesInGroup, 0); --first) {
-      const Node& node = graph_.nodes[first];
-      if (!works_by_rows(graph_, node) || (first < end - 1 && last_reader_[node.output] >= end)) {
-        break;
-      }
-      for (const int bands : kBandCounts) {
-        BandGroup group{first, end - first, bands};
-        if (bands > rows || group.nodes == 1) {
+    for (const RowAxis axis : {RowAxis::lines, RowAxis::images}) {
+      double constant_bytes = 0;
+      for (int first = end - 1; first >= std::max(end - kMostNodesInGroup, 0); --first) {
+        const Node& node = graph_.nodes[first];
+        constant_bytes += prices_[first].constant_bytes;
+        if (!works_by_rows(graph_, node, axis) || constant_bytes > most_bytes ||
+            (first < end - 1 && !is_read_within(node.output, end))) {
           break;
         }
-        groups.push_back(group);
-        if (optimisations_.has(Optimisation::fuse_layers) &&
-            pipeline_stages(nodes_of(group)).back() > 0) {
-          group.overlapped = true;
+        add_candidates({.first_node = first, .nodes = end - first, .axis = axis}, groups);
+      }
+    }
+    return groups;
+  }
+
+  [[nodiscard]] bool is_read_within(TensorId id, int end) const {
+    return last_reader_[id] >= 0 && last_reader_[id] < end;
+  }
+
+  void add_candidates(BandGroup group, std::vector<BandGroup>& groups) const {
+    const std::int64_t rows = row_count(graph_.tensors[nodes_of(group).back().output], group.axis);
+    const auto layers = std::span(prices_).subspan(group.first_node, group.nodes);
+    const auto uses = [&](UnitPrice LayerPrice::*unit) {
+      return std::ranges::any_of(
+          layers, [&](const LayerPrice& layer) { return (layer.*unit).fixed_cycles > 0; });
+    };
+    const bool can_overlap = optimisations_.has(Optimisation::fuse_layers) &&
+                             uses(&LayerPrice::matrix) && uses(&LayerPrice::vector);
+    for (const int bands : kBandCounts) {
+      group.bands = bands;
+      for (const bool overlapped : {false, true}) {
+        group.overlapped = overlapped;
+        if (bands <= rows && (overlapped ? can_overlap : group.nodes > 1)) {
           groups.push_back(group);
         }
       }
     }
-    return groups;
   }
 
   /// `shares` are the parts of each node's output that one band holds.
@@ -170,8 +189,7 @@ class BandPlanner {
     return waiting + std::ranges::max(live);
   }
 
-  /// The traffic of the tensors around the group that do not fit in `room`.
-  [[nodiscard]] double boundary_traffic(const BandGroup& group, double room) const {
+  [[nodiscard]] GroupNeeds tensors_around(const BandGroup& group) const {
     std::set<TensorId> around;
     for (const Node& node : nodes_of(group)) {
       around.insert(node.inputs.begin(), node.inputs.end());
@@ -179,63 +197,61 @@ class BandPlanner {
     std::erase_if(around, [&](TensorId id) {
       return producer_[id] < 0 || producer_[id] >= group.first_node;
     });
-    double passing = live_bytes_[group.first_node];  // live, but of no use to the group
-    std::vector<double> sizes;
+    GroupNeeds needs{.passing_bytes = live_bytes_[group.first_node]};
     for (const TensorId id : around) {
-      sizes.push_back(bytes_of(id));
-      passing -= sizes.back();
+      needs.around_bytes.push_back(bytes_of(id));
+      needs.passing_bytes -= bytes_of(id);
     }
     if (const TensorId output = nodes_of(group).back().output; producer_[output] >= 0) {
-      sizes.push_back(bytes_of(output));
+      needs.around_bytes.push_back(bytes_of(output));
     }
-    std::ranges::sort(sizes);
-    double moved = 0;
-    double largest = 0;
-    for (const double bytes : sizes) {
-      (bytes <= room ? largest : moved) += bytes;
-      room -= bytes <= room ? bytes : 0;
-    }
-    return moved + (passing > room ? std::min(passing, largest) : 0);
+    std::ranges::sort(needs.around_bytes);
+    return needs;
   }
 
-  [[nodiscard]] GroupPrice price(const BandGroup& group) const {
+  [[nodiscard]] GroupNeeds needs_of(const BandGroup& group) const {
     const std::span<const Node> nodes = nodes_of(group);
     std::vector<double> shares(nodes.size(), 1);
     if (group.bands > 1) {
-      const std::int64_t rows = row_count(graph_.tensors[nodes.back().output]);
+      const std::int64_t rows = row_count(graph_.tensors[nodes.back().output], group.axis);
       const Rows middle = band_of(rows, group.bands / 2, group.bands);
-      const std::map<TensorId, Rows> needed = rows_needed(graph_, nodes, middle);
+      const std::map<TensorId, Rows> needed = rows_needed(graph_, nodes, middle, group.axis);
       std::ranges::transform(nodes, shares.begin(), [&](const Node& node) {
         return std::max(static_cast<double>(needed.at(node.output).count()) /
-                            static_cast<double>(row_count(graph_.tensors[node.output])),
+                            static_cast<double>(row_count(graph_.tensors[node.output], group.axis)),
                         1.0 / group.bands);
       });
     }
     double matrix = 0;
     double vector = 0;
+    double streaming = 0;
+    double serial = 0;
     double constant_bytes = 0;
     for (int i = 0; i < group.nodes; ++i) {
       const LayerPrice& layer = prices_[group.first_node + i];
-      (layer.on_matrix_unit ? matrix : vector) +=
-          group.bands * (layer.fixed_cycles + layer.row_cycles * shares[i]);
+      const auto in_bands = [&](const UnitPrice& unit) {
+        return group.bands * (unit.fixed_cycles + unit.row_cycles * shares[i]);
+      };
+      matrix += in_bands(layer.matrix);
+      vector += in_bands(layer.vector);
+      streaming += layer.streaming_cycles * group.bands * shares[i];
+      serial += layer.exposed_cycles * group.bands * shares[i];
       constant_bytes += group.bands > 1 ? layer.constant_bytes : 0;
     }
-    const double room = capacity_bytes_ - constant_bytes - inner_bytes(group, shares);
-    if (group.bands > 1 && room < kBoundaryShare * capacity_bytes_) {
-      return {};
-    }
-    const double moved_bytes = boundary_traffic(group, room);
+    serial += matrix + vector;
+    const double busiest = std::max({matrix, vector, streaming});
     const double hidden =
-        group.overlapped ? std::min(matrix, vector) * (group.bands - 1) / group.bands : 0;
+        group.overlapped ? (serial - busiest) * (group.bands - 1) / group.bands : 0;
+    GroupNeeds needs = tensors_around(group);
+    needs.held_bytes = constant_bytes + inner_bytes(group, shares);
     // A group holds its constants from start to end, so they cannot be fetched far ahead.
-    return {matrix + vector - hidden + (moved_bytes + constant_bytes) / bytes_per_cycle_,
-            moved_bytes};
+    needs.cycles = serial - hidden + constant_bytes / bytes_per_cycle_;
+    return needs;
   }
 
   const Graph& graph_;
   const Optimisations& optimisations_;
   std::vector<LayerPrice> prices_;  // by node
-  double capacity_bytes_;
   double bytes_per_cycle_;
   std::vector<int> producer_;  // by tensor; -1 for one that is never resident
   std::vector<int> last_reader_;
@@ -244,9 +260,19 @@ class BandPlanner {
 
 }  // namespace
 
-std::vector<BandGroup> plan_bands(const Graph& graph, const LoweredGraph& lowered,
-                                  const Target& target, const Optimisations& optimisations) {
-  return BandPlanner(graph, lowered, target, optimisations).plan();
+std::vector<std::vector<BandGroup>> plan_bands(const Graph& graph, const LoweredGraph& lowered,
+                                               const Target& target,
+                                               const Optimisations& optimisations,
+                                               const std::vector<std::int64_t>& capacities_bytes) {
+  std::vector<BandPaths> paths;
+  paths.reserve(capacities_bytes.size());
+  for (const std::int64_t bytes : capacities_bytes) {
+    paths.push_back({.capacity_bytes = kTensorShare * static_cast<double>(bytes)});
+  }
+  BandPlanner(graph, lowered, target, optimisations).plan(paths);
+  std::vector<std::vector<BandGroup>> plans(paths.size());
+  std::ranges::transform(paths, plans.begin(), &BandPaths::groups);
+  return plans;
 }
 
 }  // namespace vnpu::compiler

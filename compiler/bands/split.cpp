@@ -13,8 +13,12 @@ struct BandPart {
 
 class BandWriter {
  public:
-  BandWriter(const Graph& source, std::span<const Node> nodes, Rows output, Graph& result)
-      : source_(source), result_(result), needed_(rows_needed(source, nodes, output)) {}
+  BandWriter(const Graph& source, std::span<const Node> nodes, Rows output, RowAxis axis,
+             Graph& result)
+      : source_(source),
+        result_(result),
+        axis_(axis),
+        needed_(rows_needed(source, nodes, output, axis)) {}
 
   [[nodiscard]] TensorId part_of(TensorId id) const { return parts_.at(id).id; }
 
@@ -22,13 +26,16 @@ class BandWriter {
     const Rows rows = needed_.at(node.output);
     const Node whole = node;
     for (std::size_t input = 0; input < node.inputs.size(); ++input) {
-      const std::optional<WindowAxis> window = row_window(source_, whole, input);
+      const std::optional<WindowAxis> window = row_window(source_, whole, input, axis_);
       const TensorId id = whole.inputs[input];
       if (!window) {
         continue;
       }
-      const Rows read = rows_read(*window, rows, row_count(source_.tensors[id]));
+      const Rows read = rows_read(*window, rows, row_count(source_.tensors[id], axis_));
       node.inputs[input] = crop(id, read, node.name);
+      if (axis_ != RowAxis::lines) {
+        continue;
+      }
       const std::int64_t pad_before = read.begin - rows.begin * window->stride + window->pad_before;
       if (auto* convolution = std::get_if<Convolution>(&node.operation)) {
         convolution->window[0].pad_before = pad_before;
@@ -45,18 +52,19 @@ class BandWriter {
   TensorId new_tensor(TensorId like, Rows rows) {
     const Tensor& whole = source_.tensors[like];
     Tensor part{whole.name, whole.type, whole.shape};
-    part.shape.end()[-2] = rows.count();
+    part.shape.end()[-from_end(axis_)] = rows.count();
     return add_tensor(result_, std::move(part));
   }
 
   TensorId crop(TensorId id, Rows rows, const std::string& reader) {
     const Tensor& whole = source_.tensors[id];
-    const BandPart held = parts_.try_emplace(id, BandPart{id, {0, row_count(whole)}}).first->second;
+    const BandPart held =
+        parts_.try_emplace(id, BandPart{id, {0, row_count(whole, axis_)}}).first->second;
     if (held.rows == rows) {
       return held.id;
     }
     Slice slice{.start = Shape(whole.shape.size(), 0), .step = Shape(whole.shape.size(), 1)};
-    slice.start.end()[-2] = rows.begin - held.rows.begin;
+    slice.start.end()[-from_end(axis_)] = rows.begin - held.rows.begin;
     const TensorId cropped = new_tensor(id, rows);
     result_.nodes.push_back({reader, {}, slice, {held.id}, cropped});
     return cropped;
@@ -64,6 +72,7 @@ class BandWriter {
 
   const Graph& source_;
   Graph& result_;
+  RowAxis axis_;
   std::map<TensorId, Rows> needed_;
   std::map<TensorId, BandPart> parts_;
 };
@@ -77,7 +86,8 @@ void add_group(const Graph& source, const BandGroup& group, Graph& result) {
   writers.reserve(group.bands);
   for (int band = 0; band < group.bands; ++band) {
     writers.emplace_back(source, nodes,
-                         band_of(row_count(source.tensors[output]), band, group.bands), result);
+                         band_of(row_count(source.tensors[output], group.axis), band, group.bands),
+                         group.axis, result);
   }
   for (int wave = 0; wave < group.bands + stages.back(); ++wave) {
     for (std::size_t i = 0; i < nodes.size(); ++i) {
@@ -88,7 +98,8 @@ void add_group(const Graph& source, const BandGroup& group, Graph& result) {
       }
     }
   }
-  Node join{.name = nodes.back().name, .operation = Concat{2}, .output = output};
+  const Concat concat{std::ssize(source.tensors[output].shape) - from_end(group.axis)};
+  Node join{.name = nodes.back().name, .operation = concat, .output = output};
   for (const BandWriter& writer : writers) {
     join.inputs.push_back(writer.part_of(output));
   }

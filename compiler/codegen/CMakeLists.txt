@@ -6,8 +6,11 @@ vnpu_add_library(
           kernel_emitter.cpp
           linear_scan.cpp
           matrix_tile.cpp
+          needed_waits.cpp
           stream_builder.cpp
           tile.cpp
           synchroniser.cpp
           vector_tile.cpp
-  PUBLIC vnpu_schedule)
+          wait_graph.cpp
+  PUBLIC vnpu_schedule
+  PRIVATE vnpu_stream)

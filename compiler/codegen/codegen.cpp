@@ -48,8 +48,9 @@ void emit_transfers(StreamBuilder& stream, Synchroniser& synchroniser,
 }  // namespace
 
 CommandStream generate_commands(const LoweredGraph& graph, const Schedule& schedule,
-                                const Target& target, const Optimisations& optimisations) {
-  StreamBuilder stream;
+                                const Target& target, const Optimisations& optimisations,
+                                const WaitSlack& slack) {
+  StreamBuilder stream(slack);
   Synchroniser synchroniser(stream, target, optimisations);
   std::vector<LayerSpan> spans;
   const auto emit_for_layer = [&](int layer, const std::function<void()>& emit) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "compiler/codegen/needed_waits.hpp"
 #include "compiler/lowering/kernel.hpp"
 #include "compiler/schedule/schedule.hpp"
 #include "spec/program/program.hpp"
@@ -16,7 +17,9 @@ struct CommandStream {
 };
 
 /// Throws InputError, naming the node, for a kernel that the commands cannot express.
+/// `slack` is that of the stream which the same arguments give without it.
 CommandStream generate_commands(const LoweredGraph& graph, const Schedule& schedule,
-                                const Target& target, const Optimisations& optimisations);
+                                const Target& target, const Optimisations& optimisations,
+                                const WaitSlack& slack = {});
 
 }  // namespace vnpu::compiler

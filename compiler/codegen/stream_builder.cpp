@@ -13,7 +13,7 @@ static_assert(register_of_argument(kFirstTensorArgument) == kFirstFreeRegister);
 
 }  // namespace
 
-StreamBuilder::StreamBuilder() {
+StreamBuilder::StreamBuilder(WaitSlack slack) : slack_(std::move(slack)) {
   for (int index = 0; index < kFirstTensorArgument; ++index) {
     encode(make_command(command::LoadArgument{register_of_argument(index), index}), stream_);
   }
@@ -84,6 +84,15 @@ int StreamBuilder::materialise(ScalarOperation operation, Operand a, Operand b) 
 }
 
 void StreamBuilder::emit_command(Command command) {
+  if (command.opcode == Opcode::wait && !slack_.empty()) {
+    const std::optional<std::int64_t> slack = slack_.at(waits_++);
+    if (!slack) {
+      return;
+    }
+    auto wait = as<command::WaitOf<Operand>>(command);
+    wait.value.constant -= *slack;
+    command = make_command(wait);
+  }
   // Constants pile up beside registers, and may leave a narrow field's range though the sum cannot.
   const std::span<const FieldInfo> fields = info_of(command.opcode).fields;
   for (std::size_t i = 0; i < fields.size(); ++i) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/codegen/fragment.hpp"
+#include "compiler/codegen/needed_waits.hpp"
 
 namespace vnpu::compiler {
 
@@ -14,8 +15,9 @@ namespace vnpu::compiler {
 /// constants and reuses earlier results, so a value costs a command only where a loop varies it.
 class StreamBuilder {
  public:
-  /// Starts by loading the job arguments that most kernels use.
-  StreamBuilder();
+  /// Starts by loading the job arguments that most kernels use. `slack` is taken off the waits, and
+  /// was found in a stream of the same commands.
+  explicit StreamBuilder(WaitSlack slack = {});
 
   Operand argument(int index);
   /// What the sequencer finds in VTCM when it gets here.
@@ -50,6 +52,8 @@ class StreamBuilder {
   /// Makes one scalar command of it, if none in scope has.
   int materialise(ScalarOperation operation, Operand a, Operand b);
 
+  WaitSlack slack_;
+  std::size_t waits_ = 0;
   std::vector<std::uint8_t> stream_;
   Fragment fragment_;
   std::map<Computation, int> known_;

@@ -38,27 +38,6 @@ std::vector<std::int64_t> guard_sets(const Kernel& kernel, const Tiling& tiling)
   return sets;
 }
 
-/// The hardware's axis for each of the kernel's: the lanes' first, then the fastest onwards.
-std::vector<int> hardware_axes(const Kernel& kernel, int lane_axis) {
-  std::vector<int> placed(kernel.axes.size());
-  int outer = 0;
-  int inner = 0;
-  const auto place = [&](int axis) {
-    placed[axis] = kernel.axes[axis].is_reduced() ? kOuterAxes + inner++ : outer++;
-  };
-  if (lane_axis >= 0) {
-    place(lane_axis);
-  }
-  for (int axis = static_cast<int>(placed.size()) - 1; axis >= 0; --axis) {
-    if (axis != lane_axis) {
-      place(axis);
-    }
-  }
-  require_within(outer, kOuterAxes, "axes that cannot be joined");
-  require_within(inner, kInnerAxes, "reduced axes that cannot be joined");
-  return placed;
-}
-
 std::vector<VectorOp>::const_iterator end_of_sweep(const std::vector<VectorOp>& ops) {
   return std::ranges::find(ops, Primitive::end_sweep, &VectorOp::primitive);
 }
@@ -204,6 +183,9 @@ void emit_vector_program(StreamBuilder& stream, const Kernel& kernel, const Vect
   const std::vector<VectorOp> ops =
       tiling.splits_reduction ? with_carry(work.ops, kernel.access_count()) : work.ops;
   const std::vector<std::int64_t> guards = guard_sets(kernel, tiling);
+  const auto reduced_axes = std::ranges::count_if(kernel.axes, &Axis::is_reduced);
+  require_within(std::ssize(kernel.axes) - reduced_axes, kOuterAxes, "axes that cannot be joined");
+  require_within(reduced_axes, kInnerAxes, "reduced axes that cannot be joined");
   require_within(std::ssize(guards), kVectorStreams, "memory operands");
   require_within(std::ssize(ops), kVectorPrimitives, "primitives");
   const std::map<int, int> registers = assign_vector_registers(ops);

@@ -107,6 +107,13 @@ TableRow read_row(const Fields& header, Fields& fields) {
   return row;
 }
 
+/// A real buffer may have such a name, so the size must agree too.
+bool looks_like_a_total(const std::string& id, std::int64_t bytes, std::int64_t bytes_above) {
+  const std::string name = to_lower(id);
+  return bytes > 0 && bytes == bytes_above &&
+         (name.find("total") != std::string::npos || name == "sum");
+}
+
 std::vector<PackedBuffer> renumber_times(const std::vector<TableRow>& rows) {
   std::vector<std::int64_t> times;
   for (const TableRow& row : rows) {
@@ -135,6 +142,7 @@ BufferTable::BufferTable(std::string_view csv) {
   check_header(header_);
   std::vector<TableRow> taking_space;
   std::map<std::string, int> lines_by_id;
+  std::int64_t bytes_above = 0;
   for (Fields fields = reader.next(); !fields.empty(); fields = reader.next()) {
     if (fields.size() < kNeededColumns.size() && fields[0].starts_with('#')) {
       continue;
@@ -150,6 +158,13 @@ BufferTable::BufferTable(std::string_view csv) {
       throw InputError(fmt::format("line {}: the id '{}' is already on line {}", reader.line(),
                                    printable(named->first), named->second));
     }
+    if (rows_.size() > 1 && looks_like_a_total(named->first, row.bytes, bytes_above)) {
+      throw InputError(
+          fmt::format("line {}: '{}' holds the sum of the sizes above it; remove the row, or give "
+                      "it another id if it is a buffer",
+                      reader.line(), printable(named->first)));
+    }
+    bytes_above += row.bytes;
     if (row.bytes > 0 && row.lower < row.upper) {
       taking_space.push_back(row);
       buffer_rows_.push_back(rows_.size());

@@ -46,10 +46,12 @@ void pass_problem(void* highs, const Milp& milp) {
   std::vector<double> costs;
   std::vector<double> uppers;
   std::vector<double> start;
+  std::vector<HighsInt> kinds;
   for (const Milp::Column& column : milp.columns) {
     costs.push_back(static_cast<double>(column.cost));
     uppers.push_back(static_cast<double>(column.upper));
     start.push_back(static_cast<double>(column.start));
+    kinds.push_back(column.is_relaxed ? kHighsVarTypeContinuous : kHighsVarTypeInteger);
   }
   std::vector<double> row_uppers;
   std::vector<HighsInt> row_starts;
@@ -65,7 +67,6 @@ void pass_problem(void* highs, const Milp& milp) {
   }
   const std::vector<double> lowers(costs.size());
   const std::vector<double> row_lowers(row_uppers.size(), -Highs_getInfinity(highs));
-  const std::vector<HighsInt> kinds(costs.size(), kHighsVarTypeInteger);
   require_accepted(
       Highs_passMip(highs, static_cast<HighsInt>(costs.size()),
                     static_cast<HighsInt>(row_uppers.size()), static_cast<HighsInt>(indices.size()),

@@ -13,7 +13,8 @@ struct Milp {
     std::string name;
     std::int64_t cost = 0;
     std::int64_t upper = 1;
-    std::int64_t start = 0;  // of a feasible solution
+    std::int64_t start = 0;   // of a feasible solution
+    bool is_relaxed = false;  // the solver may give it fractions, which loosens the bound
   };
   struct Term {
     int column = 0;

@@ -18,6 +18,9 @@ enum class PlacementMethod : std::uint8_t { milp, greedy };
 struct PlacementOptions {
   PlacementMethod method = PlacementMethod::milp;
   bool backtracking = true;  // otherwise addresses are first fit
+  /// The most of VTCM that a kernel keeps from residents, to stage activations. One that stages
+  /// only weights keeps half as much.
+  double staging_share = 0.25;
   /// Where space allows, a stay that begins with a fill has its addresses for this many earlier
   /// steps too, so that the fill can overlap them.
   int fill_lead = 1;

@@ -17,6 +17,9 @@ namespace {
 /// A limit on nodes does not bound the work at the root, so the size is limited too.
 constexpr int kMostPartGaps = 64;
 constexpr int kMostResidencyNodes = 50;
+/// Of the relaxation of all the parts together.
+constexpr int kMostRelaxedGaps = 1000;
+constexpr std::size_t kWholeColumns = 24;
 
 struct Contender {
   int tensor = 0;
@@ -104,6 +107,30 @@ std::vector<std::vector<int>> split_at_least_cuts(const std::vector<Contender>& 
   return parts;
 }
 
+/// Sees the competition between parts. Only the costliest choices must be whole, since it is they
+/// that make a bound on fractions loose. Returns bytes; 0 if the problem is too large.
+std::int64_t bound_together(const ResidencyProblem& problem,
+                            const std::vector<Contender>& contenders, const KeptGaps& start) {
+  std::vector<int> tensors;
+  int gaps = 0;
+  for (const Contender& contender : contenders) {
+    tensors.push_back(contender.tensor);
+    gaps += contender.gaps;
+  }
+  if (gaps > kMostRelaxedGaps) {
+    return 0;
+  }
+  Milp milp = model_residency(problem, tensors, problem.capacity_bytes, start).milp;
+  std::vector<int> by_cost(milp.columns.size());
+  std::iota(by_cost.begin(), by_cost.end(), 0);
+  std::ranges::stable_sort(
+      by_cost, {}, [&](int index) { return milp.columns[index].cost * milp.columns[index].upper; });
+  for (std::size_t rank = kWholeColumns; rank < by_cost.size(); ++rank) {
+    milp.columns[by_cost[rank]].is_relaxed = true;
+  }
+  return solve_milp(milp, kMostResidencyNodes, {}).least_objective * kVtcmBlockBytes;
+}
+
 /// Solves the parts in turn, each in the room that the others leave.
 class PartSolver {
  public:
@@ -173,10 +200,17 @@ SolvedResidency solve_residency(const ResidencyProblem& problem, const KeptGaps&
     kept[contender.tensor] = start[contender.tensor];
   }
   PartSolver solver(problem, std::move(kept), dump);
-  for (const std::vector<int>& part : split_at_least_cuts(contenders)) {
-    least_moved_bytes += solver.improve(part);
+  const std::vector<std::vector<int>> parts = split_at_least_cuts(contenders);
+  std::int64_t least_contested_bytes = 0;
+  for (const std::vector<int>& part : parts) {
+    least_contested_bytes += solver.improve(part);
   }
-  return {solver.kept(), least_moved_bytes};
+  if (parts.size() > 1 &&
+      least_moved_bytes + least_contested_bytes < moved_bytes(problem, solver.kept())) {
+    least_contested_bytes =
+        std::max(least_contested_bytes, bound_together(problem, contenders, solver.kept()));
+  }
+  return {solver.kept(), least_moved_bytes + least_contested_bytes};
 }
 
 }  // namespace vnpu::compiler

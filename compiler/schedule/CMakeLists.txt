@@ -6,5 +6,6 @@ vnpu_add_library(
           residents.cpp
           schedule.cpp
           text.cpp
+          tile_prices.cpp
           tiling.cpp
-  PUBLIC vnpu_lowering vnpu_placement)
+  PUBLIC vnpu_estimator vnpu_lowering vnpu_placement)

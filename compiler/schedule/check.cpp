@@ -37,16 +37,19 @@ class VtcmContents {
 
 }  // namespace
 
-void check_schedule(const LoweredGraph& graph, const Schedule& schedule,
-                    std::int64_t capacity_bytes) {
+void check_schedule(const LoweredGraph& graph, const Schedule& schedule, const VtcmTarget& limits) {
   VtcmContents vtcm;
   std::vector<bool> written(graph.buffers.size());
   for (std::size_t index = 0; index < graph.kernels.size(); ++index) {
     const Kernel& kernel = graph.kernels[index];
     const ScheduledKernel& scheduled = schedule.kernels[index];
     const auto put = [&](BufferId id, const OperandPlace& place) {
-      if (place.vtcm_address < 0 || place.vtcm_address + place.vtcm_bytes > capacity_bytes) {
+      if (place.vtcm_address < 0 || place.vtcm_address + place.vtcm_bytes > limits.usable_bytes) {
         throw InternalError(fmt::format("{} leaves VTCM", kernel_title(graph, index)));
+      }
+      const std::int64_t room = limits.page_bytes - place.vtcm_address % limits.page_bytes;
+      if (id >= 0 && place.vtcm_bytes <= limits.page_bytes && place.vtcm_bytes > room) {
+        throw InternalError(fmt::format("'{}' crosses a page of VTCM", graph.buffers[id].name));
       }
       vtcm.put(id, place);
     };

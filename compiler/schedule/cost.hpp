@@ -1,8 +1,10 @@
 #pragma once
 
+#include "compiler/schedule/tile_prices.hpp"
 #include "compiler/schedule/tiling.hpp"
 
-// Rough prices, good enough to rank the tilings of one kernel. Reports use the estimator instead.
+// How the prices of a kernel's commands add up, well enough to rank its tilings. Times are in core
+// cycles.
 
 namespace vnpu::compiler {
 
@@ -11,18 +13,14 @@ bool engine_accepts(const Kernel& kernel, const std::vector<std::int64_t>& tile,
                     const Target& target);
 
 /// The quickest mapping of a vector kernel's tile; a matrix kernel gets the default.
-VectorMapping map_to_vector_units(const Kernel& kernel, const Tiling& tiling, const Target& target);
+VectorMapping map_to_vector_units(TilePrices& prices, const Tiling& tiling, const Target& target);
 
-/// Core cycles of a kernel run in one piece on resident operands, and the part of them that a much
-/// smaller piece would take too.
+/// Of a kernel run in one piece on resident operands, and the part of that which a much smaller
+/// piece would take too.
 double resident_cycles(const Kernel& kernel, const Target& target);
 double command_overhead_cycles(const Kernel& kernel, const Target& target);
 
-/// Of one DMA channel, from DDR.
-double streamed_bytes_per_cycle(const Target& target);
-
-/// In core cycles. `budget_bytes` is the staging space that it shares with its neighbours.
-double kernel_cycles(const Kernel& kernel, const Tiling& tiling, std::int64_t budget_bytes,
-                     const Target& target);
+/// `budget_bytes` is the staging space that it shares with its neighbours.
+double kernel_cycles(TilePrices& prices, const Tiling& tiling, std::int64_t budget_bytes);
 
 }  // namespace vnpu::compiler

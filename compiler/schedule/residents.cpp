@@ -14,10 +14,6 @@
 namespace vnpu::compiler {
 namespace {
 
-/// Staging space is the capacity divided by these: a kernel that streams activations needs larger
-/// tiles than one that streams only weights.
-constexpr std::int64_t kStreamingShare = 4;
-constexpr std::int64_t kConstantShare = 8;
 constexpr int kMostRounds = 3;
 
 /// Kernels that each write a part of a buffer make one use of it, and so do those of a layer that
@@ -89,27 +85,28 @@ std::vector<bool> spilled_buffers(const ResidencyProblem& problem, const Placeme
 }
 
 std::int64_t wanted_staging(const LoweredGraph& graph, const Kernel& kernel,
-                            const std::vector<bool>& spilled, std::int64_t capacity_bytes) {
+                            const std::vector<bool>& spilled, std::int64_t most_bytes) {
   std::int64_t staged_bytes = 0;
-  std::int64_t share = kConstantShare;
+  bool stages_activations = false;
   for (int number = 0; number < kernel.access_count(); ++number) {
     const Access& access = kernel.access(number);
     const BufferKind kind = graph.buffers[access.buffer].kind;
     if (kind != BufferKind::intermediate || spilled[access.buffer]) {
       staged_bytes += round_up(volume_of(access), kVtcmBlockBytes);
-      share = kind == BufferKind::constant ? share : kStreamingShare;
+      stages_activations |= kind != BufferKind::constant;
     }
   }
-  return std::max(std::min(staged_bytes, capacity_bytes / share), least_staging_bytes(kernel));
+  return std::max(std::min(staged_bytes, stages_activations ? most_bytes : most_bytes / 2),
+                  least_staging_bytes(kernel));
 }
 
 /// Returns whether any kernel now leaves less room for residents.
 bool reserve_staging(const LoweredGraph& graph, const std::vector<bool>& spilled,
-                     std::int64_t capacity_bytes, ResidencyProblem& problem) {
+                     std::int64_t capacity_bytes, double share, ResidencyProblem& problem) {
+  const auto most_bytes = static_cast<std::int64_t>(static_cast<double>(capacity_bytes) * share);
   bool lowered = false;
   for (std::size_t step = 0; step < graph.kernels.size(); ++step) {
-    const std::int64_t staging =
-        wanted_staging(graph, graph.kernels[step], spilled, capacity_bytes);
+    const std::int64_t staging = wanted_staging(graph, graph.kernels[step], spilled, most_bytes);
     const std::int64_t room =
         round_down(std::max<std::int64_t>(capacity_bytes - staging, 0), kVtcmBlockBytes);
     lowered |= room < problem.capacity_bytes[step];
@@ -184,18 +181,23 @@ Residents choose_residents(const LoweredGraph& graph, const VtcmTarget& vtcm,
                            const PlacementOptions& options) {
   ResidencyProblem problem = state_problem(graph, vtcm.usable_bytes);
   std::vector<bool> spilled(graph.buffers.size());
-  reserve_staging(graph, spilled, vtcm.usable_bytes, problem);
+  reserve_staging(graph, spilled, vtcm.usable_bytes, options.staging_share, problem);
   // A spill makes its kernels want more staging space, which may cause more spills. The greedy
   // method settles that, so that both methods solve the same problem.
   const PlacementOptions quick{.method = PlacementMethod::greedy,
-                               .backtracking = options.backtracking};
+                               .backtracking = options.backtracking,
+                               .fill_lead = options.fill_lead};
+  Placement placement = place_tensors(problem, vtcm, quick);
   for (int round = 0; round < kMostRounds; ++round) {
-    const Placement trial = place_tensors(problem, vtcm, quick);
-    if (!reserve_staging(graph, spilled_buffers(problem, trial), vtcm.usable_bytes, problem)) {
+    if (!reserve_staging(graph, spilled_buffers(problem, placement), vtcm.usable_bytes,
+                         options.staging_share, problem)) {
       break;
     }
+    placement = place_tensors(problem, vtcm, quick);
   }
-  const Placement placement = place_tensors(problem, vtcm, options);
+  if (options.method != quick.method) {
+    placement = place_tensors(problem, vtcm, options);
+  }
 
   Residents result{.moved_bytes = placement.moved_bytes,
                    .least_moved_bytes = placement.least_moved_bytes};

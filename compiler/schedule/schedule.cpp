@@ -38,7 +38,8 @@ class KernelScheduler {
         target_(target),
         optimisations_(optimisations),
         residents_(residents),
-        history_(target.vtcm.usable_bytes, end_of(residents.residents)),
+        bytes_per_cycle_(streamed_bytes_per_cycle(target)),
+        history_(target.vtcm, end_of(residents.residents)),
         arrivals_(graph.kernels.size() + 1) {
     schedule_.kernels.resize(graph.kernels.size());
     for (const Resident& resident : residents.residents) {
@@ -113,7 +114,7 @@ class KernelScheduler {
   double queue_constant_loads(int position, std::int64_t bytes) {
     const double start =
         std::max(loads_done_.empty() ? 0 : loads_done_.back(), start_cycles_[position]);
-    loads_done_.push_back(start + static_cast<double>(bytes) / streamed_bytes_per_cycle(target_));
+    loads_done_.push_back(start + static_cast<double>(bytes) / bytes_per_cycle_);
     load_position_ = position;
     return loads_done_.back();
   }
@@ -121,13 +122,14 @@ class KernelScheduler {
   /// Makes the kernel's constants resident, if they are small enough. Returns when they arrive.
   double prefetch_constants() {
     std::map<BufferId, std::int64_t> offsets;
+    std::vector<std::int64_t> parts;
     std::int64_t bytes = 0;
     for (const Access& access : kernel().inputs) {
       const BufferId id = access.buffer;
       if (is_constant(id) && !addresses_.contains(id) && !offsets.contains(id) &&
           !access.choice.exists() && volume_of(access) == graph_.buffers[id].bytes) {
         offsets[id] = bytes;
-        bytes += round_up(graph_.buffers[id].bytes, kVectorBytes);
+        bytes += parts.emplace_back(round_up(graph_.buffers[id].bytes, kVectorBytes));
       }
     }
     // The first kernel has nothing to overlap, so it starts sooner on a tile than on the whole.
@@ -137,7 +139,12 @@ class KernelScheduler {
       return 0;
     }
     const int earliest = std::min(first_uncrowded_position(), index_);
-    const VtcmHistory::Window window = history_.find(bytes, index_, earliest - 1).value();
+    const std::optional<VtcmHistory::Window> found =
+        history_.find(bytes, index_, earliest - 1, parts);
+    if (!found) {
+      return 0;
+    }
+    const VtcmHistory::Window& window = *found;
     const int position = std::max(window.last_user + 1, earliest);
     for (const auto& [id, offset] : offsets) {
       addresses_[id] = window.address + offset;
@@ -162,7 +169,7 @@ class KernelScheduler {
     }
     const std::int64_t budget = history_.largest_gap(index_);
     Tiling& tiling = schedule_.kernels[index_].tiling = choose(staged, budget);
-    const double cycles = kernel_cycles(kernel(), tiling, budget, target_);
+    const double cycles = tiling.cycles;
     int early_enough = index_ - 2;
     if (!optimisations_.has(Optimisation::prefetch)) {
       early_enough = index_ - 1;
@@ -214,6 +221,7 @@ class KernelScheduler {
   const Target& target_;
   const Optimisations& optimisations_;
   const Residents& residents_;
+  double bytes_per_cycle_;
   Schedule schedule_;
   VtcmHistory history_;
   std::vector<std::vector<const Resident*>> arrivals_;  // by first kernel

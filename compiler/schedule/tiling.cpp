@@ -108,9 +108,14 @@ class TileSearch {
         staged_(staged),
         budget_bytes_(budget_bytes),
         target_(target),
-        patience_(patience) {}
+        patience_(patience),
+        prices_(kernel, target) {}
 
   std::optional<Tiling> run() && {
+    // With nothing to move, tiles only add commands.
+    if (std::ranges::count(staged_, true) == 0 && price(whole_tile(kernel_)) < kInfeasible) {
+      return std::move(best_);
+    }
     descend(AxisRole::reduced, whole_tile(kernel_), [&](const Tile& reduced) {
       return descend(AxisRole::column, reduced, [&](const Tile& columns) {
         return descend(AxisRole::position, columns, [&](const Tile& tile) { return price(tile); });
@@ -147,20 +152,44 @@ class TileSearch {
     if (!engine_accepts(kernel_, tile, target_)) {
       return least;
     }
+    std::optional<VectorMapping> mapping;  // the same in either order
     for (const RoleOrder& order : kLoopOrders) {
       Tiling tiling = make_tiling(kernel_, staged_, tile, order);
-      if (tiling.staging_bytes() > budget_bytes_) {
-        continue;
+      if (tiling.staging_bytes() <= budget_bytes_) {
+        mapping = mapping ? mapping : map_to_vector_units(prices_, tiling, target_);
+        tiling.mapping = *mapping;
+        least = std::min(least, consider(tiling));
+        if (add_slots(tiling) && tiling.staging_bytes() <= budget_bytes_) {
+          least = std::min(least, consider(tiling));
+        }
       }
-      tiling.mapping = map_to_vector_units(kernel_, tiling, target_);
-      const double cycles = kernel_cycles(kernel_, tiling, budget_bytes_, target_);
-      least = std::min(least, cycles);
-      if (cycles < best_cycles_) {
-        best_cycles_ = cycles;
-        best_ = std::move(tiling);
+      if (tiling.loops.size() < 2) {
+        break;
       }
     }
     return least;
+  }
+
+  /// A third slot hides the round trip to DDR where a tile's arithmetic cannot.
+  static bool add_slots(Tiling& tiling) {
+    bool added = false;
+    for (OperandTiling& operand : tiling.operands) {
+      if (operand.staged && operand.slots < operand.transfers) {
+        ++operand.slots;
+        added = true;
+      }
+    }
+    return added;
+  }
+
+  double consider(const Tiling& tiling) {
+    const double cycles = kernel_cycles(prices_, tiling, budget_bytes_);
+    if (cycles < best_cycles_) {
+      best_cycles_ = cycles;
+      best_ = tiling;
+      best_->cycles = cycles;
+    }
+    return cycles;
   }
 
   const Kernel& kernel_;
@@ -168,6 +197,7 @@ class TileSearch {
   std::int64_t budget_bytes_;
   const Target& target_;
   int patience_;
+  TilePrices prices_;
   std::optional<Tiling> best_;
   double best_cycles_ = kInfeasible;
 };
@@ -232,6 +262,26 @@ std::int64_t stride_along(const Access& access, const OperandTiling& operand, in
     stride += step_along(access.dimensions[i], axis) * operand.strides_bytes[i];
   }
   return stride;
+}
+
+std::vector<int> hardware_axes(const Kernel& kernel, int lane_axis) {
+  std::vector<int> placed(kernel.axes.size());
+  int outer = 0;
+  int inner = kOuterAxes;
+  const auto place = [&](int axis) {
+    const bool reduced = kernel.axes[axis].is_reduced();
+    int& next = reduced ? inner : outer;
+    placed[axis] = next < (reduced ? kNestAxes : kOuterAxes) ? next++ : kNoHardwareAxis;
+  };
+  if (lane_axis >= 0) {
+    place(lane_axis);
+  }
+  for (int axis = static_cast<int>(placed.size()) - 1; axis >= 0; --axis) {
+    if (axis != lane_axis) {
+      place(axis);
+    }
+  }
+  return placed;
 }
 
 std::vector<int> fastest_first(const Access& access) {

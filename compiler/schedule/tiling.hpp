@@ -38,6 +38,7 @@ struct Tiling {
   bool splits_reduction = false;
   std::int64_t carry_bytes = 0;  // holds a vector kernel's partial results between tiles
   VectorMapping mapping;
+  double cycles = 0;  // of the whole kernel, as the search priced it
 
   [[nodiscard]] std::int64_t staging_bytes() const;
 };
@@ -62,6 +63,12 @@ std::int64_t box_extent(const Dimension& dimension, const std::vector<std::int64
 
 /// In VTCM, between neighbouring positions of an axis.
 std::int64_t stride_along(const Access& access, const OperandTiling& operand, int axis);
+
+inline constexpr int kNoHardwareAxis = -1;
+
+/// The vector unit's axis for each of the kernel's, while it has one: the lanes' first, then the
+/// fastest onwards.
+std::vector<int> hardware_axes(const Kernel& kernel, int lane_axis);
 
 /// An access's dimensions from the smallest stride to the largest, and last those of its choice.
 std::vector<int> fastest_first(const Access& access);

@@ -123,7 +123,7 @@ TEST_CASE("the stages' checkers catch planted faults") {
   Schedule schedule = schedule_kernels(lowered, target);
   const std::int64_t capacity = target.vtcm.usable_bytes;
   check_kernels(lowered);
-  check_schedule(lowered, schedule, capacity);
+  check_schedule(lowered, schedule, target.vtcm);
 
   SECTION("an access past its buffer") {
     lowered.kernels[1].output.offset_bytes += 1;
@@ -136,11 +136,16 @@ TEST_CASE("the stages' checkers catch planted faults") {
   SECTION("an output staged over a live activation") {
     std::vector<OperandPlace>& places = schedule.kernels[2].places;
     places.back().vtcm_address = places[matrix_activations].vtcm_address;
-    CHECK_THROWS_WITH(check_schedule(lowered, schedule, capacity), ContainsSubstring("overlap"));
+    CHECK_THROWS_WITH(check_schedule(lowered, schedule, target.vtcm), ContainsSubstring("overlap"));
+  }
+  SECTION("prefetched weights across a page") {
+    schedule.kernels[0].transfers.at(0).place.vtcm_address = target.vtcm.page_bytes - 128;
+    CHECK_THROWS_WITH(check_schedule(lowered, schedule, target.vtcm),
+                      ContainsSubstring("crosses a page"));
   }
   SECTION("a ring past the end of VTCM") {
     schedule.kernels[0].places[matrix_weights].vtcm_address = capacity - 1;
-    CHECK_THROWS_WITH(check_schedule(lowered, schedule, capacity),
+    CHECK_THROWS_WITH(check_schedule(lowered, schedule, target.vtcm),
                       ContainsSubstring("leaves VTCM"));
   }
 }

@@ -30,13 +30,24 @@ def test_a_spreadsheets_file_gives_the_same_placement(vnpu):
 
 
 @pytest.mark.parametrize(
-    ("text", "capacity", "cause"), [(TABLE + "d,1,2,x\n", "3", "line 5"), (TABLE, "0", "capacity")]
+    ("text", "capacity", "cause"),
+    [
+        (TABLE + "d,1,2,x\n", "3", "line 5"),
+        (TABLE + "Total,8,17,4\n", "9", "line 5: 'Total' holds the sum"),
+        (TABLE, "0", "capacity"),
+    ],
 )
 def test_bad_input_writes_nothing(vnpu, text, capacity, cause):
     done, _, placed = pack(vnpu, text, capacity)
     assert done.returncode == 2
     assert cause in done.stderr
     assert not placed.exists()
+
+
+def test_a_buffer_may_be_called_total(vnpu):
+    done, _, placed = pack(vnpu, TABLE + "total,7,9,3\n", "3")
+    assert done.returncode == 0
+    assert len(read_buffers(placed)) == 4
 
 
 def test_the_check_sees_an_overlap():

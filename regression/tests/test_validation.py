@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from regression.mutation import MISSED, Subject
+from regression.mutation import EQUIVALENT, MISSED, Subject
 from regression.runner import EXAMPLE, ROOT, TARGETS
 
 PRODUCT = ROOT / "examples/assembly/product.s"
@@ -79,3 +79,10 @@ def test_no_mutant_loses_an_ordering_unseen(vnpu):
     verdicts = [(each.loses_order, subject.judge(each)) for each in subject.sample(60, seed=0)]
     assert (True, "verifier and detector") in verdicts
     assert (True, MISSED) not in verdicts
+    assert (True, EQUIVALENT) not in verdicts  # the compiler leaves only waits that are needed
+
+
+def test_a_mutant_of_an_implied_wait_survives(vnpu):
+    subject = Subject(vnpu, EXAMPLE, ["--set", "vtcm.size=16KiB"], ["--disable", "fewest-waits"])
+    mutations = (each for each in subject.sample(60, seed=0) if each.loses_order)
+    assert any(subject.judge(each) == EQUIVALENT for each in mutations)

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "spec/commands/encoding.hpp"
+
+namespace vnpu::compiler {
+
+/// The order that the waits of a running program give to its operations, and the part of that order
+/// which the operations need. Events are added in the order of issue, and numbered from 0.
+class WaitGraph {
+ public:
+  /// By queue: how many of its operations are complete.
+  using Clock = std::span<const int>;
+
+  explicit WaitGraph(int queues) : queues_(queues), tails_(queues) {}
+
+  /// Unless `ordered`, it may overlap its queue's earlier operations.
+  int add_operation(int queue, bool ordered);
+  void add_signal(int queue, std::int64_t counter, std::int64_t value);
+  /// Nothing if no signal so far meets it.
+  std::optional<int> add_wait(int queue, std::int64_t counter, std::int64_t value);
+
+  /// What is sure to be complete when the event begins.
+  [[nodiscard]] Clock clock(int event) const { return row(clocks_, event); }
+  [[nodiscard]] Clock needs(int event) const { return row(needs_, event); }
+  /// The operation's clock must never fall below `needs`, which it is not below now.
+  void require(int event, Clock needs);
+
+  /// The least that must be taken off the value of these waits to change what one of them awaits.
+  [[nodiscard]] std::int64_t least_change(std::span<const int> waits) const;
+  [[nodiscard]] std::int64_t highest_value(std::span<const int> waits) const;
+  /// Takes `amount` off the value of each wait, if every operation then keeps what it needs.
+  bool try_lowering(std::span<const int> waits, std::int64_t amount);
+
+ private:
+  static constexpr int kNone = -1;
+
+  struct Event {
+    int queue = 0;
+    int previous = kNone;  // in its queue
+    int next = kNone;
+    int operations = 0;  // of its queue, before it
+    bool ordered = false;
+    std::int64_t counter = 0;
+    std::int64_t value = 0;
+    int awaited = kNone;       // the signal that meets a wait
+    std::vector<int> waiters;  // every wait that a signal has ever met
+  };
+  struct Tail {
+    int event = kNone;
+    int operations = 0;
+  };
+
+  [[nodiscard]] Clock row(const std::vector<int>& table, int event) const {
+    return std::span(table).subspan(static_cast<std::size_t>(event) * queues_, queues_);
+  }
+  int add(Event event);
+  [[nodiscard]] std::vector<int>::const_iterator first_to_meet(const Event& wait) const;
+  void link(int wait);
+  void work_out_clock(const Event& event, std::span<int> clock) const;
+  bool try_spreading(std::span<const int> changed);
+
+  int queues_;
+  std::vector<Event> events_;
+  std::vector<int> clocks_;  // by event and queue
+  std::vector<int> needs_;
+  std::vector<Tail> tails_;                          // by queue
+  std::array<std::vector<int>, kCounters> signals_;  // by counter, with rising values
+};
+
+}  // namespace vnpu::compiler

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "compiler/estimator/compute_price.hpp"
+#include "compiler/estimator/memory_model.hpp"
+#include "compiler/schedule/tiling.hpp"
+
+namespace vnpu::compiler {
+
+/// Of one transfer, in core cycles.
+struct TransferCycles {
+  double memory = 0;   // for which it holds the memory system
+  double channel = 0;  // for which it holds its channel, even if nothing else uses memory
+  double latency = 0;  // from then until it is complete
+};
+
+/// What the estimator charges for the commands of one tile of a kernel. It holds no timing rule of
+/// its own. Times are in core cycles.
+class TilePrices {
+ public:
+  TilePrices(const Kernel& kernel, const Target& target);
+
+  [[nodiscard]] const Kernel& kernel() const { return kernel_; }
+  [[nodiscard]] const MemoryModel& memory() const { return memory_; }
+
+  /// The mean over the tiles, on the busiest unit.
+  double arithmetic(const Tiling& tiling);
+  /// Of a vector kernel, whatever the tiling's own mapping.
+  double arithmetic(const Tiling& tiling, const VectorMapping& mapping);
+
+  TransferCycles transfer(int access, const Tiling& tiling);
+
+ private:
+  [[nodiscard]] double multiply(const MatrixWork& work, const Tiling& tiling) const;
+  void stage(const VectorWork& work);
+
+  const Kernel& kernel_;
+  const Target& target_;
+  MemoryModel memory_;
+  VectorProgram program_;  // without registers, since the dataflow says all that they would
+  Dataflow dataflow_;
+  std::map<std::vector<std::int64_t>, TransferCycles> transfers_;  // by access, then box
+};
+
+/// Of one DMA channel, from DDR.
+double streamed_bytes_per_cycle(const Target& target);
+
+}  // namespace vnpu::compiler

@@ -14,6 +14,8 @@ namespace {
 constexpr double kSlotsToFoldPartials = 10;
 constexpr std::int64_t kLongestRegisterTableBytes = kKiB;
 
+bool is_float16(DataType type) { return is_float(type) && size_of(type) == 2; }
+
 class VectorPricer {
  public:
   VectorPricer(const VectorProgram& program, const Dataflow& dataflow,
@@ -31,13 +33,14 @@ class VectorPricer {
   ComputePrice price() {
     for (std::size_t i = 0; i < program_.steps.size(); ++i) {
       classify(i);
-      if (!constant_[i]) {
+      if (!constant_[i] && program_.steps[i].primitive != Primitive::reinterpret) {
         charge(i);
       }
     }
     const VectorTarget& unit = target_.vector;
     const double issue_cycles = slots_ / static_cast<double>(unit.issue_slots);
-    const double port_cycles = banks_.lines() * unit.clock_hz / target_.core.clock_hz;
+    const double port_cycles =
+        banks_.lines() * unit.line_cycles * unit.clock_hz / target_.core.clock_hz;
     return banks_.price(
         static_cast<double>(unit.startup_cycles) + std::max(issue_cycles, port_cycles),
         unit.clock_hz);
@@ -87,13 +90,15 @@ class VectorPricer {
     const bool one_lane = uniform_[i] || (inner_lanes_ && !flow.in_sweep);
     const std::int64_t lanes = one_lane ? 1 : std::max<std::int64_t>(run_.extent[lane_axis_], 1);
     if (step.primitive == Primitive::load || step.primitive == Primitive::store) {
-      charge_access(step, rows, lanes);
+      charge_access(step, flow.in_sweep, rows, lanes);
       return;
     }
     std::int64_t element_bytes = size_of(result_type(step));
+    bool has_float16 = false;
     for (const int input : flow.inputs) {
       const auto& source = input == StepFlow::kNone ? step : program_.steps[input];
       element_bytes = std::max(element_bytes, size_of(result_type(source)));
+      has_float16 = has_float16 || is_float16(result_type(source)) || is_float16(result_type(step));
     }
     double slots = rows * std::ceil(quotient(lanes * element_bytes, kVectorBytes));
     if (step.primitive == Primitive::gather) {
@@ -101,21 +106,47 @@ class VectorPricer {
     } else if (step.primitive == Primitive::divide || step.primitive == Primitive::remainder ||
                step.primitive == Primitive::square_root) {
       slots *= static_cast<double>(target_.vector.divide_cycles);
-    } else if (is_reduction(step.primitive) && inner_lanes_) {
+    } else if (has_float16) {
+      slots *= target_.vector.float16_slots;
+    }
+    if (is_reduction(step.primitive) && inner_lanes_) {
       slots += outer_rows_ * kSlotsToFoldPartials;
     }
     slots_ += slots;
   }
 
-  void charge_access(const command::VectorStep& step, double rows, std::int64_t lanes) {
+  void charge_access(const command::VectorStep& step, bool in_sweep, double rows,
+                     std::int64_t lanes) {
+    const NestVector& stride = program_.streams[step.a].stride;
+    if (step.primitive == Primitive::load && !in_sweep && guards_of(step) == 0 && stride[1] == 0) {
+      rows /= std::max(static_cast<double>(run_.extent[1]), 1.0);
+    }
     const std::int64_t line_bytes = target_.vtcm.line_bytes;
     const std::int64_t element_bytes = size_of(step.type);
-    const std::int64_t pitch =
-        lanes == 1 ? 0 : std::abs(program_.streams[step.a].stride[lane_axis_]);
-    const double spanned = std::ceil(quotient((lanes - 1) * pitch + element_bytes, line_bytes));
-    const auto separate = static_cast<double>(lanes * ceil_div(element_bytes, line_bytes));
+    const std::int64_t pitch = lanes == 1 ? 0 : std::abs(stride[lane_axis_]);
+    // For each row, if `together` rows that lie side by side are moved at once.
+    const auto lines_a_row = [&](std::int64_t together) {
+      const std::int64_t bytes = together * element_bytes;
+      const double spanned = std::ceil(quotient((lanes - 1) * pitch + bytes, line_bytes));
+      const auto separate = static_cast<double>(lanes * ceil_div(bytes, line_bytes));
+      return std::min(spanned, separate) / static_cast<double>(together);
+    };
+    std::int64_t block_rows = 1;
+    for (int axis = 0; pitch > element_bytes && axis < (in_sweep ? kNestAxes : kOuterAxes);
+         ++axis) {
+      if (std::abs(stride[axis]) == element_bytes) {
+        block_rows = std::max<std::int64_t>(block_rows, run_.extent[axis]);
+      }
+    }
+    if (lines_a_row(block_rows) <= lines_a_row(1) / 2) {
+      const std::int64_t side = std::min({block_rows, lanes, kVectorBytes / element_bytes});
+      slots_ += rows * std::ceil(quotient(lanes * element_bytes, kVectorBytes)) *
+                std::ceil(std::log2(static_cast<double>(side)));
+      banks_.add(std::round(rows * lines_a_row(block_rows)));
+      return;
+    }
     const bool whole_lines_apart = pitch != 0 && pitch % line_bytes == 0;
-    banks_.add(rows * std::min(spanned, separate), whole_lines_apart ? pitch / line_bytes : 1);
+    banks_.add(rows * lines_a_row(1), whole_lines_apart ? pitch / line_bytes : 1);
   }
 
   /// Returns how many passes the look-up of one vector takes.

@@ -12,9 +12,11 @@ vnpu_add_library(
           lowering.cpp
           nest.cpp
           panel_encoder.cpp
+          peephole.cpp
           products.cpp
           reductions.cpp
           row_choice.cpp
+          short_functions.cpp
           simplify.cpp
           text.cpp
           transcendental.cpp

@@ -44,6 +44,10 @@ class LoweringContext {
 
   [[nodiscard]] bool is_placed(TensorId id) const { return views_[id].has_value(); }
 
+  [[nodiscard]] const std::optional<AxisOrder>& wanted_order(TensorId id) const {
+    return wanted_orders_[id];
+  }
+
   /// Makes room for a node's result, in the layout that its consumers want. Failing that it takes
   /// `natural`. The room may be a part of a later Concat's.
   View place(TensorId id, const AxisOrder& natural);

@@ -77,7 +77,8 @@ void lower(LoweringContext& context, const Node& node, const Map& map) {
   for (const TensorId id : node.inputs) {
     inputs.push_back(nest.load(nest.aligned(view_like(context, id, output))));
   }
-  nest.finish(nest.evaluate(map.expression, inputs));
+  nest.finish(
+      nest.evaluate(map.expression, inputs, accuracy_for(context.tensor(node.output).type)));
 }
 
 void lower(LoweringContext& context, const Node& node, const Reshape& /*reshape*/) {
@@ -87,8 +88,18 @@ void lower(LoweringContext& context, const Node& node, const Reshape& /*reshape*
     context.bind(node.output, *view);
     return;
   }
-  const View copy = rearranged(context, input, row_major(input.shape.size()));
-  context.bind(node.output, dense_view(copy.buffer, copy.type, shape, row_major(shape.size())));
+  // A copy is needed, and may as well be in the layout that the consumers want. Row-major order
+  // can take any shape.
+  const AxisOrder plain = row_major(shape.size());
+  for (const AxisOrder& order : {context.wanted_order(node.output).value_or(plain), plain}) {
+    if (std::optional<View> copy = reshaped(dense_view(0, input.type, shape, order), input.shape)) {
+      const View output = context.temporary(input.type, shape, order);
+      copy->buffer = output.buffer;
+      copy_view(context, input, *copy);
+      context.bind(node.output, output);
+      return;
+    }
+  }
 }
 
 void lower(LoweringContext& context, const Node& node, const Transpose& transpose) {

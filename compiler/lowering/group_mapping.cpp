@@ -39,13 +39,20 @@ double matrix_seconds(const Target& target, const GroupedShape& shape, std::int6
 }
 
 double vector_seconds(const Target& target, const GroupedShape& shape) {
-  // Two conversions, a product and a sum; integers also subtract two zero points.
-  const std::int64_t primitives = is_float(shape.type) ? 4 : 6;
-  const std::int64_t vectors =
-      ceil_div(shape.groups * shape.columns * size_of(DataType::f32), kVectorBytes);
   const VectorTarget& vector = target.vector;
-  return static_cast<double>(primitives * vectors * shape.channels * shape.positions) /
-         (static_cast<double>(vector.units * vector.issue_slots) * vector.clock_hz);
+  // Two conversions, a product and a sum; integers also subtract two zero points.
+  const double slots = is_float(shape.type) ? 2 + (2 * vector.float16_slots) : 6;
+  const auto vectors_of = [&](DataType type) {
+    return static_cast<double>(
+        ceil_div(shape.groups * shape.columns * size_of(type), kVectorBytes));
+  };
+  const double issuing = slots * vectors_of(DataType::f32) /
+                         (static_cast<double>(vector.issue_slots) * vector.clock_hz);
+  const double loading = 2 * vectors_of(shape.type) * vector.line_cycles / target.core.clock_hz;
+  return (std::max(issuing, loading) * static_cast<double>(shape.channels * shape.positions) /
+          static_cast<double>(vector.units)) +
+         (static_cast<double>(vector.startup_cycles) /
+          (vector.clock_hz * static_cast<double>(shape.taps)));
 }
 
 }  // namespace

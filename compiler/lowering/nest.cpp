@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "compiler/lowering/peephole.hpp"
+#include "compiler/lowering/short_functions.hpp"
 #include "compiler/lowering/simplify.hpp"
 #include "compiler/lowering/transcendental.hpp"
 #include "spec/support/error.hpp"
@@ -45,6 +47,51 @@ Primitive primitive_for(Function function) {
     }
   }
   throw InternalError(fmt::format("function {} has no lowering", static_cast<int>(function)));
+}
+
+/// The term that gives x, if `term` is 1 / (exp(-x) + 1).
+std::optional<int> sigmoid_argument(const std::vector<Term>& terms, const Term& term) {
+  const auto operand = [&](const Term& of, int which) -> const Term& {
+    return terms[of.operands[which]];
+  };
+  const auto is_one = [](const Term& one) {
+    return one.function == Function::constant && one.real == 1;
+  };
+  if (term.function != Function::divide || !is_one(operand(term, 0))) {
+    return std::nullopt;
+  }
+  const Term& sum = operand(term, 1);
+  if (sum.function != Function::add || !is_one(operand(sum, 1)) ||
+      operand(sum, 0).function != Function::exp) {
+    return std::nullopt;
+  }
+  const Term& exponent = operand(operand(sum, 0), 0);
+  return exponent.function == Function::negate ? std::optional(exponent.operands[0]) : std::nullopt;
+}
+
+/// The argument of an approximated function, in which a product may stand for a slow division.
+Value quick_argument(VectorBuilder& code, const std::vector<Term>& terms,
+                     const std::vector<Value>& values, int index) {
+  const Term& term = terms[index];
+  if (term.function != Function::divide || terms[term.operands[1]].function != Function::constant) {
+    return values[index];
+  }
+  return code.multiply(values[term.operands[0]], code.real(1 / terms[term.operands[1]].real));
+}
+
+/// The term as a short function of earlier `values`, if it is one.
+std::optional<Value> evaluate_shortly(VectorBuilder& code, const std::vector<Term>& terms,
+                                      const std::vector<Value>& values, const Term& term) {
+  if (const std::optional<int> x = sigmoid_argument(terms, term)) {
+    return build_short_sigmoid(code, values[*x]);
+  }
+  if (term.function == Function::erf) {
+    return build_short_erf(code, quick_argument(code, terms, values, term.operands[0]));
+  }
+  if (term.function == Function::tanh) {
+    return build_short_tanh(code, quick_argument(code, terms, values, term.operands[0]));
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -90,9 +137,16 @@ Value Nest::load(int input, std::int64_t padding) {
   return code_.load(input, type, is_padded(input) ? code_.bits(type, padding) : Value{});
 }
 
-Value Nest::evaluate(const Expression& expression, std::span<const Value> inputs) {
+Value Nest::evaluate(const Expression& expression, std::span<const Value> inputs,
+                     Accuracy accuracy) {
   std::vector<Value> values;
   for (const Term& term : expression.terms) {
+    if (accuracy == Accuracy::f16) {
+      if (const auto value = evaluate_shortly(code_, expression.terms, values, term)) {
+        values.push_back(*value);
+        continue;
+      }
+    }
     std::array<Value, 3> operands;
     std::ranges::transform(term.operands, operands.begin(),
                            [&](int operand) { return operand < 0 ? Value{} : values[operand]; });
@@ -141,7 +195,9 @@ Value Nest::look_up(const Term& term, Value key) {
 
 void Nest::finish(Value result) {
   code_.store(kernel_.output_access(), code_.convert(result, kernel_.output.type));
-  kernel_.work = std::move(code_).finish();
+  VectorWork work = std::move(code_).finish();
+  shorten_program(work);
+  kernel_.work = std::move(work);
   simplify_nest(kernel_);
   context_.add_kernel(std::move(kernel_));
 }

@@ -8,6 +8,13 @@
 
 namespace vnpu::compiler {
 
+/// What approximated functions must be good for; see transcendental.hpp and short_functions.hpp.
+enum class Accuracy : std::uint8_t { f32, f16 };
+
+constexpr Accuracy accuracy_for(DataType result) {
+  return result == DataType::f16 ? Accuracy::f16 : Accuracy::f32;
+}
+
 /// Builds one vector kernel. Its first axes are those of the output, in the output's memory order.
 class Nest {
  public:
@@ -33,7 +40,8 @@ class Nest {
   }
   [[nodiscard]] bool is_padded(int input) const;
 
-  Value evaluate(const Expression& expression, std::span<const Value> inputs);
+  Value evaluate(const Expression& expression, std::span<const Value> inputs,
+                 Accuracy accuracy = Accuracy::f32);
   Value evaluate(const Expression& expression, Value input) {
     return evaluate(expression, std::span(&input, 1));
   }

@@ -7,6 +7,7 @@
 #include "compiler/graph/shape.hpp"
 #include "compiler/lowering/nest.hpp"
 #include "compiler/lowering/operations.hpp"
+#include "compiler/lowering/short_functions.hpp"
 #include "compiler/lowering/transcendental.hpp"
 
 namespace vnpu::compiler {
@@ -144,6 +145,9 @@ void lower(LoweringContext& context, const Node& node, const Softmax& softmax) {
     return nest.code().convert(nest.evaluate(softmax.before, nest.load(x)), DataType::f32);
   };
 
+  const bool is_short = !softmax.logarithm && context.tensor(node.output).type == DataType::f16;
+  const auto exponential = is_short ? build_short_exp : build_exp;
+
   Nest largest(context, maxima);
   largest.finish(largest.code().sweep(
       Primitive::reduce_maximum, [&] { return element(largest, swept(largest, input, rows)); }));
@@ -152,7 +156,7 @@ void lower(LoweringContext& context, const Node& node, const Softmax& softmax) {
   const Value row_maximum = total.load(total.aligned(maxima));
   const Value sum = total.code().sweep(Primitive::reduce_add, [&] {
     const Value x = element(total, swept(total, input, rows));
-    return build_exp(total.code(), total.code().subtract(x, row_maximum));
+    return exponential(total.code(), total.code().subtract(x, row_maximum));
   });
   total.finish(softmax.logarithm ? build_log(total.code(), sum)
                                  : total.code().divide(total.code().real(1), sum));
@@ -163,7 +167,7 @@ void lower(LoweringContext& context, const Node& node, const Softmax& softmax) {
   const Value shifted = code.subtract(x, nest.load(nest.aligned(maxima)));
   const Value normaliser = nest.load(nest.aligned(sums));
   const Value result = softmax.logarithm ? code.subtract(shifted, normaliser)
-                                         : code.multiply(build_exp(code, shifted), normaliser);
+                                         : code.multiply(exponential(code, shifted), normaliser);
   nest.finish(nest.evaluate(softmax.after, result));
 }
 

@@ -16,23 +16,9 @@ constexpr float kNotANumber = std::numeric_limits<float>::quiet_NaN();
 constexpr int kMantissaBits = 23;
 constexpr int kExponentBias = 127;
 
-Value multiply_add(VectorBuilder& code, Value a, Value b, Value c) {
-  return code.apply(Primitive::multiply_add, a, b, c);
-}
-
-/// By Horner's rule, with the coefficient of the highest power first.
-Value polynomial(VectorBuilder& code, Value x, std::initializer_list<double> coefficients) {
-  Value sum;
-  for (const double coefficient : coefficients) {
-    const Value term = code.real(static_cast<float>(coefficient));
-    sum = sum.id == kNoValue ? term : multiply_add(code, sum, x, term);
-  }
-  return sum;
-}
-
 /// x times a polynomial in x squared.
 Value odd_polynomial(VectorBuilder& code, Value x, std::initializer_list<double> coefficients) {
-  return code.multiply(polynomial(code, code.multiply(x, x), coefficients), x);
+  return code.multiply(code.polynomial(code.multiply(x, x), coefficients), x);
 }
 
 Value power_of_two(VectorBuilder& code, Value exponent) {
@@ -59,10 +45,10 @@ Value build_exp(VectorBuilder& code, Value x) {
   const Value bounded = code.clamp(x, -105, 89);
   const Value n =
       code.apply(Primitive::round, code.multiply(bounded, code.real(std::numbers::log2e_v<float>)));
-  Value r = multiply_add(code, n, code.real(-kLn2Head), bounded);
-  r = multiply_add(code, n, code.real(static_cast<float>(kLn2Head - std::numbers::ln2)), r);
+  Value r = code.multiply_add(n, code.real(-kLn2Head), bounded);
+  r = code.multiply_add(n, code.real(static_cast<float>(kLn2Head - std::numbers::ln2)), r);
   Value result =
-      polynomial(code, r, {1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 1.0 / 2, 1, 1});
+      code.polynomial(r, {1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 1.0 / 2, 1, 1});
   // 2^n in two factors, which reach the subnormals and infinity.
   const Value whole = code.convert(n, DataType::i32);
   const Value half = code.apply(Primitive::shift_right, whole, code.integer(1));
@@ -88,7 +74,7 @@ Value build_log(VectorBuilder& code, Value x) {
   const Value s = code.divide(numerator, code.add(m, one));
   const Value log_m = odd_polynomial(code, s, {2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2});
   const Value exponent = code.convert(e, DataType::f32);
-  Value result = multiply_add(code, exponent, code.real(std::numbers::ln2_v<float>), log_m);
+  Value result = code.multiply_add(exponent, code.real(std::numbers::ln2_v<float>), log_m);
 
   result = where_less(code, x, kInfinity, result, x);
   result = where_less(code, x, 0, code.real(kNotANumber), result);
@@ -111,9 +97,9 @@ Value build_erf(VectorBuilder& code, Value x) {
   // Abramowitz and Stegun, formula 7.1.26, whose absolute error is 1.5e-7.
   const Value magnitude = code.apply(Primitive::absolute, x);
   const Value one = code.real(1);
-  const Value t = code.divide(one, multiply_add(code, magnitude, code.real(0.3275911F), one));
+  const Value t = code.divide(one, code.multiply_add(magnitude, code.real(0.3275911F), one));
   const Value series = code.multiply(
-      polynomial(code, t, {1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592}), t);
+      code.polynomial(t, {1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592}), t);
   const Value bell = build_exp(code, code.apply(Primitive::negate, code.multiply(x, x)));
   Value far = code.subtract(one, code.multiply(series, bell));
   far = where_less(code, x, 0, code.apply(Primitive::negate, far), far);

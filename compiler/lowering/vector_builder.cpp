@@ -77,6 +77,15 @@ Value VectorBuilder::apply(Primitive primitive, Value a, Value b, Value c) {
                 compares ? DataType::mask : type);
 }
 
+Value VectorBuilder::polynomial(Value x, std::initializer_list<double> coefficients) {
+  Value sum;
+  for (const double coefficient : coefficients) {
+    const Value term = real(static_cast<float>(coefficient));
+    sum = sum.id == kNoValue ? term : multiply_add(sum, x, term);
+  }
+  return sum;
+}
+
 Value VectorBuilder::clamp(Value value, float lowest, float highest) {
   value = apply(Primitive::maximum, value, real(lowest));
   return apply(Primitive::minimum, value, real(highest));

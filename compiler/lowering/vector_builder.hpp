@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <initializer_list>
 #include <vector>
 
 #include "compiler/lowering/kernel.hpp"
@@ -33,12 +34,15 @@ class VectorBuilder {
   Value add(Value a, Value b) { return apply(Primitive::add, a, b); }
   Value subtract(Value a, Value b) { return apply(Primitive::subtract, a, b); }
   Value multiply(Value a, Value b) { return apply(Primitive::multiply, a, b); }
+  Value multiply_add(Value a, Value b, Value c) { return apply(Primitive::multiply_add, a, b, c); }
   Value divide(Value a, Value b) { return apply(Primitive::divide, a, b); }
   Value less(Value a, Value b) { return apply(Primitive::less, a, b); }
   Value equal(Value a, Value b) { return apply(Primitive::equal, a, b); }
   Value select(Value condition, Value set, Value clear) {
     return apply(Primitive::select, condition, set, clear);
   }
+  /// By Horner's rule, with the coefficient of the highest power first.
+  Value polynomial(Value x, std::initializer_list<double> coefficients);
   Value clamp(Value value, float lowest, float highest);
   Value convert(Value value, DataType type);
   Value reinterpret(Value value, DataType type);

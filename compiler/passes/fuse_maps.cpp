@@ -157,11 +157,23 @@ Replacement absorb_map(Rewriter& rewriter, const Node& node, bool may_duplicate)
   return std::nullopt;
 }
 
+bool uses(const Expression& expression, Function function) {
+  return std::ranges::find(expression.terms, function, &Term::function) != expression.terms.end();
+}
+
+/// A look-up of 8-bit results costs what three f32 primitives do.
+bool is_worth_a_table(const Expression& expression, const Tensor& output) {
+  constexpr std::int64_t kLeastElements = 1024;
+  return approximated_terms(expression) > 0 ||
+         (is_8_bit(output.type) && element_count(output.shape) >= kLeastElements &&
+          (!is_cheap(expression) || uses(expression, Function::divide)));
+}
+
 Replacement tabulate_map(Rewriter& rewriter, const Node& node) {
   const Expression* expression = expression_of(&node);
   const DataType key = rewriter.tensor(node.inputs[0]).type;
   if (expression == nullptr || node.inputs.size() != 1 || !is_8_bit(key) ||
-      approximated_terms(*expression) == 0) {
+      !is_worth_a_table(*expression, rewriter.tensor(node.output))) {
     return std::nullopt;
   }
   Shape keys(256);
@@ -205,7 +217,9 @@ Replacement absorb_map_before(Rewriter& rewriter, const Node& node) {
   Node fused = node;
   const auto [before, after] = before_and_after(fused.operation);
   const bool reads_once = std::holds_alternative<Reduce>(node.operation);
-  if (before == nullptr || !(reads_once || is_cheap(*expression_of(map)))) {
+  const bool may_repeat =
+      is_cheap(*expression_of(map)) && !uses(*expression_of(map), Function::lookup);
+  if (before == nullptr || !(reads_once || may_repeat)) {
     return std::nullopt;
   }
   *before = compose(*before, *expression_of(map), rewriter.tensor(map->inputs[0]).type);

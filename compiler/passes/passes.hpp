@@ -37,7 +37,7 @@ void simplify_quantised_arithmetic(Graph& graph);
 /// Turns scalar constants into terms, and joins chains of Maps.
 void fuse_maps(Graph& graph, Optimisations optimisations);
 
-/// Replaces approximated functions of one 8-bit input by tables.
+/// Replaces approximated or long functions of one 8-bit input by tables.
 void tabulate_maps(Graph& graph);
 
 /// Moves Maps of one input into the Pool, Reduce or Softmax next to them.

@@ -20,6 +20,7 @@ constexpr double kTensorMargin = 2;   // times their root mean square
 constexpr int kTrials = 8;
 constexpr float kF32Unit = 0x1p-23F;
 constexpr double kFunctionError = 0x1p-21;
+constexpr double kShortFunctionError = 0x1p-12;  // of those in a Map that gives f16
 
 /// Whether the NPU's result may differ from the reference's on the same inputs.
 bool has_freedom(const Graph& graph, const Node& node) {
@@ -141,8 +142,14 @@ class ErrorInjector {
   std::minstd_rand random_;
 };
 
+/// A sigmoid ends in a division.
+bool has_short_form(const Term& term) {
+  return term.function == Function::erf || term.function == Function::tanh ||
+         (term.function == Function::divide && is_float(term.type));
+}
+
 /// An error inside an expression can outgrow its result, as in exp(x) - 1.
-void bias_approximations(Expression& expression, std::minstd_rand& random) {
+void bias_approximations(Expression& expression, std::minstd_rand& random, bool is_short = false) {
   if (approximated_terms(expression) == 0) {
     return;
   }
@@ -153,9 +160,9 @@ void bias_approximations(Expression& expression, std::minstd_rand& random) {
       operand = operand < 0 ? operand : copies[operand].index;
     }
     copies.push_back(builder.append(term));
-    if (is_approximated(term.function)) {
-      copies.back() =
-          copies.back() * (1 + ((random() & 256) != 0 ? kFunctionError : -kFunctionError));
+    if (is_approximated(term.function) || (is_short && has_short_form(term))) {
+      const double error = is_short && has_short_form(term) ? kShortFunctionError : kFunctionError;
+      copies.back() = copies.back() * (1 + ((random() & 256) != 0 ? error : -error));
     }
   }
   expression = builder.finish(copies.back());
@@ -166,7 +173,8 @@ std::vector<Bytes> run_with_errors(Graph graph, const std::vector<Bytes>& inputs
   std::minstd_rand random(trial + 1);
   for (Node& node : graph.nodes) {
     if (auto* map = std::get_if<Map>(&node.operation)) {
-      bias_approximations(map->expression, random);
+      bias_approximations(map->expression, random,
+                          graph.tensors[node.output].type == DataType::f16);
     } else if (Reduction* reduction = reduction_of(node.operation)) {
       bias_approximations(reduction->before, random);
       bias_approximations(reduction->after, random);

@@ -1,6 +1,7 @@
 #include "hw_models/vector/vector_timing.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdlib>
 
@@ -26,6 +27,7 @@ enum class Variation : std::uint8_t { none, by_row, by_lane };
 struct LaneRows {
   std::int64_t rows = 1;
   std::int64_t lanes = 1;
+  NestVector extents{};
 };
 
 class VectorMeter {
@@ -45,12 +47,13 @@ class VectorMeter {
       variations_[index] = variation_of(index);
       measure_step(index);
     }
-    // The port moves a line each core cycle.
-    const double clock_ratio = target_.vector.clock_hz / target_.core.clock_hz;
-    const auto port_cycles =
-        static_cast<std::int64_t>(std::ceil(static_cast<double>(lines_) * clock_ratio));
-    cost_.cycles = target_.vector.startup_cycles +
-                   std::max(ceil_div(cost_.operations, target_.vector.issue_slots), port_cycles);
+    const VectorTarget& unit = target_.vector;
+    const double port_cycles =
+        static_cast<double>(lines_) * unit.line_cycles * unit.clock_hz / target_.core.clock_hz;
+    const double issue_cycles = slots_ / static_cast<double>(unit.issue_slots);
+    cost_.operations = std::llround(slots_);
+    cost_.cycles = unit.startup_cycles +
+                   static_cast<std::int64_t>(std::ceil(std::max(issue_cycles, port_cycles)));
     return std::move(cost_);
   }
 
@@ -60,7 +63,7 @@ class VectorMeter {
     if (has_no_points(extents)) {
       return {.rows = 0};
     }
-    LaneRows shape{.lanes = extents[lane_axis_]};
+    LaneRows shape{.lanes = extents[lane_axis_], .extents = extents};
     for (int axis = 0; axis < kNestAxes; ++axis) {
       shape.rows *= axis == lane_axis_ ? 1 : extents[axis];
     }
@@ -110,6 +113,21 @@ class VectorMeter {
     return size;
   }
 
+  bool touches_float16(std::size_t index) const {
+    const auto gives_float16 = [this](int step) {
+      const DataType type = result_type(program_.steps[step]);
+      return type == DataType::f16 || type == DataType::bf16;
+    };
+    return gives_float16(static_cast<int>(index)) ||
+           std::ranges::any_of(dataflow_.steps[index].inputs, [&](int input) {
+             return input != StepFlow::kNone && gives_float16(input);
+           });
+  }
+
+  void issue(std::int64_t vectors, double slots_each = 1) {
+    slots_ += static_cast<double>(vectors) * slots_each;
+  }
+
   void measure_step(std::size_t index) {
     if (variations_[index] == Variation::none) {
       return;
@@ -124,7 +142,9 @@ class VectorMeter {
     switch (step.primitive) {
       case Primitive::load:
       case Primitive::store:
-        measure_access(step, shape);
+        measure_access(index, shape, slots);
+        break;
+      case Primitive::reinterpret:
         break;
       case Primitive::gather:
         measure_gather(step, shape, slots);
@@ -132,37 +152,71 @@ class VectorMeter {
       case Primitive::divide:
       case Primitive::remainder:
       case Primitive::square_root:
-        cost_.operations += slots * target_.vector.divide_cycles;
+        issue(slots * target_.vector.divide_cycles);
         break;
       default:
-        cost_.operations += slots;
+        issue(slots, touches_float16(index) ? target_.vector.float16_slots : 1);
     }
     if (is_reduction(step.primitive) && run_.lanes == Lanes::inner) {
-      cost_.operations += rows_of(false).rows * kFoldSlots;
+      issue(rows_of(false).rows * kFoldSlots);
     }
   }
 
-  void measure_access(const VectorStep& step, const LaneRows& shape) {
+  /// The extent of the longest other axis along which the stream's elements touch.
+  std::int64_t longest_run(const VectorStep& step, const LaneRows& shape) const {
+    std::int64_t longest = 1;
+    for (int axis = 0; axis < kNestAxes; ++axis) {
+      if (std::abs(program_.streams[step.a].stride[axis]) == size_of(step.type)) {
+        longest = std::max(longest, axis == lane_axis_ ? 1 : shape.extents[axis]);
+      }
+    }
+    return longest;
+  }
+
+  /// Whether a register keeps the loaded row for all of outer axis 1.
+  bool is_held(std::size_t index) const {
+    const VectorStep& step = program_.steps[index];
+    return step.primitive == Primitive::load && !dataflow_.steps[index].in_sweep &&
+           guards_of(step) == 0 && program_.streams[step.a].stride[1] == 0;
+  }
+
+  void measure_access(std::size_t index, const LaneRows& shape, std::int64_t vectors) {
+    if (shape.rows == 0) {
+      return;
+    }
+    const VectorStep& step = program_.steps[index];
     const std::int64_t line = target_.vtcm.line_bytes;
     const std::int64_t size = size_of(step.type);
     const std::int64_t stride = std::abs(program_.streams[step.a].stride[lane_axis_]);
-    const std::int64_t lines = std::min(shape.lanes * ceil_div(size, line),
-                                        ceil_div(((shape.lanes - 1) * stride) + size, line));
+    const auto lines_of = [&](std::int64_t bytes_a_lane) {
+      return std::min(shape.lanes * ceil_div(bytes_a_lane, line),
+                      ceil_div(((shape.lanes - 1) * stride) + bytes_a_lane, line));
+    };
+    const std::int64_t repeats = is_held(index) ? shape.extents[1] : 1;
+    const std::int64_t rows = shape.rows / repeats;
+    const std::int64_t run = longest_run(step, shape);
+    if (shape.lanes > 1 && stride > size && 2 * lines_of(run * size) <= run * lines_of(size)) {
+      const auto side =
+          static_cast<std::uint64_t>(std::min({run, shape.lanes, kVectorBytes / size}));
+      issue(vectors / repeats, static_cast<double>(std::bit_width(side - 1)));
+      add_traffic(step, rows / run * lines_of(run * size), 1);
+      return;
+    }
     const bool skips_banks = shape.lanes > 1 && stride > 0 && stride % line == 0;
-    add_traffic(step, shape.rows * lines, skips_banks ? stride / line : 1);
+    add_traffic(step, rows * lines_of(size), skips_banks ? stride / line : 1);
   }
 
   void measure_gather(const VectorStep& step, const LaneRows& shape, std::int64_t slots) {
     const NestVector& strides = program_.streams[step.a].stride;
     const std::int64_t table_bytes = step.value * size_of(step.type);
     if (strides[lane_axis_] != 0 || table_bytes > kRegisterTableBytes) {
-      cost_.operations += slots;
+      issue(slots);
       add_traffic(step, shape.rows * shape.lanes, 1);
       return;
     }
     const std::int64_t table_loads =
         strides == NestVector{} ? std::min<std::int64_t>(shape.rows, 1) : shape.rows;
-    cost_.operations += slots * ceil_div(table_bytes, kVectorBytes);
+    issue(slots * ceil_div(table_bytes, kVectorBytes));
     add_traffic(step, table_loads * ceil_div(table_bytes, target_.vtcm.line_bytes), 1);
   }
 
@@ -183,6 +237,7 @@ class VectorMeter {
   int lane_axis_;
   Dataflow dataflow_;
   std::array<Variation, kVectorPrimitives> variations_{};
+  double slots_ = 0;
   std::int64_t lines_ = 0;
   CommandCost cost_;
 };

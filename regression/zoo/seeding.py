@@ -35,7 +35,8 @@ def seeded(module: torch.nn.Module, calibration: list[Array]) -> torch.nn.Module
             layer.train()
         elif isinstance(layer, torch.nn.Linear):
             torch.nn.init.kaiming_normal_(layer.weight)
-            if not has_batch_norms:  # the exporter would merge biases that are all zero
+            # The exporter would merge biases that are all zero.
+            if not has_batch_norms and layer.bias is not None:
                 torch.nn.init.normal_(layer.bias, std=0.1)
         elif isinstance(layer, torch.nn.LayerNorm):
             torch.nn.init.uniform_(layer.weight, 0.8, 1.2)

@@ -1,6 +1,8 @@
 #include "testbench/report/figures.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "spec/support/arithmetic.hpp"
 #include "spec/target/rates.hpp"
@@ -42,9 +44,22 @@ int64_t total_macs(const Program& program) {
   return macs;
 }
 
-double latency_us(int64_t cycles, const Target& target) {
-  const CoreTarget& core = target.core;
-  return ((static_cast<double>(cycles) / core.clock_hz) + core.launch_overhead_s) * 1e6;
+double launch_overhead_us(const Program& program, const Target& target) {
+  const auto plus_bytes = [](double sum, const TensorInfo& tensor) {
+    return sum + std::accumulate(tensor.shape.begin(), tensor.shape.end(),
+                                 static_cast<double>(size_of(tensor.type)),
+                                 std::multiplies<double>());
+  };
+  const double bytes =
+      std::accumulate(program.inputs.begin(), program.inputs.end(), 0.0, plus_bytes) +
+      std::accumulate(program.outputs.begin(), program.outputs.end() - program.cache.tensors, 0.0,
+                      plus_bytes);
+  return (target.core.launch_overhead_s + (target.core.launch_per_mib_s * bytes / kMiB)) * 1e6;
+}
+
+double latency_us(int64_t cycles, const Program& program, const Target& target) {
+  return (static_cast<double>(cycles) / target.core.clock_hz * 1e6) +
+         launch_overhead_us(program, target);
 }
 
 double effective_tops(const Report& report) {

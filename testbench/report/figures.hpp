@@ -21,8 +21,10 @@ inline bool fits_in_vtcm(const Program& program) {
 /// Only the solver bounds how far a placement is from the best.
 inline bool has_optimality_gap(const ProgramNotes& notes) { return notes.placement == "milp"; }
 
-/// With the target's launch overhead.
-double latency_us(int64_t cycles, const Target& target);
+/// The target's, for the program's inputs and outputs. A KV cache stays with the device.
+double launch_overhead_us(const Program& program, const Target& target);
+/// With the launch overhead.
+double latency_us(int64_t cycles, const Program& program, const Target& target);
 
 /// The rest need a simulation.
 double effective_tops(const Report& report);

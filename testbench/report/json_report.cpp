@@ -151,11 +151,13 @@ Json check_json(const Simulation& simulation) {
   return json;
 }
 
-void add_estimate_json(Json& json, const compiler::Estimate& estimate, const Target& target) {
+void add_estimate_json(Json& json, const compiler::Estimate& estimate, const Program& program,
+                       const Target& target) {
   json["peak_tops"] = estimate.peak_tops;
   json["bound_by"] = name_of(estimate.whole.bound_by);
   json["estimate"] = cost_json(estimate.whole);
-  json["estimate"]["latency_us"] = latency_us(estimate.whole.range.expected_cycles, target);
+  json["estimate"]["latency_us"] =
+      latency_us(estimate.whole.range.expected_cycles, program, target);
   json["roofline"] = {{"cycles", estimate.roofline.cycles},
                       {"compute_cycles", estimate.roofline.compute_cycles},
                       {"memory_cycles", estimate.roofline.memory_cycles}};
@@ -167,7 +169,8 @@ void add_simulation_json(Json& json, const Report& report) {
   json["mode"] = name_of(simulation.mode);
   json["seed"] = simulation.seed;
   json["cycles"] = simulation.result.cycles;
-  json["latency_us"] = latency_us(simulation.result.cycles, report.target->target);
+  json["latency_us"] = latency_us(simulation.result.cycles, report.program, report.target->target);
+  json["launch_overhead_us"] = launch_overhead_us(report.program, report.target->target);
   json["effective_tops"] = effective_tops(report);
   json["matrix_utilisation"] = matrix_utilisation(report);
   json["ddr"] = ddr_json(total_usage(simulation));
@@ -201,7 +204,7 @@ std::string to_json(const Report& report) {
   json["macs"] = total_macs(program);
   json["host"]["compile_s"] = report.compile_s;
   if (report.estimate) {
-    add_estimate_json(json, *report.estimate, report.target->target);
+    add_estimate_json(json, *report.estimate, report.program, report.target->target);
   }
   if (report.simulation) {
     add_simulation_json(json, report);

@@ -124,17 +124,17 @@ void add_estimate_rows(TextRows& rows, const Report& report) {
                    format_count(roofline.compute_cycles), format_count(roofline.memory_cycles))});
 }
 
-void add_latency_row(TextRows& rows, int64_t cycles, const Target& target) {
-  rows.push_back(
-      {"latency", fmt::format("{:.1f} us at {}, of which {} is launch overhead",
-                              latency_us(cycles, target), format_hertz(target.core.clock_hz),
-                              format_duration(target.core.launch_overhead_s))});
+void add_latency_row(TextRows& rows, int64_t cycles, const Program& program, const Target& target) {
+  rows.push_back({"latency", fmt::format("{:.1f} us at {}, of which {:.0f} us is launch overhead",
+                                         latency_us(cycles, program, target),
+                                         format_hertz(target.core.clock_hz),
+                                         launch_overhead_us(program, target))});
 }
 
 void add_timing_rows(TextRows& rows, const Report& report) {
   const int64_t cycles = report.simulation->result.cycles;
   rows.push_back({"cycles", format_count(cycles)});
-  add_latency_row(rows, cycles, report.target->target);
+  add_latency_row(rows, cycles, report.program, report.target->target);
   std::string peak;
   if (report.estimate) {
     add_estimate_rows(rows, report);
@@ -190,7 +190,8 @@ std::string summary_table(const Report& report) {
     rows.push_back({"DDR", format_traffic(total_usage(*simulation)) + unavoidable});
   } else if (const auto& estimate = report.estimate) {
     add_estimate_rows(rows, report);
-    add_latency_row(rows, estimate->whole.range.expected_cycles, report.target->target);
+    add_latency_row(rows, estimate->whole.range.expected_cycles, report.program,
+                    report.target->target);
     rows.push_back({"bound by", name_of(estimate->whole.bound_by)});
     rows.push_back({"DDR", format_traffic(estimate->whole) + unavoidable});
   } else {

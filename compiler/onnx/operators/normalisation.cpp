@@ -60,8 +60,9 @@ Standardised standardise(OnnxNode& node, TensorId input, const Shape& axes) {
   const TensorId mean = reduce_axes(build, Reducer::mean, x, axes);
   const TensorId centred = build.binary(Function::subtract, x, mean);
   const TensorId deviation = root_mean_square(node, centred, axes, node.real("epsilon", 1e-5F));
-  return {build.convert(build.binary(Function::divide, centred, deviation), build.type(input)),
-          mean, deviation};
+  const TensorId gain = build.binary(Function::divide, build.scalar(DataType::f32, 1), deviation);
+  return {build.convert(build.binary(Function::multiply, centred, gain), build.type(input)), mean,
+          deviation};
 }
 
 Shape trailing_axes(const OnnxNode& node) {

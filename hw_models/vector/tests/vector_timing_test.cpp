@@ -4,7 +4,7 @@
 #include "spec/commands/vector_rules.hpp"
 #include "spec/target/loader.hpp"
 
-// On sm8650 a run starts in 24 cycles, 2 slots issue each clock, a division takes 8 slots, and a
+// On edge16 a run starts in 24 cycles, 2 slots issue each clock, a division takes 8 slots, and a
 // line is 128 bytes.
 
 namespace vnpu::hw {
@@ -13,9 +13,10 @@ namespace {
 using enum DataType;
 using P = Primitive;
 
-CommandCost cost_of(const VectorProgram& program, const command::VectorRun& run) {
+CommandCost cost_of(const VectorProgram& program, const command::VectorRun& run,
+                    const std::vector<std::string>& settings = {}) {
   REQUIRE(check_vector(program, run, 1 << 23).empty());
-  return vector_cost(program, run, load_target("sm8650", {}));
+  return vector_cost(program, run, load_target("edge16", settings));
 }
 
 command::VectorRun rows_of(std::int64_t lanes, std::int64_t rows) {
@@ -28,6 +29,7 @@ TEST_CASE("a copy is bound by the port, and its stride decides the lines and the
   CHECK(cost_of(copy, rows_of(1280, 1)).cycles == 24 + 1 + 10);
   copy.streams[0].stride = {1};
   CHECK(cost_of(copy, rows_of(1280, 1)).cycles == 24 + 10 + 10);
+  copy.streams[0].stride = copy.streams[1].stride = {1, 16};
   CHECK(cost_of(copy, rows_of(16, 80)).cycles == 24 + 80 + 80);
   copy.streams[0].stride = {3};
   CHECK(cost_of(copy, rows_of(1280, 1)).cycles == 24 + 30 + 10);
@@ -36,6 +38,39 @@ TEST_CASE("a copy is bound by the port, and its stride decides the lines and the
   CHECK(cost.cycles == 24 + 1280 + 10);
   CHECK(cost.traffic.at(0).stride_lines == 8);
   CHECK(cost.traffic.at(1).is_write);
+}
+
+TEST_CASE("rows that lie side by side are transposed in registers") {
+  VectorProgram copy{.steps = {{P::load}, {.primitive = P::store, .a = 1}}};
+  copy.streams[0].stride = {128, 1};
+  copy.streams[1].stride = {1, 128};
+  const CommandCost cost = cost_of(copy, rows_of(128, 128));
+  CHECK(cost.cycles == 24 + (128 * 7 / 2));
+  CHECK(cost.traffic.at(0).lines == 128);
+  copy.streams[0].stride = {3, 1};  // three planes from pixels
+  CHECK(cost_of(copy, rows_of(1280, 3)).cycles == 24 + 30 + 30);
+  copy.streams[0].stride = {256, 2};
+  CHECK(cost_of(copy, rows_of(128, 128)).cycles == 24 + (128 * 128) + 128);
+}
+
+TEST_CASE("a row that outer axis 1 does not move is loaded once") {
+  VectorProgram copy{.steps = {{P::load}, {.primitive = P::store, .a = 1}}};
+  copy.streams[0].stride = {1, 0};
+  copy.streams[1].stride = {1, 256};
+  CHECK(cost_of(copy, rows_of(256, 50)).cycles == 24 + 2 + 100);
+}
+
+TEST_CASE("the target prices the port and 16-bit floats") {
+  VectorProgram widen{.steps = {{P::load, f16, 0, 0},
+                                {P::convert, f32, 0, 0, 0, 0, static_cast<int>(f16)},
+                                {P::reinterpret, i32, 0, 0, 0, 0, static_cast<int>(f32)},
+                                {P::store, i32, 0, 1, 0}}};
+  widen.streams[0].stride = {2};
+  widen.streams[1].stride = {4};
+  const command::VectorRun run = rows_of(1280, 1);
+  CHECK(cost_of(widen, run).operations == 40);
+  CHECK(cost_of(widen, run, {"vector.line_cycles=2.5"}).cycles == 24 + ((20 + 40) * 5 / 2));
+  CHECK(cost_of(widen, run, {"vector.float16_slots=4.5"}).cycles == 24 + (40 * 9 / 4));
 }
 
 TEST_CASE("slots follow the widest operand, and constants are free") {
@@ -67,7 +102,7 @@ TEST_CASE("a reduction along inner lanes pays for its fold") {
   sum.streams[0].stride = {256, 0, 0, 0, 0, 0, 4};
   command::VectorRun run = rows_of(100, 1);
   run.extent[6] = 64;
-  CHECK(cost_of(sum, run).cycles == 24 + (64 * 100));  // each lane is on a line of its own
+  CHECK(cost_of(sum, run).cycles == 24 + (64 * 4 * (5 + 1) / 2));  // transposed in 5 stages
   run.lanes = Lanes::inner;
   CHECK(cost_of(sum, run).cycles == 24 + (100 * (2 + 10) / 2));
 }

@@ -56,7 +56,7 @@ TEST_CASE("rates follow from the MACs, their types and the cycles") {
   // 8,192 int8 or 2,048 fp16 MACs a cycle: 1,000 and 500 cycles at peak.
   CHECK(matrix_utilisation(report) == Approx(1500.0 / 4000));
   CHECK(effective_tops(report) == Approx(2 * 9'216'000 / 4e-6 / 1e12));
-  CHECK(latency_us(4000, report.target->target) == Approx(4 + 20));
+  CHECK(latency_us(4000, report.program, report.target->target) == Approx(4 + 20));
 }
 
 TEST_CASE("a simulation outside the estimated range is flagged") {

@@ -1,0 +1,1 @@
+"""Correlation of the simulated latency with measurements on real chips."""

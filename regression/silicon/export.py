@@ -1,0 +1,119 @@
+"""Exports torchvision networks as Qualcomm ran them, without their weights. Needs PyTorch."""
+
+import argparse
+import io
+import lzma
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+import torchvision
+from onnx import TensorProto, helper, numpy_helper
+
+from regression.files import staged
+from regression.oracle import Array, quantise
+from regression.silicon.measurements import GRAPHS, PRECISIONS, graph_name
+from regression.zoo.seeding import seeded
+
+_INPUT = "image"
+_IMAGE_SHAPE = (1, 224, 224, 3)
+_OPSET = 17
+_WITHOUT_AUXILIARY_HEADS = {"aux_logits": False, "init_weights": False}
+_CONSTRUCTOR_OPTIONS = {
+    "inception_v3": _WITHOUT_AUXILIARY_HEADS,
+    "googlenet": _WITHOUT_AUXILIARY_HEADS,
+}
+_LEAST_WEIGHT_ELEMENTS = 8
+
+
+class _FromPixels(torch.nn.Module):
+    """Takes a channel-last image of values from 0 to 1."""
+
+    def __init__(self, network: torch.nn.Module) -> None:
+        super().__init__()
+        self.network = network
+        self.mean = torch.tensor([0.485, 0.456, 0.406]).reshape(1, 3, 1, 1)
+        self.deviation = torch.tensor([0.229, 0.224, 0.225]).reshape(1, 3, 1, 1)
+
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
+        return self.network((image.permute(0, 3, 1, 2) - self.mean) / self.deviation)
+
+
+def _float_model(name: str, image: Array) -> onnx.ModelProto:
+    torch.manual_seed(0)
+    network = torchvision.models.get_model(name, **_CONSTRUCTOR_OPTIONS.get(name, {}))
+    module = seeded(_FromPixels(network), [image]).eval()
+    stream = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            module,
+            (torch.from_numpy(image),),
+            stream,
+            input_names=[_INPUT],
+            output_names=["logits"],
+            opset_version=_OPSET,
+            dynamo=False,
+        )
+    return onnx.load_from_string(stream.getvalue())
+
+
+def _with_integer_ends(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Feeds uint8 pixels through a DequantizeLinear, and drops the last DequantizeLinear."""
+    graph = model.graph
+    graph.initializer.append(numpy_helper.from_array(np.array(1 / 255, np.float32), "pixel_scale"))
+    graph.node.insert(
+        0, helper.make_node("DequantizeLinear", ["pixels", "pixel_scale"], [_INPUT], "pixels")
+    )
+    graph.input[0].name = "pixels"
+    graph.input[0].type.tensor_type.elem_type = TensorProto.UINT8
+    last = next(node for node in graph.node if node.output[0] == graph.output[0].name)
+    graph.output[0].name = last.input[0]
+    graph.output[0].type.tensor_type.elem_type = TensorProto.UINT8
+    graph.node.remove(last)
+    return model
+
+
+def _without_weights(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Moves every weight to an external file that is never written."""
+    del model.graph.value_info[:]
+    offset = 0
+    for tensor in model.graph.initializer:
+        if tensor.data_type == TensorProto.INT64 or np.prod(tensor.dims) < _LEAST_WEIGHT_ELEMENTS:
+            continue
+        length = numpy_helper.to_array(tensor).nbytes
+        tensor.CopyFrom(TensorProto(name=tensor.name, data_type=tensor.data_type, dims=tensor.dims))
+        tensor.data_location = TensorProto.EXTERNAL
+        for key, value in (("location", "absent.bin"), ("offset", offset), ("length", length)):
+            tensor.external_data.add(key=key, value=str(value))
+        offset += length
+    return model
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/zoo --silicon", description=__doc__)
+    parser.add_argument("networks", nargs="+", help="torchvision constructors")
+    parser.add_argument("--precision", choices=PRECISIONS, help="default: both")
+    parser.add_argument("--graphs", type=Path, default=GRAPHS, help="the folder to write to")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.networks) - set(torchvision.models.list_models()):
+        parser.error(f"torchvision has no {', '.join(sorted(unknown))}")
+    torch.set_num_threads(1)
+    image = np.random.default_rng(0).random(_IMAGE_SHAPE, np.float32)
+    for name in arguments.networks:
+        model = _float_model(name, image)
+        # The float model is last, since saving it removes the weights that the quantiser needs.
+        for precision in [arguments.precision] if arguments.precision else ["w8a8", "float"]:
+            graph = model
+            if precision == "w8a8":
+                graph = _with_integer_ends(quantise(model, [{_INPUT: image}]))
+            destination = arguments.graphs / f"{graph_name(name, precision)}.xz"
+            with staged(destination) as path:
+                path.write_bytes(lzma.compress(_without_weights(graph).SerializeToString()))
+            print(destination, flush=True)
+
+
+if __name__ == "__main__":
+    main()

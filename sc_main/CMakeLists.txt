@@ -2,6 +2,7 @@ add_executable(
   vnpu
   arguments.cpp
   boot.cpp
+  calibrate.cpp
   command_line.cpp
   compile.cpp
   compiler_options.cpp
@@ -22,7 +23,7 @@ add_executable(
 vnpu_configure_target(vnpu)
 target_link_libraries(vnpu PRIVATE CLI11::CLI11 vnpu_boot vnpu_compiler vnpu_report vnpu_tensor_io)
 target_link_libraries(vnpu PRIVATE vnpu_checkers vnpu_debugger vnpu_faults vnpu_tracing)
-target_link_libraries(vnpu PRIVATE vnpu_assembly vnpu_hazards)
+target_link_libraries(vnpu PRIVATE vnpu_assembly vnpu_calibration vnpu_hazards)
 
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

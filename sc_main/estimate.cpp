@@ -6,7 +6,7 @@ namespace vnpu::cli {
 namespace {
 
 ExitStatus execute_estimate(const Arguments& arguments) {
-  Workload workload = load_workload(arguments, Weights::may_be_absent);
+  Workload workload = load_workload(arguments, Weights::unused);
   add_estimate(workload.report);
   publish(arguments, workload.report);
   return ExitStatus::success;
@@ -15,8 +15,8 @@ ExitStatus execute_estimate(const Arguments& arguments) {
 }  // namespace
 
 Subcommand estimate_subcommand() {
-  return {"estimate", "Give a range of cycles without simulating", workload_options({kJsonOption}),
-          execute_estimate};
+  return {"estimate", "Give a range of cycles without simulating",
+          workload_options({kCostTablesOption, kJsonOption}), execute_estimate};
 }
 
 }  // namespace vnpu::cli

@@ -15,6 +15,7 @@
 #include "testbench/harness/harness.hpp"
 #include "testbench/hazards/hazard_detector.hpp"
 #include "testbench/report/figures.hpp"
+#include "testbench/report/gaps.hpp"
 
 namespace vnpu::cli {
 namespace {
@@ -74,9 +75,12 @@ void simulate(testbench::Report& report, const std::vector<compiler::Bytes>& inp
   testbench::Simulation& simulation = *report.simulation;
   testbench::LayerMeter meter(report.program.notes);
   options.observers.push_back(&meter);
+  testbench::WorkMeter work_meter(report.program);
+  options.observers.push_back(&work_meter);
   simulation.result =
       testbench::run_program(report.program, report.target->target, inputs, options);
   simulation.usage = meter.usage();
+  simulation.work = work_meter.layers();
   if (simulation.usage.used_stand_in) {
     report.notes.emplace_back(
         "the program's course depends on data, for which timing mode used 0; full mode may differ");
@@ -92,22 +96,14 @@ void simulate(testbench::Report& report, const std::vector<compiler::Bytes>& inp
   }
 }
 
-void note_large_gap(testbench::Report& report) {
-  const compiler::CycleRange& range = report.estimate->whole.range;
-  const std::int64_t cycles = report.simulation->result.cycles;
-  if (report.simulation->is_timed() && !range.is_near_expected(cycles)) {
-    report.notes.push_back(
-        fmt::format("the simulation took {:.2f} times the expected cycles, which is FAR from the "
-                    "estimate; compare the layers",
-                    static_cast<double>(cycles) / static_cast<double>(range.expected_cycles)));
-  }
-}
-
 /// The estimator has no data, so it may fail on a program that has just run.
 void try_to_add_estimate(testbench::Report& report) {
   try {
     add_estimate(report);
-    note_large_gap(report);
+    if (report.simulation->is_timed()) {
+      const std::vector<std::string> gaps = testbench::find_suspect_gaps(report);
+      report.notes.insert(report.notes.end(), gaps.begin(), gaps.end());
+    }
   } catch (const InputError& error) {
     report.notes.push_back(fmt::format("there is no estimate: {}", error.what()));
   }
@@ -205,8 +201,9 @@ ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation
 Subcommand run_subcommand() {
   return {"run", "Compile if need be, simulate, and report",
           workload_options(with_instrument_options(with_validation_options(
-              {kModeOption, kCheckOption, kSeedOption, kOutputDirectoryOption, kJsonOption,
-               kThreadsOption, kIommuOption, kJitterOption, kMaxCommandsOption, kTimeoutOption}))),
+              {kModeOption, kCostTablesOption, kCheckOption, kSeedOption, kOutputDirectoryOption,
+               kJsonOption, kThreadsOption, kIommuOption, kJitterOption, kMaxCommandsOption,
+               kTimeoutOption}))),
           execute_run};
 }
 

@@ -58,6 +58,7 @@ struct Subcommand {
 Subcommand run_subcommand();
 Subcommand compile_subcommand();
 Subcommand estimate_subcommand();
+Subcommand calibrate_subcommand();
 Subcommand inspect_subcommand();
 Subcommand verify_subcommand();
 Subcommand disasm_subcommand();

@@ -9,6 +9,7 @@
 #include "spec/program/program_file.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
+#include "spec/support/mapped_file.hpp"
 #include "spec/support/text.hpp"
 
 namespace vnpu::cli {
@@ -37,7 +38,7 @@ void compile_model(compiler::Bytes model, const Arguments& arguments, Weights we
     report.notes.push_back(
         fmt::format("'{}' was made an output, which changes fusion and cycles", name));
   };
-  importing.allow_absent_data = weights == Weights::may_be_absent;
+  importing.allow_absent_data = weights != Weights::required;
   for (const auto& [name, file] : workload.input_files) {
     if (!file.is_raw) {
       importing.inputs[name] = file.tensor;
@@ -92,19 +93,36 @@ Workload load_workload(const Arguments& arguments, Weights weights,
   for (const auto& [name, path] : arguments.assignments(kInputOption)) {
     workload.input_files[name] = testbench::read_input_file(path);
   }
-  compiler::Bytes file = read_file(report.path);
-  if (looks_like_program(file) || to_lower(report.path).ends_with(".vnpu")) {
+  if (arguments.has(kCostTablesOption)) {
+    const std::string path = arguments.value(kCostTablesOption);
+    report.cost_tables = compiler::parse_cost_tables(read_text_file(path, kMiB), path);
+  }
+  const bool named_as_program = to_lower(report.path).ends_with(".vnpu");
+  if (named_as_program && weights == Weights::unused) {
+    report.program = parse_program_outline(MappedFile(report.path).bytes(), report.path,
+                                           report.constants_left_in_file);
+  } else if (compiler::Bytes file = read_file(report.path);
+             named_as_program || looks_like_program(file)) {
     report.program = parse_program(file, report.path);
-    refuse_compiler_options(arguments, report.path);
   } else {
     compile_model(std::move(file), arguments, weights, extra_outputs, workload);
+  }
+  if (!workload.graph) {
+    refuse_compiler_options(arguments, report.path);
   }
   testbench::require_known_inputs(workload.input_files, input_names(workload));
   return workload;
 }
 
 void add_estimate(testbench::Report& report) {
-  report.estimate = compiler::estimate(report.program, report.target->target);
+  const Target& target = report.target->target;
+  const auto start = std::chrono::steady_clock::now();
+  report.estimate =
+      compiler::estimate(report.program, target,
+                         report.cost_tables ? compiler::Corrections(target, *report.cost_tables)
+                                            : compiler::Corrections(target));
+  report.estimate_s =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   const std::vector<std::string>& caveats = report.estimate->caveats;
   report.notes.insert(report.notes.end(), caveats.begin(), caveats.end());
 }

@@ -18,7 +18,13 @@ struct Workload {
   size_t extra_outputs = 0;  // how many of the last outputs are not the model's own
 };
 
-enum class Weights : uint8_t { required, may_be_absent };
+/// `unused` is as `may_be_absent`, and leaves those of a compiled program in its file.
+enum class Weights : uint8_t { required, may_be_absent, unused };
+
+inline constexpr Option kCostTablesOption{
+    .names = "--cost-tables",
+    .value = "FILE.csv",
+    .help = "estimate with these tables, from `vnpu calibrate`"};
 
 /// The options that load_workload reads, together with `others`.
 std::vector<Option> workload_options(const std::vector<Option>& others);

@@ -1,7 +1,7 @@
 vnpu_add_library(
   vnpu_spec
-  SOURCES support/files.cpp support/interruption.cpp support/progress.cpp support/quantity.cpp
-          support/text.cpp
+  SOURCES support/csv.cpp support/files.cpp support/interruption.cpp support/mapped_file.cpp
+          support/progress.cpp support/quantity.cpp support/text.cpp
   PUBLIC fmt::fmt Threads::Threads)
 configure_file(version.hpp.in ${VNPU_GENERATED_DIR}/spec/version.hpp @ONLY)
 

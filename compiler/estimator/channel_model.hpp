@@ -44,6 +44,9 @@ class ChannelModel {
   [[nodiscard]] std::int64_t priority() const {
     return moving_.empty() ? 0 : moving_.front().stages->priority;
   }
+  [[nodiscard]] double mixing() const {
+    return moving_.empty() ? 1 : moving_.front().stages->mixing;
+  }
   [[nodiscard]] bool is_writing() const {
     return !moving_.empty() && moving_.front().stages->tail > 0;
   }

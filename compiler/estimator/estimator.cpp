@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "compiler/estimator/timeline.hpp"
 #include "compiler/stream/queues.hpp"
@@ -65,6 +66,8 @@ Cost cost_without_range(const WorkTotals& work, const Queues& queues) {
       .compute_cycles = whole_cycles(typical.at(Resource::matrix) + typical.at(Resource::vector)),
       .data_movement_cycles =
           whole_cycles(std::max(typical.at(Resource::ddr), typical.at(Resource::dma))),
+      .matrix_cycles = whole_cycles(typical.at(Resource::matrix)),
+      .vector_cycles = whole_cycles(typical.at(Resource::vector)),
       .ddr_read_bytes = work.read_bytes,
       .ddr_write_bytes = work.write_bytes};
 }
@@ -121,8 +124,8 @@ const char* name_of(Resource resource) {
   return kResourceNames.at(static_cast<std::size_t>(resource));
 }
 
-Estimate estimate(const Program& program, const Target& target) {
-  const MemoryModel memory(target);
+Estimate estimate(const Program& program, const Target& target, Corrections corrections) {
+  const MemoryModel memory(target, std::move(corrections));
   const Queues queues(fingerprint_of(target));
   const TaskList list = list_tasks(program, memory, target);
   WorkTotals work = job_overhead(program, memory);
@@ -139,7 +142,10 @@ Estimate estimate(const Program& program, const Target& target) {
       work.transactions);
   const double expected = std::max(lower, std::min(typical.cycles, upper));
 
-  Estimate result{.whole = cost_without_range(work, queues), .caveats = list.caveats};
+  Estimate result{.whole = cost_without_range(work, queues),
+                  .memory_costs = memory.corrections().source(CostGroup::memory),
+                  .compute_costs = memory.corrections().source(CostGroup::compute),
+                  .caveats = list.caveats};
   result.whole.range = {whole_cycles(lower), whole_cycles(expected),
                         whole_cycles(std::ceil(upper))};
   double elapsed = 0;
@@ -151,6 +157,9 @@ Estimate estimate(const Program& program, const Target& target) {
     attributed += cycles;
     Cost& layer = result.layers.emplace_back(cost_without_range(list.layers[i], queues));
     layer.range = layer_range(list.layers[i], cycles, queues, memory);
+    layer.transfer_cycles = whole_cycles(typical.transfer_cycles[i]);
+    result.whole.transfer_cycles = checked_add(result.whole.transfer_cycles, layer.transfer_cycles,
+                                               "the time of the transfers");
   }
   if (memory.may_starve()) {
     result.caveats.emplace_back(

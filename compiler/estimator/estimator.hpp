@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "compiler/estimator/corrections.hpp"
 #include "spec/program/program.hpp"
 #include "spec/target/target.hpp"
 
@@ -26,11 +27,6 @@ struct CycleRange {
   [[nodiscard]] bool contains(std::int64_t cycles) const {
     return lower_cycles <= cycles && cycles <= upper_cycles;
   }
-
-  /// The range is too wide to expose every fault of timing. A gap of over a third is suspect too.
-  [[nodiscard]] bool is_near_expected(std::int64_t cycles) const {
-    return std::abs(cycles - expected_cycles) <= expected_cycles / 3;
-  }
 };
 
 /// The price of a whole program or of one layer's commands.
@@ -39,14 +35,18 @@ struct Cost {
   Resource bound_by = Resource::sequencer;  // the busiest resource
   std::int64_t compute_cycles = 0;          // matrix and vector work, if it never waited
   std::int64_t data_movement_cycles = 0;    // DMA and DDR work, if it never waited
+  std::int64_t matrix_cycles = 0;           // the matrix unit's part of compute_cycles
+  std::int64_t vector_cycles = 0;           // and the busiest vector unit's
+  std::int64_t transfer_cycles = 0;         // with transfers under way, added up over the channels
   std::int64_t macs = 0;                    // without padding, from the program's notes
   std::int64_t ddr_read_bytes = 0;          // by DMA; command fetch is not counted
   std::int64_t ddr_write_bytes = 0;
 
-  /// MACs for each byte of DDR traffic; 0 without traffic.
-  [[nodiscard]] double arithmetic_intensity() const {
+  /// MACs for each byte of DDR traffic; nothing without traffic.
+  [[nodiscard]] std::optional<double> arithmetic_intensity() const {
     const std::int64_t bytes = ddr_read_bytes + ddr_write_bytes;
-    return bytes == 0 ? 0.0 : static_cast<double>(macs) / static_cast<double>(bytes);
+    return bytes == 0 ? std::nullopt
+                      : std::optional(static_cast<double>(macs) / static_cast<double>(bytes));
   }
 };
 
@@ -67,11 +67,18 @@ struct Estimate {
   double peak_tops =
       0;  // of the matrix unit, for this program's mix of types; a MAC is 2 operations
   double peak_ddr_bytes_per_s = 0;
+  CostSource memory_costs;
+  CostSource compute_costs;
   /// Why the range may not hold, such as a branch on data. Empty for most programs.
   std::vector<std::string> caveats;
 };
 
 /// Throws InputError if the stream is malformed, deadlocks or does not fit the target.
-Estimate estimate(const Program& program, const Target& target);
+Estimate estimate(const Program& program, const Target& target, Corrections corrections);
+
+/// With the shipped cost tables that apply.
+inline Estimate estimate(const Program& program, const Target& target) {
+  return estimate(program, target, Corrections(target));
+}
 
 }  // namespace vnpu::compiler

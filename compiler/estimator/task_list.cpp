@@ -7,6 +7,7 @@
 
 #include "compiler/stream/legality.hpp"
 #include "spec/commands/footprint.hpp"
+#include "spec/data_type.hpp"
 #include "spec/support/arithmetic.hpp"
 
 namespace vnpu::compiler {
@@ -20,6 +21,27 @@ void add_cycles(ByCase<double>& total, const ByCase<double>& more) {
   total = {total.best + more.best, total.typical + more.typical, total.worst + more.worst};
 }
 
+/// What a channel takes of itself. One whose window only mirrors DDR's pace is not the limit.
+double own_cycles(const TransferStages& typical) {
+  constexpr double kClearlySlower = 1.1;
+  return std::max(typical.channel,
+                  typical.window > kClearlySlower * typical.memory ? typical.window : 0);
+}
+
+/// The cost tables' factors on one unit's formula.
+class UnitFactors {
+ public:
+  UnitFactors(const Corrections& corrections, CostTable unit)
+      : integer_(corrections.factor({unit, CostSubject::integer})),
+        floating_(corrections.factor({unit, CostSubject::floating})) {}
+
+  [[nodiscard]] double of(bool floats) const { return floats ? floating_ : integer_; }
+
+ private:
+  double integer_;
+  double floating_;
+};
+
 class TaskLister {
  public:
   TaskLister(const Program& program, const MemoryModel& memory, const Target& target)
@@ -30,7 +52,7 @@ class TaskLister {
         line_price_(memory.price_record(target.sequencer.fetch_bytes, false)),
         last_line_((std::ssize(program.commands) - 1) / target.sequencer.fetch_bytes),
         slots_(target.sequencer.buffer_bytes / target.sequencer.fetch_bytes),
-        last_read_(queues_.count()) {
+        book_(program, memory, target, queues_.count()) {
     list_.layers.assign(std::max<std::size_t>(program.notes.layers.size(), 1),
                         {.queue_cycles = std::vector<ByCase<double>>(queues_.count())});
   }
@@ -50,11 +72,9 @@ class TaskLister {
       case Opcode::dma_fill:
         add_transfer(walked);
         break;
-      case Opcode::matrix_multiply: {
-        const int queue = checked_queue(walked);
-        add_compute(queue, price_matrix(as<command::MatrixMultiply>(walked.command), target_));
+      case Opcode::matrix_multiply:
+        add_product(walked);
         break;
-      }
       case Opcode::vector_run:
         add_vector_run(walked);
         break;
@@ -78,6 +98,7 @@ class TaskLister {
       list_.caveats.emplace_back(
           "the transfers of dma.chain are described in memory, and the estimate leaves them out");
     }
+    list_.transfers = std::move(book_.kinds);
     return std::move(list_);
   }
 
@@ -92,10 +113,10 @@ class TaskLister {
   WorkTotals& totals() { return list_.layers[layer_]; }
 
   void add(Task task) {
-    if (list_.tasks.size() == kMostTasks || list_.transfers.size() > kMostTransfers) {
+    if (list_.tasks.size() == kMostTasks || book_.kinds.size() > kMostTransfers) {
       throw InputError(
-          fmt::format("an estimate follows at most {} queued commands and {} transfers", kMostTasks,
-                      kMostTransfers));
+          fmt::format("an estimate follows at most {} queued commands and {} different transfers",
+                      kMostTasks, kMostTransfers));
     }
     task.layer = layer_;
     task.scalars_before = std::exchange(scalars_, 0);
@@ -159,21 +180,32 @@ class TaskLister {
          .value = command.value});
   }
 
+  void add_product(const WalkedCommand& walked) {
+    const int queue = checked_queue(walked);
+    const auto multiply = as<command::MatrixMultiply>(walked.command);
+    add_compute(queue, price_matrix(multiply, target_),
+                matrix_factors_.of(is_float(multiply.input_type)));
+  }
+
   /// Only what the price rests on is checked: the rules on addresses take far longer to apply.
   void add_vector_run(const WalkedCommand& walked) {
     const auto run = as<command::VectorRun>(walked.command);
     if (traced_lanes_ != run.lanes) {
       dataflow_ = trace_dataflow(walked.staged.steps, run.lanes);
       traced_lanes_ = run.lanes;
+      has_floats_ = std::ranges::any_of(
+          walked.staged.steps, [](const command::VectorStep& step) { return is_float(step.type); });
     }
     const std::optional<int> queue = queues_.find(queue_of(walked.command));
     if (!queue || !dataflow_.error.empty()) {
       refuse(walked, legality_.check(walked));
     }
-    add_compute(*queue, price_vector(walked.staged, dataflow_, run, target_));
+    add_compute(*queue, price_vector(walked.staged, dataflow_, run, target_),
+                vector_factors_.of(has_floats_));
   }
 
-  void add_compute(int queue, const ComputePrice& price) {
+  void add_compute(int queue, ComputePrice price, double factor) {
+    price.cycles.typical *= factor;
     add({.kind = Task::Kind::compute, .queue = queue, .value = std::ssize(list_.computes)});
     list_.computes.push_back(price.cycles);
     add_cycles(totals().queue_cycles[queue], price.cycles);
@@ -182,23 +214,16 @@ class TaskLister {
 
   void add_transfer(const WalkedCommand& walked) {
     const int queue = checked_queue(walked);
+    const std::size_t kind = book_.enter(walked.command, queue);
     add({.kind = Task::Kind::transfer,
          .ordered = is_ordered_transfer(walked.command),
          .queue = queue,
-         .value = std::ssize(list_.transfers)});
-    TransferPrice& price =
-        list_.transfers.emplace_back(price_transfer(walked.command, memory_, target_));
-    auto& [best, typical, worst] = price.stages;
-    // Where a channel changes between reading and writing, two round trips can stand in series.
-    const bool reads = price.read_bytes > 0;
-    if (std::exchange(last_read_[queue], reads) == !reads) {
-      const double round_trip = std::max(worst.lead + worst.tail, line_price_.latency.worst);
-      worst.channel += round_trip;
-      price.undisturbed_channel_cycles += round_trip;
-    }
+         .value = static_cast<std::int64_t>(kind)});
+    const TransferPrice& price = book_.kinds[kind].price;
+    const auto& [best, typical, worst] = price.stages;
     WorkTotals& layer = totals();
-    add_cycles(layer.queue_cycles[queue], {best.channel, std::max(typical.channel, typical.window),
-                                           worst.lead + worst.channel + worst.tail});
+    add_cycles(layer.queue_cycles[queue],
+               {best.channel, own_cycles(typical), worst.lead + worst.channel + worst.tail});
     add_cycles(layer.memory_cycles, {best.memory, typical.memory, price.worst_memory_cycles});
     layer.disturbance_cycles += price.disturbance_cycles;
     layer.bank_cycles += price.bank_cycles;
@@ -214,10 +239,13 @@ class TaskLister {
   TransactionPrice line_price_;
   std::int64_t last_line_;
   std::vector<LineSlot> slots_;
-  std::vector<std::optional<bool>> last_read_;  // by queue: whether its last transfer read DDR
+  TransferBook book_;
+  UnitFactors matrix_factors_{memory_.corrections(), CostTable::matrix};
+  UnitFactors vector_factors_{memory_.corrections(), CostTable::vector};
   ByteRange current_line_;
   Dataflow dataflow_;
   std::optional<Lanes> traced_lanes_;  // set while dataflow_ is that of the staged program
+  bool has_floats_ = false;            // likewise
   std::int32_t layer_ = 0;
   std::int32_t scalars_ = 0;
   bool has_chain_ = false;
@@ -227,31 +255,25 @@ class TaskLister {
 /// At worst a channel waits for all the others' traffic, but its own runs beside the other engines.
 /// So one channel's memory time, and the most is gained with the busiest, may go into its stages.
 void overlap_main_channel(TaskList& list) {
-  const auto each_transfer = [&](auto visit) {
-    for (const Task& task : list.tasks) {
-      if (task.kind == Task::Kind::transfer) {
-        visit(task.queue, list.transfers[task.value]);
-      }
-    }
-  };
   WorkTotals all;
   for (const WorkTotals& layer : list.layers) {
     all.add(layer);
   }
   std::vector<double> by_queue(all.queue_cycles.size());
-  each_transfer(
-      [&](int queue, const TransferPrice& price) { by_queue[queue] += price.worst_memory_cycles; });
+  for (const auto& [price, queue, count] : list.transfers) {
+    by_queue[queue] += count * price.worst_memory_cycles;
+  }
   const auto main_queue = std::ranges::max_element(by_queue) - by_queue.begin();
 
   double disturbance = all.disturbance_cycles;
   double exposure = 0;  // what the main channel loses if every one of its rows is closed
-  each_transfer([&](int queue, TransferPrice& price) {
+  for (auto& [price, queue, count] : list.transfers) {
     if (queue == main_queue) {
       price.stages.worst.channel = price.undisturbed_channel_cycles;
-      disturbance -= price.disturbance_cycles;
-      exposure += price.worst_memory_cycles - price.undisturbed_memory_cycles;
+      disturbance -= count * price.disturbance_cycles;
+      exposure += count * (price.worst_memory_cycles - price.undisturbed_memory_cycles);
     }
-  });
+  }
   list.unhidden_memory_cycles =
       all.memory_cycles.worst - by_queue[main_queue] + std::min(disturbance, exposure);
 }

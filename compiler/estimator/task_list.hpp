@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compiler/estimator/compute_price.hpp"
-#include "compiler/estimator/transfer_price.hpp"
+#include "compiler/estimator/transfer_book.hpp"
 #include "spec/program/program.hpp"
 
 namespace vnpu::compiler {
@@ -48,7 +48,7 @@ struct WorkTotals {
 struct TaskList {
   std::vector<Task> tasks;  // in order of issue
   std::vector<ByCase<double>> computes;
-  std::vector<TransferPrice> transfers;
+  std::vector<TransferKind> transfers;
   std::int64_t line_requests = 0;
   double unhidden_memory_cycles = 0;  // at worst: what the transfers' stages leave out
   std::vector<WorkTotals> layers;

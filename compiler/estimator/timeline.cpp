@@ -21,12 +21,12 @@ class TaskPlayer {
         queues_(names_.count()),
         channels_(target.dma.channels),
         end_times_(list.tasks.size(), kNever),
+        start_times_(list.tasks.size()),
         line_arrivals_(list.line_requests),
         line_trip_(round_trip(memory.price_record(target.sequencer.fetch_bytes, false))),
         record_trip_(round_trip(memory.price_record(sizeof(vnpu_completion), true))),
         sequencer_time_(round_trip(memory.price_record(sizeof(vnpu_job), false))),
-        granted_cycles_(memory.full_buffer_cycles()),
-        mixing_slowdown_(memory.mixing_slowdown()) {}
+        granted_cycles_(memory.full_buffer_cycles()) {}
 
   Timeline play() {
     while (true) {
@@ -156,7 +156,8 @@ class TaskPlayer {
       return false;
     }
     if (task.kind == Task::Kind::transfer) {
-      const TransferPrice& price = list_.transfers[task.value];
+      const TransferPrice& price = list_.transfers[task.value].price;
+      start_times_[entry.task] = now_;
       queue.front_free = now_ + static_cast<double>(target_.dma.setup_cycles);
       channels_[index - names_.first_dma()].begin(entry.task, price.stages[case_], price.chunks,
                                                   queue.front_free);
@@ -193,17 +194,21 @@ class TaskPlayer {
       return admitted > 0 ? admitted / backlog_ : 0;
     };
     double writing = 0;
+    double mixing = 0;
     for (const ChannelModel& channel : channels_) {
       writing += channel.is_writing() ? share_of(channel) : 0;
+      mixing += share_of(channel) * (channel.mixing() - 1);
     }
-    const double slowdown = 1 + 2 * std::min(writing, 1 - writing) * (mixing_slowdown_ - 1);
+    const double slowdown = 1 + 2 * std::min(writing, 1 - writing) * mixing;
     for (ChannelModel& channel : channels_) {
       next_event_ = std::min(next_event_, channel.grant(now_, share_of(channel) / slowdown));
     }
   }
 
   [[nodiscard]] Timeline attribute(double cycles) const {
-    Timeline timeline{cycles, std::vector<double>(list_.layers.size())};
+    const std::vector<double> by_layer(list_.layers.size());
+    Timeline timeline{cycles, by_layer, by_layer};
+    std::vector<double> moved_until(queues_.size());
     double attributed = 0;
     std::size_t layer = list_.tasks.back().layer;
     for (std::size_t task = 0; task < list_.tasks.size(); ++task) {
@@ -211,6 +216,11 @@ class TaskPlayer {
         layer = list_.tasks[task].layer;
         timeline.layer_cycles[layer] += std::max(end_times_[task] - attributed, 0.0);
         attributed = std::max(attributed, end_times_[task]);
+      } else if (list_.tasks[task].kind == Task::Kind::transfer) {
+        double& until = moved_until[list_.tasks[task].queue];
+        timeline.transfer_cycles[list_.tasks[task].layer] +=
+            std::max(end_times_[task] - std::max(until, start_times_[task]), 0.0);
+        until = std::max(until, end_times_[task]);
       }
     }
     timeline.layer_cycles[layer] += cycles - attributed;
@@ -224,12 +234,12 @@ class TaskPlayer {
   std::vector<Queue> queues_;
   std::vector<ChannelModel> channels_;
   std::vector<double> end_times_;      // by task
+  std::vector<double> start_times_;    // of the transfers, by task
   std::vector<double> line_arrivals_;  // by request
   double line_trip_;
   double record_trip_;
   double sequencer_time_;  // when it has done its last task
   double granted_cycles_;  // the memory system's work in a full interconnect
-  double mixing_slowdown_;
   std::size_t next_task_ = 0;
   std::array<std::int64_t, kCounters> counters_{};
   double now_ = 0;

@@ -62,8 +62,8 @@ TransferEnd destination_end(const Transfer& transfer) {
 
 class TransferPricer {
  public:
-  TransferPricer(const MemoryModel& memory, const Target& target)
-      : memory_(memory), target_(target), dma_(target.dma) {}
+  TransferPricer(const MemoryModel& memory, const Target& target, const TransferSetting& setting)
+      : memory_(memory), target_(target), dma_(target.dma), setting_(setting) {}
 
   TransferPrice price(std::span<TransferEnd> ends, std::int64_t priority) {
     price_.stages.typical.priority = std::min(priority, kHighestDmaPriority);
@@ -107,29 +107,44 @@ class TransferPricer {
     (end.is_write ? price_.write_bytes : price_.read_bytes) = bytes_;
     price_.transactions += chunks_.worst;
     const ByCase<double> bursts = end.pieces(ddr_burst_bytes(target_.ddr));
-    const auto bytes = static_cast<double>(bytes_);
-    const double span =
-        end.runs() > 1 ? end.runs() * std::abs(static_cast<double>(end.rows.stride)) : bytes;
-    const auto mean_price = [&](Case which) {
-      const double chunks = chunks_[which];
-      return memory_.price({bytes / chunks, std::max(bursts[which] / chunks, 1.0), end.is_write,
-                            false, span / chunks});
-    };
-    const auto add = [&](TransferStages& stages, Case which) {
-      const TransactionPrice each = mean_price(which);
-      const double latency = each.latency[which];
-      const double occupancy = each.occupancy[which];
-      const double round_trip = latency + (which == Case::typical ? occupancy : 0);
-      stages.memory += chunks_[which] * occupancy;
-      const double in_window =
-          which == Case::typical ? each.sustained_latency + occupancy : latency;
-      stages.window += chunks_[which] * in_window / static_cast<double>(dma_.outstanding);
-      (end.is_write ? stages.tail : stages.lead) = round_trip;
-      stages.drain = which == Case::best ? latency : stages.drain + latency;
-    };
-    add(price_.stages.best, Case::best);
-    add(price_.stages.typical, Case::typical);
+    add_best_memory(end, bursts.best);
+    add_typical_memory(end, bursts.typical);
     add_worst_memory(end, bursts.worst);
+  }
+
+  void add_best_memory(const TransferEnd& end, double bursts) {
+    const double chunks = chunks_.best;
+    const TransactionPrice each = memory_.bounds(
+        {static_cast<double>(bytes_) / chunks, std::max(bursts / chunks, 1.0), end.is_write});
+    TransferStages& stages = price_.stages.best;
+    stages.memory += chunks * each.occupancy.best;
+    stages.window += chunks * each.latency.best / static_cast<double>(dma_.outstanding);
+    (end.is_write ? stages.tail : stages.lead) = each.latency.best;
+    stages.drain = each.latency.best;
+  }
+
+  void add_typical_memory(const TransferEnd& end, double bursts) {
+    const double chunks = chunks_.typical;
+    AccessPattern pattern{.traffic = setting_.traffic,
+                          .is_write = end.is_write,
+                          .run_bytes = static_cast<double>(end.run_bytes),
+                          .gap_bytes = kEndlessBytes,
+                          .transaction_bytes = static_cast<double>(bytes_) / chunks,
+                          .transaction_bursts = std::max(bursts / chunks, 1.0)};
+    if (end.runs() > 1) {
+      pattern.gap_bytes =
+          std::max(std::abs(static_cast<double>(end.rows.stride)) - pattern.run_bytes, 0.0);
+    } else if (setting_.continues) {
+      pattern.run_bytes = kEndlessBytes;
+      pattern.gap_bytes = 0;
+    }
+    const TypicalPrice each = memory_.typical(pattern);
+    TransferStages& stages = price_.stages.typical;
+    stages.memory += chunks * each.occupancy;
+    stages.window += chunks * each.interval;
+    (end.is_write ? stages.tail : stages.lead) = each.round_trip;
+    stages.drain += std::max(each.round_trip - each.occupancy, 0.0);
+    stages.mixing = each.mixing;
   }
 
   /// Whole bursts of the DMA are priced apart from the shorter chunks at the ends of the runs.
@@ -143,8 +158,8 @@ class TransferPricer {
     }
     const double partial = chunks_.worst - whole;
     const TransactionPrice longest =
-        memory_.price({std::min(whole_bytes, static_cast<double>(end.run_bytes)), whole_bursts,
-                       end.is_write, true});
+        memory_.bounds({std::min(whole_bytes, static_cast<double>(end.run_bytes)), whole_bursts,
+                        end.is_write, true});
     price_.worst_memory_cycles += whole * longest.occupancy.worst;
     price_.disturbance_cycles += whole * longest.disturbance;
     const double continuing = end.is_write ? 0 : std::max(whole - end.runs(), 0.0);
@@ -154,7 +169,7 @@ class TransferPricer {
       const Transaction mean{(bytes - whole * whole_bytes) / partial,
                              std::max((bursts - whole * whole_bursts) / partial, 1.0),
                              end.is_write};
-      const TransactionPrice each = memory_.price(mean);
+      const TransactionPrice each = memory_.bounds(mean);
       price_.worst_memory_cycles += partial * each.occupancy.worst;
       price_.undisturbed_memory_cycles += partial * each.occupancy.worst;
       price_.disturbance_cycles += partial * each.disturbance;
@@ -193,12 +208,8 @@ class TransferPricer {
     stages.best.channel = std::max({byte_cycles, row_cycles, chunks_.best});
     stages.typical.channel =
         std::max({chunks * std::ceil(byte_cycles / chunks), row_cycles, typical_bank_cycles_});
-    stages.typical.window += stages.typical.channel / static_cast<double>(dma_.outstanding);
     stages.typical.drain += stages.typical.channel / chunks;
     if (stages.typical.memory > 0 && chunks > static_cast<double>(dma_.outstanding)) {
-      // Where the two limits are near each other, transactions queue although neither is reached.
-      stages.typical.window =
-          std::cbrt(std::pow(stages.typical.window, 3) + std::pow(stages.typical.memory, 3));
       stages.typical.most_share =
           stages.typical.memory / std::max(stages.typical.channel, stages.typical.window);
     }
@@ -224,6 +235,7 @@ class TransferPricer {
   const MemoryModel& memory_;
   const Target& target_;
   const DmaTarget& dma_;
+  TransferSetting setting_;
   std::int64_t bytes_ = 0;
   ByCase<double> chunks_;
   double typical_bank_cycles_ = 0;
@@ -233,8 +245,8 @@ class TransferPricer {
 }  // namespace
 
 TransferPrice price_transfer(const Command& command, const MemoryModel& memory,
-                             const Target& target) {
-  TransferPricer pricer(memory, target);
+                             const Target& target, const TransferSetting& setting) {
+  TransferPricer pricer(memory, target, setting);
   if (command.opcode == Opcode::dma_fill) {
     const auto fill = as<command::DmaFill>(command);
     std::array ends{destination_end(fill)};

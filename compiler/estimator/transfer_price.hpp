@@ -17,6 +17,7 @@ struct TransferStages {
   double drain = 0;    // after the last has left the memory system
   std::int64_t priority = 0;
   double most_share = 1;  // of the memory system that the other stages let it use
+  double mixing = 1;      // the factor on `memory` in an even mix of reads and writes
 };
 
 struct TransferPrice {
@@ -35,8 +36,14 @@ struct TransferPrice {
   std::int64_t write_bytes = 0;
 };
 
+/// What a transfer's typical price depends on beside its command.
+struct TransferSetting {
+  CostSubject traffic = CostSubject::other;  // or weights, or kv_cache
+  bool continues = false;                    // from where its channel's last transfer ended
+};
+
 /// Of a resolved dma.copy or dma.fill, whose buffers are aligned to kBufferAlignment.
 TransferPrice price_transfer(const Command& command, const MemoryModel& memory,
-                             const Target& target);
+                             const Target& target, const TransferSetting& setting = {});
 
 }  // namespace vnpu::compiler

@@ -2,7 +2,6 @@ vnpu_add_library(
   vnpu_placement
   SOURCES backtracking.cpp
           buffer_table.cpp
-          csv.cpp
           first_fit.cpp
           joint_milp.cpp
           milp.cpp

@@ -6,7 +6,7 @@
 #include <array>
 #include <map>
 
-#include "compiler/placement/csv.hpp"
+#include "spec/support/csv.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"

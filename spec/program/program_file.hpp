@@ -27,6 +27,11 @@ struct ProgramParts {
   bool notes = true;
 };
 
+/// As parse_program, for a tool that only follows the commands. The constants are checked but not
+/// kept, and `has_constants` says whether the file has them.
+Program parse_program_outline(std::span<const std::uint8_t> file, const std::string& name,
+                              bool& has_constants);
+
 std::vector<std::uint8_t> serialise(const Program& program, ProgramParts parts = {});
 
 }  // namespace vnpu

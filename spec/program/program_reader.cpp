@@ -73,7 +73,6 @@ Program read_program(const ValidFile& file) {
                                   .cores = feature(VNPU_FEATURE_CORES)},
                   .commands = file.copy<std::vector<std::uint8_t>>(VNPU_SECTION_COMMANDS),
                   .constant_bytes = as_signed(header.constant_bytes),
-                  .constants = file.copy<std::vector<std::uint8_t>>(VNPU_SECTION_CONSTANTS),
                   .memory = {.peak_vtcm_bytes = as_signed(header.peak_vtcm_bytes),
                              .spill_bytes = as_signed(header.spill_bytes),
                              .fill_bytes = as_signed(header.fill_bytes),
@@ -128,6 +127,16 @@ bool looks_like_program(std::span<const std::uint8_t> file) {
 }
 
 Program parse_program(std::span<const std::uint8_t> file, const std::string& name) {
+  bool has_constants = false;
+  Program program = parse_program_outline(file, name, has_constants);
+  ValidFile valid{.bytes = file};
+  std::memcpy(&valid.header, file.data(), sizeof valid.header);
+  program.constants = valid.copy<std::vector<std::uint8_t>>(VNPU_SECTION_CONSTANTS);
+  return program;
+}
+
+Program parse_program_outline(std::span<const std::uint8_t> file, const std::string& name,
+                              bool& has_constants) {
   ValidFile valid{.bytes = file};
   const vnpu_file_verdict verdict = vnpu_file_validate(file.data(), file.size(), &valid.header);
   if (verdict.error != VNPU_FILE_VALID) {
@@ -137,6 +146,7 @@ Program parse_program(std::span<const std::uint8_t> file, const std::string& nam
     throw InputError(malformed(name, fmt::format("it has {} bytes, but its header says {}",
                                                  file.size(), valid.header.file_bytes)));
   }
+  has_constants = valid.section(VNPU_SECTION_CONSTANTS).size() == valid.header.constant_bytes;
   try {
     return read_program(valid);
   } catch (const InputError& error) {

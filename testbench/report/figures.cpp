@@ -92,6 +92,13 @@ LayerUsage total_usage(const Simulation& simulation) {
   return total;
 }
 
+int64_t padding_cycles(const LayerInfo& layer, const LayerWork& work, const Target& target) {
+  const double cores = layer.split.empty() ? 1 : static_cast<double>(target.cores);
+  const double at_peak = static_cast<double>(layer.macs) * target.core.clock_hz / cores /
+                         peak_macs_per_s(target, layer.mac_type, layer.weight_format);
+  return static_cast<int64_t>(std::max(static_cast<double>(work.matrix_cycles) - at_peak, 0.0));
+}
+
 EngineShare share_of(const EngineCounters& engine) {
   EngineShare share;
   for (int index = 0; index < kActivityCount; ++index) {

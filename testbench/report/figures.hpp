@@ -34,6 +34,9 @@ double matrix_utilisation(const Report& report);
 std::optional<bool> is_within_range(const Report& report);
 LayerUsage total_usage(const Simulation& simulation);
 
+/// The matrix unit's cycles beyond what the layer's MACs would take at its peak.
+int64_t padding_cycles(const LayerInfo& layer, const LayerWork& work, const Target& target);
+
 struct EngineShare {
   int64_t busy_cycles = 0;
   int64_t stalled_cycles = 0;

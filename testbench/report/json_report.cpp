@@ -1,6 +1,7 @@
 #include "spec/target/rates.hpp"
 #include "spec/version.hpp"
 #include "testbench/report/figures.hpp"
+#include "testbench/report/gaps.hpp"
 #include "testbench/report/json_parts.hpp"
 #include "testbench/report/report.hpp"
 
@@ -84,7 +85,20 @@ Json cost_json(const compiler::Cost& cost) {
           {"expected_cycles", cost.range.expected_cycles},
           {"upper_cycles", cost.range.upper_cycles},
           {"compute_cycles", cost.compute_cycles},
-          {"data_movement_cycles", cost.data_movement_cycles}};
+          {"data_movement_cycles", cost.data_movement_cycles},
+          {"matrix_cycles", cost.matrix_cycles},
+          {"vector_cycles", cost.vector_cycles},
+          {"transfer_cycles", cost.transfer_cycles}};
+}
+
+Json intensity_json(const compiler::Cost& cost) {
+  const std::optional<double> intensity = cost.arithmetic_intensity();
+  return intensity ? Json(*intensity) : Json();
+}
+
+Json source_json(const compiler::CostSource& source) {
+  return source.tables.empty() ? Json{{"source", "analytical"}, {"reason", source.reason}}
+                               : Json{{"source", "tables"}, {"measured_on", source.tables}};
 }
 
 /// Of a LayerUsage or a Cost.
@@ -98,6 +112,7 @@ Json layer_json(const LayerRow& row) {
   if (row.cost != nullptr) {
     json["estimate"] = cost_json(*row.cost);
     json["bound_by"] = name_of(row.cost->bound_by);
+    json["arithmetic_intensity"] = intensity_json(*row.cost);
     json["ddr"] = ddr_json(*row.cost);
   }
   if (row.usage != nullptr) {
@@ -158,6 +173,9 @@ void add_estimate_json(Json& json, const compiler::Estimate& estimate, const Pro
   json["estimate"] = cost_json(estimate.whole);
   json["estimate"]["latency_us"] =
       latency_us(estimate.whole.range.expected_cycles, program, target);
+  json["estimate"]["costs"] = {{"memory", source_json(estimate.memory_costs)},
+                               {"compute", source_json(estimate.compute_costs)}};
+  json["arithmetic_intensity"] = intensity_json(estimate.whole);
   json["roofline"] = {{"cycles", estimate.roofline.cycles},
                       {"compute_cycles", estimate.roofline.compute_cycles},
                       {"memory_cycles", estimate.roofline.memory_cycles}};
@@ -178,6 +196,7 @@ void add_simulation_json(Json& json, const Report& report) {
   json["host"]["simulate_s"] = simulation.result.host_seconds;
   if (const auto within = is_within_range(report)) {
     json["estimate"]["within_range"] = *within;
+    json["estimate"]["near_expected"] = find_suspect_gaps(report).empty();
   }
   if (simulation.check) {
     json["check"] = check_json(simulation);
@@ -193,6 +212,26 @@ void add_simulation_json(Json& json, const Report& report) {
   }
 }
 
+void add_layer_work_json(Json& layers, const Report& report) {
+  const std::vector<LayerRow> rows = layer_rows(report);
+  for (size_t index = 0; index < report.simulation->work.size(); ++index) {
+    const LayerWork& work = report.simulation->work[index];
+    layers[index]["work"] = {
+        {"matrix_cycles", work.matrix_cycles},
+        {"padding_cycles", padding_cycles(rows.at(index).info, work, report.target->target)},
+        {"vector_cycles", work.vector_cycles},
+        {"transfer_cycles", work.transfer_cycles},
+        {"spill_bytes", work.spill_bytes},
+        {"fill_bytes", work.fill_bytes}};
+  }
+  if (is_within_range(report).has_value()) {
+    for (const LayerGap& gap : find_layer_gaps(report)) {
+      layers[gap.layer]["gap"] = {
+          {"cycles", gap.cycles}, {"cause", gap.cause}, {"reason", gap.reason}};
+    }
+  }
+}
+
 }  // namespace
 
 std::string to_json(const Report& report) {
@@ -205,6 +244,7 @@ std::string to_json(const Report& report) {
   json["host"]["compile_s"] = report.compile_s;
   if (report.estimate) {
     add_estimate_json(json, *report.estimate, report.program, report.target->target);
+    json["host"]["estimate_s"] = report.estimate_s;
   }
   if (report.simulation) {
     add_simulation_json(json, report);
@@ -214,8 +254,14 @@ std::string to_json(const Report& report) {
   json["narrowings"] = program.notes.narrowings;
   json["notes"] = report.notes;
   json["program"] = program_json(program);
+  if (report.constants_left_in_file) {
+    json["program"]["has_constants"] = true;
+  }
   for (const LayerRow& row : layer_rows(report)) {
     json["layers"].push_back(layer_json(row));
+  }
+  if (report.simulation) {
+    add_layer_work_json(json["layers"], report);
   }
   if (report.target) {
     json["resolved_target"] = values_json(*report.target);

@@ -13,6 +13,7 @@
 #include "spec/target/loader.hpp"
 #include "testbench/harness/harness.hpp"
 #include "testbench/report/layer_meter.hpp"
+#include "testbench/report/work_meter.hpp"
 
 // What a command found, as plain data; docs/reports.md describes both of its forms.
 namespace vnpu::testbench {
@@ -24,6 +25,7 @@ struct Simulation {
   int64_t seed = 0;
   RunResult result;
   Usage usage;
+  std::vector<LayerWork> work;  // by layer
   std::optional<std::vector<compiler::Comparison>> check;
   std::optional<compiler::LayerDifference> first_difference;  // after a mismatch
   std::vector<compiler::Comparison> expectations;             // against the user's files
@@ -40,8 +42,11 @@ struct Report {
   std::string path;  // of the model or program
   std::map<std::string, std::vector<std::string>> options;
   Program program;
+  bool constants_left_in_file = false;  // the program has them, though `program` does not
   double compile_s = 0;
+  double estimate_s = 0;
   std::optional<ResolvedTarget> target;
+  std::optional<compiler::CostTables> cost_tables;  // the user's own
   std::optional<compiler::Estimate> estimate;
   std::optional<Simulation> simulation;
   std::vector<std::string> notes;  // sentences

@@ -5,6 +5,7 @@
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
 #include "spec/target/rates.hpp"
+#include "testbench/report/estimate_report.hpp"
 #include "testbench/report/figures.hpp"
 #include "testbench/report/findings_report.hpp"
 #include "testbench/report/report.hpp"
@@ -16,14 +17,8 @@ namespace {
 
 using TextRows = std::vector<TextRow>;
 
-constexpr size_t kLayersShown = 10;
 constexpr size_t kSpillsShown = 20;
 constexpr size_t kNarrowingsShown = 5;
-
-std::string format_percent(int64_t part, int64_t whole) {
-  return fmt::format("{:.1f}%", 100 * static_cast<double>(part) /
-                                    static_cast<double>(std::max<int64_t>(whole, 1)));
-}
 
 /// Of a LayerUsage or a Cost.
 std::string format_traffic(const auto& traffic) {
@@ -118,6 +113,7 @@ void add_estimate_rows(TextRows& rows, const Report& report) {
                                       : "; the simulation is OUTSIDE the range: distrust both";
   }
   rows.push_back({"estimate", range});
+  rows.push_back({"prices", describe_costs(*report.estimate)});
   rows.push_back(
       {"roofline",
        fmt::format("{} cycles (compute {}, memory {})", format_count(roofline.cycles),
@@ -220,28 +216,6 @@ std::string engine_table(const RunResult& result) {
   return format_table("<>>><", rows);
 }
 
-int64_t cycles_of(const LayerRow& row) {
-  return row.usage != nullptr ? row.usage->cycles : row.cost->range.expected_cycles;
-}
-
-/// Needs an estimate.
-std::string layer_table(const Report& report) {
-  std::vector<LayerRow> layers = layer_rows(report);
-  std::ranges::stable_sort(layers, std::greater(), cycles_of);
-  const int64_t total = report.simulation ? report.simulation->result.cycles
-                                          : report.estimate->whole.range.expected_cycles;
-  const size_t shown = std::min(layers.size(), kLayersShown);
-  TextRows rows = {{report.simulation ? "cycles" : "expected", "share", "bound by", "MACs", "DDR",
-                    fmt::format("costliest {} of {} layers", shown, layers.size())}};
-  for (const LayerRow& layer : std::span(layers).first(shown)) {
-    rows.push_back({format_count(cycles_of(layer)), format_percent(cycles_of(layer), total),
-                    name_of(layer.cost->bound_by), format_count(layer.info.macs),
-                    format_bytes(layer.cost->ddr_read_bytes + layer.cost->ddr_write_bytes),
-                    layer.info.name});
-  }
-  return format_table(">><>><", rows);
-}
-
 std::string spill_table(std::vector<SpillInfo> spills) {
   std::ranges::stable_sort(spills, std::greater(), &SpillInfo::bytes);
   const size_t shown = std::min(spills.size(), kSpillsShown);
@@ -269,7 +243,7 @@ std::string to_text(const Report& report) {
     tables.push_back(engine_table(report.simulation->result));
   }
   if (timed && report.estimate) {
-    tables.push_back(layer_table(report));
+    tables.push_back(layer_tables(report));
   }
   const ProgramNotes& notes = report.program.notes;
   const bool program_alone = !report.simulation && !report.estimate;

@@ -1,5 +1,7 @@
 #include "testbench/report/text_table.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "spec/support/text.hpp"
@@ -25,6 +27,11 @@ std::string format_table(std::string_view alignment, const std::vector<TextRow>&
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
   }
   return text;
+}
+
+std::string format_percent(int64_t part, int64_t whole) {
+  return fmt::format("{:.1f}%", 100 * static_cast<double>(part) /
+                                    static_cast<double>(std::max<int64_t>(whole, 1)));
 }
 
 }  // namespace vnpu::testbench

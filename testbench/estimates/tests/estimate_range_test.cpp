@@ -9,6 +9,7 @@
 #include "spec/support/text.hpp"
 #include "spec/target/loader.hpp"
 #include "testbench/harness/harness.hpp"
+#include "testbench/report/gaps.hpp"
 
 namespace vnpu {
 namespace {
@@ -35,6 +36,29 @@ std::string repeated(const std::string& body, std::int64_t step_bytes, std::int6
 
 const std::string kLoad = "dma.copy destination_space=vtcm planes=1 ";
 const std::string kStore = "dma.copy source_space=vtcm planes=1 ";
+
+const std::string kLongProduct = R"(
+product: matrix.multiply kernel_height=1 kernel_width=1 input_height=1 input_width=2048 channels=512
+  output_height=1 output_width=2048 columns=512 input_pixel_stride=32
+scalar operation=add result=r3 a=r3 b=1
+branch condition=less a=r3 b=40 distance=product
+)";
+
+/// Of a program that is estimated for one target and simulated on `actual`.
+testbench::Report report_of(const Program& program, const ResolvedTarget& stated,
+                            const Target& actual) {
+  testbench::LayerMeter cycles(program.notes);
+  testbench::WorkMeter work(program);
+  testbench::Simulation simulation{
+      .result = testbench::run_program(program, actual, {},
+                                       {.mode = hw::Mode::timing, .observers = {&cycles, &work}})};
+  simulation.usage = cycles.usage();
+  simulation.work = work.layers();
+  return {.program = program,
+          .target = stated,
+          .estimate = compiler::estimate(program, stated.target),
+          .simulation = simulation};
+}
 
 /// Legal programs with no sense in them: every engine, loops, short and strided transfers, waits.
 class RandomPrograms {
@@ -199,21 +223,35 @@ TEST_CASE("the expected time of plain traffic is near the simulated one") {
   CHECK(static_cast<double>(range.expected_cycles) == Approx(cycles).epsilon(0.15));
 }
 
-TEST_CASE("a simulator whose DDR takes twice as long is flagged") {
-  const std::string name = GENERATE("sm8650", "sm8350", "edge16");
-  const Target target = load_target(name, {});
-  Target slowed = target;
+TEST_CASE("a simulator whose DDR takes twice as long is flagged, even behind compute") {
+  const std::string name = GENERATE(from_range(shipped_target_names()));
+  const std::string beside = GENERATE(std::string(), kLongProduct);
+  const ResolvedTarget resolved = resolve_target(name);
+  Target slowed = resolved.target;
   slowed.ddr.transfers_per_s /= 2;
-  const Program program =
-      program_of(repeated(kLoad + "source=r1 bytes=65536 rows=1", 65536, 64), target);
-  const compiler::CycleRange range = compiler::estimate(program, target).whole.range;
-  INFO(name << " " << range.upper_cycles << " " << simulate(program, slowed));
-  CHECK(range.contains(simulate(program, target)));
-  CHECK(range.is_near_expected(simulate(program, target)));
-  CHECK_FALSE(range.is_near_expected(simulate(program, slowed)));
-  if (name == "edge16") {  // where a stream's worst rate is near its usual one
-    CHECK_FALSE(range.contains(simulate(program, slowed)));
+  const Program program = program_of(
+      beside + repeated(kLoad + "source=r1 bytes=65536 rows=1", 65536, 32), resolved.target);
+  INFO(name << beside);
+  const testbench::Report honest = report_of(program, resolved, resolved.target);
+  CHECK(testbench::find_suspect_gaps(honest).empty());
+  CHECK(testbench::find_layer_gaps(honest).empty());
+
+  const testbench::Report planted = report_of(program, resolved, slowed);
+  const std::vector<std::string> flags = testbench::find_suspect_gaps(planted);
+  REQUIRE(flags.size() == (beside.empty() ? 2 : 1));
+  CHECK_THAT(flags.back(), ContainsSubstring("the transfers took"));
+  if (beside.empty()) {
+    CHECK(testbench::find_layer_gaps(planted).at(0).cause == "transfers");
   }
+}
+
+TEST_CASE("a slow matrix unit is named as the reason for a gap") {
+  const ResolvedTarget resolved = resolve_target("edge16");
+  Target slowed = resolved.target;
+  slowed.matrix.clock_hz /= 2;
+  const testbench::Report report =
+      report_of(program_of(kLongProduct, resolved.target), resolved, slowed);
+  CHECK(testbench::find_layer_gaps(report).at(0).cause == "matrix");
 }
 
 }  // namespace vnpu

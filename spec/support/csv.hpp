@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace vnpu::compiler {
+namespace vnpu {
 
 /// Reads RFC 4180 records, with any line ending and with spaces around fields.
 class CsvReader {
@@ -27,7 +27,13 @@ class CsvReader {
   int record_line_ = 1;
 };
 
+/// The first comma, semicolon or tab of a file whose first field has none.
+char csv_separator(std::string_view text);
+
+/// A user's text as a field. An apostrophe goes before what a spreadsheet would run as a formula.
+std::string csv_text(std::string_view text);
+
 /// With commas, quotes where they are needed, and a line feed.
 std::string csv_record(const std::vector<std::string>& fields);
 
-}  // namespace vnpu::compiler
+}  // namespace vnpu

@@ -1,4 +1,4 @@
-#include "compiler/placement/csv.hpp"
+#include "spec/support/csv.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include "spec/support/error.hpp"
 #include "spec/support/text.hpp"
 
-namespace vnpu::compiler {
+namespace vnpu {
 
 std::vector<std::string> CsvReader::next() {
   while (!text_.empty()) {
@@ -59,14 +59,25 @@ char CsvReader::take() {
   return '\n';
 }
 
+char csv_separator(std::string_view text) {
+  const size_t first = text.find_first_of(",;\t");
+  return first == std::string_view::npos ? ',' : text[first];
+}
+
+std::string csv_text(std::string_view text) {
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  const bool is_formula = first != std::string_view::npos && text.find_first_of("=+-@") == first;
+  return (is_formula ? "'" : "") + std::string(text);
+}
+
 std::string csv_record(const std::vector<std::string>& fields) {
   std::vector<std::string> written;
   written.reserve(fields.size());
   for (const std::string& field : fields) {
-    const bool is_plain = field.find_first_of(",;\t\"\n") == std::string::npos;
+    const bool is_plain = field.find_first_of(",;\t\"\r\n") == std::string::npos;
     written.push_back(is_plain ? field : '"' + join(split(field, '"'), "\"\"") + '"');
   }
   return join(written, ",") + '\n';
 }
 
-}  // namespace vnpu::compiler
+}  // namespace vnpu

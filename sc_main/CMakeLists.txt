@@ -17,13 +17,15 @@ add_executable(
   program_tools.cpp
   run.cpp
   simulation_options.cpp
+  simulation_progress.cpp
   targets.cpp
   validation.cpp
+  visual_outputs.cpp
   workload.cpp)
 vnpu_configure_target(vnpu)
 target_link_libraries(vnpu PRIVATE CLI11::CLI11 vnpu_boot vnpu_compiler vnpu_report vnpu_tensor_io)
 target_link_libraries(vnpu PRIVATE vnpu_checkers vnpu_debugger vnpu_faults vnpu_tracing)
-target_link_libraries(vnpu PRIVATE vnpu_assembly vnpu_calibration vnpu_hazards)
+target_link_libraries(vnpu PRIVATE vnpu_assembly vnpu_calibration vnpu_hazards vnpu_visual)
 
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

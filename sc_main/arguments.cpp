@@ -2,6 +2,7 @@
 
 #include "sc_main/subcommand.hpp"
 #include "spec/support/error.hpp"
+#include "spec/support/files.hpp"
 #include "spec/support/quantity.hpp"
 
 namespace vnpu::cli {
@@ -31,12 +32,8 @@ int64_t Arguments::integer(const Option& option, int64_t lowest, int64_t highest
 std::map<std::string, std::string> Arguments::assignments(const Option& option) const {
   std::map<std::string, std::string> assigned;
   for (const std::string& text : values(option)) {
-    const size_t equals = text.find('=');
-    if (equals == std::string::npos) {
-      throw InputError(fmt::format("{} takes {}, not '{}'", option.names, option.value, text));
-    }
-    const std::string name = text.substr(0, equals);
-    if (!assigned.emplace(name, text.substr(equals + 1)).second) {
+    const auto [name, value] = split_assignment(option, text);
+    if (!assigned.emplace(name, value).second) {
       throw InputError(fmt::format("{} names '{}' twice", option.names, name));
     }
   }
@@ -51,6 +48,21 @@ std::map<std::string, std::vector<std::string>> Arguments::given_options() const
     }
   }
   return given;
+}
+
+std::pair<std::string, std::string> split_assignment(const Option& option,
+                                                     const std::string& text) {
+  const size_t first = text.find('=');
+  if (first == std::string::npos) {
+    throw InputError(fmt::format("{} takes {}, not '{}'", option.names, option.value, text));
+  }
+  for (size_t equals = first; option.value.ends_with("=FILE") && equals != std::string::npos;
+       equals = text.find('=', equals + 1)) {
+    if (file_exists(text.substr(equals + 1))) {
+      return {text.substr(0, equals), text.substr(equals + 1)};
+    }
+  }
+  return {text.substr(0, first), text.substr(first + 1)};
 }
 
 }  // namespace vnpu::cli

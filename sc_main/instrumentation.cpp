@@ -7,6 +7,7 @@
 
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
+#include "spec/support/progress.hpp"
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
 #include "testbench/tracing/register_trace.hpp"
@@ -60,6 +61,7 @@ constexpr std::int64_t kLongestTraceBytes = 512 * kMiB;
 
 /// After what the firmware has printed, if both go to one terminal.
 void log_text(std::string_view text) {
+  erase_progress_line();
   std::fflush(stdout);
   fmt::print(stderr, "{}", text);
 }
@@ -183,6 +185,7 @@ Instrumentation::Instruments Instrumentation::instruments() const {
 std::optional<ExitStatus> Instrumentation::run(
     const std::function<void(const Instruments&)>& simulate, const ProgramNotes* notes) {
   if (console_) {
+    hide_progress();
     debugger_ = std::make_unique<testbench::Debugger>(*console_, notes);
   }
   std::optional<ExitStatus> status;

@@ -6,6 +6,8 @@
 
 #include "sc_main/subcommand.hpp"
 #include "spec/support/error.hpp"
+#include "spec/support/interruption.hpp"
+#include "spec/support/progress.hpp"
 #include "spec/support/text.hpp"
 #include "testbench/harness/harness.hpp"
 
@@ -30,6 +32,10 @@ ExitStatus execute_command_line(int argc, const char* const* argv) {
                     argc, argv);
   } catch (const InputError& error) {
     return fail_with(ExitStatus::bad_input, "error", error.what());
+  } catch (const Interrupted& interrupted) {
+    fail_with(ExitStatus::success, "interrupted", interrupted.what());
+    std::fflush(stdout);
+    end_as_interrupted();
   } catch (const testbench::DeviceFailure& error) {
     return fail_with(ExitStatus::device_fault, "device error", error.what());
   } catch (const std::bad_alloc&) {
@@ -44,5 +50,7 @@ ExitStatus execute_command_line(int argc, const char* const* argv) {
 }  // namespace vnpu::cli
 
 int main(int argc, char** argv) {
+  vnpu::handle_interruptions();
+  vnpu::show_progress_on_terminal();
   return static_cast<int>(vnpu::cli::execute_command_line(argc, argv));
 }

@@ -32,10 +32,11 @@ inline constexpr Option kSetOption{.names = "--set",
                                    .help = "override a target value, such as vtcm.size=2MiB",
                                    .occurs = Occurs::repeated};
 
-inline constexpr Option kInputOption{.names = "--input",
-                                     .value = "NAME=FILE",
-                                     .help = "an input, from .npy, ONNX .pb or raw bytes",
-                                     .occurs = Occurs::repeated};
+inline constexpr Option kInputOption{
+    .names = "--input",
+    .value = "NAME=FILE",
+    .help = "an input, from .npy, .npz, .pb or raw bytes; or FILE.npz, for all of its arrays",
+    .occurs = Occurs::repeated};
 
 inline constexpr Option kOutputDirectoryOption{
     .names = "--output-dir", .value = "DIR", .help = "write output_0.npy, output_1.npy, ... there"};

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "compiler/graph/elements.hpp"
 #include "sc_main/instrumentation.hpp"
 #include "sc_main/options.hpp"
 #include "sc_main/output.hpp"
 #include "sc_main/simulation_options.hpp"
+#include "sc_main/simulation_progress.hpp"
 #include "sc_main/validation.hpp"
+#include "sc_main/visual_outputs.hpp"
 #include "sc_main/workload.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/quantity.hpp"
@@ -71,14 +74,32 @@ std::vector<compiler::Bytes> gather_inputs(Workload& workload) {
 }
 
 void simulate(testbench::Report& report, const std::vector<compiler::Bytes>& inputs,
-              testbench::RunOptions options) {
+              testbench::RunOptions options, VisualOutputs& visuals) {
   testbench::Simulation& simulation = *report.simulation;
-  testbench::LayerMeter meter(report.program.notes);
+  const Program& program = report.program;
+  const Target& target = report.target->target;
+  testbench::LayerMeter meter(program.notes);
   options.observers.push_back(&meter);
   testbench::WorkMeter work_meter(report.program);
   options.observers.push_back(&work_meter);
-  simulation.result =
-      testbench::run_program(report.program, report.target->target, inputs, options);
+  SimulationProgress progress(program, target);
+  if (progress_is_shown()) {
+    options.observers.push_back(&progress);
+  }
+  if (auto* recorder = visuals.start_recording(target, program.memory.peak_vtcm_bytes)) {
+    recorder->watch(program);
+    meter.on_charge = std::bind_front(&testbench::TimelineRecorder::layer_charged, recorder);
+    options.observers.push_back(recorder);
+  }
+  try {
+    simulation.result = testbench::run_program(program, target, inputs, options);
+  } catch (const InputError&) {
+    throw;  // nothing has run
+  } catch (const std::exception&) {
+    visuals.write_trace();
+    throw;
+  }
+  visuals.write_trace();
   simulation.usage = meter.usage();
   simulation.work = work_meter.layers();
   if (simulation.usage.used_stand_in) {
@@ -149,6 +170,8 @@ ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation
                                  check ? "--check" : "--expect or --dump-tensor"));
   }
 
+  VisualOutputs visuals(arguments, options.mode);
+
   Workload workload =
       load_workload(arguments, has_values ? Weights::required : Weights::may_be_absent, observed);
   const Expectations expectations(arguments, workload.report.program);
@@ -167,7 +190,7 @@ ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation
   }
   const auto simulate_with = [&](const Instrumentation::Instruments& instruments) {
     options.instruments = instruments;
-    simulate(report, inputs, options);
+    simulate(report, inputs, options, visuals);
   };
   if (const auto verdict = instrumentation.run(simulate_with, &report.program.notes)) {
     return *verdict;
@@ -195,6 +218,7 @@ ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation
     report.notes.emplace_back("timing mode computes no values, so no outputs were written");
   }
   publish(arguments, report);
+  visuals.write_page(report);
   return report.simulation->check_failed() ? ExitStatus::check_failed : ExitStatus::success;
 }
 
@@ -202,7 +226,7 @@ Subcommand run_subcommand() {
   return {"run", "Compile if need be, simulate, and report",
           workload_options(with_instrument_options(with_validation_options(
               {kModeOption, kCostTablesOption, kCheckOption, kSeedOption, kOutputDirectoryOption,
-               kJsonOption, kThreadsOption, kIommuOption, kJitterOption, kMaxCommandsOption,
+               kJsonOption, kHtmlOption, kTraceOption, kThreadsOption, kIommuOption, kJitterOption, kMaxCommandsOption,
                kTimeoutOption}))),
           execute_run};
 }

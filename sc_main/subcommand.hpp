@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 // Subcommands declare their options as data. Only command_line.cpp sees the parsing library.
@@ -47,6 +48,9 @@ class Arguments {
  private:
   std::map<std::string_view, std::vector<std::string>> values_;
 };
+
+/// The two sides of NAME=VALUE. A name and a path may both hold '=', so a file that exists decides.
+std::pair<std::string, std::string> split_assignment(const Option& option, const std::string& text);
 
 struct Subcommand {
   std::string_view name;

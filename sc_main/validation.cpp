@@ -80,7 +80,7 @@ compiler::Tolerance default_tolerance(const compiler::Tensor& golden, DataType o
 
 /// Keeps a float file's own precision, where the output is narrower.
 compiler::Tensor read_golden(const std::string& path, TensorInfo output) {
-  const testbench::InputFile file = testbench::read_input_file(path);
+  const testbench::InputFile file = testbench::read_input_file(path, output.name);
   output.type = is_float(output.type) && !file.is_raw ? DataType::f32 : output.type;
   compiler::Tensor golden =
       compiler::make_constant(output.type, output.shape, testbench::input_from_file(file, output));

@@ -10,6 +10,7 @@
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
 #include "spec/support/mapped_file.hpp"
+#include "spec/support/progress.hpp"
 #include "spec/support/text.hpp"
 
 namespace vnpu::cli {
@@ -44,6 +45,7 @@ void compile_model(compiler::Bytes model, const Arguments& arguments, Weights we
       importing.inputs[name] = file.tensor;
     }
   }
+  const Progress progress("compiling");
   const auto start = std::chrono::steady_clock::now();
   workload.graph = compiler::import_model(std::move(model), report.path, importing);
   report.program = compiler::compile(*workload.graph, report.target->target, compiling);
@@ -60,6 +62,24 @@ void refuse_compiler_options(const Arguments& arguments, const std::string& path
                                    path, option.names));
     }
   }
+}
+
+testbench::InputFiles read_input_files(const Arguments& arguments) {
+  testbench::InputFiles files;
+  for (const std::string& text : arguments.values(kInputOption)) {
+    testbench::InputFiles given;
+    if (to_lower(text).ends_with(".npz") && (file_exists(text) || text.find('=') == text.npos)) {
+      given = testbench::read_input_archive(text);
+    } else {
+      const auto [name, path] = split_assignment(kInputOption, text);
+      given[name] = testbench::read_input_file(path, name);
+    }
+    files.merge(given);
+    if (!given.empty()) {
+      throw InputError(fmt::format("--input names '{}' twice", given.begin()->first));
+    }
+  }
+  return files;
 }
 
 std::vector<std::string> input_names(const Workload& workload) {
@@ -90,9 +110,7 @@ Workload load_workload(const Arguments& arguments, Weights weights,
   report.path = arguments.value(kModelOption);
   report.options = arguments.given_options();
   report.target = resolve_target(arguments.value(kTargetOption), arguments.values(kSetOption));
-  for (const auto& [name, path] : arguments.assignments(kInputOption)) {
-    workload.input_files[name] = testbench::read_input_file(path);
-  }
+  workload.input_files = read_input_files(arguments);
   if (arguments.has(kCostTablesOption)) {
     const std::string path = arguments.value(kCostTablesOption);
     report.cost_tables = compiler::parse_cost_tables(read_text_file(path, kMiB), path);
@@ -115,6 +133,7 @@ Workload load_workload(const Arguments& arguments, Weights weights,
 }
 
 void add_estimate(testbench::Report& report) {
+  const Progress progress("estimating");
   const Target& target = report.target->target;
   const auto start = std::chrono::steady_clock::now();
   report.estimate =

@@ -6,7 +6,9 @@
 #include "compiler/graph/shape.hpp"
 #include "compiler/graph/text.hpp"
 #include "compiler/reference/operations.hpp"
+#include "compiler/reference/work.hpp"
 #include "spec/support/error.hpp"
+#include "spec/support/progress.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -46,6 +48,11 @@ std::vector<Bytes> run_reference(const Graph& graph, const std::vector<Bytes>& i
                                  const NodeObserver& observer) {
   std::vector<Tensor> tensors = tensors_with_inputs(graph, inputs);
   std::vector<int> uses_left = count_uses(graph);
+  double steps = 0;
+  for (const Node& node : graph.nodes) {
+    steps += steps_to_evaluate(graph, node);
+  }
+  Progress progress("running the reference", steps);
   for (const Node& node : graph.nodes) {
     std::vector<Tensor> operands;
     for (const TensorId input : node.inputs) {
@@ -59,6 +66,7 @@ std::vector<Bytes> run_reference(const Graph& graph, const std::vector<Bytes>& i
       observer(node, value);
     }
     tensors[node.output].data = std::make_shared<const Bytes>(std::move(value));
+    progress.advance(steps_to_evaluate(graph, node));
   }
   std::vector<Bytes> outputs;
   for (const TensorId output : graph.outputs) {

@@ -8,6 +8,7 @@
 
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
+#include "spec/support/progress.hpp"
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
 
@@ -88,10 +89,12 @@ TraceResult play_trace_file(const std::string& path, const DdrTarget& target) {
   const std::string text = read_text_file(path, kMaxTraceBytes);
   TracePlayer player(target);
   std::string_view rest = text;
+  Progress progress("playing the trace", static_cast<double>(text.size()));
   for (int64_t number = 1; !rest.empty(); ++number) {
     std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
     rest.remove_prefix(line.size());
     rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<size_t>(rest.size(), 1));
+    progress.advance_to(static_cast<double>(text.size() - rest.size()));
     line = trim(line.substr(0, line.find('#')));
     try {
       if (!line.empty()) {

@@ -1,5 +1,6 @@
 #include "spec/support/files.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -26,23 +27,45 @@ using OpenFile = std::unique_ptr<std::FILE, FileCloser>;
       fmt::format("cannot {} '{}': {}", action, path, std::generic_category().message(error)));
 }
 
-/// Returns zero, or the errno of the failure.
-int write_in_place(const std::string& path, std::span<const uint8_t> bytes) {
-  const OpenFile file(std::fopen(path.c_str(), "wb"));
+// These four return zero, or the errno of the failure.
+
+int write_all(std::FILE* file, std::span<const uint8_t> bytes) {
   const bool written =
-      file &&
-      (bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size()) &&
-      std::fflush(file.get()) == 0;
+      file != nullptr &&
+      (bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size()) &&
+      std::fflush(file) == 0;
   return written ? 0 : errno;
 }
 
-/// Returns zero, or the errno of the failure.
+int write_in_place(const std::string& path, std::span<const uint8_t> bytes) {
+  OpenFile file(std::fopen(path.c_str(), "wb"));
+  const int error = write_all(file.get(), bytes);
+  // A network file system may report a full disk only at the close.
+  return error == 0 && std::fclose(file.release()) != 0 ? errno : error;
+}
+
+/// The file gets its name only when it is whole, so even a killed process leaves no part of it.
+/// Not every file system can do that.
+int write_and_name(const std::filesystem::path& path, std::span<const uint8_t> bytes) {
+  const std::string folder = path.has_parent_path() ? path.parent_path().string() : ".";
+  const int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  const OpenFile file(descriptor < 0 ? nullptr : fdopen(descriptor, "wb"));
+  if (file) {
+    const int error = write_all(file.get(), bytes);
+    if (error != 0 || linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", descriptor).c_str(),
+                             AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) {
+      return error;
+    }
+  }
+  return write_in_place(path, bytes);
+}
+
 int write_and_rename(const std::string& path, std::span<const uint8_t> bytes) {
   std::error_code unresolved;
   const std::string linked = std::filesystem::canonical(path, unresolved);
   const std::string destination = unresolved ? path : linked;
   const std::string temporary = fmt::format("{}.{}.tmp", destination, getpid());
-  int error = write_in_place(temporary, bytes);
+  int error = write_and_name(temporary, bytes);
   if (error == 0 && std::rename(temporary.c_str(), destination.c_str()) != 0) {
     error = errno;
   }

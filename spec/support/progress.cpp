@@ -19,7 +19,7 @@
 namespace vnpu {
 namespace {
 
-constexpr double kQuietSeconds = 2;
+constexpr std::chrono::milliseconds kQuietStart{2000};
 constexpr std::chrono::milliseconds kRedrawInterval{200};
 
 std::string format_time_span(double seconds) {
@@ -69,9 +69,6 @@ class ProgressLine {
 
   void add(const Progress& task) {
     const std::scoped_lock lock(mutex_);
-    if (tasks_.empty()) {
-      busy_since_ = std::chrono::steady_clock::now();
-    }
     tasks_.push_back(&task);
   }
 
@@ -91,12 +88,11 @@ class ProgressLine {
  private:
   void paint_until_hidden() {
     std::unique_lock lock(mutex_);
-    while (!hidden_.wait_for(lock, kRedrawInterval, [this] { return !shown_; })) {
-      const std::chrono::duration<double> busy = std::chrono::steady_clock::now() - busy_since_;
+    for (auto pause = kQuietStart; !hidden_.wait_for(lock, pause, [this] { return !shown_; });
+         pause = kRedrawInterval) {
       // A job in the background leaves the terminal to the one in front.
       const pid_t foreground = tcgetpgrp(STDERR_FILENO);
-      if (!tasks_.empty() && busy.count() >= kQuietSeconds &&
-          (foreground < 0 || foreground == getpgrp())) {
+      if (!tasks_.empty() && (foreground < 0 || foreground == getpgrp())) {
         const std::string inner = tasks_.size() > 1 ? "; " + tasks_.back()->text() : "";
         draw(fit_to_terminal(printable(tasks_.front()->text() + inner)));
       }
@@ -115,7 +111,6 @@ class ProgressLine {
   std::condition_variable hidden_;
   std::thread painter_;
   std::vector<const Progress*> tasks_;  // the outermost first
-  std::chrono::steady_clock::time_point busy_since_;
   std::string drawn_;
 };
 

@@ -6,8 +6,8 @@
 
 namespace vnpu {
 
-/// A task that may take a while. Once it has lasted two seconds, a line on standard error says how
-/// far it is and how long it has left, until it ends. Tasks nest, and any thread may advance one.
+/// A task that may take a while. Once the process is two seconds old, a line on standard error
+/// says how far it is and how long it has left. Tasks nest, and any thread may advance one.
 /// Nothing is drawn, and no thread started, before show_progress_on_terminal has found a terminal.
 class Progress {
  public:

@@ -6,6 +6,7 @@
 
 #include "hw_models/soc/bootable_soc.hpp"
 #include "spec/support/error.hpp"
+#include "spec/support/interruption.hpp"
 #include "spec/support/quantity.hpp"
 #include "testbench/boot/gdb_stub.hpp"
 #include "testbench/harness/simulation_context.hpp"
@@ -57,6 +58,9 @@ class BootSession : public FirmwareView, private hw::Observer {
       gdb.emplace(*connection, soc_.cpu, [this] { end(BootResult::Outcome::stopped); });
     }
     simulate();
+    if (interruption_requested() && result_.outcome == BootResult::Outcome::failed) {
+      throw Interrupted(result_.failure);
+    }
     if (gdb && result_.outcome == BootResult::Outcome::exited) {
       gdb->report_exit(result_.exit_code);
     } else if (gdb) {
@@ -121,6 +125,7 @@ class BootSession : public FirmwareView, private hw::Observer {
   }
 
   void simulate() {
+    const OrderlyStop orderly_stop;
     const auto start = std::chrono::steady_clock::now();
     const sc_core::sc_time timeout(options_.timeout_s, sc_core::SC_SEC);
     sc_core::sc_start(timeout, sc_core::SC_EXIT_ON_STARVATION);
@@ -182,7 +187,14 @@ class BootSession : public FirmwareView, private hw::Observer {
         name_of(soc_.cpu.hart().last_trap().cause));
   }
 
+  void stop_if_interrupted() {
+    if (interruption_requested()) {
+      fail("the firmware had not exited");
+    }
+  }
+
   void check_cpu_cycles() {
+    stop_if_interrupted();
     if (!options_.gdb_port && std::cmp_greater(soc_.cpu.awake_cycles(), options_.max_cpu_cycles)) {
       fail(fmt::format("the firmware does not exit within {} CPU cycles (--max-cpu-cycles)",
                        format_count(options_.max_cpu_cycles)));
@@ -190,6 +202,7 @@ class BootSession : public FirmwareView, private hw::Observer {
   }
 
   void count_npu_work() {
+    stop_if_interrupted();
     if (++npu_work_ > options_.max_commands) {
       fail(
           fmt::format("the NPU is still at work after {} commands and memory transactions "

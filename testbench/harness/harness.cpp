@@ -7,6 +7,7 @@
 
 #include "spec/program/program_file.hpp"
 #include "spec/support/arithmetic.hpp"
+#include "spec/support/interruption.hpp"
 #include "spec/support/quantity.hpp"
 #include "testbench/harness/driver_session.hpp"
 #include "testbench/harness/host_bench.hpp"
@@ -109,6 +110,7 @@ RunResult run_program(const Program& program, const Target& target, std::span<co
 
   DriverSession session(program, options, load_image(bench, program, target));
   RunResult result;
+  const OrderlyStop orderly_stop;
   try {
     if (bench.run([&](const vnpu_platform& platform) { result = session.run(platform, inputs); })) {
       result.host_seconds =
@@ -125,6 +127,9 @@ RunResult run_program(const Program& program, const Target& target, std::span<co
   }
   if (!supervisor.diagnosis()) {
     throw InternalError("the simulation ended while the driver was still waiting");
+  }
+  if (interruption_requested()) {
+    throw Interrupted(describe(*supervisor.diagnosis(), program));
   }
   throw DeviceFailure(describe(*supervisor.diagnosis(), program));
 }

@@ -9,6 +9,7 @@
 #include "spec/commands/codec.hpp"
 #include "spec/program/notes.hpp"
 #include "spec/support/arithmetic.hpp"
+#include "spec/support/interruption.hpp"
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
 #include "testbench/harness/look_ahead.hpp"
@@ -104,6 +105,11 @@ void Supervisor::command_issued(const hw::IssuedCommand& command, std::int64_t c
 
 void Supervisor::command_completed(const hw::IssuedCommand& /*command*/, std::int64_t cycle) {
   progress_cycle_ = cycle;
+  stop_if_interrupted(cycle);
+}
+
+void Supervisor::memory_accessed(const hw::MemoryAccess& /*access*/, std::int64_t cycle) {
+  stop_if_interrupted(cycle);
 }
 
 void Supervisor::descriptor_fetched(const hw::IssuedCommand& chain, std::uint64_t address,
@@ -141,6 +147,13 @@ void Supervisor::diagnose(std::string cause, std::optional<std::int64_t> offset,
                   .offset = offset,
                   .cycle = cycle - start_cycle_.value_or(cycle),
                   .engines = simulation_.engines()};
+  }
+}
+
+void Supervisor::stop_if_interrupted(std::int64_t cycle) {
+  if (interruption_requested()) {
+    diagnose("the job had not finished", std::nullopt, cycle);
+    simulation_.stop();
   }
 }
 

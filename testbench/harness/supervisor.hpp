@@ -43,6 +43,7 @@ class Supervisor : public hw::Observer {
   void command_completed(const hw::IssuedCommand& command, std::int64_t cycle) override;
   void descriptor_fetched(const hw::IssuedCommand& chain, std::uint64_t address,
                           const vnpu_descriptor& descriptor, std::int64_t cycle) override;
+  void memory_accessed(const hw::MemoryAccess& access, std::int64_t cycle) override;
   void error_raised(const hw::DeviceError& error, std::int64_t cycle) override;
   void register_accessed(const hw::RegisterAccess& access, std::int64_t cycle) override;
 
@@ -54,6 +55,7 @@ class Supervisor : public hw::Observer {
   };
 
   void diagnose(std::string cause, std::optional<std::int64_t> offset, std::int64_t cycle);
+  void stop_if_interrupted(std::int64_t cycle);
   void give_up(const std::string& reason, std::int64_t offset, std::int64_t cycle);
   void check_transfer(std::int64_t bytes, std::int64_t rows, std::int64_t planes,
                       std::int64_t offset, std::int64_t cycle);

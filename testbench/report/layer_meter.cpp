@@ -62,6 +62,9 @@ size_t LayerMeter::layer_index(int64_t offset) const {
 }
 
 void LayerMeter::charge_until(int64_t cycle) {
+  if (on_charge) {
+    on_charge(charged_layer_, charged_until_, cycle);
+  }
   usage_.layers[charged_layer_].cycles += cycle - charged_until_;
   charged_until_ = cycle;
 }

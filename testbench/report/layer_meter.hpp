@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <vector>
 
 #include "hw_models/npu/observer.hpp"
@@ -31,6 +32,9 @@ class LayerMeter : public hw::Observer {
  public:
   /// `notes` must outlive the meter.
   explicit LayerMeter(const ProgramNotes& notes);
+
+  /// Told of each stretch of cycles as it goes to a layer.
+  std::function<void(size_t layer, int64_t begin, int64_t end)> on_charge;
 
   [[nodiscard]] const Usage& usage() const { return usage_; }
 

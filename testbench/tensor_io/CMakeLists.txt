@@ -1,8 +1,11 @@
+# Debian's CMake package of libzip needs tools that it does not install.
+pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
+
 vnpu_add_library(
   vnpu_tensor_io
-  SOURCES conform.cpp npy.cpp tensor_files.cpp
+  SOURCES conform.cpp npy.cpp npz.cpp tensor_files.cpp
   PUBLIC vnpu_graph vnpu_program
-  PRIVATE vnpu_onnx)
+  PRIVATE PkgConfig::LIBZIP vnpu_onnx)
 
 vnpu_add_test(
   tensor_io_test

@@ -13,20 +13,48 @@
 #include "spec/support/text.hpp"
 #include "testbench/tensor_io/conform.hpp"
 #include "testbench/tensor_io/npy.hpp"
+#include "testbench/tensor_io/npz.hpp"
 
 namespace vnpu::testbench {
+namespace {
 
-InputFile read_input_file(const std::string& path) {
+compiler::Tensor choose_array(const NpzArchive& archive, const std::string& name) {
+  const std::vector<std::string>& names = archive.names();
+  if (names.size() > 1 && std::ranges::find(names, name) == names.end()) {
+    throw InputError(fmt::format("it has several arrays, and none is named '{}': {}{}", name,
+                                 join(names), did_you_mean(name, names)));
+  }
+  return archive.read(names.size() > 1 ? name : names.front());
+}
+
+}  // namespace
+
+InputFile read_input_file(const std::string& path, const std::string& name) {
   compiler::Bytes bytes = read_file(path);
   const std::string lower = to_lower(path);
   if (looks_like_npy(bytes) || lower.ends_with(".npy")) {
     return {path, with_context(path, [&] { return parse_npy(bytes); })};
+  }
+  if (looks_like_zip(bytes) || lower.ends_with(".npz")) {
+    return {path, with_context(path, [&] { return choose_array(NpzArchive(bytes), name); })};
   }
   if (lower.ends_with(".pb")) {
     return {path, compiler::parse_onnx_tensor(bytes, path)};
   }
   const compiler::Shape shape = {std::ssize(bytes)};
   return {path, compiler::make_constant(DataType::u8, shape, std::move(bytes)), true};
+}
+
+InputFiles read_input_archive(const std::string& path) {
+  const compiler::Bytes bytes = read_file(path);
+  return with_context(path, [&] {
+    const NpzArchive archive(bytes);
+    InputFiles files;
+    for (const std::string& name : archive.names()) {
+      files[name] = {path, archive.read(name)};
+    }
+    return files;
+  });
 }
 
 void require_known_inputs(const InputFiles& files, const std::vector<std::string>& names) {
@@ -45,7 +73,7 @@ compiler::Bytes input_from_file(const InputFile& file, const TensorInfo& wanted)
     }
     if (std::ssize(*file.tensor.data) != bytes_of(wanted)) {
       throw InputError(fmt::format(
-          "it is neither .npy nor .pb, and as raw data it has {} bytes where {} takes {}",
+          "it is not .npy, .npz or .pb, and as raw data it has {} bytes where {} takes {}",
           file.tensor.data->size(), describe(wanted), bytes_of(wanted)));
     }
     return *file.tensor.data;

@@ -20,8 +20,12 @@ struct InputFile {
 /// By input name.
 using InputFiles = std::map<std::string, InputFile>;
 
-/// Reads .npy, an ONNX tensor (.pb), or any other file as raw. Throws InputError.
-InputFile read_input_file(const std::string& path);
+/// Reads .npy, an ONNX tensor (.pb), or any other file as raw. Of a .npz it takes the array `name`,
+/// or else the only one. Throws InputError.
+InputFile read_input_file(const std::string& path, const std::string& name = "");
+
+/// Every array of a .npz, by its name. Throws InputError.
+InputFiles read_input_archive(const std::string& path);
 
 /// Throws InputError if a file is for none of `names`.
 void require_known_inputs(const InputFiles& files, const std::vector<std::string>& names);

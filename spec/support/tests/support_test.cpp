@@ -2,11 +2,20 @@
 #include "cmake/testing/test_files.hpp"
 #include "spec/support/arithmetic.hpp"
 #include "spec/support/files.hpp"
+#include "spec/support/progress.hpp"
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
 
 namespace vnpu {
 namespace {
+
+TEST_CASE("the time left follows from the pace so far") {
+  CHECK(describe_progress("run", 25, 100, 3) == "run 25%, 9 s left");
+  CHECK(describe_progress("run", 1, 100, 2) == "run 1%, 3 min 18 s left");
+  CHECK(describe_progress("run", 1, 4000, 1) == "run 0%, 1 h 6 min left");
+  CHECK(describe_progress("run", 0, 100, 2.5) == "run, 2 s so far");
+  CHECK(describe_progress("run", 120, 100, 61) == "run, 1 min 1 s so far");
+}
 
 TEST_CASE("integer division rounds the stated way for either sign") {
   CHECK(ceil_div(33, 32) == 2);

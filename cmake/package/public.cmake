@@ -1,0 +1,32 @@
+# What another project may use; docs/embedding.md describes it. vnpu_NAME is vnpu::NAME there.
+set(VNPU_PUBLIC_LIBRARIES checkers firmware host_driver memory_system npu npu_probe)
+
+# Those that these include are installed too, but are not public.
+set(VNPU_PUBLIC_HEADERS
+    firmware/driver/access.h
+    firmware/driver/device.h
+    firmware/driver/platform.h
+    firmware/driver/ring.h
+    firmware/runtime/runtime.h
+    firmware/rv32/board.h
+    hw_models/npu/npu.hpp
+    hw_models/soc/memory_system.hpp
+    spec/address_map.h
+    spec/commands/vnpu_commands.h
+    spec/program/program_file.hpp
+    spec/program/program_format.h
+    spec/registers/structures.h
+    spec/registers/vnpu_registers.h
+    spec/support/error.hpp
+    spec/support/files.hpp
+    spec/target/loader.hpp
+    testbench/checkers/checkers.hpp
+    testbench/harness/driver_session.hpp
+    testbench/harness/host_cpu.hpp
+    testbench/probe/npu_probe.hpp)
+
+foreach(name IN LISTS VNPU_PUBLIC_LIBRARIES)
+  add_library(vnpu::${name} ALIAS vnpu_${name})
+endforeach()
+add_dependencies(vnpu_firmware vnpu_generate_c_commands)
+target_compile_features(vnpu_spec INTERFACE cxx_std_20)

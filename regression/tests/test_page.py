@@ -1,0 +1,130 @@
+"""The page of --html, in a real browser."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from regression.graph_builder import GraphBuilder
+from regression.runner import EXAMPLE
+
+PLOT_RANGES = """() => [...document.querySelectorAll('#timeline .plot')]
+    .map((plot) => plot.layout.xaxis.range.map(Math.round))"""
+HOSTILE_NAMES = [
+    "</script><b>",
+    "=1+1",
+    '<!--<script> <a href="x">&amp;%{y}',
+    "<img src=x onerror=alert(1)>",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    assert chromium, "chromium is missing; scripts/test installs it"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def show(browser, vnpu, tmp_path):
+    """Runs a command with --html and opens the page, which must ask for nothing and log nothing."""
+    page = browser.new_page(viewport={"width": 1400, "height": 2200}, offline=True)
+    path = tmp_path / "report.html"
+    complaints = []
+    page.on("pageerror", complaints.append)
+    page.on("dialog", complaints.append)
+    page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
+    page.on("request", lambda request: complaints.append(request.url))
+
+    def run(*arguments):
+        report = vnpu.report(*arguments, "--html", path)
+        page.goto(path.as_uri())
+        return page, report
+
+    yield run
+    page.close()
+    assert [each for each in complaints if each != path.as_uri()] == []
+
+
+def column(page, heading):
+    index = page.locator("#layers th").all_inner_texts().index(heading)
+    return page.locator(f"#layers td:nth-child({index + 1})").all_inner_texts()
+
+
+def sections(page):
+    return page.evaluate("() => [...document.querySelectorAll('section')].map(({id}) => id)")
+
+
+def test_a_run_that_spills_is_drawn_sorted_and_zoomed(show, model_file):
+    g = GraphBuilder()
+    stem = g.relu(g.conv3x3(g.input(1, 3, 64, 64), 32))
+    inner = g.conv(g.node("Softmax", g.conv3x3(stem, 48), axis=2), 32)
+    g.finish(g.node("Add", stem, inner)).save(model_file)
+    page, report = show("run", model_file, "--mode", "timing", "--set", "vtcm.size=256KiB")
+    assert sections(page) == [
+        *("figures", "peak", "roofline", "estimate", "timeline", "layers", "spills", "details")
+    ]
+    expect(page.locator("#peak")).to_contain_text(f"work{report['matrix_utilisation']:.1%}")
+    multiplying = [layer for layer in report["layers"] if layer["macs"]]
+    expect(page.locator("#roofline .scatterlayer .point")).to_have_count(len(multiplying) + 1)
+    drawn = page.evaluate("""() => [...new Set(document.querySelectorAll('#timeline .plot')[1]
+        .data[0].z.flatMap((row) => [...row]))].map((z) => data.timeline.contents[z >> 1])""")
+    assert {"weights", "result", "spilled", "filled"} <= set(drawn)
+
+    cycles = [layer["cycles"] for layer in report["layers"]]
+    assert column(page, "cycles") == [f"{each:,}" for each in cycles]
+    for descending in (True, False):
+        page.get_by_role("button", name="cycles", exact=True).click()
+        assert column(page, "cycles") == [f"{n:,}" for n in sorted(cycles, reverse=descending)]
+    page.get_by_role("searchbox").fill("softmax")
+    assert {name[:7] for name in column(page, "ONNX name")} == {"Softmax"}
+
+    whole = [[0, report["cycles"]]] * 3
+    assert page.evaluate(PLOT_RANGES) == whole
+    area = page.locator("#timeline .nsewdrag").first.bounding_box()
+    page.mouse.move(area["x"] + area["width"] / 4, area["y"] + 50)
+    page.mouse.down()
+    page.mouse.move(area["x"] + area["width"] / 2, area["y"] + 50, steps=3)
+    page.mouse.up()
+    quarter = pytest.approx([report["cycles"] / 4, report["cycles"] / 2], rel=0.02)
+    assert page.evaluate(PLOT_RANGES) == [quarter] * 3
+    page.get_by_role("button", name="All", exact=True).click()
+    assert page.evaluate(PLOT_RANGES) == whole
+    page.locator("#layers tbody tr").first.click()
+    assert page.evaluate(PLOT_RANGES) != whole
+
+
+def test_names_stay_text(show, tmp_path):
+    g = GraphBuilder()
+    x = g.input(1, 32, 16, 16)
+    for _ in HOSTILE_NAMES:
+        x = g.conv3x3(x, 32)
+    case = g.finish(x)
+    for node, name in zip(case.model.graph.node, HOSTILE_NAMES, strict=True):
+        node.name = name
+    page, _ = show("run", case.save(tmp_path / "<i>&lt;.onnx"), "--mode", "timing")
+
+    assert page.title() == page.inner_text("h1") == "<i>&lt;.onnx on sm8650"
+    assert set(HOSTILE_NAMES) <= set(column(page, "ONNX name"))
+    names = page.evaluate("() => data.report.layers.map(({name}) => name)")
+    for name in HOSTILE_NAMES:
+        page.evaluate(
+            """(pointNumber) => Plotly.Fx.hover(document.querySelectorAll('#estimate .plot')[1],
+                [{curveNumber: 1, pointNumber}])""",
+            names.index(name),
+        )
+        expect(page.locator("#estimate .hovertext")).to_contain_text(name)
+    area = page.locator("#timeline .nsewdrag").first.bounding_box()
+    page.mouse.move(area["x"] + area["width"] / 2, area["y"] + 10)
+    assert page.inner_text(".tooltip").split("\n")[0] in HOSTILE_NAMES
+    assert page.locator("img, a[href], body > b, td b").count() == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "plots"),
+    [(["estimate"], ["roofline", "estimate"]), (["run", "--mode", "functional"], [])],
+)
+def test_without_a_timed_run_there_is_no_timeline(show, command, plots):
+    page, _ = show(*command, EXAMPLE)
+    assert sections(page) == ["figures", *plots, "layers", "details"]

@@ -2,22 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "spec/commands/send.hpp"
 #include "spec/commands/vector_rules.hpp"
 #include "spec/registers/structures.h"
 
 namespace vnpu::compiler {
 namespace {
-
-template <typename WaitOrSignal>
-std::string check_counter(const WaitOrSignal& command) {
-  if (command.counter >= kCounters) {
-    return fmt::format("there is no counter {}: the last is {}", command.counter, kCounters - 1);
-  }
-  if (command.core != 0) {
-    return fmt::format("there is no core {}: the job has one", command.core);
-  }
-  return {};
-}
 
 std::string check_alignment(const char* what, std::int64_t address, std::int64_t alignment) {
   return address % alignment == 0 ? std::string()
@@ -34,9 +24,9 @@ std::string Legality::check(const WalkedCommand& walked) {
   }
   switch (command.opcode) {
     case Opcode::wait:
-      return check_counter(as<command::Wait>(command));
     case Opcode::signal:
-      return check_counter(as<command::Signal>(command));
+    case Opcode::dma_send:
+      return check_cores(command, hardware_.cores);
     case Opcode::load_scalar: {
       const auto load = as<command::LoadScalar>(command);
       return check_alignment("the address", load.address, size_of(load.type));

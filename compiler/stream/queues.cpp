@@ -14,7 +14,8 @@ int addressable_units(std::int64_t units) {
 
 std::string QueueName::text() const {
   const bool numbered = engine == Engine::vector || engine == Engine::dma || unit != 0;
-  return name_of(engine) + (numbered ? " " + std::to_string(unit) : "");
+  return (core ? "core " + std::to_string(*core) + " " : "") + name_of(engine) +
+         (numbered ? " " + std::to_string(unit) : "");
 }
 
 QueueName queue_of(const Command& command) {
@@ -25,6 +26,8 @@ QueueName queue_of(const Command& command) {
       return {as<command::Signal>(command).engine, as<command::Signal>(command).unit};
     case Opcode::dma_copy:
       return {Engine::dma, as<command::DmaCopy>(command).channel};
+    case Opcode::dma_send:
+      return {Engine::dma, as<command::DmaSend>(command).channel};
     case Opcode::dma_fill:
       return {Engine::dma, as<command::DmaFill>(command).channel};
     case Opcode::dma_chain:
@@ -40,11 +43,14 @@ QueueName queue_of(const Command& command) {
 
 Queues::Queues(const Fingerprint& hardware)
     : vector_units_(addressable_units(hardware.vector_units)),
-      dma_channels_(addressable_units(hardware.dma_channels)) {}
+      dma_channels_(addressable_units(hardware.dma_channels)),
+      cores_(static_cast<int>(std::clamp<std::int64_t>(hardware.cores, 1, kMostCores))) {}
 
-std::optional<int> Queues::find(const QueueName& name) const {
+std::optional<int> Queues::find(const QueueName& name, int core) const {
   const auto among = [&](int first, int units) {
-    return name.unit < units ? std::optional(first + static_cast<int>(name.unit)) : std::nullopt;
+    return name.unit < units
+               ? std::optional(sequencer_of(core) + first + static_cast<int>(name.unit))
+               : std::nullopt;
   };
   switch (name.engine) {
     case Engine::matrix:
@@ -59,13 +65,15 @@ std::optional<int> Queues::find(const QueueName& name) const {
 }
 
 QueueName Queues::name(int queue) const {
-  if (is_dma(queue)) {
-    return {Engine::dma, queue - first_dma()};
+  const std::optional<int> core = cores_ > 1 ? std::optional(core_of(queue)) : std::nullopt;
+  const int own = queue % per_core();
+  if (is_dma(own)) {
+    return {Engine::dma, own - first_dma(), core};
   }
-  if (queue >= kFirstVector) {
-    return {Engine::vector, queue - kFirstVector};
+  if (own >= kFirstVector) {
+    return {Engine::vector, own - kFirstVector, core};
   }
-  return {queue == kMatrix ? Engine::matrix : Engine::sequencer};
+  return {own == kMatrix ? Engine::matrix : Engine::sequencer, 0, core};
 }
 
 }  // namespace vnpu::compiler

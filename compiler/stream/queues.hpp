@@ -11,15 +11,16 @@ namespace vnpu::compiler {
 struct QueueName {
   Engine engine = Engine::sequencer;
   std::int64_t unit = 0;
+  std::optional<int> core;  // only where there are several
 
-  /// "sequencer", "matrix", "vector 2", "dma 0".
+  /// "sequencer", "matrix", "vector 2", "dma 0", "core 1 matrix".
   [[nodiscard]] std::string text() const;
 };
 
 /// The queue that a resolved command goes to: the sequencer's, for what it executes itself.
 QueueName queue_of(const Command& command);
 
-/// Numbers the queues of a machine from 0.
+/// Numbers the queues of a job from 0, core by core. The constants are those of its first core.
 class Queues {
  public:
   static constexpr int kSequencer = 0;
@@ -28,17 +29,23 @@ class Queues {
 
   explicit Queues(const Fingerprint& hardware);
 
-  [[nodiscard]] int count() const { return first_dma() + dma_channels_; }
+  [[nodiscard]] int cores() const { return cores_; }
+  [[nodiscard]] int per_core() const { return first_dma() + dma_channels_; }
+  [[nodiscard]] int count() const { return cores_ * per_core(); }
+  [[nodiscard]] int core_of(int queue) const { return queue / per_core(); }
+  [[nodiscard]] int sequencer_of(int core) const { return core * per_core(); }
+  [[nodiscard]] bool is_sequencer(int queue) const { return queue % per_core() == kSequencer; }
   [[nodiscard]] int first_dma() const { return kFirstVector + vector_units_; }
-  [[nodiscard]] bool is_dma(int queue) const { return queue >= first_dma(); }
+  [[nodiscard]] bool is_dma(int queue) const { return queue % per_core() >= first_dma(); }
 
   /// Nothing if the machine has no such queue.
-  [[nodiscard]] std::optional<int> find(const QueueName& name) const;
+  [[nodiscard]] std::optional<int> find(const QueueName& name, int core = 0) const;
   [[nodiscard]] QueueName name(int queue) const;
 
  private:
   int vector_units_;
   int dma_channels_;
+  int cores_;
 };
 
 }  // namespace vnpu::compiler

@@ -1,6 +1,7 @@
 #include "compiler/stream/traffic.hpp"
 
 #include "compiler/stream/walker.hpp"
+#include "spec/commands/send.hpp"
 #include "spec/support/arithmetic.hpp"
 
 namespace vnpu::compiler {
@@ -17,8 +18,8 @@ std::vector<ArgumentTraffic> argument_traffic(const Program& program) {
     }
   };
   const WalkResult result = walk(program, [&](const WalkedCommand& walked) {
-    if (walked.command.opcode == Opcode::dma_copy) {
-      const auto copy = as<command::DmaCopy>(walked.command);
+    if (is_copy(walked.command.opcode)) {
+      const auto copy = copy_of(walked.command);
       count(copy, copy.source_space, copy.source, &ArgumentTraffic::read_bytes);
       count(copy, copy.destination_space, copy.destination, &ArgumentTraffic::write_bytes);
     } else if (walked.command.opcode == Opcode::dma_fill) {

@@ -23,17 +23,20 @@ struct CachedCommand {
 
 using ContinuingVisitor = std::function<bool(const WalkedCommand&)>;
 
-class Walker {
+}  // namespace
+
+class CoreWalk::Walker {
  public:
-  Walker(const Program& program, const ContinuingVisitor& visit)
+  Walker(const Program& program, int core)
       : program_(program),
-        visit_(visit),
+        core_(core),
         cache_index_(program.commands.size() / kCommandAlignment + 1, kNotCached) {}
 
-  WalkResult run(std::int64_t limit) {
+  WalkResult run(const ContinuingVisitor& visit, std::int64_t limit) {
+    result_.ending = WalkResult::Ending::complete;
     while (result_.executed_commands < limit) {
       result_.offset = next_offset_;
-      if (!step() || command_.opcode == Opcode::end) {
+      if (!step(visit) || command_.opcode == Opcode::end) {
         return result_;
       }
     }
@@ -51,7 +54,7 @@ class Walker {
     return false;
   }
 
-  bool step() {
+  bool step(const ContinuingVisitor& visit) {
     const CachedCommand* cached = fetch(result_.offset);
     if (cached == nullptr || !load_fields(*cached)) {
       return false;
@@ -62,8 +65,8 @@ class Walker {
     }
     ++result_.executed_commands;
     result_.data_dependent = result_.data_dependent || uses_stand_in_;
-    if (!visit_(
-            {command_, staged_, result_.offset, cached->bytes, cached->layer, uses_stand_in_})) {
+    if (!visit({command_, staged_, result_.offset, cached->bytes, cached->layer, uses_stand_in_,
+                core_})) {
       result_.ending = WalkResult::Ending::abandoned;
       return false;
     }
@@ -120,6 +123,9 @@ class Walker {
         return branch(as<command::Branch>(command_));
       case Opcode::load_argument:
         return load_argument(as<command::LoadArgument>(command_));
+      case Opcode::load_core:
+        assign(as<command::LoadCore>(command_).result, core_, false);
+        return true;
       case Opcode::load_scalar:
         assign(as<command::LoadScalar>(command_).result, kLoadedScalarStandIn, true);
         return true;
@@ -178,7 +184,7 @@ class Walker {
   }
 
   const Program& program_;
-  const ContinuingVisitor& visit_;
+  int core_;
   std::vector<std::int32_t> cache_index_;  // by offset / kCommandAlignment
   std::vector<CachedCommand> cache_;
   std::vector<Operand> operands_;
@@ -194,7 +200,14 @@ class Walker {
   WalkResult result_;
 };
 
-}  // namespace
+CoreWalk::CoreWalk(const Program& program, int core)
+    : walker_(std::make_unique<Walker>(program, core)) {}
+
+CoreWalk::~CoreWalk() = default;
+
+WalkResult CoreWalk::resume(const ContinuingVisitor& visit, std::int64_t limit) {
+  return walker_->run(visit, limit);
+}
 
 void WalkResult::require_complete() const {
   if (ending != Ending::complete) {
@@ -212,7 +225,18 @@ WalkResult walk(const Program& program, const CommandVisitor& visit, std::int64_
 }
 
 WalkResult walk_while(const Program& program, const ContinuingVisitor& visit, std::int64_t limit) {
-  return Walker(program, visit).run(limit);
+  WalkResult all = CoreWalk(program, 0).resume(visit, limit);
+  for (int core = 1; core < program.fingerprint.cores && all.ending == WalkResult::Ending::complete;
+       ++core) {
+    WalkResult next = CoreWalk(program, core).resume(visit, limit - all.executed_commands);
+    next.executed_commands += all.executed_commands;
+    next.data_dependent |= all.data_dependent;
+    if (all.first_undecided_branch) {
+      next.first_undecided_branch = all.first_undecided_branch;
+    }
+    all = std::move(next);
+  }
+  return all;
 }
 
 }  // namespace vnpu::compiler

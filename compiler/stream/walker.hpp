@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -27,6 +28,7 @@ struct WalkedCommand {
   std::int64_t bytes = 0;
   std::int64_t layer = 0;       // from the program's notes; 0 if they name none
   bool data_dependent = false;  // a field, or what a vector.run has staged, uses the stand-in
+  int core = 0;                 // of the job
 };
 
 struct WalkResult {
@@ -45,8 +47,9 @@ struct WalkResult {
 
 using CommandVisitor = std::function<void(const WalkedCommand&)>;
 
-/// Calls `visit` for every command executed, scalar and staging ones too, in the order of issue.
-/// Stops at `end`, at a command that would fault the sequencer, or after `limit` commands.
+/// Calls `visit` for every command executed, scalar and staging ones too, in the order of issue:
+/// those of the first core, then those of the next. Stops after the last `end`, at a command that
+/// would fault a sequencer, or after `limit` commands.
 WalkResult walk(const Program& program, const CommandVisitor& visit,
                 std::int64_t limit = kDefaultWalkLimit);
 
@@ -54,6 +57,23 @@ WalkResult walk(const Program& program, const CommandVisitor& visit,
 WalkResult walk_while(const Program& program,
                       const std::function<bool(const WalkedCommand&)>& visit,
                       std::int64_t limit = kDefaultWalkLimit);
+
+/// The walk of one core, which can be taken up again where it was abandoned.
+class CoreWalk {
+ public:
+  CoreWalk(const Program& program, int core);
+  CoreWalk(const CoreWalk&) = delete;
+  CoreWalk& operator=(const CoreWalk&) = delete;
+  ~CoreWalk();
+
+  /// As walk_while. `limit` includes the commands of earlier calls.
+  WalkResult resume(const std::function<bool(const WalkedCommand&)>& visit, std::int64_t limit);
+
+ private:
+  class Walker;
+
+  std::unique_ptr<Walker> walker_;
+};
 
 /// In a walk the job's buffers lie far apart, so that a device address tells its buffer.
 inline constexpr int kArgumentSpacingBits = 44;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "compiler/stream/walker.hpp"
 #include "spec/program/program_file.hpp"
@@ -27,11 +28,23 @@ std::int64_t excess_bytes(const ByteRange& buffer, const ByteRange& range) {
 
 }  // namespace
 
+std::string describe_counter(const Queues& queues, std::int64_t counter) {
+  return fmt::format("counter {}", counter % kCounters) +
+         (queues.cores() > 1 ? fmt::format(" of core {}", counter / kCounters) : "");
+}
+
 AccessChecker::AccessChecker(const Program& program, std::span<const std::int64_t> arguments,
                              Findings& findings)
-    : program_(program), findings_(findings), queues_(program.fingerprint), order_(queues_) {
-  add_buffer("VTCM", Space::vtcm, 0,
-             std::min(program.memory.peak_vtcm_bytes, program.fingerprint.vtcm_bytes), true);
+    : program_(program),
+      findings_(findings),
+      queues_(program.fingerprint),
+      order_(queues_),
+      first_signals_(job_counter(queues_.cores(), 0)) {
+  for (int core = 0; core < queues_.cores(); ++core) {
+    add_buffer(queues_.cores() > 1 ? fmt::format("the VTCM of core {}", core) : "VTCM", Space::vtcm,
+               0, std::min(program.memory.peak_vtcm_bytes, program.fingerprint.vtcm_bytes), true);
+    buffers_.back().core = core;
+  }
   add_buffer("the constants", Space::device, arguments[kConstantsArgument], program.constant_bytes,
              false);
   add_buffer("the spill/fill buffer", Space::device, arguments[kSpillArgument],
@@ -78,15 +91,18 @@ void AccessChecker::access(const CommandPlace& place, const Footprint& footprint
   };
   std::vector<std::pair<const Access*, Buffer*>> deferred;
   for (const Access& access : footprint) {
-    Buffer* buffer = find_buffer(place, access);
-    if (buffer == nullptr || !buffer->is_writable) {
-      continue;
-    }
-    check(place, access, *buffer, budget);
-    if (is_dma) {
-      record(access, *buffer);
-    } else {
-      deferred.emplace_back(&access, buffer);
+    CoreSet cores = access.cores != 0 ? access.cores : only_core(queues_.core_of(place.queue));
+    for (; cores != 0; cores &= cores - 1) {
+      Buffer* buffer = find_buffer(place, access, std::countr_zero(cores));
+      if (buffer == nullptr || !buffer->is_writable) {
+        continue;
+      }
+      check(place, access, *buffer, budget);
+      if (is_dma) {
+        record(access, *buffer);
+      } else {
+        deferred.emplace_back(&access, buffer);
+      }
     }
   }
   for (const auto& [access, buffer] : deferred) {
@@ -94,22 +110,23 @@ void AccessChecker::access(const CommandPlace& place, const Footprint& footprint
   }
 }
 
-AccessChecker::Buffer* AccessChecker::find_buffer(const CommandPlace& place, const Access& access) {
+AccessChecker::Buffer* AccessChecker::find_buffer(const CommandPlace& place, const Access& access,
+                                                  int core) {
   for (Buffer& buffer : buffers_) {
-    if (buffer.space == access.space && buffer.range.contains(access.region.bounds()) &&
+    if (buffer.is_in(access.space, core) && buffer.range.contains(access.region.bounds()) &&
         (buffer.is_writable || !access.is_write)) {
       return &buffer;
     }
   }
-  report_outside(place, access);
+  report_outside(place, access, core);
   return nullptr;
 }
 
-void AccessChecker::report_outside(const CommandPlace& place, const Access& access) {
+void AccessChecker::report_outside(const CommandPlace& place, const Access& access, int core) {
   findings_.add(FindingKind::bounds, place.offset, {}, [&] {
     const ByteRange& range = access.region.bounds();
     const Buffer& nearest = *std::ranges::min_element(buffers_, {}, [&](const Buffer& buffer) {
-      return std::pair(buffer.space != access.space, excess_bytes(buffer.range, range));
+      return std::pair(!buffer.is_in(access.space, core), excess_bytes(buffer.range, range));
     });
     const std::string reason = nearest.range.contains(range)
                                    ? "which a job may only read"
@@ -162,7 +179,8 @@ void AccessChecker::check_against(const CommandPlace& place, const Access& acces
     }
     Side earlier{past.place, past.operand, are_writes};
     Side later{place, access.operand, access.is_write};
-    if (later.place.sequence < earlier.place.sequence) {
+    if (queues_.core_of(later.place.queue) == queues_.core_of(earlier.place.queue) &&
+        later.place.sequence < earlier.place.sequence) {
       std::swap(earlier, later);
     }
     const FindingKind kind = hazard_kind(earlier.is_write, later.is_write);
@@ -181,10 +199,11 @@ void AccessChecker::claim_counter(const CommandPlace& signal, std::int64_t count
     first = signal;
   } else if (first->queue != signal.queue) {
     findings_.add(FindingKind::shared_counter, signal.offset, first->offset, [&] {
-      return fmt::format(
-          "{} on {} raises counter {}, as {} on {} does; give each queue its own counter",
-          describe_command(program_, signal.offset), queues_.name(signal.queue).text(), counter,
-          describe_command(program_, first->offset), queues_.name(first->queue).text());
+      return fmt::format("{} on {} raises {}, as {} on {} does; give each queue its own counter",
+                         describe_command(program_, signal.offset),
+                         queues_.name(signal.queue).text(), describe_counter(queues_, counter),
+                         describe_command(program_, first->offset),
+                         queues_.name(first->queue).text());
     });
   }
 }

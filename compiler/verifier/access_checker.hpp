@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <deque>
 #include <optional>
 #include <span>
@@ -13,6 +12,9 @@
 #include "compiler/verifier/happens_before.hpp"
 
 namespace vnpu::compiler {
+
+/// "counter 3", or "counter 3 of core 1", from a job_counter.
+std::string describe_counter(const Queues& queues, std::int64_t counter);
 
 /// Checks the memory accesses of one job: that each is inside a buffer, reads what was written,
 /// and is ordered with every other that it conflicts with. The verifier feeds it from a walk, and
@@ -49,17 +51,22 @@ class AccessChecker {
   struct Buffer {
     std::string name;
     Space space = Space::device;
+    int core = 0;  // of a VTCM
     ByteRange range;
     bool is_writable = false;  // if not, the host has filled it
     bool is_output = false;
     ByteSet written;
     std::vector<QueueHistory> histories;  // by queue
+
+    [[nodiscard]] bool is_in(Space other_space, int other_core) const {
+      return space == other_space && (space == Space::device || core == other_core);
+    }
   };
 
   void add_buffer(std::string name, Space space, std::int64_t base, std::int64_t bytes,
                   bool is_writable);
-  Buffer* find_buffer(const CommandPlace& place, const Access& access);
-  void report_outside(const CommandPlace& place, const Access& access);
+  Buffer* find_buffer(const CommandPlace& place, const Access& access, int core);
+  void report_outside(const CommandPlace& place, const Access& access, int core);
   void check(const CommandPlace& place, const Access& access, const Buffer& buffer,
              WorkBudget& budget);
   void check_against(const CommandPlace& place, const Access& access, const Buffer& buffer,
@@ -71,8 +78,8 @@ class AccessChecker {
   Findings& findings_;
   Queues queues_;
   HappensBefore order_;
-  std::deque<Buffer> buffers_;  // VTCM first
-  std::array<std::optional<CommandPlace>, kCounters> first_signals_;
+  std::deque<Buffer> buffers_;                              // each core's VTCM first
+  std::vector<std::optional<CommandPlace>> first_signals_;  // by job_counter
   bool tracks_written_ = true;
 };
 

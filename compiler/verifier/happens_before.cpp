@@ -15,22 +15,33 @@ void join_clock(std::vector<std::int64_t>& clock, std::span<const std::int64_t> 
 }  // namespace
 
 HappensBefore::HappensBefore(const Queues& queues)
-    : queues_(queues.count(), QueueState{.clock = Clock(queues.count())}) {}
+    : numbering_(queues),
+      queues_(queues.count(), QueueState{.clock = Clock(queues.count())}),
+      issue_clocks_(queues.cores()),
+      counters_(job_counter(queues.cores(), 0)) {}
+
+void HappensBefore::forget_issue_clock(int queue) {
+  if (numbering_.is_sequencer(queue)) {
+    issue_clocks_[numbering_.core_of(queue)].reset();
+  }
+}
 
 void HappensBefore::issue(int queue, std::int64_t sequence) {
-  if (queue == Queues::kSequencer) {
+  if (numbering_.is_sequencer(queue)) {
     return;
   }
-  if (!issue_clock_) {
-    const QueueState& sequencer = queues_[Queues::kSequencer];
-    Clock clock = sequencer.clock;
-    clock[Queues::kSequencer] = sequencer.operations;
-    issue_clock_ = std::make_shared<const Clock>(std::move(clock));
+  const int core = numbering_.core_of(queue);
+  std::shared_ptr<const Clock>& issue_clock = issue_clocks_[core];
+  if (!issue_clock) {
+    const int sequencer = numbering_.sequencer_of(core);
+    Clock clock = queues_[sequencer].clock;
+    clock[sequencer] = queues_[sequencer].operations;
+    issue_clock = std::make_shared<const Clock>(std::move(clock));
   }
   QueueState& state = queues_[queue];
-  if (state.last_issue_clock != issue_clock_) {
-    state.last_issue_clock = issue_clock_;
-    state.issue_clocks.push_back({sequence, issue_clock_});
+  if (state.last_issue_clock != issue_clock) {
+    state.last_issue_clock = issue_clock;
+    state.issue_clocks.push_back({sequence, issue_clock});
   }
 }
 
@@ -47,9 +58,7 @@ std::int64_t HappensBefore::begin_operation(int queue, bool ordered) {
   if (ordered) {
     state.clock[queue] = state.operations;
   }
-  if (queue == Queues::kSequencer) {
-    issue_clock_.reset();
-  }
+  forget_issue_clock(queue);
   return state.operations++;
 }
 
@@ -73,9 +82,7 @@ void HappensBefore::wait(int queue, std::int64_t counter, std::int64_t value) {
   }
   const std::size_t first = (met - history.values.begin()) * queues_.size();
   join_clock(queues_[queue].clock, std::span(history.clocks).subspan(first));
-  if (queue == Queues::kSequencer) {
-    issue_clock_.reset();
-  }
+  forget_issue_clock(queue);
 }
 
 std::int64_t HappensBefore::counter_value(std::int64_t counter) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -10,15 +9,21 @@
 
 namespace vnpu::compiler {
 
+/// Numbers the counters of all of a job's cores from 0.
+constexpr std::int64_t job_counter(std::int64_t core, std::int64_t counter) {
+  return core * kCounters + counter;
+}
+
 /// The order that a program guarantees, whatever the timing, kept as vector clocks.
 ///
 /// Each queue numbers its operations (commands and descriptors that touch memory) from 0. Feed it
-/// each queue's commands in order, and a signal before any wait that it meets.
+/// each queue's commands in order, and a signal before any wait that it meets. Counters are
+/// numbered by job_counter.
 class HappensBefore {
  public:
   explicit HappensBefore(const Queues& queues);
 
-  /// The sequencer hands a queue the command numbered `sequence`, in order of issue.
+  /// Its sequencer hands a queue the command numbered `sequence`, in order of issue.
   void issue(int queue, std::int64_t sequence);
   /// That command reaches the head of its queue. Comes before the calls below.
   void reach(int queue, std::int64_t sequence);
@@ -57,9 +62,13 @@ class HappensBefore {
     std::vector<std::int64_t> clocks;  // one for each value, back to back
   };
 
+  /// The sequencer's clock has moved on, if `queue` is one.
+  void forget_issue_clock(int queue);
+
+  Queues numbering_;
   std::vector<QueueState> queues_;
-  std::shared_ptr<const Clock> issue_clock_;  // null while the sequencer's has changed since
-  std::array<CounterHistory, kCounters> counters_;
+  std::vector<std::shared_ptr<const Clock>> issue_clocks_;  // by core; null while out of date
+  std::vector<CounterHistory> counters_;
 };
 
 }  // namespace vnpu::compiler

@@ -14,33 +14,41 @@ QueueReplay::QueueReplay(const Program& program, std::int64_t queue_depth, Acces
       findings_(findings),
       budget_(budget),
       queues_(program.fingerprint),
-      pending_(queues_.count()) {}
+      pending_(queues_.count()),
+      held_(queues_.cores()) {}
 
-bool QueueReplay::issue(QueuedCommand command) {
+void QueueReplay::issue(QueuedCommand command) {
+  const bool is_signal = command.kind == QueuedCommand::Kind::signal;
+  if (!hand_over(command)) {
+    const int core = queues_.core_of(command.place.queue);
+    held_[core] = std::move(command);
+  } else if (is_signal) {
+    advance();
+  }
+}
+
+bool QueueReplay::hand_over(QueuedCommand& command) {
   const CommandPlace place = command.place;
+  if (command.kind == QueuedCommand::Kind::drain) {
+    return std::ranges::all_of(std::span(pending_).subspan(place.queue, queues_.per_core()),
+                               [](const auto& queue) { return queue.empty(); });
+  }
   std::deque<QueuedCommand>& queue = pending_[place.queue];
   if (queue.size() >= queue_depth_) {
-    return report_deadlock(place.offset,
-                           fmt::format("finds the queue of {} full with {} commands",
-                                       queues_.name(place.queue).text(), queue.size()));
+    return false;
   }
   checker_.order().issue(place.queue, place.sequence);
   if (command.kind == QueuedCommand::Kind::signal) {
     checker_.claim_counter(place, command.counter);
   }
   if (queue.empty() && run(command)) {
-    if (command.kind == QueuedCommand::Kind::signal) {
-      advance();
-    }
     return true;
   }
+  if (queues_.is_sequencer(place.queue)) {
+    return false;
+  }
   queue.push_back(std::move(command));
-  return place.queue != Queues::kSequencer || report_deadlock(place.offset, "is never met");
-}
-
-bool QueueReplay::drain(std::int64_t offset) {
-  return std::ranges::all_of(pending_, [](const auto& queue) { return queue.empty(); }) ||
-         report_deadlock(offset, "waits for queues that never empty");
+  return true;
 }
 
 void QueueReplay::advance() {
@@ -49,6 +57,12 @@ void QueueReplay::advance() {
     for (std::deque<QueuedCommand>& queue : pending_) {
       while (!queue.empty() && run(queue.front())) {
         queue.pop_front();
+        progressed = true;
+      }
+    }
+    for (std::optional<QueuedCommand>& command : held_) {
+      if (command && hand_over(*command)) {
+        command.reset();
         progressed = true;
       }
     }
@@ -69,25 +83,45 @@ bool QueueReplay::run(const QueuedCommand& command) {
     case QueuedCommand::Kind::access:
       checker_.access(command.place, command.footprint, command.ordered, budget_);
       break;
+    case QueuedCommand::Kind::drain:
+      break;
   }
   return true;
 }
 
-bool QueueReplay::report_deadlock(std::int64_t offset, const std::string& reason) {
-  findings_.add(FindingKind::deadlock, offset, {}, [&] {
-    std::string message = describe_command(program_, offset) + " " + reason;
+std::string QueueReplay::describe_need(const QueuedCommand& wait) const {
+  return fmt::format(
+      "{} is held by {}, which needs {} to reach {}, not {}", queues_.name(wait.place.queue).text(),
+      describe_command(program_, wait.place.offset), describe_counter(queues_, wait.counter),
+      wait.value, checker_.order().counter_value(wait.counter));
+}
+
+std::string QueueReplay::describe_hold(const QueuedCommand& command) const {
+  const CommandPlace& place = command.place;
+  const std::string subject = describe_command(program_, place.offset);
+  if (command.kind == QueuedCommand::Kind::drain) {
+    return subject + " waits for queues that never empty";
+  }
+  if (queues_.is_sequencer(place.queue)) {
+    return subject + " is never met; " + describe_need(command);
+  }
+  return fmt::format("{} finds the queue of {} full with {} commands", subject,
+                     queues_.name(place.queue).text(), queue_depth_);
+}
+
+void QueueReplay::report_deadlock() {
+  const auto first = std::ranges::find_if(held_, [](const auto& held) { return held.has_value(); });
+  const QueuedCommand& blamed = first->value();
+  findings_.add(FindingKind::deadlock, blamed.place.offset, {}, [&] {
+    std::string message = describe_hold(blamed);
+    for (const std::optional<QueuedCommand>& other : std::span(first + 1, held_.end())) {
+      message += other ? "; " + describe_hold(*other) : "";
+    }
     for (const std::deque<QueuedCommand>& queue : pending_) {
-      if (!queue.empty()) {
-        const QueuedCommand& wait = queue.front();
-        message += fmt::format("; {} is held by {}, which needs counter {} to reach {}, not {}",
-                               queues_.name(wait.place.queue).text(),
-                               describe_command(program_, wait.place.offset), wait.counter,
-                               wait.value, checker_.order().counter_value(wait.counter));
-      }
+      message += queue.empty() ? "" : "; " + describe_need(queue.front());
     }
     return message;
   });
-  return false;
 }
 
 }  // namespace vnpu::compiler

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "compiler/stream/legality.hpp"
@@ -28,6 +29,12 @@ void check_declarations(const Program& program, Findings& findings) {
     findings.add(FindingKind::encoding, 0, {}, [&] {
       return fmt::format("the program uses version {} of the command set, and this is version {}",
                          hardware.command_set_version, kCommandSetVersion);
+    });
+  }
+  if (hardware.cores < 1 || hardware.cores > kMostCores) {
+    findings.add(FindingKind::capacity, 0, {}, [&] {
+      return fmt::format("the program is for {} cores, and a job has 1 to {}", hardware.cores,
+                         kMostCores);
     });
   }
   if (program.memory.peak_vtcm_bytes > hardware.vtcm_bytes) {
@@ -73,7 +80,22 @@ std::vector<std::int64_t> walk_arguments(const Program& program) {
   return bases;
 }
 
-/// Follows the one path that the stream takes, for as long as that path can be known.
+/// Returns whether the walk came to a fault or to its limit.
+bool report_failure(const WalkResult& result, const Program& program, Findings& findings) {
+  if (result.ending == WalkResult::Ending::limit) {
+    findings.add_undecided(
+        fmt::format("{}: the program may never end, and the rest is unchecked", result.error));
+  } else if (result.ending == WalkResult::Ending::fault && result.data_dependent) {
+    findings.add_undecided(fmt::format("if load.scalar gives {}, {} fails: {}",
+                                       kLoadedScalarStandIn,
+                                       describe_command(program, result.offset), result.error));
+  } else if (result.ending == WalkResult::Ending::fault) {
+    add_error(findings, program, FindingKind::illegal_command, result.offset, result.error);
+  }
+  return result.ending == WalkResult::Ending::limit || result.ending == WalkResult::Ending::fault;
+}
+
+/// Follows the one path that each core takes, for as long as that path can be known.
 class PathChecker {
  public:
   PathChecker(const Program& program, const Target& target, const VerifierLimits& limits,
@@ -82,9 +104,47 @@ class PathChecker {
         findings_(findings),
         budget_(limits.search_steps),
         queues_(program.fingerprint),
-        legality_(program.fingerprint),
+        legality_(queues_.cores(), Legality(program.fingerprint)),
         checker_(program, walk_arguments(program), findings),
         replay_(program, target.sequencer.queue_depth, checker_, findings, budget_) {}
+
+  /// Takes each core as far as it can go, in turn, until all have ended or none can go on.
+  void run(std::int64_t limit) {
+    std::deque<CoreWalk> walks;
+    for (int core = 0; core < queues_.cores(); ++core) {
+      walks.emplace_back(program_, core);
+    }
+    for (bool progressed = true; progressed;) {
+      progressed = false;
+      for (int core = 0; core < queues_.cores(); ++core) {
+        if (!has_core(ended_, core) && !replay_.is_held(core)) {
+          progressed = true;
+          if (!follow(walks[core], limit / queues_.cores())) {
+            return;
+          }
+        }
+      }
+    }
+    for (int core = 0; core < queues_.cores(); ++core) {
+      if (replay_.is_held(core)) {
+        return replay_.report_deadlock();
+      }
+    }
+    checker_.finish(end_offset_, budget_);
+  }
+
+ private:
+  /// Until its sequencer is held or ends. False if nothing more can be checked.
+  bool follow(CoreWalk& walk, std::int64_t limit) {
+    bool checkable = true;
+    const WalkResult result = walk.resume(
+        [&](const WalkedCommand& walked) {
+          checkable = visit(walked);
+          return checkable && !replay_.is_held(walked.core);
+        },
+        limit);
+    return checkable && !report_failure(result, program_, findings_);
+  }
 
   /// False if nothing after this command can be checked.
   bool visit(const WalkedCommand& walked) {
@@ -95,7 +155,6 @@ class PathChecker {
            give_up(walked, "is as far as the verifier's limit on work lets it go");
   }
 
- private:
   bool check(const WalkedCommand& walked) {
     switch (walked.command.opcode) {
       case Opcode::branch:
@@ -108,9 +167,9 @@ class PathChecker {
       case Opcode::preemption_point:
         return preemption_point(walked);
       case Opcode::end:
-        if (replay_.drain(walked.offset)) {
-          checker_.finish(walked.offset, budget_);
-        }
+        ended_ |= only_core(walked.core);
+        end_offset_ = walked.offset;
+        drain(walked);
         return true;
       default:
         return !touches_memory(walked.command.opcode) || access(walked);
@@ -124,7 +183,7 @@ class PathChecker {
   }
 
   bool is_legal(const WalkedCommand& walked) {
-    const std::string error = legality_.check(walked);
+    const std::string error = legality_[walked.core].check(walked);
     if (!error.empty() && !walked.data_dependent) {
       add_error(findings_, program_, FindingKind::illegal_command, walked.offset, error);
     }
@@ -132,7 +191,7 @@ class PathChecker {
   }
 
   std::optional<CommandPlace> place_of(const WalkedCommand& walked) {
-    const std::optional<int> queue = queues_.find(queue_of(walked.command));
+    const std::optional<int> queue = queues_.find(queue_of(walked.command), walked.core);
     return queue ? std::optional(CommandPlace{*queue, sequence_++, walked.offset}) : std::nullopt;
   }
 
@@ -144,8 +203,16 @@ class PathChecker {
     }
     const std::optional<CommandPlace> place = place_of(walked);
     budget_.spend(kStepsPerAccess);
-    return is_legal(walked) && place &&
-           replay_.issue({kind, *place, command.counter, command.value});
+    if (!is_legal(walked) || !place) {
+      return false;
+    }
+    replay_.issue({kind, *place, job_counter(command.core, command.counter), command.value});
+    return true;
+  }
+
+  void drain(const WalkedCommand& walked) {
+    replay_.issue({QueuedCommand::Kind::drain,
+                   {queues_.sequencer_of(walked.core), sequence_, walked.offset}});
   }
 
   bool preemption_point(const WalkedCommand& walked) {
@@ -155,10 +222,13 @@ class PathChecker {
                 fmt::format("{} bytes are live, and VTCM has {}", live_bytes,
                             program_.fingerprint.vtcm_bytes));
     }
-    if (!walked.data_dependent) {
-      checker_.preemption_point(live_bytes);
+    if (queues_.cores() == 1) {  // a job of several is never preempted
+      if (!walked.data_dependent) {
+        checker_.preemption_point(live_bytes);
+      }
+      drain(walked);
     }
-    return is_legal(walked) && replay_.drain(walked.offset);
+    return is_legal(walked);
   }
 
   bool access(const WalkedCommand& walked) {
@@ -177,7 +247,8 @@ class PathChecker {
     }
     queued.place = *place;
     budget_.spend(kStepsPerAccess * std::ssize(queued.footprint));
-    return replay_.issue(std::move(queued));
+    replay_.issue(std::move(queued));
+    return true;
   }
 
   Footprint footprint_or_nothing(const WalkedCommand& walked) {
@@ -205,30 +276,14 @@ class PathChecker {
   Findings& findings_;
   WorkBudget budget_;
   Queues queues_;
-  Legality legality_;
+  std::vector<Legality> legality_;  // by core
   AccessChecker checker_;
   QueueReplay replay_;
   std::int64_t sequence_ = 0;
+  CoreSet ended_ = 0;
+  std::int64_t end_offset_ = 0;
   std::set<std::int64_t> unseen_;  // offsets
 };
-
-void check_path(const Program& program, const Target& target, const VerifierLimits& limits,
-                Findings& findings) {
-  PathChecker path(program, target, limits, findings);
-  const WalkResult result = walk_while(
-      program, [&](const WalkedCommand& walked) { return path.visit(walked); },
-      limits.executed_commands);
-  if (result.ending == WalkResult::Ending::limit) {
-    findings.add_undecided(
-        fmt::format("{}: the program may never end, and the rest is unchecked", result.error));
-  } else if (result.ending == WalkResult::Ending::fault && result.data_dependent) {
-    findings.add_undecided(fmt::format("if load.scalar gives {}, {} fails: {}",
-                                       kLoadedScalarStandIn,
-                                       describe_command(program, result.offset), result.error));
-  } else if (result.ending == WalkResult::Ending::fault) {
-    add_error(findings, program, FindingKind::illegal_command, result.offset, result.error);
-  }
-}
 
 }  // namespace
 
@@ -237,7 +292,7 @@ Findings verify(const Program& program, const Target& target, const VerifierLimi
   check_declarations(program, findings);
   check_encodings(program, findings);
   if (findings.clean()) {
-    check_path(program, target, limits, findings);
+    PathChecker(program, target, limits, findings).run(limits.executed_commands);
   }
   return findings;
 }

@@ -8,11 +8,20 @@
 #define VNPU_FIELD(value, field) (((value)&field##_MASK) >> field##_SHIFT)
 
 static inline uint32_t vnpu_read(const struct vnpu_device* device, uint32_t offset) {
-  return device->platform.read_register(device->platform.context, offset);
+  return device->platform.read_register(device->platform.context,
+                                        VNPU_CORE_WINDOW(device->first_core) + offset);
 }
 
 static inline void vnpu_write(const struct vnpu_device* device, uint32_t offset, uint32_t value) {
-  device->platform.write_register(device->platform.context, offset, value);
+  device->platform.write_register(device->platform.context,
+                                  VNPU_CORE_WINDOW(device->first_core) + offset, value);
+}
+
+static inline void vnpu_write_each_core(const struct vnpu_device* device, uint32_t offset,
+                                        uint32_t value) {
+  for (uint32_t core = 0; core < device->features[VNPU_FEATURE_CORES]; ++core) {
+    vnpu_write(device, VNPU_CORE_WINDOW(core) + offset, value);
+  }
 }
 
 static inline uint64_t vnpu_read_pair(const struct vnpu_device* device, uint32_t low,

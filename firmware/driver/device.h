@@ -14,16 +14,24 @@ VNPU_BEGIN_C
 /// The longest wait for a change of power or clock, or for a reset.
 #define VNPU_SETTLE_TIMEOUT_US 1000u
 
+/// Some consecutive cores of an NPU. Power, reset and the IOMMU's functions act on each of them,
+/// and the rest on the first.
 struct vnpu_device {
   struct vnpu_platform platform;
   uint32_t features[VNPU_FEATURE_COUNT];  // to hold against a program's fingerprint
   uint32_t clock_khz;
+  uint32_t first_core;
 };
 
-/// Checks the identity and the bus, and reads the capabilities. Needs no power.
+/// Checks the identity and the bus, and reads the capabilities. Needs no power. The device then has
+/// all of the NPU's cores.
 enum vnpu_status vnpu_probe(struct vnpu_device* device, const struct vnpu_platform* platform);
 
-/// Starts the watchdog, or with a timeout of 0 stops it. It is running at boot.
+/// `count` of the device's cores, from its core `first` on. It must have them.
+struct vnpu_device vnpu_cores_of(const struct vnpu_device* device, uint32_t first, uint32_t count);
+
+/// Starts the first core's watchdog, or with a timeout of 0 stops it, and stops the others'. All
+/// are running at boot.
 void vnpu_set_watchdog(const struct vnpu_device* device, uint32_t timeout_us);
 void vnpu_kick_watchdog(const struct vnpu_device* device);
 
@@ -49,6 +57,7 @@ struct vnpu_error {
   uint32_t fault;     // VNPU_FAULT_*
   uint32_t queue;     // VNPU_QUEUE_*
   uint32_t position;  // of the command in its stream
+  uint32_t core;      // of the NPU
 };
 
 /// Reads the latched error, and lets the next one latch. Its fault is VNPU_FAULT_NONE if there is
@@ -73,6 +82,8 @@ struct vnpu_counters {
   uint64_t commands;
   uint64_t read_bytes;
   uint64_t write_bytes;
+  uint64_t sent_bytes;  // to other cores
+  uint64_t received_bytes;
 };
 
 /// Takes a snapshot of all performance counters, and restarts them from 0.

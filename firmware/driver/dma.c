@@ -3,13 +3,14 @@
 #include "firmware/driver/access.h"
 
 void vnpu_enable_iommu(const struct vnpu_device* device, uint64_t direct_table) {
-  vnpu_write_pair(device, VNPU_IOMMU_DIRECT_TABLE_LOW, VNPU_IOMMU_DIRECT_TABLE_HIGH, direct_table);
-  vnpu_write(device, VNPU_IOMMU_CONTROL, VNPU_IOMMU_CONTROL_ENABLED_MASK);
+  vnpu_write_each_core(device, VNPU_IOMMU_DIRECT_TABLE_LOW, (uint32_t)direct_table);
+  vnpu_write_each_core(device, VNPU_IOMMU_DIRECT_TABLE_HIGH, (uint32_t)(direct_table >> 32));
+  vnpu_write_each_core(device, VNPU_IOMMU_CONTROL, VNPU_IOMMU_CONTROL_ENABLED_MASK);
 }
 
 void vnpu_invalidate_iommu(const struct vnpu_device* device) {
   vnpu_barrier(device);
-  vnpu_write(device, VNPU_IOMMU_INVALIDATE, VNPU_IOMMU_INVALIDATE_EVERY_MASK);
+  vnpu_write_each_core(device, VNPU_IOMMU_INVALIDATE, VNPU_IOMMU_INVALIDATE_EVERY_MASK);
 }
 
 enum vnpu_status vnpu_dma_start(const struct vnpu_device* device, uint32_t channel,

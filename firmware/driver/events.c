@@ -20,6 +20,7 @@ struct vnpu_error vnpu_take_error(const struct vnpu_device* device) {
     const uint32_t cause = vnpu_read(device, VNPU_ERROR_CAUSE);
     error.fault = VNPU_FIELD(cause, VNPU_ERROR_CAUSE_CODE);
     error.queue = VNPU_FIELD(cause, VNPU_ERROR_CAUSE_QUEUE);
+    error.core = VNPU_FIELD(cause, VNPU_ERROR_CAUSE_CORE);
     error.address = vnpu_read_pair(device, VNPU_ERROR_ADDRESS_LOW, VNPU_ERROR_ADDRESS_HIGH);
     error.position = vnpu_read(device, VNPU_ERROR_POSITION);
     vnpu_write(device, VNPU_IOMMU_FAULT_STATUS, VNPU_IOMMU_FAULT_STATUS_VALID_MASK);
@@ -37,6 +38,9 @@ struct vnpu_counters vnpu_take_counters(const struct vnpu_device* device) {
   counters.read_bytes = vnpu_read_pair(device, VNPU_PERF_READ_BYTES_LOW, VNPU_PERF_READ_BYTES_HIGH);
   counters.write_bytes =
       vnpu_read_pair(device, VNPU_PERF_WRITE_BYTES_LOW, VNPU_PERF_WRITE_BYTES_HIGH);
+  counters.sent_bytes = vnpu_read_pair(device, VNPU_PERF_SENT_BYTES_LOW, VNPU_PERF_SENT_BYTES_HIGH);
+  counters.received_bytes =
+      vnpu_read_pair(device, VNPU_PERF_RECEIVED_BYTES_LOW, VNPU_PERF_RECEIVED_BYTES_HIGH);
   return counters;
 }
 

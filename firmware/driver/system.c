@@ -13,9 +13,13 @@
 static enum vnpu_status settle(const struct vnpu_device* device, uint32_t offset,
                                uint32_t expected) {
   const uint64_t deadline = vnpu_deadline_us(device, VNPU_SETTLE_TIMEOUT_US);
-  for (;;) {
+  for (uint32_t settled = 0;;) {
     const bool expired = vnpu_now_us(device) >= deadline;
-    if (vnpu_read(device, offset) == expected) {
+    const uint32_t cores = device->features[VNPU_FEATURE_CORES];
+    while (settled < cores && vnpu_read(device, VNPU_CORE_WINDOW(settled) + offset) == expected) {
+      ++settled;
+    }
+    if (settled == cores) {
       return VNPU_OK;
     }
     if (expired) {
@@ -26,12 +30,12 @@ static enum vnpu_status settle(const struct vnpu_device* device, uint32_t offset
 }
 
 static enum vnpu_status set_power(const struct vnpu_device* device, uint32_t domains) {
-  vnpu_write(device, VNPU_SYSTEM_POWER_REQUEST, domains);
+  vnpu_write_each_core(device, VNPU_SYSTEM_POWER_REQUEST, domains);
   return settle(device, VNPU_SYSTEM_POWER_STATUS, domains);
 }
 
 static enum vnpu_status set_clocks(const struct vnpu_device* device, uint32_t clocks) {
-  vnpu_write(device, VNPU_SYSTEM_CLOCK_REQUEST, clocks);
+  vnpu_write_each_core(device, VNPU_SYSTEM_CLOCK_REQUEST, clocks);
   return settle(device, VNPU_SYSTEM_CLOCK_STATUS, clocks);
 }
 
@@ -63,12 +67,22 @@ enum vnpu_status vnpu_probe(struct vnpu_device* device, const struct vnpu_platfo
   return VNPU_OK;
 }
 
+struct vnpu_device vnpu_cores_of(const struct vnpu_device* device, uint32_t first, uint32_t count) {
+  struct vnpu_device part = *device;
+  part.first_core += first;
+  part.features[VNPU_FEATURE_CORES] = count;
+  return part;
+}
+
 void vnpu_set_watchdog(const struct vnpu_device* device, uint32_t timeout_us) {
   if (timeout_us != 0) {
     vnpu_write(device, VNPU_WATCHDOG_TIMEOUT_US, timeout_us);
   }
   vnpu_write(device, VNPU_WATCHDOG_CONTROL,
              timeout_us != 0 ? VNPU_WATCHDOG_CONTROL_ENABLED_MASK : 0);
+  for (uint32_t core = 1; core < device->features[VNPU_FEATURE_CORES]; ++core) {
+    vnpu_write(device, VNPU_CORE_WINDOW(core) + VNPU_WATCHDOG_CONTROL, 0);
+  }
 }
 
 void vnpu_kick_watchdog(const struct vnpu_device* device) {
@@ -86,7 +100,7 @@ enum vnpu_status vnpu_power_down(const struct vnpu_device* device) {
 }
 
 enum vnpu_status vnpu_reset(const struct vnpu_device* device) {
-  vnpu_write(device, VNPU_SYSTEM_RESET_REQUEST, VNPU_SYSTEM_RESET_REQUEST_CORE_MASK);
+  vnpu_write_each_core(device, VNPU_SYSTEM_RESET_REQUEST, VNPU_SYSTEM_RESET_REQUEST_CORE_MASK);
   return settle(device, VNPU_SYSTEM_RESET_STATUS, 0);
 }
 

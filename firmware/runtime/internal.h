@@ -20,6 +20,10 @@ struct vnpu_control {
   _Alignas(VNPU_RING_ALIGNMENT) uint64_t arguments[VNPU_MAX_ARGUMENTS];
 };
 
+static inline uint32_t vnpu_level_cores(const struct vnpu_level* level) {
+  return (uint32_t)level->first->model->header.fingerprint[VNPU_FEATURE_CORES];
+}
+
 // requests.c
 
 /// Takes a request out of its queue, and releases all that it holds.

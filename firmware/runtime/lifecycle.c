@@ -16,6 +16,10 @@ static enum vnpu_status bring_up(struct vnpu_runtime* runtime) {
   if (status == VNPU_OK) {
     vnpu_enable_iommu(device, runtime->own_space.table.root);
     vnpu_enable_interrupts(device, VNPU_RUNTIME_INTERRUPTS);
+    for (uint32_t core = 1; core < device->features[VNPU_FEATURE_CORES]; ++core) {
+      const struct vnpu_device other = vnpu_cores_of(device, core, 1);
+      vnpu_enable_interrupts(&other, VNPU_INTERRUPT_STATE_DMA_DONE_MASK);
+    }
     vnpu_set_watchdog(device, runtime->config.watchdog_us);
   }
   return status;
@@ -44,11 +48,26 @@ static enum vnpu_status set_up_memory(struct vnpu_runtime* runtime) {
                                                   VNPU_PAGE_READ | VNPU_PAGE_WRITE);
 }
 
+static enum vnpu_status take_cores(struct vnpu_runtime* runtime) {
+  const struct vnpu_runtime_config* config = &runtime->config;
+  const uint32_t cores = runtime->device.features[VNPU_FEATURE_CORES];
+  if (config->first_core >= cores || config->core_count > cores - config->first_core) {
+    return VNPU_NO_DEVICE;
+  }
+  runtime->device =
+      vnpu_cores_of(&runtime->device, config->first_core,
+                    config->core_count != 0 ? config->core_count : cores - config->first_core);
+  return VNPU_OK;
+}
+
 enum vnpu_status vnpu_runtime_start(struct vnpu_runtime* runtime,
                                     const struct vnpu_platform* platform,
                                     const struct vnpu_runtime_config* config) {
   *runtime = (struct vnpu_runtime){.config = *config};
   runtime->health = vnpu_probe(&runtime->device, platform);
+  if (runtime->health == VNPU_OK) {
+    runtime->health = take_cores(runtime);
+  }
   if (runtime->health == VNPU_OK) {
     vnpu_set_watchdog(&runtime->device, 0);
     runtime->health = set_up_memory(runtime);

@@ -13,7 +13,9 @@ enum vnpu_status vnpu_model_load(struct vnpu_model* model, struct vnpu_space* sp
     return VNPU_BAD_PROGRAM;
   }
   for (uint32_t feature = 0; feature < VNPU_FEATURE_COUNT; ++feature) {
-    if (header->fingerprint[feature] != space->heap->device->features[feature]) {
+    const uint64_t needed = header->fingerprint[feature];
+    const uint32_t present = space->heap->device->features[feature];
+    if (feature == VNPU_FEATURE_CORES ? needed > present : needed != present) {
       model->mismatches |= 1U << feature;
     }
   }

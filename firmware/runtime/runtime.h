@@ -17,6 +17,10 @@ struct vnpu_runtime_config {
   uint32_t watchdog_us;       // 0 turns the watchdog off. Otherwise poll or wait more often
   uint32_t poll_us;           // the longest sleep, and so the cost of a lost interrupt; 0: none
   bool scrub;                 // no client sees what another left in device memory or in VTCM
+  /// The cores that it owns; a count of 0 takes all from the first on. It runs one request at a
+  /// time, on as many as the model needs. Runtimes that own different cores run side by side.
+  uint32_t first_core;
+  uint32_t core_count;
 };
 
 /// One run of a model.
@@ -92,6 +96,10 @@ void vnpu_runtime_poll(struct vnpu_runtime* runtime);
 
 /// Sleeps until there is something to do, or at most until the deadline, and then polls.
 void vnpu_runtime_sleep(struct vnpu_runtime* runtime, uint64_t deadline_us);
+
+/// The same for `count` runtimes of one NPU, which share its interrupt line.
+void vnpu_runtimes_sleep(struct vnpu_runtime* const* runtimes, uint32_t count,
+                         uint64_t deadline_us);
 
 /// Queues a request that is not pending. If this succeeds, the request is certain to end.
 enum vnpu_status vnpu_submit(struct vnpu_runtime* runtime, struct vnpu_request* request);

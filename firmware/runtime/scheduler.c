@@ -33,18 +33,21 @@ static void dispatch(struct vnpu_runtime* runtime, struct vnpu_level* level) {
   const struct vnpu_request* request = level->first;
   const struct vnpu_model* model = request->model;
   const struct vnpu_file_range commands = model->header.sections[VNPU_SECTION_COMMANDS];
+  const uint32_t cores = vnpu_level_cores(level);
+  const uint64_t context = runtime->control.physical + offsetof(struct vnpu_control, contexts) +
+                           (request->priority * sizeof(struct vnpu_context));
   const struct vnpu_job job = {
       .commands = model->image.address + commands.offset,
       .arguments = runtime->control.physical + offsetof(struct vnpu_control, arguments),
       .page_table = model->image.space->table.root,
-      .context = runtime->control.physical + offsetof(struct vnpu_control, contexts) +
-                 (request->priority * sizeof(struct vnpu_context)),
+      .context = cores == 1 ? context : 0,
       .tag = runtime->ring.submitted,
       .command_bytes = (uint32_t)commands.bytes,
       .argument_count = write_arguments(runtime, request),
       .vtcm_base = level->vtcm_base,
       .vtcm_bytes = (uint32_t)model->header.peak_vtcm_bytes,
-      .flags = level->residence == VNPU_NOT_SUSPENDED ? 0 : VNPU_JOB_FLAG_RESUME};
+      .flags = level->residence == VNPU_NOT_SUSPENDED ? 0 : VNPU_JOB_FLAG_RESUME,
+      .extra_cores = (uint16_t)(cores - 1)};
   vnpu_ring_submit(&runtime->ring, &job);  // it is empty, since nothing runs
   level->residence = VNPU_NOT_SUSPENDED;
   runtime->running = level;
@@ -107,8 +110,9 @@ void vnpu_runtime_poll(struct vnpu_runtime* runtime) {
       dispatch(runtime, next);
     }
   }
-  // Without memory to save its VTCM in, the running request is left to finish.
-  if (next != runtime->running && vnpu_vtcm_reserve_save(runtime, runtime->running)) {
+  // On several cores, or without memory to save its VTCM in, the running request is left to finish.
+  if (next != runtime->running && vnpu_level_cores(runtime->running) == 1 &&
+      vnpu_vtcm_reserve_save(runtime, runtime->running)) {
     vnpu_ring_preempt(&runtime->ring);
   }
 }
@@ -124,14 +128,30 @@ uint64_t vnpu_longest_sleep_us(const struct vnpu_runtime* runtime, uint64_t want
   return wanted_us;
 }
 
-void vnpu_runtime_sleep(struct vnpu_runtime* runtime, uint64_t deadline_us) {
+static uint64_t time_to_wake_us(const struct vnpu_runtime* runtime, uint64_t deadline_us) {
   if (runtime->running != NULL && runtime->deadline_us < deadline_us) {
     deadline_us = runtime->deadline_us;
   }
   const uint64_t latest =
       vnpu_deadline_us(&runtime->device, vnpu_longest_sleep_us(runtime, UINT64_MAX));
-  vnpu_wait_for_interrupt(&runtime->device, latest < deadline_us ? latest : deadline_us);
-  vnpu_runtime_poll(runtime);
+  return latest < deadline_us ? latest : deadline_us;
+}
+
+void vnpu_runtimes_sleep(struct vnpu_runtime* const* runtimes, uint32_t count,
+                         uint64_t deadline_us) {
+  for (uint32_t i = 0; i < count; ++i) {
+    deadline_us = time_to_wake_us(runtimes[i], deadline_us);
+  }
+  if (count != 0) {
+    vnpu_wait_for_interrupt(&runtimes[0]->device, deadline_us);
+  }
+  for (uint32_t i = 0; i < count; ++i) {
+    vnpu_runtime_poll(runtimes[i]);
+  }
+}
+
+void vnpu_runtime_sleep(struct vnpu_runtime* runtime, uint64_t deadline_us) {
+  vnpu_runtimes_sleep(&runtime, 1, deadline_us);
 }
 
 enum vnpu_status vnpu_wait(struct vnpu_runtime* runtime, const struct vnpu_request* request,

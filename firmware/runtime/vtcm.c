@@ -14,12 +14,13 @@ static uint32_t peak_bytes(const struct vnpu_level* level) {
 }
 
 /// Runs one descriptor for the first request of `level`, and ends that request if it fails.
-static bool transfer(struct vnpu_runtime* runtime, const struct vnpu_level* level,
+static bool transfer(struct vnpu_runtime* runtime, const struct vnpu_level* level, uint32_t core,
                      struct vnpu_descriptor descriptor) {
   if (descriptor.bytes == 0) {
     return true;
   }
-  const struct vnpu_device* device = &runtime->device;
+  const struct vnpu_device device_of_core = vnpu_cores_of(&runtime->device, core, 1);
+  const struct vnpu_device* device = &device_of_core;
   struct vnpu_request* request = level->first;
   descriptor.rows = 1;
   descriptor.planes = 1;
@@ -29,7 +30,7 @@ static bool transfer(struct vnpu_runtime* runtime, const struct vnpu_level* leve
     const uint64_t deadline = vnpu_deadline_us(
         device, VNPU_SETTLE_TIMEOUT_US + (descriptor.bytes / TRANSFER_BYTES_PER_US));
     do {
-      vnpu_kick_watchdog(device);
+      vnpu_kick_watchdog(&runtime->device);
       status = vnpu_dma_wait(device, TRANSFER_CHANNEL,
                              (uint32_t)vnpu_longest_sleep_us(runtime, VNPU_SETTLE_TIMEOUT_US));
     } while (status == VNPU_TIMEOUT && vnpu_now_us(device) < deadline);
@@ -54,7 +55,7 @@ static bool save_vtcm(struct vnpu_runtime* runtime, struct vnpu_level* level) {
                                        .bytes = level->live_bytes,
                                        .source = level->vtcm_base,
                                        .destination = level->saved_vtcm.address};
-  if (!transfer(runtime, level, save)) {
+  if (!transfer(runtime, level, 0, save)) {
     return false;
   }
   level->residence = VNPU_SUSPENDED_IN_MEMORY;
@@ -103,6 +104,10 @@ bool vnpu_vtcm_prepare(struct vnpu_runtime* runtime, struct vnpu_level* level) {
       .flags = VNPU_DESCRIPTOR_DESTINATION_VTCM | VNPU_DESCRIPTOR_FILL,
       .bytes = peak_bytes(level) - live_bytes,
       .destination = level->vtcm_base + live_bytes};
-  return (level->residence != VNPU_SUSPENDED_IN_MEMORY || transfer(runtime, level, restore)) &&
-         (!runtime->config.scrub || transfer(runtime, level, scrub));
+  const uint32_t cores_to_scrub = runtime->config.scrub ? vnpu_level_cores(level) : 0;
+  bool ready = level->residence != VNPU_SUSPENDED_IN_MEMORY || transfer(runtime, level, 0, restore);
+  for (uint32_t core = 0; ready && core < cores_to_scrub; ++core) {
+    ready = transfer(runtime, level, core, scrub);
+  }
+  return ready;
 }

@@ -1,19 +1,33 @@
 #include "hw_models/common/context.hpp"
 
+#include <utility>
+
 namespace vnpu::hw {
 
-bool JobCounters::has_reached(std::int64_t counter, std::int64_t value, Block& waiter) {
-  if (values[counter] >= value) {
-    return true;
+bool JobCounters::has_reached(std::int64_t counter, std::int64_t value, std::int64_t delay_cycles,
+                              Block& waiter) {
+  if (values[counter] < value) {
+    waiters_[counter].add(waiter);
+    return false;
   }
-  waiters_[counter].add(waiter);
-  return false;
+  for (auto rise = recent_.rbegin(); rise != recent_.rend(); ++rise) {
+    if (rise->counter == counter && rise->from < value) {
+      return waiter.reached(rise->cycle + delay_cycles);
+    }
+  }
+  return true;
 }
 
-void JobCounters::raise(std::int64_t counter, std::int64_t value) {
+void JobCounters::raise(std::int64_t counter, std::int64_t value, std::int64_t cycle) {
   if (value > values[counter]) {
-    values[counter] = value;
+    recent_.push_back({counter, std::exchange(values[counter], value), cycle});
     waiters_[counter].wake_all();
+  }
+}
+
+void JobCounters::forget_until(std::int64_t cycle) {
+  while (!recent_.empty() && recent_.front().cycle <= cycle) {
+    recent_.pop_front();
   }
 }
 

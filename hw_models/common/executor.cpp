@@ -13,13 +13,16 @@ void Executor::set_activity(Activity activity) {
 
 bool Executor::is_met(const IssuedCommand& wait) {
   const auto fields = as<command::Wait>(wait.command);
-  awaited_ = {fields.counter, fields.value};
-  return context.counters.has_reached(fields.counter, fields.value, *this);
+  awaited_ = {fields.counter, fields.value, fields.core};
+  JobCounters& counters = context.core_of_job(fields.core).counters;
+  return counters.has_reached(fields.counter, fields.value, context.cycles_to(fields.core), *this);
 }
 
 void Executor::raise_counter(const IssuedCommand& signal) {
   const auto fields = as<command::Signal>(signal.command);
-  context.counters.raise(fields.counter, fields.value);
+  JobCounters& counters = context.core_of_job(fields.core).counters;
+  counters.forget_until(now() - context.target.link.latency_cycles);
+  counters.raise(fields.counter, fields.value, now() + context.cycles_to(fields.core));
 }
 
 void Executor::fail(Fault fault, const IssuedCommand& command, std::string detail,
@@ -34,8 +37,10 @@ void Executor::fail(Fault fault, const IssuedCommand& command, std::string detai
 EngineStatus Executor::status_at(std::int64_t offset, std::int64_t entries) const {
   std::string description = description_of(activity());
   if (activity() == Activity::dependency) {
-    description = fmt::format("waits for counter {} to reach {} (it is {})", awaited_.which,
-                              awaited_.value, context.counters.values[awaited_.which]);
+    const std::string owner =
+        context.job_cores.count > 1 ? fmt::format(" of core {}", awaited_.core) : "";
+    description = fmt::format("waits for counter {}{} to reach {} (it is {})", awaited_.which,
+                              owner, awaited_.value, awaited_counter_value());
   }
   if (activity() != Activity::idle) {
     description += fmt::format(", at offset 0x{:x}{}", offset, clocked() ? "" : ", with no clock");

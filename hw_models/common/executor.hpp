@@ -15,15 +15,23 @@ class Executor : public Block {
   struct Awaited {
     std::int64_t which = 0;
     std::int64_t value = 0;
+    std::int64_t core = 0;  // of the job, that has the counter
   };
 
   Executor(CoreContext& shared, QueueId id)
-      : Block(shared.scheduler), context(shared), id_(id), index_(id.index()) {}
+      : Block(shared.scheduler),
+        context(shared),
+        id_{id.engine, id.unit, shared.number},
+        index_(id.index()) {}
 
   [[nodiscard]] QueueId id() const { return id_; }
   [[nodiscard]] Activity activity() const { return context.usage.activity(index_); }
   void set_activity(Activity activity);
   [[nodiscard]] Awaited awaited() const { return awaited_; }
+  /// While it waits for a counter.
+  [[nodiscard]] std::int64_t awaited_counter_value() const {
+    return context.core_of_job(awaited_.core).counters.values[awaited_.which];
+  }
 
   /// Without its cycle counts.
   [[nodiscard]] virtual EngineStatus status() const = 0;

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <vector>
 
-// The blocks of a core share one SystemC process, which steps them in a fixed order. The kernel
+#include "spec/commands/encoding.hpp"
+
+// The blocks of all cores share one SystemC process, which steps them in a fixed order. The kernel
 // promises no order among processes that are due together, and ties decide who wins a bank.
 
 namespace vnpu::hw {
@@ -32,6 +35,8 @@ class CoreScheduler {
   /// Of the blocks that are due in a cycle, the one added first steps first. Add a block before
   /// it is first woken.
   void add(Block& block);
+  /// The blocks added from now on are those of one more core.
+  void begin_core() { ++cores_; }
 
   [[nodiscard]] std::int64_t now() const { return running_ ? now_ : timebase_.cycle(); }
   [[nodiscard]] double hertz() const { return timebase_.hertz(); }
@@ -44,9 +49,20 @@ class CoreScheduler {
  private:
   friend class Block;
 
+  /// A core's blocks, so that a cycle costs nothing for the cores that sleep through it.
+  struct Group {
+    std::vector<Block*> blocks;
+    std::uint64_t awake = 0;        // a bit for each block that may be due at some time
+    std::int64_t soonest = kNever;  // none is due before
+  };
+
+  /// Steps the group's first block that is due, if it has one.
+  bool step_first(Group& group) const;
+
   Timebase& timebase_;
-  std::vector<Block*> blocks_;
-  std::uint64_t awake_ = 0;  // a bit for each block that may be due at some time
+  std::array<Group, kMostCores> groups_;
+  int cores_ = 0;
+  std::uint32_t due_groups_ = 0;  // while running: a bit for each that may have a block due
   std::int64_t now_ = 0;
   bool running_ = false;
 };
@@ -65,9 +81,13 @@ class Block {
   void wake_at(std::int64_t cycle) {
     if (cycle < due_ && clocked_) {
       due_ = cycle;
-      scheduler_.awake_ |= bit_;
+      CoreScheduler::Group& group = scheduler_.groups_[group_];
+      group.awake |= bit_;
+      group.soonest = cycle < group.soonest ? cycle : group.soonest;
       if (!scheduler_.running_) {
         scheduler_.timebase_.run_at(cycle);
+      } else if (cycle <= scheduler_.now_) {
+        scheduler_.due_groups_ |= 1U << group_;
       }
     }
   }
@@ -91,6 +111,7 @@ class Block {
   virtual void step() = 0;
 
   CoreScheduler& scheduler_;
+  int group_ = 0;
   std::uint64_t bit_ = 0;
   std::int64_t due_ = kNever;
   bool clocked_ = true;

@@ -92,6 +92,9 @@ std::optional<DeviceError> DmaPipeline::retire_chunks() {
     if (chunk.burst && chunk.burst->fault != Fault::none) {
       return chunk.burst->error();
     }
+    if (chunk.packet && !channel_.reached(chunk.packet->done_cycle)) {
+      break;
+    }
     --chunk.entry->chunks;
     chunks_.pop_front();
   }
@@ -109,7 +112,7 @@ void DmaPipeline::begin_pass(Chunk& chunk) {
   std::array<LineTraffic, 2> traffic;
   std::size_t sides = 0;
   for (const TransferSide* side : {&transfer.source, &transfer.destination}) {
-    if (side->kind == SideKind::vtcm) {
+    if (side->kind == SideKind::vtcm && (side == &transfer.source || writes_here(transfer))) {
       traffic[sides++] =
           side->line_traffic(chunk.position, chunk.bytes, context_.target.vtcm.line_bytes);
     }
@@ -141,15 +144,21 @@ void DmaPipeline::end_pass(Chunk& chunk) {
   const TransferSide& destination = chunk.transfer.destination;
   if (destination.kind == SideKind::device) {
     send(chunk, true);
-  } else if (chunk.data) {
-    std::uint8_t* vtcm = vtcm_.bytes_of(space_).data();
-    const std::uint8_t* next = chunk.data.get();
-    destination.each_piece(chunk.position, chunk.bytes,
-                           [&](std::uint64_t address, std::int64_t bytes) {
-                             std::memcpy(vtcm + address, next, bytes);
-                             next += bytes;
-                           });
+    return;
   }
+  if (chunk.data && writes_here(chunk.transfer)) {
+    destination.write(vtcm_.bytes_of(space_), chunk.position,
+                      {chunk.data.get(), static_cast<std::size_t>(chunk.bytes)});
+  }
+  if (const CoreSet others = chunk.transfer.cores & ~only_core(context_.number_in_job())) {
+    chunk.packet = std::make_shared<LinkPacket>(
+        LinkPacket{destination, chunk.position, chunk.bytes, std::move(chunk.data), &channel_});
+    send_packet(context_, others, chunk.packet);
+  }
+}
+
+bool DmaPipeline::writes_here(const Transfer& transfer) const {
+  return transfer.cores == 0 || has_core(transfer.cores, context_.number_in_job());
 }
 
 void DmaPipeline::send(Chunk& chunk, bool is_write) {

@@ -6,6 +6,7 @@
 #include "hw_models/common/device_bus.hpp"
 #include "hw_models/common/executor.hpp"
 #include "hw_models/dma/transfer.hpp"
+#include "hw_models/link/link_port.hpp"
 #include "hw_models/vtcm/vtcm.hpp"
 
 namespace vnpu::hw {
@@ -43,13 +44,15 @@ class DmaPipeline {
     std::int64_t bytes = 0;
     bool is_done_bit = false;  // `data` is the new value of a descriptor's flags
     BurstData data;
-    Burst burst;  // its read, and later its write
+    Burst burst;                         // its read, and later its write
+    std::shared_ptr<LinkPacket> packet;  // its write to other cores
   };
 
   std::optional<DeviceError> pass_chunks();
   std::optional<DeviceError> retire_chunks();
   void begin_pass(Chunk& chunk);
   void end_pass(Chunk& chunk);
+  [[nodiscard]] bool writes_here(const Transfer& transfer) const;
   void read_on_chip(Chunk& chunk) const;
   void send(Chunk& chunk, bool is_write);
 

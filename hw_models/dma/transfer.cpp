@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
 #include <utility>
 
 #include "spec/support/arithmetic.hpp"
@@ -77,6 +78,15 @@ std::optional<DeviceError> check_side(const TransferSide& side, const char* name
 
 }  // namespace
 
+void TransferSide::write(std::span<std::uint8_t> vtcm, std::int64_t position,
+                         std::span<const std::uint8_t> data) const {
+  const std::uint8_t* next = data.data();
+  each_piece(position, std::ssize(data), [&](std::uint64_t piece, std::int64_t bytes) {
+    std::memcpy(vtcm.data() + piece, next, bytes);
+    next += bytes;
+  });
+}
+
 std::uint64_t TransferSide::address_at(std::int64_t position) const {
   std::uint64_t found = 0;
   each_piece(position, 1, [&](std::uint64_t piece, std::int64_t /*bytes*/) { found = piece; });
@@ -126,8 +136,8 @@ std::int64_t Transfer::chunk_cycles(std::int64_t position, std::int64_t length,
 }
 
 TransferRequest request_of(const Command& copy_or_fill) {
-  if (copy_or_fill.opcode == Opcode::dma_copy) {
-    return {.copy = as<command::DmaCopy>(copy_or_fill)};
+  if (is_copy(copy_or_fill.opcode)) {
+    return {.copy = copy_of(copy_or_fill), .cores = cores_of(copy_or_fill)};
   }
   const auto fill = as<command::DmaFill>(copy_or_fill);
   return {.copy = {.ordered = fill.ordered,
@@ -220,7 +230,8 @@ Transfer plan_transfer(const TransferRequest& request) {
           .destination = merge_runs(destination_of(request)),
           .pattern = request.pattern.value_or(0),
           .bytes = copy.bytes * copy.rows * copy.planes,
-          .priority = std::min<int>(copy.priority, VNPU_DMA_PRIORITY_RANK_MASK)};
+          .priority = std::min<int>(copy.priority, VNPU_DMA_PRIORITY_RANK_MASK),
+          .cores = request.cores};
 }
 
 }  // namespace vnpu::hw

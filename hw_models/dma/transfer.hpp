@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "hw_models/common/context.hpp"
 #include "hw_models/datapath/command_cost.hpp"
+#include "spec/commands/send.hpp"
 
 // The geometry of DMA transfers, and what their chunks cost.
 
@@ -45,6 +47,10 @@ struct TransferSide {
     }
   }
 
+  /// Puts the bytes from `position` on in their places.
+  void write(std::span<std::uint8_t> vtcm, std::int64_t position,
+             std::span<const std::uint8_t> data) const;
+
   [[nodiscard]] std::uint64_t address_at(std::int64_t position) const;
   /// How many runs have a byte among `bytes` bytes from `position`.
   [[nodiscard]] std::int64_t runs_in(std::int64_t position, std::int64_t bytes) const;
@@ -58,6 +64,7 @@ struct Transfer {
   std::uint32_t pattern = 0;
   std::int64_t bytes = 0;
   int priority = 0;
+  CoreSet cores = 0;  // of a dma.send
 
   /// The length of the chunk at `position`: one burst on each side that is in device memory.
   [[nodiscard]] std::int64_t chunk_bytes(std::int64_t position, std::int64_t burst_bytes) const;
@@ -66,10 +73,11 @@ struct Transfer {
                                           const DmaTarget& dma) const;
 };
 
-/// dma.copy, dma.fill and a descriptor, in one form.
+/// dma.copy, dma.send, dma.fill and a descriptor, in one form.
 struct TransferRequest {
   command::DmaCopy copy;
   std::optional<std::uint32_t> pattern;
+  CoreSet cores = 0;
 };
 
 TransferRequest request_of(const Command& copy_or_fill);

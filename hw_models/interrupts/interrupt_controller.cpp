@@ -1,5 +1,7 @@
 #include "hw_models/interrupts/interrupt_controller.hpp"
 
+#include <utility>
+
 namespace vnpu::hw {
 
 constexpr std::uint32_t kInterruptSources =
@@ -36,6 +38,7 @@ void InterruptController::latch(const DeviceError& error) {
     registers[VNPU_ERROR_CAUSE] = static_cast<std::uint32_t>(error.fault)
                                       << VNPU_ERROR_CAUSE_CODE_SHIFT |
                                   error.queue.index() << VNPU_ERROR_CAUSE_QUEUE_SHIFT |
+                                  error.queue.core << VNPU_ERROR_CAUSE_CORE_SHIFT |
                                   bits_if(error.direct, VNPU_ERROR_CAUSE_DIRECT_MASK);
     registers.set_pair(VNPU_ERROR_ADDRESS_LOW, error.address);
     registers[VNPU_ERROR_POSITION] = static_cast<std::uint32_t>(error.offset);
@@ -73,11 +76,13 @@ void InterruptController::written(const RegisterInfo& info, std::uint32_t value)
 }
 
 void InterruptController::update_line() {
-  const std::uint32_t state = context_.registers[VNPU_INTERRUPT_STATE];
-  const std::uint32_t enable = context_.registers[VNPU_INTERRUPT_ENABLE];
-  const InterruptLines lines{state, enable, (state & enable) != 0};
-  if (lines != lines_) {
-    lines_ = lines;
+  InterruptLines lines;
+  for (const CoreContext* core : context_.device.cores) {
+    const std::uint32_t state = core->registers[VNPU_INTERRUPT_STATE];
+    const std::uint32_t enable = core->registers[VNPU_INTERRUPT_ENABLE];
+    lines = {lines.state | state, lines.enable | enable, lines.line || (state & enable) != 0};
+  }
+  if (std::exchange(context_.device.interrupts, lines) != lines) {
     context_.notify(&Observer::interrupts_changed, lines);
   }
 }

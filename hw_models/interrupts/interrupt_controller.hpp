@@ -29,7 +29,6 @@ class InterruptController : public Block, public Peripheral {
   void update_line();
 
   CoreContext& context_;
-  InterruptLines lines_;
   std::multimap<std::int64_t, std::uint32_t> late_;  // sources, by the cycle they arrive
 };
 

@@ -10,6 +10,7 @@ set(blocks
     dma/transfer.cpp
     interrupts/interrupt_controller.cpp
     iommu/iommu.cpp
+    link/link_port.cpp
     perf/performance_counters.cpp
     perf/usage.cpp
     sequencer/command_buffer.cpp

@@ -31,6 +31,7 @@ std::uint32_t QueueRegisters::live_bits(const RegisterInfo& info) const {
   switch (info.id) {
     case Register::queue_status:
       return static_cast<std::uint32_t>(status.activity) << VNPU_QUEUE_STATUS_STATE_SHIFT |
+             awaited.core << VNPU_QUEUE_STATUS_AWAITED_CORE_SHIFT |
              awaited.which << VNPU_QUEUE_STATUS_AWAITED_SHIFT |
              status.entries << VNPU_QUEUE_STATUS_ENTRIES_SHIFT;
     case Register::queue_position:
@@ -38,33 +39,40 @@ std::uint32_t QueueRegisters::live_bits(const RegisterInfo& info) const {
     case Register::queue_wanted:
       return awaited.value;
     default:
-      return on_counter ? context_.counters.values[awaited.which] : 0;
+      return on_counter ? (*found)->awaited_counter_value() : 0;
   }
 }
 
-NpuDevice::NpuDevice(CoreContext& context, DeviceBus& memory, int threads)
+NpuDevice::NpuDevice(CoreContext& context, DeviceBus& memory, Workers& workers,
+                     std::deque<NpuDevice>& cores)
     : context_(context),
-      workers_(context.moves_data() ? threads : 1),
       vtcm_(context),
+      link_(context, vtcm_),
       iommu_(context, memory),
       interrupts_(context),
       performance_(context),
-      matrix_(context, vtcm_, workers_),
+      matrix_(context, vtcm_, workers),
       sequencer_(context, iommu_, vtcm_),
       jobs_(context, iommu_, sequencer_, interrupts_),
       system_(context, iommu_,
               {.reset = [this](ResetCause cause) { reset_core(cause); },
                .set_clocks = [this](std::uint32_t status) { set_clocks(status); }}),
       executors_{&sequencer_},
-      queue_registers_(context, executors_) {
-  context.raise = [this](const DeviceError& error) {
-    interrupts_.latch(error);
+      queue_registers_(executors_) {
+  context.raise = [this, &cores](DeviceError error) {
+    error.queue.core = context_.number;
+    NpuDevice& owner = error.direct ? *this : cores[context_.job_cores.first];
+    owner.interrupts_.latch(error);
     if (!error.direct) {
-      jobs_.stop_job(error);
+      owner.jobs_.stop_job(error);
     }
   };
+  if (context.number > 0) {
+    cores[context.number - 1].jobs_.set_next(jobs_);
+  }
   // The ring comes before the engines, so that none of them steps after its job has failed.
-  for (Block* block : std::initializer_list<Block*>{&system_, &interrupts_, &jobs_, &iommu_}) {
+  for (Block* block :
+       std::initializer_list<Block*>{&system_, &interrupts_, &jobs_, &iommu_, &link_}) {
     context.scheduler.add(*block);
   }
   const auto add_engine = [&](QueuedEngine& engine) {
@@ -74,7 +82,7 @@ NpuDevice::NpuDevice(CoreContext& context, DeviceBus& memory, int threads)
   };
   add_engine(matrix_);
   for (int unit = 0; unit < context.target.vector.units; ++unit) {
-    add_engine(vectors_.emplace_back(context, unit, vtcm_, workers_));
+    add_engine(vectors_.emplace_back(context, unit, vtcm_, workers));
   }
   for (int channel = 0; channel < context.target.dma.channels; ++channel) {
     add_engine(channels_.emplace_back(context, channel, iommu_, vtcm_, interrupts_));
@@ -135,7 +143,7 @@ void NpuDevice::set_clocks(std::uint32_t clock_status) {
     const std::uint32_t needed = clock | VNPU_SYSTEM_CLOCK_STATUS_CORE_MASK;
     return (clock_status & needed) == needed;
   };
-  for (Block* block : std::initializer_list<Block*>{&jobs_, &iommu_, &sequencer_}) {
+  for (Block* block : std::initializer_list<Block*>{&jobs_, &iommu_, &link_, &sequencer_}) {
     block->set_clocked(runs(VNPU_SYSTEM_CLOCK_STATUS_CORE_MASK));
   }
   matrix_.set_clocked(runs(VNPU_SYSTEM_CLOCK_STATUS_MATRIX_MASK));

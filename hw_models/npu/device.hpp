@@ -6,6 +6,7 @@
 #include "hw_models/datapath/workers.hpp"
 #include "hw_models/dma/dma_channel.hpp"
 #include "hw_models/iommu/iommu.hpp"
+#include "hw_models/link/link_port.hpp"
 #include "hw_models/matrix/matrix_unit.hpp"
 #include "hw_models/perf/performance_counters.hpp"
 #include "hw_models/sequencer/job_ring.hpp"
@@ -17,20 +18,20 @@ namespace vnpu::hw {
 /// The queue register block.
 class QueueRegisters : public Peripheral {
  public:
-  QueueRegisters(const CoreContext& context, const std::vector<Executor*>& executors)
-      : context_(context), executors_(executors) {}
+  explicit QueueRegisters(const std::vector<Executor*>& executors) : executors_(executors) {}
 
   [[nodiscard]] std::uint32_t live_bits(const RegisterInfo& info) const override;
 
  private:
-  const CoreContext& context_;
   const std::vector<Executor*>& executors_;
 };
 
 /// The blocks of one core, wired together, and the decoding of their registers.
 class NpuDevice {
  public:
-  NpuDevice(CoreContext& context, DeviceBus& memory, int threads);
+  /// `cores` has those before this one, to which it may be lent.
+  NpuDevice(CoreContext& context, DeviceBus& memory, Workers& workers,
+            std::deque<NpuDevice>& cores);
 
   /// Fills in the outcome and, for a read, the value. Nothing changes.
   void decode(RegisterAccess& access) const;
@@ -54,8 +55,8 @@ class NpuDevice {
   [[nodiscard]] AccessOutcome write_outcome(const RegisterInfo& info, std::uint32_t value) const;
 
   CoreContext& context_;
-  Workers workers_;
   Vtcm vtcm_;
+  LinkPort link_;
   Iommu iommu_;
   InterruptController interrupts_;
   PerformanceCounters performance_;

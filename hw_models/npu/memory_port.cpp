@@ -18,14 +18,23 @@ bool region_serves(const tlm::tlm_dmi& region, const DeviceRequest& request) {
 
 }  // namespace
 
-MemoryPort::MemoryPort(CoreContext& context, const CoreClock& clock)
-    : Block(context.scheduler),
-      context_(context),
+MemoryPort::MemoryPort(DeviceContext& device, const CoreClock& clock)
+    : Block(device.scheduler),
+      device_(device),
       clock_(clock),
-      no_data_(context.target.dma.burst_bytes) {}
+      no_data_(device.target.dma.burst_bytes) {
+  for (int core = 0; core < device.target.cores; ++core) {
+    taps_.emplace_back(*this, core);
+  }
+}
+
+void MemoryPort::Tap::submit(std::shared_ptr<DeviceRequest> request) {
+  request->access.queue.core = core;
+  port.submit(std::move(request));
+}
 
 void MemoryPort::submit(std::shared_ptr<DeviceRequest> request) {
-  if (context_.mode == Mode::functional) {
+  if (device_.mode == Mode::functional) {
     if (const tlm::tlm_dmi* region = region_for(request)) {
       access_directly(*request, *region);
       return;
@@ -53,25 +62,27 @@ void MemoryPort::step() {
 
 bool MemoryPort::launch(DeviceRequest& request) {
   const MemoryAccess& access = request.access;
-  context_.usage.count_bytes(access.bytes, access.is_write);
-  context_.notify(&Observer::memory_accessed, access);
-  if (context_.injector != nullptr && context_.injector->fails(access)) {
+  CoreContext& core = core_of(request);
+  core.usage.count_bytes(access.bytes, access.is_write);
+  core.notify(&Observer::memory_accessed, access);
+  if (core.injector != nullptr && core.injector->fails(access)) {
     request.finish(now() + 1, Fault::bus);
     return false;
   }
   if (access.is_write) {
-    ++unanswered_writes_;
+    ++taps_[core.number].unanswered_writes;
     flip_injected_bit(request);
   }
   return true;
 }
 
 void MemoryPort::land(DeviceRequest& request, std::int64_t cycle, Fault fault) {
-  cycle += context_.jitter.next_cycles();
+  cycle += device_.jitter.next_cycles();
   if (request.access.is_write) {
-    --unanswered_writes_;
-    last_write_cycle_ = std::max(last_write_cycle_, cycle);
-    write_waiters_.wake_all();
+    Tap& tap = taps_[request.access.queue.core];
+    --tap.unanswered_writes;
+    tap.last_write_cycle = std::max(tap.last_write_cycle, cycle);
+    tap.write_waiters.wake_all();
   } else if (fault == Fault::none) {
     flip_injected_bit(request);
   }
@@ -79,21 +90,22 @@ void MemoryPort::land(DeviceRequest& request, std::int64_t cycle, Fault fault) {
 }
 
 void MemoryPort::flip_injected_bit(DeviceRequest& request) const {
-  if (context_.injector == nullptr) {
+  FaultInjector* injector = core_of(request).injector;
+  if (injector == nullptr) {
     return;
   }
-  const auto bit = context_.injector->flipped_bit(request.access);
+  const auto bit = injector->flipped_bit(request.access);
   if (request.data && bit >= 0 && bit < 8 * request.access.bytes) {
     request.data[*bit / 8] ^= 1U << (*bit % 8);
   }
 }
 
-bool MemoryPort::writes_have_landed(Block& waiter) {
-  if (unanswered_writes_ > 0) {
-    write_waiters_.add(waiter);
+bool MemoryPort::Tap::writes_have_landed(Block& waiter) {
+  if (unanswered_writes > 0) {
+    write_waiters.add(waiter);
     return false;
   }
-  return waiter.reached(last_write_cycle_);
+  return waiter.reached(last_write_cycle);
 }
 
 MemoryPort::Payload& MemoryPort::payload_for(std::shared_ptr<DeviceRequest> request) {

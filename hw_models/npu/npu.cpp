@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
+#include <deque>
 
 #include "hw_models/npu/core_clock.hpp"
 #include "hw_models/npu/device.hpp"
@@ -23,12 +25,16 @@ struct NpuCore::Blocks : sc_core::sc_module, Observer {
         clock("clock", target.core.clock_hz),
         context(target, options, clock),
         memory(context, clock),
-        device(context, memory, options.threads),
-        registers(context, device) {
+        workers(options.mode != Mode::timing ? options.threads : 1),
+        registers(context, cores) {
+    for (int core = 0; core < target.cores; ++core) {
+      cores.emplace_back(core_contexts.emplace_back(context), memory.bus_of(core), workers, cores);
+      core_contexts.back().observers.push_back(core == 0 ? static_cast<Observer*>(this)
+                                                         : &later_cores);
+    }
     // Last, so that it chooses among all the requests of a cycle.
     context.scheduler.add(memory);
     clock.drive(context.scheduler);
-    context.observers.push_back(this);
     SC_HAS_PROCESS(Blocks);
     SC_METHOD(drive_outputs);
     sensitive << outputs_changed;
@@ -49,7 +55,9 @@ struct NpuCore::Blocks : sc_core::sc_module, Observer {
 
   void follow_reset() {
     if (pins.reset.size() > 0) {
-      device.system().set_reset_pin(pins.reset->read());
+      for (NpuDevice& core : cores) {
+        core.system().set_reset_pin(pins.reset->read());
+      }
       next_trigger(pins.reset->value_changed_event());
     }
   }
@@ -86,11 +94,28 @@ struct NpuCore::Blocks : sc_core::sc_module, Observer {
     SC_REPORT_INFO_VERB(type, fmt::format("{}: {}", pins.name(), text).c_str(), sc_core::SC_HIGH);
   }
 
+  /// Their watchdogs reset only themselves, and not the platform.
+  struct LaterCores : Observer {
+    explicit LaterCores(Observer& pins) : first(pins) {}
+
+    void interrupts_changed(const InterruptLines& lines, std::int64_t cycle) override {
+      first.interrupts_changed(lines, cycle);
+    }
+    void error_raised(const DeviceError& error, std::int64_t cycle) override {
+      first.error_raised(error, cycle);
+    }
+
+    Observer& first;
+  };
+
   NpuCore& pins;
+  LaterCores later_cores{*this};
   CoreClock clock;
-  CoreContext context;
+  DeviceContext context;
   MemoryPort memory;
-  NpuDevice device;
+  Workers workers;
+  std::deque<CoreContext> core_contexts;
+  std::deque<NpuDevice> cores;
   RegisterPort registers;
   sc_core::sc_event outputs_changed;
   bool interrupt_level = false;
@@ -103,19 +128,39 @@ NpuCore::NpuCore(const sc_core::sc_module_name& name, const Target& target,
 
 NpuCore::~NpuCore() = default;
 
-void NpuCore::add_observer(Observer& observer) { blocks_->context.observers.push_back(&observer); }
+void NpuCore::add_observer(Observer& observer) {
+  for (int core = 0; core < cores(); ++core) {
+    add_observer(observer, core);
+  }
+}
 
-void NpuCore::set_fault_injector(FaultInjector& injector) { blocks_->context.injector = &injector; }
+void NpuCore::add_observer(Observer& observer, int core) {
+  blocks_->core_contexts.at(core).observers.push_back(&observer);
+}
+
+void NpuCore::set_fault_injector(FaultInjector& injector) {
+  for (CoreContext& core : blocks_->core_contexts) {
+    core.injector = &injector;
+  }
+}
 
 void NpuCore::raise_interrupt(std::uint32_t sources) {
-  blocks_->device.interrupts().force(sources);
+  blocks_->cores.front().interrupts().force(sources);
 }
+
+int NpuCore::cores() const { return static_cast<int>(blocks_->cores.size()); }
 
 std::int64_t NpuCore::cycle() const { return blocks_->context.scheduler.now(); }
 
-std::vector<EngineStatus> NpuCore::engines() const { return blocks_->device.engines(); }
+std::vector<EngineStatus> NpuCore::engines() const {
+  std::vector<EngineStatus> all;
+  for (const NpuDevice& core : blocks_->cores) {
+    std::ranges::move(core.engines(), std::back_inserter(all));
+  }
+  return all;
+}
 
-std::span<std::uint8_t> NpuCore::vtcm() { return blocks_->device.vtcm().bytes(); }
+std::span<std::uint8_t> NpuCore::vtcm(int core) { return blocks_->cores.at(core).vtcm().bytes(); }
 
 tlm::tlm_fw_transport_if<>& NpuCore::register_interface() { return blocks_->registers; }
 

@@ -27,23 +27,27 @@ class NpuCore : public sc_core::sc_module {
   /// The core clock as a frequency, so that a cycle costs no event. The engines' clocks keep their
   /// ratios to it. Unbound, or until it is positive, the target's core.clock_hz applies.
   OptionalPort<sc_core::sc_signal_in_if<double>> clock_hz{"clock_hz"};
-  /// High for a microsecond when the watchdog has reset the device, for the rest of the platform.
+  /// High for a microsecond when the first core's watchdog has reset it, for the rest of the
+  /// platform.
   OptionalPort<sc_core::sc_signal_inout_if<bool>> watchdog_reset{"watchdog_reset"};
 
   ~NpuCore() override;
 
   /// Observers and the injector must outlive the simulation.
   void add_observer(Observer& observer);
+  /// For the events of one core, and of the jobs that come from its ring.
+  void add_observer(Observer& observer, int core);
   void set_fault_injector(FaultInjector& injector);
-  /// Sets bits of interrupt.state, as if their sources had fired.
+  /// Sets bits of the first core's interrupt.state, as if their sources had fired.
   void raise_interrupt(std::uint32_t sources);
 
   // These have no side effects on the simulation.
+  [[nodiscard]] int cores() const;
   [[nodiscard]] std::int64_t cycle() const;
-  /// The sequencer, the matrix unit, the vector units, then the DMA channels.
+  /// Of each core: the sequencer, the matrix unit, the vector units, then the DMA channels.
   [[nodiscard]] std::vector<EngineStatus> engines() const;
   /// Usable VTCM, for debuggers.
-  [[nodiscard]] std::span<std::uint8_t> vtcm();
+  [[nodiscard]] std::span<std::uint8_t> vtcm(int core = 0);
 
  protected:
   /// `target` must be one that load_target accepts.
@@ -59,11 +63,11 @@ class NpuCore : public sc_core::sc_module {
   std::unique_ptr<Blocks> blocks_;
 };
 
-/// One NPU core with its IOMMU. Widths are in bits, and do not affect timing.
+/// The NPU: its cores, each with its IOMMU. Widths are in bits, and do not affect timing.
 template <unsigned int BusWidth = 32, unsigned int RegisterBusWidth = BusWidth>
 class Npu : public NpuCore {
  public:
-  /// Addresses are offsets into the register map: VNPU_REGISTER_WINDOW_BYTES of them.
+  /// Addresses are offsets into the register map: VNPU_REGISTER_WINDOW_BYTES for each core.
   tlm::tlm_target_socket<RegisterBusWidth> registers{"registers"};
   /// To device memory, at physical addresses.
   tlm::tlm_initiator_socket<BusWidth> memory{"memory"};

@@ -14,6 +14,8 @@
 
 namespace vnpu::hw {
 
+inline constexpr int kDeviceQueues = kMostCores * VNPU_QUEUE_COUNT;
+
 struct QueueId {
   Engine engine = Engine::sequencer;
   int unit = 0;
@@ -30,7 +32,7 @@ struct QueueId {
     return engine == Engine::matrix ? VNPU_QUEUE_MATRIX : VNPU_QUEUE_SEQUENCER;
   }
 
-  /// Among the queues of all cores.
+  /// Among the queues of all cores: below kDeviceQueues.
   [[nodiscard]] int device_index() const { return core * int{VNPU_QUEUE_COUNT} + index(); }
 
   /// "sequencer", "matrix", "vector 2", "dma 0"; past the first core, "core 1 matrix".
@@ -47,11 +49,10 @@ struct QueueId {
 inline constexpr std::int64_t kNoCommand = -1;
 
 struct IssuedCommand {
-  std::int64_t sequence =
-      kNoCommand;           // order of issue on its core, from 0 at each start or resumption
-  std::int64_t offset = 0;  // in the command stream
-  QueueId queue;            // the sequencer, for what it executes itself
-  Command command;          // resolved: as<command::DmaCopy>(command) and so on
+  std::int64_t sequence = kNoCommand;  // its core's order of issue, from 0 at each (re)start
+  std::int64_t offset = 0;             // in the command stream
+  QueueId queue;                       // the sequencer, for what it executes itself
+  Command command;                     // resolved: as<command::DmaCopy>(command) and so on
   const VectorProgram* vector_program = nullptr;  // of a vector.run
 };
 
@@ -107,6 +108,7 @@ struct RegisterAccess {
   int core = 0;
 };
 
+/// Of all cores together.
 struct InterruptLines {
   std::uint32_t state = 0;
   std::uint32_t enable = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <tlm>
 
 #include "hw_models/npu/device.hpp"
@@ -12,7 +13,8 @@ class RegisterPort : public tlm::tlm_fw_transport_if<> {
  public:
   static constexpr double kAccessCycles = 16;
 
-  RegisterPort(CoreContext& context, NpuDevice& device) : context_(context), device_(device) {}
+  RegisterPort(DeviceContext& device, std::deque<NpuDevice>& cores)
+      : device_(device), cores_(cores) {}
 
   void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override;
   tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
@@ -23,8 +25,11 @@ class RegisterPort : public tlm::tlm_fw_transport_if<> {
   bool get_direct_mem_ptr(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& region) override;
 
  private:
-  CoreContext& context_;
-  NpuDevice& device_;
+  /// An address past the last core's window stays an offset of the first, where it is unmapped.
+  [[nodiscard]] RegisterAccess access_at(std::uint64_t address, std::int64_t bytes) const;
+
+  DeviceContext& device_;
+  std::deque<NpuDevice>& cores_;
 };
 
 }  // namespace vnpu::hw

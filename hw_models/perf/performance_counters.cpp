@@ -18,6 +18,8 @@ void PerformanceCounters::take_snapshot() {
   registers.set_pair(VNPU_PERF_COMMANDS_LOW, counted.commands);
   registers.set_pair(VNPU_PERF_READ_BYTES_LOW, counted.read_bytes);
   registers.set_pair(VNPU_PERF_WRITE_BYTES_LOW, counted.write_bytes);
+  registers.set_pair(VNPU_PERF_SENT_BYTES_LOW, counted.sent_bytes);
+  registers.set_pair(VNPU_PERF_RECEIVED_BYTES_LOW, counted.received_bytes);
   for (std::uint32_t queue = 0; queue < VNPU_QUEUE_COUNT; ++queue) {
     for (std::uint32_t activity = 0; activity < VNPU_ACTIVITY_COUNT; ++activity) {
       registers.set_pair(VNPU_ENGINE_CYCLES_LOW(queue, activity),

@@ -7,6 +7,8 @@ Usage Usage::operator-(const Usage& earlier) const {
                    .commands = commands - earlier.commands,
                    .read_bytes = read_bytes - earlier.read_bytes,
                    .write_bytes = write_bytes - earlier.write_bytes,
+                   .sent_bytes = sent_bytes - earlier.sent_bytes,
+                   .received_bytes = received_bytes - earlier.received_bytes,
                    .activity_cycles = activity_cycles};
   for (std::size_t queue = 0; queue < activity_cycles.size(); ++queue) {
     for (int activity = 0; activity < kActivityCount; ++activity) {

@@ -14,6 +14,8 @@ struct Usage {
   std::int64_t commands = 0;
   std::int64_t read_bytes = 0;
   std::int64_t write_bytes = 0;
+  std::int64_t sent_bytes = 0;  // to other cores
+  std::int64_t received_bytes = 0;
   std::array<std::array<std::int64_t, kActivityCount>, VNPU_QUEUE_COUNT> activity_cycles{};
 
   Usage operator-(const Usage& earlier) const;
@@ -25,6 +27,8 @@ class UsageMeter {
   void count_bytes(std::int64_t bytes, bool is_write) {
     (is_write ? usage_.write_bytes : usage_.read_bytes) += bytes;
   }
+  void count_sent(std::int64_t bytes) { usage_.sent_bytes += bytes; }
+  void count_received(std::int64_t bytes) { usage_.received_bytes += bytes; }
 
   [[nodiscard]] Activity activity(int queue) const { return spells_[queue].activity; }
   void set_activity(int queue, Activity activity, std::int64_t now);

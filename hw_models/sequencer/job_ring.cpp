@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 
 namespace vnpu::hw {
@@ -25,7 +26,7 @@ std::string check_ring(const RegisterValues& registers, std::uint32_t waiting_jo
   return {};
 }
 
-std::string check_job(const vnpu_job& job, std::int64_t vtcm_bytes) {
+std::string check_job(const vnpu_job& job, std::int64_t vtcm_bytes, std::int64_t cores_from_here) {
   struct Aligned {
     const char* name;
     std::uint64_t value;
@@ -48,6 +49,13 @@ std::string check_job(const vnpu_job& job, std::int64_t vtcm_bytes) {
   }
   if (job.flags == VNPU_JOB_FLAG_RESUME && job.context == 0) {
     return "the job is to resume, but has no context";
+  }
+  if (job.extra_cores >= cores_from_here) {
+    return fmt::format("the job asks for {} extra cores, but there are {} after this one",
+                       job.extra_cores, cores_from_here - 1);
+  }
+  if (job.extra_cores != 0 && job.context != 0) {
+    return "a job of several cores cannot be preempted, so its context must be 0";
   }
   if (job.argument_count > VNPU_MAX_ARGUMENTS) {
     return fmt::format("the job has {} arguments, and the most is {}", job.argument_count,
@@ -85,19 +93,23 @@ bool JobRing::advance() {
     case Phase::reading_entry:
       accept_entry();
       return true;
+    case Phase::gathering:
+      return gather_cores();
+    case Phase::lent:
+      return false;
     case Phase::reading_state:
       accept_state();
       return true;
     case Phase::running:
-      if (const auto ending = sequencer_.ending()) {
-        accept_ending(*ending);
-        return true;
+      if (!have_all_ended()) {
+        return false;
       }
-      return false;
+      accept_ending(Sequencer::Ending(*sequencer_.ending()));
+      return true;
     case Phase::stopping:
-      sequencer_.stop();
-      sequencer_.set_activity(Activity::memory);
-      if (!bus_.writes_have_landed(*this)) {
+      stop_sequencers();
+      if (!std::ranges::all_of(
+              members_, [&](JobRing* member) { return member->bus_.writes_have_landed(*this); })) {
         return false;
       }
       write_record();
@@ -140,17 +152,61 @@ void JobRing::accept_entry() {
   }
   access_.copy_to(&job_);
   record_.tag = job_.tag;
-  if (std::string problem = check_job(job_, context_.target.vtcm.usable_bytes); !problem.empty()) {
+  if (std::string problem = check_job(job_, context_.target.vtcm.usable_bytes,
+                                      context_.target.cores - context_.number);
+      !problem.empty()) {
     refuse(std::move(problem), slot_address(VNPU_JOB_RING_LOW, sizeof job_));
     return;
   }
-  phase_ = Phase::reading_state;
+  phase_ = Phase::gathering;
+  access_ = {};
+}
+
+// All are taken at once, and only later cores are, so no two jobs can wait for each other.
+bool JobRing::gather_cores() {
+  std::vector<JobRing*> members{this};
+  while (members.size() <= job_.extra_cores) {
+    JobRing& other = *members.emplace_back(members.back()->next_);
+    if (!other.clocked()) {
+      context_.raise({.fault = Fault::engine_off,
+                      .detail = fmt::format("the job needs core {}, which has no power or no clock",
+                                            other.context_.number)});
+      return true;
+    }
+    if (other.phase_ != Phase::idle) {
+      other.idle_waiters_.add(*this);
+      return false;
+    }
+  }
+  members_ = std::move(members);
+  context_.job_cores.count = job_.extra_cores + 1;
   context_.job_space = {job_.vtcm_base, job_.vtcm_bytes, context_.active_table(job_.page_table)};
+  for (JobRing* other : std::span(members_).subspan(1)) {
+    other->lend_to(*this);
+  }
+  read_state();
+  return true;
+}
+
+void JobRing::lend_to(JobRing& borrower) {
+  phase_ = Phase::lent;
+  borrower_ = &borrower;
+  context_.job_cores = borrower.context_.job_cores;
+  context_.job_space = borrower.context_.job_space;
+  context_.usage.set_job_running(true, now());
+  usage_at_start_ = context_.usage.at(now());
+  sequencer_.set_activity(Activity::fetch);
+}
+
+void JobRing::read_state() {
+  phase_ = Phase::reading_state;
   access_ = read(job_.arguments, job_.argument_count * sizeof(std::uint64_t));
   if (job_.flags == VNPU_JOB_FLAG_RESUME) {
     context_access_ = read(job_.context, sizeof(vnpu_context));
   }
-  sequencer_.open(job_);
+  for (JobRing* member : members_) {
+    member->sequencer_.open(job_);
+  }
 }
 
 void JobRing::accept_state() {
@@ -171,7 +227,29 @@ void JobRing::accept_state() {
   }
   phase_ = Phase::running;
   context_.notify(&Observer::job_loaded, job_, arguments.data());
-  sequencer_.run(std::move(arguments), state, *this);
+  for (JobRing* member : members_) {
+    member->sequencer_.run(arguments, state, *this);
+  }
+}
+
+bool JobRing::have_all_ended() {
+  const auto has_ended = [](const JobRing* core) { return core->sequencer_.ending().has_value(); };
+  if (std::ranges::all_of(members_, has_ended)) {
+    return true;
+  }
+  for (JobRing* member : members_) {
+    if (has_ended(member)) {
+      member->sequencer_.set_activity(Activity::idle);
+    }
+  }
+  return false;
+}
+
+void JobRing::stop_sequencers() {
+  for (JobRing* member : members_) {
+    member->sequencer_.stop();
+    member->sequencer_.set_activity(member == this ? Activity::memory : Activity::idle);
+  }
 }
 
 void JobRing::accept_ending(const Sequencer::Ending& ending) {
@@ -179,8 +257,7 @@ void JobRing::accept_ending(const Sequencer::Ending& ending) {
   record_.position = static_cast<std::uint32_t>(ending.offset);
   record_.live_bytes = static_cast<std::uint32_t>(ending.live_bytes);
   const vnpu_context state = sequencer_.save();
-  sequencer_.stop();
-  sequencer_.set_activity(Activity::memory);
+  stop_sequencers();
   if (ending.status == JobStatus::preempted) {
     phase_ = Phase::saving_context;
     access_ = write(job_.context, &state, sizeof state);
@@ -190,10 +267,13 @@ void JobRing::accept_ending(const Sequencer::Ending& ending) {
 }
 
 void JobRing::write_record() {
-  const Usage used = context_.usage.at(now()) - usage_at_start_;
-  record_.cycles = used.cycles;
-  record_.read_bytes = used.read_bytes;
-  record_.write_bytes = used.write_bytes;
+  record_.read_bytes = record_.write_bytes = 0;
+  for (const JobRing* member : members_) {
+    const Usage used = member->context_.usage.at(now()) - member->usage_at_start_;
+    record_.cycles = std::max<std::uint64_t>(record_.cycles, used.cycles);
+    record_.read_bytes += used.read_bytes;
+    record_.write_bytes += used.write_bytes;
+  }
   phase_ = Phase::writing_record;
   access_ = write(slot_address(VNPU_JOB_COMPLETION_LOW, sizeof record_), &record_, sizeof record_);
 }
@@ -202,14 +282,32 @@ void JobRing::finish_job() {
   // If the record cannot be written, the error registers are all that says so.
   succeeded(access_);
   access_ = {};
-  phase_ = Phase::idle;
-  sequencer_.cancel_preemption();
-  context_.usage.set_job_running(false, now());
+  give_back_cores();
+  become_idle();
   context_.registers.set_pair(VNPU_JOB_CYCLES_LOW,
                               context_.usage.at(now()).cycles - usage_at_start_.cycles);
   ++context_.registers[VNPU_JOB_COMPLETED];
   interrupts_.fire(VNPU_INTERRUPT_STATE_JOB_DONE_MASK);
   context_.notify(&Observer::job_finished, record_);
+}
+
+void JobRing::give_back_cores() {
+  for (JobRing* other : std::span(members_).subspan(1)) {
+    other->sequencer_.stop();
+    other->sequencer_.set_activity(Activity::idle);
+    other->become_idle();
+    other->wake();
+  }
+  members_.resize(1);
+}
+
+void JobRing::become_idle() {
+  phase_ = Phase::idle;
+  borrower_ = nullptr;
+  context_.job_cores = {context_.number};
+  context_.usage.set_job_running(false, now());
+  sequencer_.cancel_preemption();
+  idle_waiters_.wake_all();
 }
 
 void JobRing::stop_job(const DeviceError& error) {
@@ -228,12 +326,17 @@ void JobRing::stop_job(const DeviceError& error) {
 }
 
 void JobRing::reset() {
-  phase_ = Phase::idle;
+  if (borrower_ != nullptr) {
+    context_.raise({.fault = Fault::engine_off,
+                    .detail = fmt::format("core {} was reset during the job", context_.number)});
+    borrower_->stop_sequencers();
+    std::erase(borrower_->members_, this);
+  }
   access_ = {};
   context_access_ = {};
-  context_.usage.set_job_running(false, now());
+  give_back_cores();
+  become_idle();
   sequencer_.stop();
-  sequencer_.cancel_preemption();
   sequencer_.set_activity(Activity::idle);
 }
 

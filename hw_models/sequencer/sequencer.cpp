@@ -6,7 +6,9 @@
 #include <cstring>
 #include <utility>
 
+#include "hw_models/link/link_port.hpp"
 #include "spec/commands/scalar.hpp"
+#include "spec/commands/send.hpp"
 #include "spec/data_type.hpp"
 
 namespace vnpu::hw {
@@ -23,6 +25,7 @@ QueueId queue_for(const Command& command) {
       return {fields.engine, static_cast<int>(fields.unit)};
     }
     case Opcode::dma_copy:
+    case Opcode::dma_send:
     case Opcode::dma_fill:
     case Opcode::dma_chain:
       return {Engine::dma, static_cast<int>(as<command::DmaChain>(command).channel)};
@@ -40,16 +43,6 @@ std::int64_t units_of(Engine engine, const Target& target) {
     return target.vector.units;
   }
   return engine == Engine::dma ? target.dma.channels : 1;
-}
-
-std::string check_counter(const command::Wait& fields) {
-  if (fields.core != 0) {
-    return fmt::format("a counter of core {} is named, but the job has one core", fields.core);
-  }
-  if (fields.counter >= kCounters) {
-    return fmt::format("there is no counter {}: the last is {}", fields.counter, kCounters - 1);
-  }
-  return {};
 }
 
 }  // namespace
@@ -73,6 +66,7 @@ void Sequencer::run(std::vector<std::uint64_t> arguments, const vnpu_context& st
   std::ranges::copy(state.registers, registers_.begin());
   registers_[0] = 0;
   std::ranges::copy(state.counters, context.counters.values.begin());
+  context.counters.forget_until(kNever);
   offset_ = static_cast<std::int64_t>(state.position);
   supervisor_ = &supervisor;
   staged_ = std::make_shared<VectorProgram>();
@@ -94,6 +88,7 @@ void Sequencer::stop() {
   idle_branch_ = -1;
   offset_ = 0;
   buffer_.open(0, 0);
+  context.link->clear();
   for (QueuedEngine* engine : engines_) {
     if (engine != nullptr) {
       engine->abandon_job();
@@ -162,7 +157,8 @@ Activity Sequencer::decode_next() {
 
 void Sequencer::route() {
   const Command& command = current_.command;
-  const QueueId queue = current_.queue = queue_for(command);
+  QueueId& queue = current_.queue = queue_for(command);
+  queue.core = context.number;
   if (const std::int64_t units = units_of(queue.engine, context.target); queue.unit >= units) {
     halt(Fault::bad_command,
          fmt::format("{}: there is no {} unit {}: this core has {}", info_of(command.opcode).name,
@@ -170,10 +166,9 @@ void Sequencer::route() {
   } else if (queue.engine != Engine::sequencer && !engines_[queue.index()]->clocked()) {
     halt(Fault::engine_off, fmt::format("{}: {} has no power or no clock",
                                         info_of(command.opcode).name, queue.name()));
-  } else if (command.opcode == Opcode::wait || command.opcode == Opcode::signal) {
-    if (std::string problem = check_counter(as<command::Wait>(command)); !problem.empty()) {
-      halt(Fault::bad_command, std::move(problem));
-    }
+  } else if (std::string problem = check_cores(command, context.job_cores.count);
+             !problem.empty()) {
+    halt(Fault::bad_command, std::move(problem));
   }
 }
 
@@ -223,6 +218,9 @@ Activity Sequencer::execute() {
       break;
     case Opcode::load_argument:
       load_argument(as<command::LoadArgument>(command));
+      break;
+    case Opcode::load_core:
+      set_register(as<command::LoadCore>(command).result, context.number_in_job());
       break;
     case Opcode::load_scalar:
       load_scalar(as<command::LoadScalar>(command));

@@ -107,6 +107,8 @@ std::uint32_t SystemControl::live_bits(const RegisterInfo& info) const {
       return target.matrix.sparsity;
     case Register::id_cores:
       return target.cores;
+    case Register::id_core:
+      return context_.number;
     case Register::id_clock_khz:
       return std::llround(context_.scheduler.hertz() / 1e3);
     case Register::system_reset_status:

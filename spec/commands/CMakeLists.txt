@@ -25,6 +25,7 @@ vnpu_add_library(
           footprint.cpp
           region.cpp
           scalar.cpp
+          send.cpp
           matrix_rules.cpp
           vector_dataflow.cpp
           vector_nest.cpp

@@ -112,6 +112,12 @@ class FootprintBuilder {
     return std::move(reads_);
   }
 
+  void write_on(CoreSet cores) {
+    for (Access& write : writes_) {
+      write.cores = cores;
+    }
+  }
+
   void add(const command::LoadScalar& load) {
     add_runs("element", Space::vtcm, false, load.address, size_of(load.type), {});
   }
@@ -267,7 +273,9 @@ Footprint footprint_of(const Command& command, const VectorProgram* staged) {
       builder.add(as<command::LoadScalar>(command));
       break;
     case Opcode::dma_copy:
-      builder.add(as<command::DmaCopy>(command));
+    case Opcode::dma_send:
+      builder.add(copy_of(command));
+      builder.write_on(cores_of(command));
       break;
     case Opcode::dma_fill:
       builder.add_destination(as<command::DmaFill>(command));
@@ -285,13 +293,13 @@ Footprint footprint_of(const Command& command, const VectorProgram* staged) {
 }
 
 bool touches_memory(Opcode opcode) {
-  return opcode == Opcode::load_scalar || opcode == Opcode::dma_copy ||
-         opcode == Opcode::dma_fill || opcode == Opcode::dma_chain ||
-         opcode == Opcode::matrix_multiply || opcode == Opcode::vector_run;
+  return opcode == Opcode::load_scalar || is_copy(opcode) || opcode == Opcode::dma_fill ||
+         opcode == Opcode::dma_chain || opcode == Opcode::matrix_multiply ||
+         opcode == Opcode::vector_run;
 }
 
 bool is_ordered_transfer(const Command& command) {
-  return (command.opcode == Opcode::dma_copy && as<command::DmaCopy>(command).ordered != 0) ||
+  return (is_copy(command.opcode) && copy_of(command).ordered != 0) ||
          (command.opcode == Opcode::dma_fill && as<command::DmaFill>(command).ordered != 0);
 }
 

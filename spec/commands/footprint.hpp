@@ -4,6 +4,7 @@
 
 #include "spec/commands/command.hpp"
 #include "spec/commands/region.hpp"
+#include "spec/commands/send.hpp"
 #include "spec/commands/vector_program.hpp"
 
 namespace vnpu {
@@ -14,6 +15,7 @@ struct Access {
   bool is_write = false;
   Region region;
   bool is_partial = false;  // a gather's table: the data decide which of these bytes are read
+  CoreSet cores = 0;  // whose VTCM a dma.send writes; otherwise it is the command's own core's
 };
 
 /// The bytes that a command writes and those that its result depends on. Padding that is read and
@@ -26,7 +28,7 @@ Footprint footprint_of(const Command& command, const VectorProgram* staged);
 
 bool touches_memory(Opcode opcode);
 
-/// Whether the command is a dma.copy or dma.fill that waits for its channel's earlier transfers.
+/// Whether the command is a transfer that waits for its channel's earlier transfers.
 bool is_ordered_transfer(const Command& command);
 
 }  // namespace vnpu

@@ -182,8 +182,8 @@ class AccessChecker : public Checker {
 
 }  // namespace
 
-std::unique_ptr<Checker> make_access_checker(Checkers& owner) {
-  return std::make_unique<AccessChecker>(owner);
+std::unique_ptr<Checker> make_access_checker(Checkers& owner, int core) {
+  return std::make_unique<AccessChecker>(owner, core);
 }
 
 }  // namespace vnpu::testbench

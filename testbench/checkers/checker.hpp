@@ -13,7 +13,9 @@ namespace vnpu::testbench {
 
 class Checker : public Instrument {
  public:
-  explicit Checker(Checkers& owner) : owner_(owner) {}
+  explicit Checker(Checkers& owner, std::optional<int> core = {}) : owner_(owner), core_(core) {}
+
+  [[nodiscard]] std::optional<int> watched_core() const override { return core_; }
 
  protected:
   struct Mistake {
@@ -35,7 +37,7 @@ class Checker : public Instrument {
 
   /// The value of a register that is always on.
   [[nodiscard]] std::uint32_t peek(std::uint32_t offset) const {
-    return probe().peek(offset).value_or(0);
+    return probe().peek(VNPU_CORE_WINDOW(core_.value_or(0)) + offset).value_or(0);
   }
   /// An address, from its low register and the high one after it.
   [[nodiscard]] std::uint64_t peek_pair(std::uint32_t low) const {
@@ -49,6 +51,7 @@ class Checker : public Instrument {
 
  private:
   Checkers& owner_;
+  std::optional<int> core_;
 };
 
 /// Which engines have work, from activity_changed.
@@ -57,8 +60,8 @@ class EngineActivity {
   void change(hw::QueueId queue, Activity activity) {
     const bool waits = activity == Activity::dependency || activity == Activity::queue_full ||
                        activity == Activity::drain;
-    waiting_[queue.index()] = waits;
-    working_[queue.index()] = !waits && activity != Activity::idle;
+    waiting_[queue.device_index()] = waits;
+    working_[queue.device_index()] = !waits && activity != Activity::idle;
   }
 
   [[nodiscard]] bool idle() const { return working_.none() && waiting_.none(); }
@@ -67,13 +70,13 @@ class EngineActivity {
   [[nodiscard]] bool stuck() const { return working_.none() && waiting_.any(); }
 
  private:
-  std::bitset<VNPU_QUEUE_COUNT> working_;
-  std::bitset<VNPU_QUEUE_COUNT> waiting_;
+  std::bitset<hw::kDeviceQueues> working_;
+  std::bitset<hw::kDeviceQueues> waiting_;
 };
 
-std::unique_ptr<Checker> make_access_checker(Checkers& owner);
-std::unique_ptr<Checker> make_submission_checker(Checkers& owner);
-std::unique_ptr<Checker> make_error_checker(Checkers& owner);
+std::unique_ptr<Checker> make_access_checker(Checkers& owner, int core);
+std::unique_ptr<Checker> make_submission_checker(Checkers& owner, int core);
+std::unique_ptr<Checker> make_error_checker(Checkers& owner, int core);
 std::unique_ptr<Checker> make_interrupt_checker(Checkers& owner);
 std::unique_ptr<Checker> make_polling_checker(Checkers& owner);
 std::unique_ptr<Checker> make_hang_checker(Checkers& owner);

@@ -18,9 +18,13 @@ constexpr std::size_t kMostWarnings = 1000;
 
 Checkers::Checkers(const CheckPolicy& policy, Listener listener)
     : policy_(policy), listener_(std::move(listener)) {
+  for (int core = 0; core < kMostCores; ++core) {
+    for (const auto make : {make_access_checker, make_submission_checker, make_error_checker}) {
+      checkers_.push_back(make(*this, core));
+    }
+  }
   // At the end of a run a cause, such as a masked interrupt, comes before the deadlock.
-  for (const auto make : {make_access_checker, make_submission_checker, make_error_checker,
-                          make_interrupt_checker, make_polling_checker, make_hang_checker}) {
+  for (const auto make : {make_interrupt_checker, make_polling_checker, make_hang_checker}) {
     checkers_.push_back(make(*this));
   }
 }
@@ -77,7 +81,7 @@ std::string Checker::start_register(hw::QueueId queue, bool direct) {
 void Checker::report(Check check, Mistake mistake, const Culprit& culprit) {
   Finding finding{.check = check,
                   .time_ps = mistake.time_ps.value_or(probe().now_ps()),
-                  .subject = std::move(mistake.subject),
+                  .subject = (core_ > 0 ? fmt::format("core {} ", *core_) : "") + mistake.subject,
                   .problem = std::move(mistake.problem),
                   .fix = std::move(mistake.fix)};
   if (culprit.cpu) {

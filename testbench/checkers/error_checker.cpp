@@ -224,8 +224,8 @@ class ErrorChecker : public Checker {
 
 }  // namespace
 
-std::unique_ptr<Checker> make_error_checker(Checkers& owner) {
-  return std::make_unique<ErrorChecker>(owner);
+std::unique_ptr<Checker> make_error_checker(Checkers& owner, int core) {
+  return std::make_unique<ErrorChecker>(owner, core);
 }
 
 }  // namespace vnpu::testbench

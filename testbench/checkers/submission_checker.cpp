@@ -101,8 +101,8 @@ class SubmissionChecker : public Checker {
 
 }  // namespace
 
-std::unique_ptr<Checker> make_submission_checker(Checkers& owner) {
-  return std::make_unique<SubmissionChecker>(owner);
+std::unique_ptr<Checker> make_submission_checker(Checkers& owner, int core) {
+  return std::make_unique<SubmissionChecker>(owner, core);
 }
 
 }  // namespace vnpu::testbench

@@ -82,7 +82,8 @@ void Debugger::interrupts_changed(const hw::InterruptLines& lines, std::int64_t 
 }
 
 void Debugger::command_issued(const hw::IssuedCommand& command, std::int64_t /*cycle*/) {
-  unfinished_.insert_or_assign(command.sequence, command).first->second.vector_program = nullptr;
+  unfinished_.insert_or_assign({command.queue.core, command.sequence}, command)
+      .first->second.vector_program = nullptr;
 }
 
 void Debugger::command_started(const hw::IssuedCommand& command, std::int64_t /*cycle*/) {
@@ -99,7 +100,7 @@ void Debugger::command_started(const hw::IssuedCommand& command, std::int64_t /*
 }
 
 void Debugger::command_completed(const hw::IssuedCommand& command, std::int64_t /*cycle*/) {
-  unfinished_.erase(command.sequence);
+  unfinished_.erase({command.queue.core, command.sequence});
 }
 
 void Debugger::job_finished(const vnpu_completion& /*record*/, std::int64_t /*cycle*/) {

@@ -12,7 +12,7 @@
 namespace vnpu::testbench {
 
 /// Issued and not yet completed, by sequence number.
-using UnfinishedCommands = std::map<std::int64_t, hw::IssuedCommand>;
+using UnfinishedCommands = std::map<std::pair<int, std::int64_t>, hw::IssuedCommand>;
 
 /// One register, or one field of it.
 struct RegisterPart {

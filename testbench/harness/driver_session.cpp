@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -23,6 +24,8 @@ std::string feature_phrase(int feature, std::uint64_t value) {
       return fmt::format("{} vector units (vector.units)", number);
     case VNPU_FEATURE_DMA_CHANNELS:
       return fmt::format("{} DMA channels (dma.channels)", number);
+    case VNPU_FEATURE_CORES:
+      return fmt::format("{} cores (cores)", number);
     case VNPU_FEATURE_SPARSITY:
       return fmt::format("matrix.sparsity = {}", number);
     default:
@@ -45,6 +48,24 @@ std::string other_hardware(const vnpu_model& model, const vnpu_device& device,
   }
   return text +
          "\nCompile it again for this target, or pass the --target and --set it was made for";
+}
+
+void add_engines(const vnpu_device& device, int core, std::int64_t uncounted_cycles,
+                 std::vector<EngineCounters>& engines) {
+  const auto add_units = [&](Engine kind, std::uint32_t units) {
+    for (int unit = 0; unit < static_cast<int>(units); ++unit) {
+      EngineCounters& engine = engines.emplace_back(EngineCounters{.queue = {kind, unit, core}});
+      for (int activity = 0; activity < kActivityCount; ++activity) {
+        engine.cycles[activity] = static_cast<std::int64_t>(
+            vnpu_activity_cycles(&device, engine.queue.index(), activity));
+      }
+      engine.cycles[static_cast<int>(Activity::idle)] += uncounted_cycles;
+    }
+  };
+  add_units(Engine::sequencer, 1);
+  add_units(Engine::matrix, 1);
+  add_units(Engine::vector, device.features[VNPU_FEATURE_VECTOR_UNITS]);
+  add_units(Engine::dma, device.features[VNPU_FEATURE_DMA_CHANNELS]);
 }
 
 }  // namespace
@@ -122,25 +143,22 @@ std::vector<Bytes> DriverSession::read_outputs() const {
 }
 
 Counters DriverSession::read_counters() const {
-  const vnpu_device& device = runtime_.device;
-  const vnpu_counters totals = vnpu_take_counters(&device);
-  Counters counters{.commands = static_cast<std::int64_t>(totals.commands),
-                    .read_bytes = static_cast<std::int64_t>(totals.read_bytes),
-                    .write_bytes = static_cast<std::int64_t>(totals.write_bytes)};
-  const auto add_engines = [&](Engine kind, std::uint32_t units) {
-    for (int unit = 0; unit < static_cast<int>(units); ++unit) {
-      EngineCounters engine{.queue = {kind, unit}};
-      for (int activity = 0; activity < kActivityCount; ++activity) {
-        engine.cycles[activity] = static_cast<std::int64_t>(
-            vnpu_activity_cycles(&device, engine.queue.index(), activity));
-      }
-      counters.engines.push_back(engine);
-    }
-  };
-  add_engines(Engine::sequencer, 1);
-  add_engines(Engine::matrix, 1);
-  add_engines(Engine::vector, device.features[VNPU_FEATURE_VECTOR_UNITS]);
-  add_engines(Engine::dma, device.features[VNPU_FEATURE_DMA_CHANNELS]);
+  Counters counters;
+  std::int64_t job_cycles = 0;
+  for (int core = 0; core < program_.fingerprint.cores; ++core) {
+    const vnpu_device device = vnpu_cores_of(&runtime_.device, core, 1);
+    const vnpu_counters taken = vnpu_take_counters(&device);
+    const auto number = [](std::uint64_t value) { return static_cast<std::int64_t>(value); };
+    const CoreCounters& own = counters.cores.emplace_back(
+        CoreCounters{number(taken.commands), number(taken.read_bytes), number(taken.write_bytes),
+                     number(taken.sent_bytes), number(taken.received_bytes)});
+    counters.commands += own.commands;
+    counters.read_bytes += own.read_bytes;
+    counters.write_bytes += own.write_bytes;
+    // The later cores join a job, and begin to count, once the first has read its entry.
+    job_cycles = std::max(job_cycles, number(taken.cycles));
+    add_engines(device, core, job_cycles - number(taken.cycles), counters.engines);
+  }
   return counters;
 }
 

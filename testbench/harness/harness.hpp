@@ -42,12 +42,21 @@ struct EngineCounters {
   std::array<std::int64_t, kActivityCount> cycles{};  // by Activity; they add up to the job's
 };
 
-/// The device's performance counters, as the driver read them.
+struct CoreCounters {
+  std::int64_t commands = 0;
+  std::int64_t read_bytes = 0;  // of device memory
+  std::int64_t write_bytes = 0;
+  std::int64_t sent_bytes = 0;  // to other cores; a multicast counts once
+  std::int64_t received_bytes = 0;
+};
+
+/// The performance counters of the job's cores, as the driver read them.
 struct Counters {
   std::int64_t commands = 0;
   std::int64_t read_bytes = 0;          // of device memory, for any purpose
   std::int64_t write_bytes = 0;         // likewise
-  std::vector<EngineCounters> engines;  // sequencer, matrix unit, vector units, DMA channels
+  std::vector<EngineCounters> engines;  // of each core: sequencer, matrix, vector, DMA
+  std::vector<CoreCounters> cores;
 };
 
 struct RunResult {

@@ -16,7 +16,8 @@ struct Stretch {
   std::int64_t next_offset = 0;
   /// Nothing if the job ends or faults there.
   std::variant<std::monostate, command::ScalarOf<Operand>, command::BranchOf<Operand>,
-               command::LoadArgumentOf<Operand>, command::LoadScalarOf<Operand>>
+               command::LoadArgumentOf<Operand>, command::LoadScalarOf<Operand>,
+               command::LoadCoreOf<Operand>>
       control;
 };
 
@@ -45,6 +46,7 @@ Stretch read_stretch(std::span<const std::uint8_t> stream, std::int64_t offset) 
     if (take_control<command::ScalarOf<Operand>>(stretch, bytes) ||
         take_control<command::BranchOf<Operand>>(stretch, bytes) ||
         take_control<command::LoadArgumentOf<Operand>>(stretch, bytes) ||
+        take_control<command::LoadCoreOf<Operand>>(stretch, bytes) ||
         take_control<command::LoadScalarOf<Operand>>(stretch, bytes)) {
       break;
     }
@@ -55,8 +57,8 @@ Stretch read_stretch(std::span<const std::uint8_t> stream, std::int64_t offset) 
 /// Executes control commands. Each call returns false if the future cannot be followed further.
 class ControlFlow {
  public:
-  ControlFlow(std::span<const std::uint64_t> arguments, bool loads_give_zero)
-      : arguments_(arguments), loads_give_zero_(loads_give_zero) {}
+  ControlFlow(std::span<const std::uint64_t> arguments, int core, bool loads_give_zero)
+      : arguments_(arguments), core_(core), loads_give_zero_(loads_give_zero) {}
 
   bool execute(const Stretch& stretch) {
     offset_ = stretch.next_offset;
@@ -99,6 +101,11 @@ class ControlFlow {
     return true;
   }
 
+  bool execute(const command::LoadCoreOf<Operand>& load, std::int64_t /*offset*/) {
+    set(load.result, core_, true);
+    return true;
+  }
+
   bool execute(const command::LoadScalarOf<Operand>& load, std::int64_t /*offset*/) {
     set(load.result, 0, loads_give_zero_);
     return true;
@@ -122,6 +129,7 @@ class ControlFlow {
   }
 
   std::span<const std::uint64_t> arguments_;
+  int core_;
   bool loads_give_zero_;
   ScalarRegisters registers_{};
   std::array<bool, kScalarRegisters> unknown_{};
@@ -135,10 +143,10 @@ class ControlFlow {
 
 std::optional<std::int64_t> find_runaway_loop(std::span<const std::uint8_t> stream,
                                               std::span<const std::uint64_t> arguments,
-                                              bool loads_give_zero, std::int64_t limit) {
+                                              bool loads_give_zero, std::int64_t limit, int core) {
   std::vector<Stretch> stretches;
   std::vector<std::int32_t> stretch_at(stream.size() / kCommandAlignment, -1);
-  ControlFlow flow(arguments, loads_give_zero);
+  ControlFlow flow(arguments, core, loads_give_zero);
   for (std::int64_t issued = 0; issued <= limit && !flow.repeats();) {
     const std::uint64_t word = static_cast<std::uint64_t>(flow.offset()) / kCommandAlignment;
     if (word >= stretch_at.size() || flow.offset() % kCommandAlignment != 0) {

@@ -12,6 +12,7 @@ namespace vnpu::testbench {
 /// branch depends on data; with `loads_give_zero`, as in timing mode, none does.
 std::optional<std::int64_t> find_runaway_loop(std::span<const std::uint8_t> stream,
                                               std::span<const std::uint64_t> arguments,
-                                              bool loads_give_zero, std::int64_t limit);
+                                              bool loads_give_zero, std::int64_t limit,
+                                              int core = 0);
 
 }  // namespace vnpu::testbench

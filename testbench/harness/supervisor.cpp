@@ -7,6 +7,7 @@
 
 #include "compiler/assembly/assembly.hpp"
 #include "spec/commands/codec.hpp"
+#include "spec/commands/send.hpp"
 #include "spec/program/notes.hpp"
 #include "spec/support/arithmetic.hpp"
 #include "spec/support/interruption.hpp"
@@ -37,6 +38,10 @@ std::string command_at(const Program& program, std::int64_t offset) {
   return decoded.error.empty() ? compiler::disassemble(decoded.command) : decoded.error;
 }
 
+std::string queue_phrase(const hw::QueueId& queue, const Program& program) {
+  return (queue.core == 0 && program.fingerprint.cores > 1 ? "core 0 " : "") + queue.name();
+}
+
 std::string layer_phrase(const LayerInfo& layer) {
   const bool only_itself = layer.onnx_nodes.empty() || layer.onnx_nodes == std::vector{layer.name};
   return layer.name + (only_itself ? "" : " (ONNX nodes " + join(layer.onnx_nodes, ", ") + ")");
@@ -55,7 +60,10 @@ std::string describe(const Diagnosis& diagnosis, const Program& program) {
   }
   text += fmt::format("\n  the engines at cycle {} of the job:", format_count(diagnosis.cycle));
   for (const hw::EngineStatus& engine : diagnosis.engines) {
-    text += fmt::format("\n    {}: {}", engine.queue.name(), engine.description);
+    if (program.fingerprint.cores > 1 && engine.activity == Activity::idle) {
+      continue;
+    }
+    text += fmt::format("\n    {}: {}", queue_phrase(engine.queue, program), engine.description);
     const LayerInfo* layer = layer_at(program.notes, engine.offset);
     if (layer != nullptr && engine.activity != Activity::idle) {
       text += ", in layer " + layer->name;
@@ -71,8 +79,14 @@ void Supervisor::job_started(std::int64_t cycle) { start_cycle_ = progress_cycle
 
 void Supervisor::job_loaded(const vnpu_job& job, const std::uint64_t* arguments,
                             std::int64_t /*cycle*/) {
-  runaway_branch_ = find_runaway_loop(program_.commands, {arguments, job.argument_count},
-                                      options_.mode == hw::Mode::timing, options_.max_commands);
+  runaway_branches_.clear();
+  for (int core = 0; core <= job.extra_cores && runaway_branches_.empty(); ++core) {
+    if (const auto branch =
+            find_runaway_loop(program_.commands, {arguments, job.argument_count},
+                              options_.mode == hw::Mode::timing, options_.max_commands, core)) {
+      runaway_branches_.insert(*branch);
+    }
+  }
 }
 
 void Supervisor::job_finished(const vnpu_completion& /*record*/, std::int64_t /*cycle*/) {
@@ -84,7 +98,7 @@ void Supervisor::command_issued(const hw::IssuedCommand& command, std::int64_t c
   if (command.queue.engine != Engine::sequencer) {
     polling_loads_ = 0;
   }
-  if (command.offset == runaway_branch_ && ++runaway_turns_ == kRunawayTurns) {
+  if (runaway_branches_.contains(command.offset) && ++runaway_turns_ == kRunawayTurns) {
     give_up(kRunawayLoop, command.offset, cycle);
   } else if (command.command.opcode == Opcode::load_scalar &&
              ++polling_loads_ >
@@ -94,8 +108,8 @@ void Supervisor::command_issued(const hw::IssuedCommand& command, std::int64_t c
             command.offset, cycle);
   } else if (command.sequence >= options_.max_commands) {
     give_up("it is still issuing commands", command.offset, cycle);
-  } else if (command.command.opcode == Opcode::dma_copy) {
-    const auto copy = as<command::DmaCopy>(command.command);
+  } else if (is_copy(command.command.opcode)) {
+    const auto copy = copy_of(command.command);
     check_transfer(copy.bytes, copy.rows, copy.planes, command.offset, cycle);
   } else if (command.command.opcode == Opcode::dma_fill) {
     const auto fill = as<command::DmaFill>(command.command);
@@ -114,7 +128,7 @@ void Supervisor::memory_accessed(const hw::MemoryAccess& /*access*/, std::int64_
 
 void Supervisor::descriptor_fetched(const hw::IssuedCommand& chain, std::uint64_t address,
                                     const vnpu_descriptor& descriptor, std::int64_t cycle) {
-  Chain& state = chains_.at(chain.queue.index());
+  Chain& state = chains_.at(chain.queue.device_index());
   if (state.sequence != chain.sequence) {
     state = {.sequence = chain.sequence};
   }
@@ -129,7 +143,8 @@ void Supervisor::descriptor_fetched(const hw::IssuedCommand& chain, std::uint64_
 }
 
 void Supervisor::error_raised(const hw::DeviceError& error, std::int64_t cycle) {
-  diagnose(fmt::format("the NPU faulted ({}, on {}): {}", name_of(error.fault), error.queue.name(),
+  diagnose(fmt::format("the NPU faulted ({}, on {}): {}", name_of(error.fault),
+                       queue_phrase(error.queue, program_),
                        error.detail.empty() ? description_of(error.fault) : error.detail),
            error.offset, cycle);
 }
@@ -186,7 +201,8 @@ void Supervisor::diagnose_timeout(std::int64_t cycle) {
       oldest = std::min(oldest.value_or(engine.offset), engine.offset);
     }
   }
-  if (working && working == runaway_branch_) {  // the model sleeps through a loop that does nothing
+  if (working &&
+      runaway_branches_.contains(*working)) {  // the model sleeps through a loop that does nothing
     give_up(kRunawayLoop, *working, progress_cycle_);
   } else if (waiting && !working) {
     diagnose(

@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -67,10 +68,10 @@ class Supervisor : public hw::Observer {
   std::optional<Diagnosis> diagnosis_;
   std::optional<std::int64_t> start_cycle_;  // while the job runs
   std::int64_t progress_cycle_ = 0;
-  std::optional<std::int64_t> runaway_branch_;
+  std::set<std::int64_t> runaway_branches_;  // offsets
   std::int64_t runaway_turns_ = 0;
   std::int64_t polling_loads_ = 0;
-  std::array<Chain, VNPU_QUEUE_COUNT> chains_{};
+  std::array<Chain, hw::kDeviceQueues> chains_{};
 };
 
 }  // namespace vnpu::testbench

@@ -46,8 +46,10 @@ HazardDetector::~HazardDetector() = default;
 void HazardDetector::job_loaded(const vnpu_job& job, const std::uint64_t* arguments,
                                 std::int64_t /*cycle*/) {
   checker_.reset();
-  if (job.argument_count != compiler::argument_count(program_)) {
-    findings_.add_undecided("a job had other arguments than the program, and was not checked");
+  if (job.argument_count != compiler::argument_count(program_) ||
+      job.extra_cores + 1 != queues_.cores()) {
+    findings_.add_undecided(
+        "a job had other arguments or cores than the program, and was not checked");
     return;
   }
   const std::vector<std::int64_t> bases(arguments, arguments + job.argument_count);
@@ -66,11 +68,12 @@ void HazardDetector::job_finished(const vnpu_completion& record, std::int64_t /*
 }
 
 bool HazardDetector::watches(const hw::IssuedCommand& command) const {
-  return checker_ && command.sequence != hw::kNoCommand && !findings_.full();
+  return checker_ && command.queue.core < queues_.cores() && command.sequence != hw::kNoCommand &&
+         !findings_.full();
 }
 
 int HazardDetector::queue_of(const hw::IssuedCommand& command) const {
-  return queues_.find({command.queue.engine, command.queue.unit})
+  return queues_.find({command.queue.engine, command.queue.unit}, command.queue.core)
       .value_or(compiler::Queues::kSequencer);
 }
 
@@ -92,8 +95,9 @@ void HazardDetector::command_started(const hw::IssuedCommand& command, std::int6
   if (opcode == Opcode::signal) {
     const auto signal = as<command::Signal>(command.command);
     const compiler::CommandPlace place{queue, command.sequence, command.offset};
-    checker_->claim_counter(place, signal.counter);
-    checker_->order().signal(queue, signal.counter, signal.value);
+    const std::int64_t counter = compiler::job_counter(signal.core, signal.counter);
+    checker_->claim_counter(place, counter);
+    checker_->order().signal(queue, counter, signal.value);
   } else if (touches_memory(opcode) && opcode != Opcode::dma_chain) {
     check_accesses(command, command.command);
   }
@@ -102,7 +106,8 @@ void HazardDetector::command_started(const hw::IssuedCommand& command, std::int6
 void HazardDetector::command_completed(const hw::IssuedCommand& command, std::int64_t /*cycle*/) {
   if (watches(command) && command.command.opcode == Opcode::wait) {
     const auto wait = as<command::Wait>(command.command);
-    checker_->order().wait(queue_of(command), wait.counter, wait.value);
+    checker_->order().wait(queue_of(command), compiler::job_counter(wait.core, wait.counter),
+                           wait.value);
   }
 }
 

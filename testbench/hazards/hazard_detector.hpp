@@ -16,6 +16,7 @@ namespace vnpu::testbench {
 /// Watches the jobs of one program for accesses that its waits do not order, whether or not they
 /// happened to run in the right order; for reads of memory never written; and for accesses outside
 /// the job's buffers. Unlike the verifier it sees addresses that depend on data, and descriptors.
+/// The jobs must start on the device's first core.
 class HazardDetector : public hw::Observer {
  public:
   /// `program` must outlive it.

@@ -38,7 +38,11 @@ NpuProbe::NpuProbe(const sc_core::sc_module_name& name, hw::NpuCore& npu,
   dont_initialize();
   for (Instrument* instrument : instruments_) {
     instrument->attach(*this);
-    npu.add_observer(*instrument);
+    if (const std::optional<int> core = instrument->watched_core(); !core) {
+      npu.add_observer(*instrument);
+    } else if (*core < npu.cores()) {
+      npu.add_observer(*instrument, *core);
+    }
     if (hw::FaultInjector* injector = instrument->fault_injector()) {
       npu.set_fault_injector(*injector);
     }

@@ -101,6 +101,7 @@ std::string source_names(std::uint32_t sources) {
 
 std::string access_phrase(const hw::RegisterAccess& access) {
   std::string text = access.is_write ? "write " : "read  ";
+  text += access.core == 0 ? "" : fmt::format("core {} ", access.core);
   if (access.info == nullptr) {
     text += fmt::format("offset {:#x}", access.offset);
   } else if (access.offset != access.info->offset || access.bytes != 4) {

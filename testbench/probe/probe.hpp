@@ -91,6 +91,10 @@ class Instrument : public hw::Observer, public hw::CpuObserver {
   /// During elaboration. The probe lasts until finish has returned.
   void attach(Probe& probe) { probe_ = &probe; }
 
+  /// The one core whose events it wants, if not those of all. It gets none if there is no such
+  /// core.
+  [[nodiscard]] virtual std::optional<int> watched_core() const { return std::nullopt; }
+
   /// At time 0, before any event.
   virtual void start() {}
 

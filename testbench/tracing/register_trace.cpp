@@ -56,7 +56,8 @@ void RegisterTrace::register_accessed(const hw::RegisterAccess& access, std::int
     return;
   }
   if (!access.is_write && last_read_ && last_read_->offset == access.offset &&
-      last_read_->value == access.value && last_read_->outcome == access.outcome) {
+      last_read_->core == access.core && last_read_->value == access.value &&
+      last_read_->outcome == access.outcome) {
     ++repeats_;
     last_repeat_ps_ = probe().now_ps();
     return;

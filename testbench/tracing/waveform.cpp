@@ -11,8 +11,9 @@ namespace {
 /// In letters, so that no identifier looks like a keyword or a time.
 std::string vcd_identifier(std::size_t signal) {
   constexpr std::size_t kLetters = 26;
-  return {static_cast<char>('A' + (signal / kLetters)),
-          static_cast<char>('a' + (signal % kLetters))};
+  const std::string identifier{static_cast<char>('A' + (signal / kLetters % kLetters)),
+                               static_cast<char>('a' + (signal % kLetters))};
+  return identifier + std::string(signal / kLetters / kLetters, 'a');
 }
 
 }  // namespace
@@ -48,7 +49,7 @@ void Waveform::declare_signals() {
     std::string name = engine.queue.name();
     std::erase(name, ' ');
     sink_(fmt::format("$scope module {} $end\n", name));
-    engines_.at(engine.queue.index()) = {
+    engines_.at(engine.queue.device_index()) = {
         .state = declare("state", std::bit_width(unsigned{kActivityCount - 1})),
         .busy = declare("busy")};
     sink_("$upscope $end\n");
@@ -72,7 +73,7 @@ void Waveform::interrupts_changed(const hw::InterruptLines& lines, std::int64_t 
 }
 
 void Waveform::activity_changed(hw::QueueId queue, Activity activity, std::int64_t /*cycle*/) {
-  const EngineSignals& engine = engines_.at(queue.index());
+  const EngineSignals& engine = engines_.at(queue.device_index());
   set(engine.state, static_cast<std::uint32_t>(activity));
   set(engine.busy, activity == Activity::busy ? 1 : 0);
 }

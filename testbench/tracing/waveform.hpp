@@ -58,7 +58,7 @@ class Waveform : public Instrument {
   Signal asleep_ = 0;
   Signal line_ = 0;
   std::vector<Source> sources_;
-  std::array<EngineSignals, VNPU_QUEUE_COUNT> engines_{};
+  std::array<EngineSignals, hw::kDeviceQueues> engines_{};
 };
 
 }  // namespace vnpu::testbench

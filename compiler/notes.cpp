@@ -26,6 +26,7 @@ constexpr std::array<const char*, kOptimisationNames.size()> kCountedThings{
     "transposes without a copy",
     "grouped convolutions merged or moved to the vector units",
     "products whose 2:4 sparse weights are compressed and skipped",
+    "kernels moved ahead to keep a unit busy",
     "resident buffers packed",
     "kernels tiled by cost",
     "bytes of weights fetched during earlier layers",

@@ -19,6 +19,7 @@ enum class Optimisation : std::uint8_t {
   layouts,
   map_groups,
   sparse_weights,
+  list_scheduling,
   backtracking,
   tile_search,
   prefetch,
@@ -32,8 +33,8 @@ enum class Optimisation : std::uint8_t {
 inline constexpr auto kOptimisationNames = std::to_array<std::string_view>(
     {"merge-duplicates", "fuse-activations", "fuse-elementwise", "flash-attention", "order",
      "fuse-layers", "depth-first", "free-concat", "layouts", "map-groups", "sparse-weights",
-     "backtracking", "tile-search", "prefetch", "dma-priorities", "fewest-waits", "split-search",
-     "multicast"});
+     "list-scheduling", "backtracking", "tile-search", "prefetch", "dma-priorities", "fewest-waits",
+     "split-search", "multicast"});
 
 /// All are on to begin with.
 class Optimisations {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdio>
 #include <map>
+#include <utility>
 
 #include "compiler/estimator/estimator.hpp"
 #include "compiler/schedule/residents.hpp"
@@ -52,6 +53,16 @@ struct PricedPlan {
   }
 };
 
+Plan first_plan(const Graph& graph, const CompileOptions& options) {
+  Plan plan;
+  plan.graph = graph;
+  plan.lowering.optimisations = options.optimisations;
+  plan.lowering.with_constants = false;
+  plan.lowering.narrow_type = options.relaxed_type.value_or(DataType::f16);
+  plan.placement = quick_placement(options.optimisations, kStagingShares[0]);
+  return plan;
+}
+
 class PlanSearch {
  public:
   /// Starts with the plan that has no bands.
@@ -59,11 +70,7 @@ class PlanSearch {
       : graph_(graph),
         target_(target),
         options_(options),
-        best_(price({.graph = graph,
-                     .lowering = {.optimisations = options.optimisations,
-                                  .with_constants = false,
-                                  .narrow_type = options.relaxed_type.value_or(DataType::f16)},
-                     .placement = quick_placement(options.optimisations, kStagingShares[0])})),
+        best_(price(first_plan(graph, options))),
         must_fit_(best_.plan.spill_traffic() == 0) {}
 
   void vary_bands() {

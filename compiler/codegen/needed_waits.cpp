@@ -114,7 +114,9 @@ class WaitFinder {
   /// Its needs are the last operation of each queue that it conflicts with, what those need, and
   /// what the one before it needs. The waits as they are bound the search from above.
   void add_operation(int queue, bool ordered, std::optional<Footprint> footprint) {
-    FollowedOperation operation{graph_.add_operation(queue, ordered), std::move(footprint)};
+    FollowedOperation operation;
+    operation.event = graph_.add_operation(queue, ordered);
+    operation.footprint = std::move(footprint);
     std::vector<int> needs(queues_.count());
     const auto inherit = [&](const FollowedOperation& earlier) {
       std::ranges::transform(needs, graph_.needs(earlier.event), needs.begin(), std::ranges::max);

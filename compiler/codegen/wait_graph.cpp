@@ -132,7 +132,7 @@ bool WaitGraph::try_spreading(std::span<const int> changed) {
     const Event& event = events_[id];
     work_out_clock(event, fresh);
     if (!std::ranges::equal(fresh, needs(id), std::greater_equal{})) {
-      for (const auto [place, old] : overwritten) {
+      for (const auto& [place, old] : overwritten) {
         *place = old;
       }
       return false;

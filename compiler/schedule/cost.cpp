@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "spec/commands/weight_coding.hpp"
 #include "spec/support/arithmetic.hpp"
 
 namespace vnpu::compiler {
@@ -132,6 +133,7 @@ double kernel_cycles(TilePrices& prices, const Tiling& tiling, std::int64_t budg
   Flow loads;
   Flow stores;
   double cycling = 0;
+  double mixing = 1;
   double alone = computing;  // the arithmetic after the last load, or before the first store
   for (int access = 0; access < kernel.access_count(); ++access) {
     const OperandTiling& operand = tiling.operands[access];
@@ -143,6 +145,7 @@ double kernel_cycles(TilePrices& prices, const Tiling& tiling, std::int64_t budg
     Flow& flow = access == kernel.output_access() ? stores : loads;
     flow.memory += transfers * each.memory;
     flow.channel += transfers * each.channel;
+    mixing = std::max(mixing, each.mixing);
     flow.one_tile += each.channel;
     flow.latency = std::max(flow.latency, each.latency);
     alone = std::min(alone, computing / transfers);
@@ -153,7 +156,7 @@ double kernel_cycles(TilePrices& prices, const Tiling& tiling, std::int64_t budg
   }
   const double mixed = 2 * std::min(loads.memory, stores.memory);
   const double moving =
-      std::max({loads.memory + stores.memory + mixed * (prices.memory().mixing_slowdown() - 1),
+      std::max({loads.memory + stores.memory + mixed * (mixing - 1),
                 loads.channel, stores.channel});
   // Transfers overlap arithmetic, except at the two ends. A kernel that leaves its neighbours no
   // room pays for those twice, since they cannot fetch ahead either.

@@ -23,7 +23,7 @@ TransferCycles price_copy(command::DmaCopy copy, bool stores, const MemoryModel&
   const TransferStages stages = price_transfer(make_command(copy), memory, target).stages.typical;
   const auto setup = static_cast<double>(target.dma.setup_cycles);
   return {stages.memory, std::max({stages.memory, stages.channel, stages.window, setup}),
-          setup + std::max(stages.lead + stages.tail, stages.drain)};
+          setup + std::max(stages.lead + stages.tail, stages.drain), stages.mixing};
 }
 
 }  // namespace
@@ -145,7 +145,7 @@ TransferCycles TilePrices::transfer(int access, const Tiling& tiling) {
     }
   }
   const TransferCycles each = price_copy(copy, access == kernel_.output_access(), memory_, target_);
-  return entry->second = {commands * each.memory, commands * each.channel, each.latency};
+  return entry->second = {commands * each.memory, commands * each.channel, each.latency, each.mixing};
 }
 
 double streamed_bytes_per_cycle(const Target& target) {

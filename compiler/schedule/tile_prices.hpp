@@ -14,6 +14,7 @@ struct TransferCycles {
   double memory = 0;   // for which it holds the memory system
   double channel = 0;  // for which it holds its channel, even if nothing else uses memory
   double latency = 0;  // from then until it is complete
+  double mixing = 1;   // the factor on `memory` in an even mix of reads and writes
 };
 
 /// What the estimator charges for the commands of one tile of a kernel. It holds no timing rule of

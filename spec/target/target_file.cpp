@@ -100,7 +100,8 @@ std::string parse_target_text(const TargetText& text, TargetFile& file) {
                                      place_of(node), scalar_text(node, name),
                                      kTargetFormatVersion));
       }
-    } else if (const toml::table* section = node.as_table()) {
+    } else if (const toml::table* section = node.as_table();
+               section != nullptr && !section->contains("value")) {
       for (const auto& [key, value] : *section) {
         add_written_value(file, name + "." + to_lower(key.str()), value);
       }

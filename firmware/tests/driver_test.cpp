@@ -25,7 +25,7 @@ struct ProbedDevice {
 TEST_CASE_METHOD(ProbedDevice,
                  "probing reads the capabilities, and refuses what it does not know") {
   CHECK(std::vector(std::begin(device.features), std::end(device.features)) ==
-        std::vector<std::uint32_t>{1, MockDevice::kVtcmBytes, 3, 2, 1024});
+        std::vector<std::uint32_t>{1, MockDevice::kVtcmBytes, 3, 2, 1024, 0, 1});
   ++mock.registers[VNPU_ID_VERSION];
   CHECK(probe() == VNPU_UNKNOWN_DEVICE);
   mock.registers[VNPU_ID_MAGIC] = UINT32_MAX;

@@ -76,7 +76,7 @@ TEST_CASE("bad overrides are refused with their cause") {
 
 TEST_CASE("bad target files are refused with their cause") {
   const auto [toml, cause] = GENERATE(table<std::string, std::string>({
-      {"", "lacks core.clock"},
+      {"", "lacks cores, core.clock"},
       {"format = 2", "has format 2"},
       {"base = 'chip.toml'", "circle"},
       {"base = 'sm8560'", "unknown target 'sm8560'"},

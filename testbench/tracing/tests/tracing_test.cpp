@@ -34,7 +34,7 @@ TEST_CASE("a register trace decodes fields, folds polling and obeys its filter")
         "write dma[1].priority = 0x00000002 (rank=2)\n"
         "read  dma[1].status = 0x00000000 (busy=0 failed=0)\n"
         "... and 3 more\n"
-        "read  queue[1].status = 0x00000000 (state=idle awaited=0 entries=0)\n"
+        "read  queue[1].status = 0x00000000 (state=idle awaited_core=0 awaited=0 entries=0)\n"
         "write dma[0].status = 0x00000001 (busy=1) [ignored: read-only]\n");
   CHECK(trace_with({"write:DMA,!*.status"}) == "write dma[1].priority = 0x00000002 (rank=2)\n");
   CHECK_THAT(trace_with({"!read:*"}),

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+// What `diff`, `regress` and `sweep` take from a JSON report or from a baseline.
+namespace vnpu::testbench {
+
+inline constexpr int kBaselineFormat = 1;
+
+/// The figures that add up over layers.
+struct WorkFigures {
+  int64_t cycles = 0;
+  int64_t macs = 0;
+  int64_t matrix_cycles = 0;
+  int64_t padding_cycles = 0;  // a part of matrix_cycles
+  int64_t vector_cycles = 0;
+  int64_t transfer_cycles = 0;
+  int64_t read_bytes = 0;
+  int64_t write_bytes = 0;
+  int64_t spill_bytes = 0;
+  int64_t fill_bytes = 0;
+
+  void add(const WorkFigures& other);
+  [[nodiscard]] int64_t ddr_bytes() const { return read_bytes + write_bytes; }
+  /// Those of its cycles for which neither kind of unit had work of its.
+  [[nodiscard]] int64_t stalled_cycles() const;
+
+  bool operator==(const WorkFigures&) const = default;
+};
+
+struct LayerFigures {
+  std::string name;
+  std::vector<std::string> onnx_nodes;
+  WorkFigures work;
+};
+
+struct RunFigures {
+  WorkFigures whole;
+  double latency_us = 0;
+  int64_t peak_vtcm_bytes = 0;
+  std::map<std::string, int64_t> stalls;  // by cause, added up over the engines
+  /// What the run was of, as text: "model", "target", each option and each key of the target.
+  std::map<std::string, std::string> settings;
+  std::vector<LayerFigures> layers;
+};
+
+/// Of a timed `run`, an `estimate` or a baseline. Anything else is an InputError.
+RunFigures read_run_figures(const std::string& path);
+
+/// The parts of the report at `path` that read_run_figures uses, a layer to a line.
+std::string baseline_of_report(const std::string& path);
+
+}  // namespace vnpu::testbench

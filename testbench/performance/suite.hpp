@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "testbench/performance/batch.hpp"
+#include "testbench/performance/run_figures.hpp"
+
+// A suite file, with its groups multiplied out. docs/performance-regression.md has the format.
+namespace vnpu::testbench {
+
+inline constexpr int kSuiteFormat = 1;
+
+/// A figure that a suite can hold to its baseline. More of it is worse.
+struct GatedFigure {
+  std::string_view name;
+  double (*of)(const RunFigures&);
+};
+
+inline constexpr std::array kGatedFigures{
+    GatedFigure{"cycles", [](const RunFigures& run) -> double { return run.whole.cycles; }},
+    GatedFigure{"latency_us", [](const RunFigures& run) { return run.latency_us; }},
+    GatedFigure{"ddr_bytes", [](const RunFigures& run) -> double { return run.whole.ddr_bytes(); }},
+    GatedFigure{"spill_bytes",
+                [](const RunFigures& run) -> double { return run.whole.spill_bytes; }},
+    GatedFigure{"peak_vtcm_bytes",
+                [](const RunFigures& run) -> double { return run.peak_vtcm_bytes; }}};
+
+/// The share of its baseline by which a figure may rise, by the figure's name.
+using Tolerances = std::map<std::string, double, std::less<>>;
+
+struct Suite {
+  std::string name;
+  std::filesystem::path folder;  // where its paths start
+  std::filesystem::path baselines;
+  std::vector<BatchCase> cases;
+  std::vector<Tolerances> tolerances;  // by case
+};
+
+/// Throws InputError with the line. A model or a target that is wrong fails only its own cases.
+Suite read_suite(const std::string& path);
+
+}  // namespace vnpu::testbench

@@ -1,0 +1,164 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "embedded/kSweepScript.hpp"
+#include "spec/support/csv.hpp"
+#include "spec/support/quantity.hpp"
+#include "spec/support/text.hpp"
+#include "testbench/page/page.hpp"
+#include "testbench/performance/difference.hpp"
+#include "testbench/performance/markup.hpp"
+#include "testbench/performance/sweep.hpp"
+#include "testbench/report/json_parts.hpp"
+#include "testbench/report/text_table.hpp"
+
+namespace vnpu::testbench {
+namespace {
+
+/// By the names of the CSV's columns, in their order.
+Json sweep_columns(const SweepFigures& figures) {
+  const auto or_null = [](const std::optional<int64_t>& value) {
+    return value ? Json(*value) : Json();
+  };
+  return {{"cycles", figures.cycles},
+          {"latency_us", figures.latency_us},
+          {"lower_cycles", or_null(figures.lower_cycles)},
+          {"expected_cycles", or_null(figures.expected_cycles)},
+          {"upper_cycles", or_null(figures.upper_cycles)},
+          {"effective_tops", figures.effective_tops},
+          {"matrix_utilisation", figures.matrix_utilisation},
+          {"ddr_read_bytes", figures.read_bytes},
+          {"ddr_write_bytes", figures.write_bytes},
+          {"fits", figures.fits},
+          {"spill_bytes", figures.spill_bytes},
+          {"fill_bytes", figures.fill_bytes},
+          {"peak_vtcm_bytes", figures.peak_vtcm_bytes},
+          {"bound_by", figures.bound_by}};
+}
+
+std::string describe_cliff(const Sweep& sweep, const SpillCliff& cliff) {
+  const SweepFigures& spilling = *cliff.spilling->figures;
+  std::string text = fmt::format(
+      "Spill cliff: nothing spills at {}, but {} does at {}, which changes the cycles by {}.",
+      sweep.name_of(*cliff.fitting), format_bytes(spilling.spill_bytes),
+      cliff.spilling->values[sweep.main_axis],
+      format_change(static_cast<double>(cliff.fitting->figures->cycles),
+                    static_cast<double>(spilling.cycles)));
+  if (spilling.spill_free_vtcm_bytes) {
+    text += fmt::format(" The compiler finds that {} of usable VTCM would do.",
+                        format_bytes(*spilling.spill_free_vtcm_bytes));
+  }
+  return text;
+}
+
+std::vector<std::string> sweep_findings(const Sweep& sweep) {
+  std::vector<std::string> sentences;
+  for (const SpillCliff& cliff : sweep.spill_cliffs()) {
+    sentences.push_back(describe_cliff(sweep, cliff));
+  }
+  const auto any_fits = [&](bool fits) {
+    return std::ranges::any_of(sweep.points, [&](const SweepPoint& point) {
+      return point.figures && point.figures->fits == fits;
+    });
+  };
+  if (any_fits(true) != any_fits(false)) {
+    sentences.emplace_back(any_fits(true) ? "No spill cliff: nothing spills at any point."
+                                          : "No spill cliff: every point spills.");
+  }
+  for (const SweepPoint& point : sweep.points) {
+    if (!point.figures) {
+      sentences.push_back(fmt::format("{} failed: {}", sweep.name_of(point), point.error));
+    }
+  }
+  return sentences;
+}
+
+TextRow axis_keys(const Sweep& sweep) {
+  TextRow keys;
+  for (const SweepAxis& axis : sweep.axes) {
+    keys.push_back(axis.key);
+  }
+  return keys;
+}
+
+}  // namespace
+
+std::string to_text(const Sweep& sweep) {
+  std::vector<TextRow> rows{axis_keys(sweep)};
+  rows[0].insert(rows[0].end(), {"cycles", "latency, us", "DDR traffic", "spilled", "bound by"});
+  for (const SweepPoint& point : sweep.points) {
+    TextRow& row = rows.emplace_back(point.values);
+    if (const auto& figures = point.figures) {
+      row.insert(row.end(),
+                 {format_count(figures->cycles), fmt::format("{:.1f}", figures->latency_us),
+                  format_bytes(figures->read_bytes + figures->write_bytes),
+                  format_bytes(figures->spill_bytes), figures->bound_by});
+    } else {
+      row.emplace_back("failed");
+    }
+  }
+  std::string text = format_table(std::string(sweep.axes.size(), '<') + ">>>><", rows) + "\n";
+  for (const std::string& sentence : sweep_findings(sweep)) {
+    text += printable(sentence) + "\n";
+  }
+  return text;
+}
+
+std::string to_csv(const Sweep& sweep) {
+  TextRow heading = axis_keys(sweep);
+  const Json columns = sweep_columns({});
+  for (const auto& column : columns.items()) {
+    heading.push_back(column.key());
+  }
+  heading.insert(heading.end(), {"at_spill_cliff", "error"});
+  std::vector<bool> at_cliff(sweep.points.size());
+  for (const SpillCliff& cliff : sweep.spill_cliffs()) {
+    at_cliff[cliff.fitting - sweep.points.data()] = true;
+  }
+
+  std::string text = csv_record(heading);
+  for (size_t index = 0; index < sweep.points.size(); ++index) {
+    const SweepPoint& point = sweep.points[index];
+    TextRow row;
+    for (const std::string& value : point.values) {
+      row.push_back(csv_text(valid_utf8(value)));
+    }
+    if (point.figures) {
+      for (const Json& value : sweep_columns(*point.figures)) {
+        row.push_back(value.is_string() ? csv_text(value.get<std::string>())
+                                        : (value.is_null() ? "" : value.dump()));
+      }
+      row.emplace_back(at_cliff[index] ? "true" : "false");
+    }
+    row.resize(heading.size());
+    row.back() = csv_text(valid_utf8(point.error));
+    text += csv_record(row);
+  }
+  return text;
+}
+
+std::string to_html(const Sweep& sweep, const std::string& title) {
+  Json data = {{"title", title},
+               {"keys", axis_keys(sweep)},
+               {"main_axis", sweep.main_axis},
+               {"findings", sweep_findings(sweep)},
+               {"lines", Json::array()},
+               {"cliffs", Json::array()}};
+  for (const std::vector<const SweepPoint*>& line : sweep.lines()) {
+    Json points = Json::array();
+    for (const SweepPoint* point : line) {
+      Json& json = points.emplace_back(sweep_columns(*point->figures));
+      json["values"] = point->values;
+      json["position"] = point->figures->position ? Json(*point->figures->position) : Json();
+    }
+    data["lines"].push_back({{"name", sweep.name_of(*line.front(), false)}, {"points", points}});
+  }
+  for (const auto& [spilling, fitting] : sweep.spill_cliffs()) {
+    data["cliffs"].push_back(
+        Json::array({spilling->values[sweep.main_axis], fitting->values[sweep.main_axis]}));
+  }
+  return html_page(valid_utf8(title), dump_json(data), {embedded::kSweepScript});
+}
+
+}  // namespace vnpu::testbench

@@ -3,8 +3,9 @@
 #include "cmake/testing/catch.hpp"
 #include "spec/target/loader.hpp"
 
-// On sm8650 a tile is 32 x 32, a block 64 positions, a chunk 1024 positions; 24 positions
-// pass and 8 are converted each clock, a tile loads in 2, and fill and drain take 64 together.
+// On sm8650 a tile is 32 x 32, a block 64 positions, a chunk 1024 positions; 24 positions pass each
+// clock, and a tile loads in 2. In place of its fitted values, 8 positions are converted each
+// clock, and fill and drain take 64 together.
 
 namespace vnpu::hw {
 namespace {
@@ -21,9 +22,14 @@ command::MatrixMultiply layer(std::int64_t positions, std::int64_t channels, std
           .columns = columns};
 }
 
+Target target_with(std::vector<std::string> overrides) {
+  overrides.insert(overrides.begin(), {"matrix.fill_cycles=32", "matrix.converts_per_cycle=256"});
+  return load_target("sm8650", overrides);
+}
+
 std::int64_t cycles_of(const command::MatrixMultiply& command,
                        const std::vector<std::string>& overrides = {}) {
-  return matrix_cost(command, load_target("sm8650", overrides)).cycles;
+  return matrix_cost(command, target_with(overrides)).cycles;
 }
 
 TEST_CASE("a partly filled tile or block costs a whole one") {
@@ -41,7 +47,7 @@ TEST_CASE("fractions of a cycle accumulate over a one-row product") {
 TEST_CASE("conversion overlaps the next chunk") {
   // Each of 2 column tiles has 3 chunks of 18 x 1024/24 = 768 cycles. The 48 cycles of its last
   // chunk hide under the 128 of the conversion before it.
-  const CommandCost cost = matrix_cost(layer(3136, 64, 64, 3), load_target("sm8650", {}));
+  const CommandCost cost = matrix_cost(layer(3136, 64, 64, 3), target_with({}));
   CHECK(cost.cycles == 64 + (2 * ((3 * 768) + 128)) + 8);
   CHECK(cost.operations == 3136 * 64 * 64 * 9);
   REQUIRE(cost.traffic.size() == 4);

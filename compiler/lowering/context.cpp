@@ -57,6 +57,10 @@ LoweringContext::LoweringContext(const Graph& graph, const Target& target,
   }
   for (const TensorId id : graph.outputs) {
     output_buffers_.push_back(add_argument(id, BufferKind::output));
+    views_in_outputs_.emplace(id, output_view(output_buffers_.size() - 1));
+  }
+  if (may(Optimisation::layouts)) {
+    extend_output_views(graph, views_in_outputs_);
   }
   lowered_.length_argument = argument;
 }
@@ -103,9 +107,14 @@ View LoweringContext::output_view(std::size_t index) const {
                     row_major(output.shape.size()));
 }
 
+std::optional<View> LoweringContext::view_in_output(TensorId id) const {
+  const auto found = views_in_outputs_.find(id);
+  return found == views_in_outputs_.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::optional<View> LoweringContext::destined_view(TensorId id, const AxisOrder& natural) {
-  if (const auto found = std::ranges::find(graph_.outputs, id); found != graph_.outputs.end()) {
-    return output_view(found - graph_.outputs.begin());
+  if (std::optional<View> view = view_in_output(id)) {
+    return view;
   }
   const std::optional<ConcatPart>& part = concat_parts_[id];
   if (!part) {

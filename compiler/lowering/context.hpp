@@ -56,6 +56,8 @@ class LoweringContext {
   View temporary(DataType type, const Shape& shape, const AxisOrder& order);
   /// The job's buffer for one of the model's outputs.
   [[nodiscard]] View output_view(std::size_t index) const;
+  /// Where the tensor belongs, if that is in one of the model's outputs.
+  [[nodiscard]] std::optional<View> view_in_output(TensorId id) const;
 
   /// A constant of the current layer, made once for each `purpose`. `fill` gets its zeroed bytes,
   /// unless only its size is needed.
@@ -89,6 +91,7 @@ class LoweringContext {
   LayerList layers_;
   std::vector<std::optional<View>> views_;
   std::vector<std::optional<AxisOrder>> wanted_orders_;
+  std::map<TensorId, View> views_in_outputs_;
   std::vector<std::optional<ConcatPart>> concat_parts_;
   std::vector<const Node*> weight_choosers_;
   std::vector<BufferId> output_buffers_;

@@ -88,8 +88,15 @@ void lower(LoweringContext& context, const Node& node, const Reshape& /*reshape*
     context.bind(node.output, *view);
     return;
   }
-  // A copy is needed, and may as well be in the layout that the consumers want. Row-major order
-  // can take any shape.
+  // A copy is needed, and may as well be in an output, or in the layout that the consumers want.
+  // Row-major order can take any shape.
+  if (const std::optional<View> output = context.view_in_output(node.output)) {
+    if (const std::optional<View> copy = reshaped(*output, input.shape)) {
+      copy_view(context, input, *copy);
+      context.bind(node.output, *output);
+      return;
+    }
+  }
   const AxisOrder plain = row_major(shape.size());
   for (const AxisOrder& order : {context.wanted_order(node.output).value_or(plain), plain}) {
     if (std::optional<View> copy = reshaped(dense_view(0, input.type, shape, order), input.shape)) {

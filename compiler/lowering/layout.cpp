@@ -1,5 +1,7 @@
 #include "compiler/lowering/layout.hpp"
 
+#include "compiler/graph/edit.hpp"
+
 namespace vnpu::compiler {
 namespace {
 
@@ -25,6 +27,18 @@ std::optional<AxisOrder> order_wanted_by(const Node& node, std::size_t input_ran
   return order;
 }
 
+/// The view of its input that a Transpose or Reshape would turn into `output`.
+std::optional<View> view_before(const Node& node, const Shape& input, const View& output) {
+  if (const auto* transpose = std::get_if<Transpose>(&node.operation)) {
+    AxisOrder inverse(input.size());
+    for (std::int64_t axis = 0; axis < std::ssize(inverse); ++axis) {
+      inverse[transpose->permutation[axis]] = axis;
+    }
+    return transposed(output, inverse);
+  }
+  return std::holds_alternative<Reshape>(node.operation) ? reshaped(output, input) : std::nullopt;
+}
+
 }  // namespace
 
 std::vector<std::optional<AxisOrder>> wanted_orders(const Graph& graph) {
@@ -38,6 +52,28 @@ std::vector<std::optional<AxisOrder>> wanted_orders(const Graph& graph) {
     }
   }
   return wanted;
+}
+
+void extend_output_views(const Graph& graph, std::map<TensorId, View>& views) {
+  // Other readers would have to fetch a tensor back from DDR, and the parts of a Concat would go
+  // there in thin strips.
+  const std::vector<int> uses = count_uses(graph);
+  std::vector<bool> may_move(graph.tensors.size());
+  for (const Node& node : graph.nodes) {
+    may_move[node.output] =
+        uses[node.output] == 1 &&
+        (!std::holds_alternative<Concat>(node.operation) || node.onnx_nodes.empty());
+  }
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    const auto output = views.find(node->output);
+    if (output == views.end() || node->inputs.empty() || !may_move[node->inputs[0]]) {
+      continue;
+    }
+    const TensorId input = node->inputs[0];
+    if (const auto view = view_before(*node, graph.tensors[input].shape, output->second)) {
+      views.emplace(input, *view);
+    }
+  }
 }
 
 std::vector<std::optional<ConcatPart>> concat_parts(const Graph& graph, bool all) {

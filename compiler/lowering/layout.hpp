@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -11,6 +12,10 @@ namespace vnpu::compiler {
 /// For each tensor, the layout that would save a product from copying it, if a product reads it
 /// directly or through operations that work in any layout.
 std::vector<std::optional<AxisOrder>> wanted_orders(const Graph& graph);
+
+/// Given the places of the model's outputs, adds those of the tensors that only transposes and
+/// reshapes part from one. Their producers can write them there, which saves a copy.
+void extend_output_views(const Graph& graph, std::map<TensorId, View>& views);
 
 /// The place of a tensor within the result of a Concat.
 struct ConcatPart {

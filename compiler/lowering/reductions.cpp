@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/graph/edit.hpp"
 #include "compiler/graph/shape.hpp"
 #include "compiler/lowering/nest.hpp"
 #include "compiler/lowering/operations.hpp"
@@ -26,18 +27,55 @@ Primitive reduction_primitive(Reducer reducer) {
   }
 }
 
-/// Reduces before(x), leaving out the access's padding.
-Value reduce_elements(Nest& nest, const Access& x, const Reduction& reduction) {
+/// The z of an expression that is i32(x) - z, which is how the mean of quantised bytes begins.
+std::optional<std::int64_t> subtracted_zero_point(const Expression& before, DataType x) {
+  const std::vector<Term>& terms = before.terms;
+  if (!is_8_bit(x) || terms.size() != 4 || terms.back().function != Function::subtract ||
+      terms.back().type != DataType::i32) {
+    return std::nullopt;
+  }
+  const Term& wide = terms[terms.back().operands[0]];
+  const Term& zero = terms[terms.back().operands[1]];
+  const bool matches = wide.function == Function::convert && zero.function == Function::constant &&
+                       zero.integer >= range_of(x).lowest && zero.integer <= range_of(x).highest;
+  return matches ? std::optional(zero.integer) : std::nullopt;
+}
+
+/// The sum of x - `zero` over `count` elements. Padding reads as `zero`, so it adds nothing.
+Value sum_bytes(Nest& nest, int input, std::int64_t zero, std::int64_t count) {
+  constexpr std::int64_t kBytesIn16Bits = 128;
+  VectorBuilder& code = nest.code();
+  const DataType type = count <= kBytesIn16Bits ? DataType::i16 : DataType::i32;
+  const Value sum =
+      code.sweep(Primitive::reduce_add, [&] { return code.convert(nest.load(input, zero), type); });
+  const Value wide = code.convert(sum, DataType::i32);
+  return code.subtract(wide, code.integer(static_cast<std::int32_t>(zero * count)));
+}
+
+/// Whether padding that reads as a reduction's identity is still that after the expression.
+bool keeps_identities(const Expression& before) {
+  return std::ranges::all_of(before.terms, [](const Term& term) {
+    return is_float(term.type) &&
+           (term.function == Function::input || term.function == Function::convert);
+  });
+}
+
+/// Reduces before(x) over `count` elements, leaving out the access's padding.
+Value reduce_elements(Nest& nest, const Access& x, const Reduction& reduction, std::int64_t count) {
   VectorBuilder& code = nest.code();
   const Primitive primitive = reduction_primitive(reduction.reducer);
   const int input = nest.add_input(x);
+  if (const auto zero = subtracted_zero_point(reduction.before, x.type);
+      zero && primitive == Primitive::reduce_add) {
+    return sum_bytes(nest, input, *zero, count);
+  }
   return code.sweep(primitive, [&] {
     Value element =
         nest.evaluate(reduction.before, nest.load(input, identity_of(primitive, x.type)));
     if (is_float(element.type)) {
       element = code.convert(element, DataType::f32);
     }
-    if (reduction.before.terms.empty() || !nest.is_padded(input)) {
+    if (keeps_identities(reduction.before) || !nest.is_padded(input)) {
       return element;
     }
     const Value inside = code.inside(input);
@@ -109,13 +147,15 @@ void lower(LoweringContext& context, const Node& node, const Pool& pool) {
   nest.make_column(1);
   Access x =
       input.access({input.dimension(0, {{nest.axis(0)}}), input.dimension(1, {{nest.axis(1)}})});
+  std::int64_t taps = 1;
   for (int axis = 2; axis < input.rank(); ++axis) {
     const WindowAxis& window = pool.window[axis - 2];
+    taps *= window.size;
     const int tap = nest.add_reduced_axis(window.size);
     x.dimensions.push_back(input.dimension(
         axis, {{nest.axis(axis), window.stride}, {tap, window.dilation}}, -window.pad_before));
   }
-  Value result = reduce_elements(nest, x, pool.reduction);
+  Value result = reduce_elements(nest, x, pool.reduction, taps);
   if (pool.reduction.reducer == Reducer::mean) {
     result = mean_of(nest, result, window_count(context, nest, pool, input.shape, output.shape));
   }
@@ -126,9 +166,9 @@ void lower(LoweringContext& context, const Node& node, const Reduce& reduce) {
   const View input = context.view_of(node.inputs[0]);
   const View output = context.place(node.output, order_of(input));
   Nest nest(context, output);
-  Value result = reduce_elements(nest, swept(nest, input, output.shape), reduce.reduction);
+  const std::int64_t count = element_count(input.shape) / element_count(output.shape);
+  Value result = reduce_elements(nest, swept(nest, input, output.shape), reduce.reduction, count);
   if (reduce.reduction.reducer == Reducer::mean) {
-    const std::int64_t count = element_count(input.shape) / element_count(output.shape);
     result = mean_of(nest, result, nest.code().real(static_cast<float>(count)));
   }
   nest.finish(nest.evaluate(reduce.reduction.after, result));

@@ -106,10 +106,29 @@ void pack_constant_matrices(const LoweringContext& context, const Node& node,
   pack_panels(layout, *stage_of(node.operation), 0, packed, fill);
 }
 
-/// Returns the buffer of the packed matrices.
-BufferId pack_on_device(LoweringContext& context, const View& b, const PackedLayout& layout) {
-  const int batch_axes = b.rank() - 2;
+/// [batch..., channels, columns] with each group of channels as one word, if they lie so. Packing
+/// words is a plain transposition, which the vector units do in registers.
+std::optional<View> as_words(View b) {
+  const int axis = b.rank() - 2;
   const std::int64_t group = channels_per_line(b.type);
+  if (!is_contiguous_along(b, axis) || b.shape[axis] % group != 0) {
+    return std::nullopt;
+  }
+  b.type = DataType::u32;
+  b.shape[axis] /= group;
+  b.strides_bytes[axis] = kWeightGroupBytes;
+  const auto is_aligned = [](std::int64_t bytes) { return bytes % kWeightGroupBytes == 0; };
+  return is_aligned(b.offset_bytes) && std::ranges::all_of(b.strides_bytes, is_aligned)
+             ? std::optional(b)
+             : std::nullopt;
+}
+
+/// Returns the buffer of the packed matrices.
+BufferId pack_on_device(LoweringContext& context, const View& matrices,
+                        const PackedLayout& layout) {
+  const View b = as_words(matrices).value_or(matrices);
+  const int batch_axes = b.rank() - 2;
+  const std::int64_t group = kWeightGroupBytes / size_of(b.type);
   Shape shape(b.shape.begin(), b.shape.begin() + batch_axes);
   shape.insert(shape.end(), {layout.panels(), layout.strips(), kPanelColumns, group});
   const View packed = context.temporary(b.type, shape, row_major(shape.size()));

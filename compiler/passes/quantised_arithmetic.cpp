@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "compiler/graph/edit.hpp"
 #include "compiler/graph/elements.hpp"
 #include "compiler/graph/expression_builder.hpp"
@@ -107,12 +109,105 @@ Replacement fold_scales(const Rewriter& rewriter, const Node& quantise) {
   return std::vector{fused};
 }
 
+/// Whether it is a constant, or will be one once DequantizeLinear is folded.
+bool is_known(const Rewriter& rewriter, TensorId id, int depth = 4) {
+  const Node* node = rewriter.producer(id);
+  return rewriter.is_constant(id) ||
+         (node != nullptr && depth > 0 && std::ranges::all_of(node->inputs, [&](TensorId input) {
+            return is_known(rewriter, input, depth - 1);
+          }));
+}
+
+/// An addition, subtraction, multiplication or division of a tensor by a constant.
+struct AffineStep {
+  const Node* node;
+  Function function;
+  TensorId tensor;
+  TensorId constant;
+};
+
+/// The steps that lead to `last`'s first input and serve nothing else, in their order.
+std::vector<AffineStep> affine_steps_before(const Rewriter& rewriter, const Node& last) {
+  constexpr std::size_t kMostSteps = 8;
+  std::vector<AffineStep> steps;
+  const Node* node = rewriter.private_producer(last.inputs[0], last);
+  while (node != nullptr && steps.size() < kMostSteps) {
+    const std::optional<Function> function = binary_function_of(rewriter.graph(), *node);
+    if (!function || *function > Function::divide) {
+      break;
+    }
+    const bool commutes = function == Function::add || function == Function::multiply;
+    const std::size_t side = commutes && is_known(rewriter, node->inputs[0]) ? 1 : 0;
+    if (!is_known(rewriter, node->inputs[1 - side])) {
+      break;
+    }
+    steps.insert(steps.begin(), {node, *function, node->inputs[side], node->inputs[1 - side]});
+    node = rewriter.private_producer(node->inputs[side], *node);
+  }
+  return steps;
+}
+
+/// Makes a batch norm, or the like, between bytes one multiplication and one addition. The nodes
+/// that gather its constants fold later. Where all of those are scalars, a table is quicker.
+Replacement fold_affine_steps(Rewriter& rewriter, const Node& quantise) {
+  const std::vector<AffineStep> steps = affine_steps_before(rewriter, quantise);
+  const Node* dequantise = steps.empty() ? nullptr : byte_dequantiser(rewriter, steps[0].tensor);
+  const auto is_f32 = [&](TensorId id) { return rewriter.tensor(id).type == DataType::f32; };
+  const auto has_scalar = [&](const AffineStep& step) {
+    return element_count(rewriter.tensor(step.constant).shape) == 1;
+  };
+  if (dequantise == nullptr || !rewriter.is_per_tensor(quantise) ||
+      !is_8_bit(rewriter.tensor(quantise.output).type) || std::ranges::all_of(steps, has_scalar) ||
+      !is_f32(quantise.inputs[0]) || !is_f32(quantise.inputs[1]) ||
+      !is_f32(dequantise->inputs[1])) {
+    return std::nullopt;
+  }
+  const Grid input(rewriter, *dequantise);
+  const Grid output(rewriter, quantise);
+  Node fused{.name = steps[0].node->name, .output = quantise.output};
+  credit_later(fused, *dequantise);
+
+  std::vector<Node> nodes;
+  const auto combined = [&](Function function, TensorId left, TensorId right) {
+    const Shape shape =
+        broadcast_shapes(rewriter.tensor(left).shape, rewriter.tensor(right).shape).value();
+    const TensorId result = rewriter.add_like(quantise.output, "/constant", DataType::f32, shape);
+    nodes.push_back(
+        {fused.name, {}, Map{binary_expression(function, DataType::f32)}, {left, right}, result});
+    return result;
+  };
+  TensorId gain = dequantise->inputs[1];
+  TensorId offset = rewriter.add(constant_from_reals(DataType::f32, {}, std::vector{0.0F}));
+  for (const AffineStep& step : steps) {
+    if (step.function >= Function::multiply) {
+      gain = combined(step.function, gain, step.constant);
+    }
+    offset = combined(step.function, offset, step.constant);
+    credit_later(fused, *step.node);
+  }
+  credit_later(fused, quantise);
+  gain = combined(Function::divide, gain, quantise.inputs[1]);
+  offset = combined(Function::divide, offset, quantise.inputs[1]);
+
+  ExpressionBuilder builder;
+  const Formula x = builder.input(0, input.type).as(DataType::f32) - input.zero;
+  const Formula product = x * builder.input(1, DataType::f32);
+  const Formula rounded = compute(Function::round, product + builder.input(2, DataType::f32));
+  fused.operation = Map{builder.finish((rounded + output.zero).as(output.type))};
+  fused.inputs = {dequantise->inputs[0], gain, offset};
+  nodes.push_back(std::move(fused));
+  return nodes;
+}
+
 }  // namespace
 
 void simplify_quantised_arithmetic(Graph& graph) {
   Rewriter::run(graph, [](Rewriter& rewriter, const Node& node) {
-    return is_quantise(rewriter.graph(), node) ? fold_scales(rewriter, node)
-                                               : average_in_integers(rewriter, node);
+    if (!is_quantise(rewriter.graph(), node)) {
+      return average_in_integers(rewriter, node);
+    }
+    Replacement folded = fold_scales(rewriter, node);
+    return folded ? folded : fold_affine_steps(rewriter, node);
   });
 }
 

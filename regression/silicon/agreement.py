@@ -5,11 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from regression.oracle import Array
+from regression.silicon.measurements import Measurement
 
 
 def mean_error(simulated: Sequence[float], measured: Sequence[float]) -> float:
     """The mean of the errors' magnitudes, each relative to its measurement."""
     return float(np.mean(np.abs(np.divide(simulated, measured) - 1)))
+
+
+def mean_error_where(
+    rows: Sequence[Measurement], simulated_us: Sequence[float], **fields: str
+) -> float:
+    """Of the rows that have these values."""
+    chosen = [
+        (latency, row.latency_us)
+        for row, latency in zip(rows, simulated_us, strict=True)
+        if all(getattr(row, name) == value for name, value in fields.items())
+    ]
+    return mean_error(*zip(*chosen, strict=True))
 
 
 def _ranks(values: Sequence[float]) -> Array:

@@ -7,7 +7,7 @@ from pathlib import Path
 from regression.long_run import finish, print_header, print_row
 from regression.runner import CommandFailed, Report, Vnpu
 from regression.silicon import single_layers
-from regression.silicon.agreement import mean_error, rank_correlation
+from regression.silicon.agreement import mean_error, mean_error_where, rank_correlation
 from regression.silicon.bench import Bench, in_parallel
 from regression.silicon.measurements import GRAPHS, LATENCIES, Measurement, read_measurements
 from regression.silicon.plot import write_plot
@@ -25,11 +25,7 @@ def _print_networks(rows: list[Measurement], simulated_us: list[float]) -> None:
     print_header("latency in us (error)", *(f"`{target}`" for target in targets))
     for network, by_target in cells.items():
         print_row(network, *(by_target.get(target, "") for target in targets))
-    pairs = list(zip(rows, simulated_us, strict=True))
-    means = [
-        mean_error(*zip(*((us, r.latency_us) for r, us in pairs if r.target == t), strict=True))
-        for t in targets
-    ]
+    means = [mean_error_where(rows, simulated_us, target=target) for target in targets]
     print_row("mean error", *(f"{mean:.1%}" for mean in means))
 
 

@@ -98,8 +98,8 @@ def main() -> None:
     parser.add_argument("--precision", choices=PRECISIONS, help="default: both")
     parser.add_argument("--graphs", type=Path, default=GRAPHS, help="the folder to write to")
     arguments = parser.parse_args()
-    if unknown := set(arguments.networks) - set(torchvision.models.list_models()):
-        parser.error(f"torchvision has no {', '.join(sorted(unknown))}")
+    if unknown := set(arguments.networks) - set(torchvision.models.list_models(torchvision.models)):
+        parser.error(f"torchvision has no classifier named {', '.join(sorted(unknown))}")
     torch.set_num_threads(1)
     image = np.random.default_rng(0).random(_IMAGE_SHAPE, np.float32)
     for name in arguments.networks:

@@ -9,7 +9,7 @@ import numpy as np
 
 from regression.long_run import print_header, print_row
 from regression.runner import Report, Vnpu
-from regression.silicon.agreement import mean_error, rank_correlation
+from regression.silicon.agreement import mean_error, mean_error_where, rank_correlation
 from regression.silicon.bench import Bench, Settings, in_parallel
 from regression.silicon.measurements import Measurement, read_measurements
 from regression.silicon.parameters import Parameter, TargetFiles, Values
@@ -93,6 +93,17 @@ def _print_values(values: Values) -> None:
         print_row(f"`{parameter.target}`", f"`{parameter.key}`", parameter.text(value), bounds)
 
 
+def _print_held_out(rows: list[Measurement], latencies_us: list[float]) -> None:
+    print_header("network left out", "its mean error")
+    for network in dict.fromkeys(row.network for row in rows):
+        print_row(f"`{network}`", f"{mean_error_where(rows, latencies_us, network=network):.1%}")
+    measured_us = [row.latency_us for row in rows]
+    print(
+        f"\nOver all rows the mean error is {mean_error(latencies_us, measured_us):.1%}, and the "
+        f"rank correlation {rank_correlation(latencies_us, measured_us):.3f}."
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/long-run silicon-fit", description=__doc__)
     parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3, metavar="1..9")
@@ -118,11 +129,8 @@ def main() -> None:
             values = fitter.fit(surrogate)
         held_out = fitter.held_out_latencies_us(surrogate)
     _print_values(values)
-    print(
-        f"\nWith each network left out of the fit in turn, its mean error is "
-        f"{mean_error(held_out, fitter.measured_us):.1%}, and the rank correlation "
-        f"{rank_correlation(held_out, fitter.measured_us):.3f}."
-    )
+    print()
+    _print_held_out(rows, held_out)
     if arguments.write:
         files.write(values)
         print("Rewrote spec/target/shipped; scripts/build embeds it.", file=sys.stderr)

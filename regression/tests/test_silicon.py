@@ -38,7 +38,7 @@ def test_the_fit_recovers_planted_values(vnpu):
     files = TargetFiles()
     keys = ("core.launch_overhead", "core.launch_per_mib", "interconnect.clock")
     parameters = [each for each in files.values() if each.target == "sm8450" and each.key in keys]
-    planted = dict(zip(parameters, (300, 900, 450), strict=True))
+    planted = dict(zip(parameters, (200, 900, 450), strict=True))
     kinds = [(name, precision) for name in SMALL_NETWORKS[:2] for precision in ("float", "w8a8")]
     rows = [Measurement(*kind, "sm8450", 1) for kind in kinds]
     bench = Bench(vnpu, rows)

@@ -1,6 +1,7 @@
-"""The quality of vector programs: short functions, tables and transposes."""
+"""The quality of vector programs: short functions, tables, sums and transposes."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -19,6 +20,11 @@ def cycles(vnpu, model, *options):
     run = vnpu.run(model, {}, "--mode", "timing", *options)
     assert run.timing_faults() == []
     return run.cycles
+
+
+def lowered(vnpu, model):
+    program = model.with_suffix(".vnpu")
+    return vnpu.succeed("compile", model, "-o", program, "--dump-after", "lower")
 
 
 def vector_cycles(vnpu, model, *options):
@@ -90,6 +96,71 @@ def test_a_channel_shuffle_is_one_copy(vnpu, assert_agrees, model_file):
     halves = g.reshape(g.conv(g.input(1, 8, 14, 14), 48), 1, 2, 24, 14, 14)
     shuffled = g.reshape(g.node("Transpose", halves, perm=(0, 2, 1, 3, 4)), 1, 48, 14, 14)
     assert_agrees(g.finish(g.conv(shuffled, 8)))
-    program = model_file.with_suffix(".vnpu")
-    kernels = vnpu.succeed("compile", model_file, "-o", program, "--dump-after", "lower")
-    assert kernels.count("f16 access 1 v0") == 1
+    assert lowered(vnpu, model_file).count("f16 access 1 v0") == 1
+
+
+def upsampled(g, x):
+    return g.node("Resize", x, None, g.constant([1, 1, 2, 2]), mode="linear")
+
+
+def channel_last(g, x):
+    return g.node("Transpose", x, perm=(0, 2, 3, 1))
+
+
+ENDINGS = {
+    "convolution": channel_last,
+    "flattened": lambda g, x: g.reshape(channel_last(g, g.node("Tanh", x)), 1, 120, 20),
+    "resize": lambda g, x: channel_last(g, upsampled(g, x)),
+    "depth_to_space": lambda g, x: g.node("DepthToSpace", x, blocksize=2),
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_rearranged_output_is_written_in_place(vnpu, assert_agrees, model_file, ending):
+    g = GraphBuilder()
+    assert_agrees(g.finish(ENDINGS[ending](g, g.conv(g.input(1, 8, 10, 12), 20))))
+    copies = re.findall(r"v0 = load\.f32 access 0\n +store", lowered(vnpu, model_file))
+    assert len(copies) == (ending == "depth_to_space")
+
+
+def test_a_tensor_may_go_to_two_outputs_in_two_layouts(assert_agrees):
+    g = GraphBuilder()
+    x = g.conv(g.input(1, 8, 10, 12), 20)
+    last = channel_last(g, x)
+    assert_agrees(g.finish(g.reshape(last, 120, 20), last, g.reshape(x, 20, 120)))
+
+
+@pytest.mark.parametrize("signed", [False, True])
+def test_a_quantised_batch_norm_does_not_divide(vnpu, assert_agrees, model_file, signed):
+    g = GraphBuilder()
+    case = g.finish(g.conv(g.relu(g.batch_norm(g.relu(g.conv(g.input(1, 8, 9, 9), 40)))), 8))
+    assert_agrees(case.quantised(signed_activations=signed))
+    (kernel,) = [
+        text for text in lowered(vnpu, model_file).split("\nkernel ") if "(BatchNorm" in text
+    ]
+    assert "multiply_add" in kernel
+    assert "divide" not in kernel
+
+
+@pytest.mark.parametrize("window", [(3, 3), (8, 16), (3, 43)])
+@pytest.mark.parametrize(("dtype", "zero"), [(np.uint8, 3), (np.int8, 120)])
+def test_sums_of_extreme_bytes_do_not_overflow(vnpu, model_file, window, dtype, zero):
+    extreme = 255 if dtype == np.uint8 else -128
+    g = GraphBuilder()
+    x = g.input(1, 4, 9, 44, values=np.full(4 * 9 * 44, extreme, dtype))
+    real = g.node("DequantizeLinear", x, g.constant(0.5), g.constant(zero, dtype))
+    case = g.finish(g.node("AveragePool", real, kernel_shape=window, pads=(1, 1, 1, 1)))
+    (actual,) = vnpu.run(case.save(model_file), case.feeds).outputs
+    np.testing.assert_array_equal(actual, np.full_like(actual, (extreme - zero) / 2))
+
+
+@pytest.mark.parametrize(("channels", "start", "as_words"), [(32, 2, 1), (32, 1, 0), (31, 2, 0)])
+def test_transposed_keys_are_packed_as_words(
+    vnpu, assert_agrees, model_file, channels, start, as_words
+):
+    g = GraphBuilder()
+    wide = g.matmul(g.input(3, 49, 16), 40)
+    keys = g.node("Slice", wide, g.integers(start), g.integers(start + channels), g.integers(2))
+    keys = g.node("Transpose", keys, perm=(0, 2, 1))
+    assert_agrees(g.finish(g.node("MatMul", g.input(3, 5, channels), keys)))
+    assert lowered(vnpu, model_file).count("load.u32") == as_words

@@ -1,5 +1,6 @@
 add_subdirectory(graph)
 add_subdirectory(reference)
+add_subdirectory(patterns)
 add_subdirectory(passes)
 add_subdirectory(onnx)
 add_subdirectory(stream)

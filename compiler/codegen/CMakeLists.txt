@@ -1,6 +1,8 @@
 vnpu_add_library(
   vnpu_codegen
-  SOURCES chosen_rows.cpp
+  SOURCES attention_emitter.cpp
+          attention_step.cpp
+          chosen_rows.cpp
           codegen.cpp
           fragment.cpp
           kernel_emitter.cpp

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/codegen/vector_steps.hpp"
+#include "compiler/codegen/compute.hpp"
 #include "compiler/lowering/attention.hpp"
 #include "compiler/lowering/vector_builder.hpp"
 #include "compiler/lowering/weights.hpp"

@@ -50,7 +50,7 @@ void emit_transfers(StreamBuilder& stream, Synchroniser& synchroniser,
 CommandStream generate_commands(const LoweredGraph& graph, const Schedule& schedule,
                                 const Target& target, const Optimisations& optimisations,
                                 const WaitSlack& slack) {
-  StreamBuilder stream(slack);
+  StreamBuilder stream(slack, graph.length_argument);
   Synchroniser synchroniser(stream, target, optimisations);
   std::vector<LayerSpan> spans;
   const auto emit_for_layer = [&](int layer, const std::function<void()>& emit) {

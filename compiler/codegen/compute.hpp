@@ -10,6 +10,8 @@ namespace vnpu::compiler {
 void emit_matrix_tile(StreamBuilder& stream, const Kernel& kernel, const MatrixWork& work,
                       const Tiling& tiling, const TileState& tile);
 
+/// Stages a program whose loads, stores and insides have their guards as `immediate`.
+void emit_vector_steps(StreamBuilder& stream, const std::vector<VectorOp>& ops);
 /// Stages the kernel's vector program, once for all its tiles. Throws InputError if it is beyond
 /// the hardware's limits.
 void emit_vector_program(StreamBuilder& stream, const Kernel& kernel, const VectorWork& work,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/codegen/attention_emitter.hpp"
 #include "compiler/codegen/chosen_rows.hpp"
 #include "compiler/codegen/compute.hpp"
 #include "spec/support/arithmetic.hpp"
@@ -284,7 +285,11 @@ class KernelEmitter {
 void emit_kernel(StreamBuilder& stream, Synchroniser& synchroniser,
                  const std::vector<Buffer>& buffers, const Kernel& kernel,
                  const ScheduledKernel& scheduled) {
-  KernelEmitter(stream, synchroniser, buffers, kernel, scheduled).emit();
+  if (std::holds_alternative<AttentionWork>(kernel.work)) {
+    emit_attention(stream, synchroniser, buffers, kernel, scheduled);
+  } else {
+    KernelEmitter(stream, synchroniser, buffers, kernel, scheduled).emit();
+  }
 }
 
 }  // namespace vnpu::compiler

@@ -13,7 +13,8 @@ static_assert(register_of_argument(kFirstTensorArgument) == kFirstFreeRegister);
 
 }  // namespace
 
-StreamBuilder::StreamBuilder(WaitSlack slack) : slack_(std::move(slack)) {
+StreamBuilder::StreamBuilder(WaitSlack slack, int length_argument)
+    : slack_(std::move(slack)), length_argument_(length_argument) {
   for (int index = 0; index < kFirstTensorArgument; ++index) {
     encode(make_command(command::LoadArgument{register_of_argument(index), index}), stream_);
   }

@@ -17,9 +17,11 @@ class StreamBuilder {
  public:
   /// Starts by loading the job arguments that most kernels use. `slack` is taken off the waits, and
   /// was found in a stream of the same commands.
-  explicit StreamBuilder(WaitSlack slack = {});
+  explicit StreamBuilder(WaitSlack slack = {}, int length_argument = 0);
 
   Operand argument(int index);
+  /// Of a job with a cache.
+  Operand length() { return argument(length_argument_); }
   /// What the sequencer finds in VTCM when it gets here.
   Operand load_scalar(DataType type, Operand address);
   Operand add(Operand a, Operand b);
@@ -53,6 +55,7 @@ class StreamBuilder {
   int materialise(ScalarOperation operation, Operand a, Operand b);
 
   WaitSlack slack_;
+  int length_argument_;
   std::size_t waits_ = 0;
   std::vector<std::uint8_t> stream_;
   Fragment fragment_;

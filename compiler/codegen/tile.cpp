@@ -103,6 +103,9 @@ std::vector<BoxSide> box_sides(StreamBuilder& stream, const Access& access,
 Operand offset_in_buffer(StreamBuilder& stream, const Access& access,
                          const std::vector<BoxSide>& sides) {
   Operand offset = access.offset_bytes;
+  if (access.bytes_per_length != 0) {
+    offset = stream.add(offset, stream.multiply(stream.length(), access.bytes_per_length));
+  }
   for (std::size_t i = 0; i < sides.size(); ++i) {
     offset = stream.add(offset, stream.multiply(sides[i].first, access.dimensions[i].stride_bytes));
   }

@@ -178,18 +178,9 @@ void emit_runs(StreamBuilder& stream, const Kernel& kernel, const VectorMapping&
 
 }  // namespace
 
-void emit_vector_program(StreamBuilder& stream, const Kernel& kernel, const VectorWork& work,
-                         const Tiling& tiling) {
-  const std::vector<VectorOp> ops =
-      tiling.splits_reduction ? with_carry(work.ops, kernel.access_count()) : work.ops;
-  const std::vector<std::int64_t> guards = guard_sets(kernel, tiling);
-  const auto reduced_axes = std::ranges::count_if(kernel.axes, &Axis::is_reduced);
-  require_within(std::ssize(kernel.axes) - reduced_axes, kOuterAxes, "axes that cannot be joined");
-  require_within(reduced_axes, kInnerAxes, "reduced axes that cannot be joined");
-  require_within(std::ssize(guards), kVectorStreams, "memory operands");
+void emit_vector_steps(StreamBuilder& stream, const std::vector<VectorOp>& ops) {
   require_within(std::ssize(ops), kVectorPrimitives, "primitives");
   const std::map<int, int> registers = assign_vector_registers(ops);
-
   stream.emit(command::VectorBegin{});
   for (const VectorOp& op : ops) {
     command::VectorStep step{op.primitive,
@@ -202,11 +193,25 @@ void emit_vector_program(StreamBuilder& stream, const Kernel& kernel, const Vect
     if (op.access >= 0 && op.primitive != Primitive::inside) {
       step.a = op.access;
     }
-    if (op.primitive == Primitive::load || op.primitive == Primitive::inside) {
-      step.value = guards[op.access];
-    }
     stream.emit(step);
   }
+}
+
+void emit_vector_program(StreamBuilder& stream, const Kernel& kernel, const VectorWork& work,
+                         const Tiling& tiling) {
+  std::vector<VectorOp> ops =
+      tiling.splits_reduction ? with_carry(work.ops, kernel.access_count()) : work.ops;
+  const std::vector<std::int64_t> guards = guard_sets(kernel, tiling);
+  const auto reduced_axes = std::ranges::count_if(kernel.axes, &Axis::is_reduced);
+  require_within(std::ssize(kernel.axes) - reduced_axes, kOuterAxes, "axes that cannot be joined");
+  require_within(reduced_axes, kInnerAxes, "reduced axes that cannot be joined");
+  require_within(std::ssize(guards), kVectorStreams, "memory operands");
+  for (VectorOp& op : ops) {
+    if (op.primitive == Primitive::load || op.primitive == Primitive::inside) {
+      op.immediate = guards[op.access];
+    }
+  }
+  emit_vector_steps(stream, ops);
 }
 
 void emit_vector_tile(StreamBuilder& stream, const Kernel& kernel, const VectorWork& work,

@@ -7,6 +7,8 @@
 
 #include "compiler/lowering/nest.hpp"
 #include "compiler/lowering/operations.hpp"
+#include "compiler/lowering/peephole.hpp"
+#include "compiler/lowering/short_functions.hpp"
 #include "compiler/lowering/transcendental.hpp"
 
 namespace vnpu::compiler {
@@ -43,6 +45,8 @@ Access attention_access(const View& view, attention::Axis row, attention::Axis c
 VectorWork block_softmax(Nest& nest, const Attention& operation, const Kernel& kernel) {
   using namespace attention;
   VectorBuilder& code = nest.code();
+  const DataType type = kernel.inputs[values].type;
+  const auto exponential = type == DataType::f32 ? build_exp : build_short_exp;
   const auto score = [&] {
     std::vector<Value> inputs{code.load(scores, DataType::f32)};
     for (int input = first_score_input; input < kernel.output_access(); ++input) {
@@ -68,11 +72,11 @@ VectorWork block_softmax(Nest& nest, const Attention& operation, const Kernel& k
   const Value new_maximum =
       code.apply(Primitive::maximum, old_maximum, code.sweep(Primitive::reduce_maximum, score));
   const Value block_sum = code.sweep(Primitive::reduce_add, [&] {
-    const Value weight = build_exp(code, code.subtract(score(), new_maximum));
-    code.store(weights, code.convert(weight, kernel.inputs[values].type));
+    const Value weight = exponential(code, code.subtract(score(), new_maximum));
+    code.store(weights, code.convert(weight, type));
     return weight;
   });
-  const Value factor = build_exp(code, code.subtract(old_maximum, new_maximum));
+  const Value factor = exponential(code, code.subtract(old_maximum, new_maximum));
   const Value new_sum = code.add(code.multiply(so_far(sum, 0), factor), block_sum);
   Value reciprocal = code.divide(code.real(1), new_sum);
   if (operation.zero_if_all_hidden) {
@@ -82,7 +86,9 @@ VectorWork block_softmax(Nest& nest, const Attention& operation, const Kernel& k
   code.store(sum, new_sum);
   code.store(correction, factor);
   code.store(normaliser, reciprocal);
-  return std::move(code).finish();
+  VectorWork work = std::move(code).finish();
+  shorten_program(work);
+  return work;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "compiler/graph/check.hpp"
 #include "compiler/graph/edit.hpp"
+#include "compiler/patterns/patterns.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -14,6 +15,7 @@ struct NamedPass {
 std::vector<NamedPass> pipeline(Precision precision, Optimisations optimisations) {
   return {
       {"fold-constants", fold_quantised_constants},
+      {"find-patterns", [=](Graph& graph) { find_patterns(graph, optimisations); }},
       {"move-quantisation", move_quantisation},
       {"fuse-products", [=](Graph& graph) { fuse_products(graph, optimisations); }},
       {"compress-weights", [=](Graph& graph) { compress_weights(graph, precision); }},

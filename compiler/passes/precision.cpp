@@ -15,6 +15,8 @@
 namespace vnpu::compiler {
 namespace {
 
+constexpr std::size_t kAttentionOperands = 3;  // queries, keys and values
+
 /// Which computed f32 tensors become narrow. Those that movements join share their fate. The
 /// model's own inputs and outputs stay wide, and so do statistics unless a product reads them.
 std::vector<bool> choose_narrow_tensors(const Graph& graph) {
@@ -74,7 +76,7 @@ class Narrower {
       }
       for (TensorId& input : node.inputs) {
         if (graph_.tensors[input].type == DataType::f32 &&
-            needs_narrow(node, graph_.tensors[input])) {
+            needs_narrow(node, &input - node.inputs.data())) {
           input = narrow_copy(input);
         }
       }
@@ -95,7 +97,12 @@ class Narrower {
   }
 
  private:
-  [[nodiscard]] bool needs_narrow(const Node& node, const Tensor& input) const {
+  [[nodiscard]] bool needs_narrow(const Node& node, std::size_t index) const {
+    const Tensor& input = graph_.tensors[node.inputs[index]];
+    if (const auto* attention = std::get_if<Attention>(&node.operation);
+        attention != nullptr && (index < kAttentionOperands || attention->is_cached)) {
+      return index < kAttentionOperands;
+    }
     if (copies_elements(node.operation)) {
       return graph_.tensors[node.output].type == narrow_;
     }
@@ -142,14 +149,22 @@ class Narrower {
     return copies_[id];
   }
 
+  [[nodiscard]] std::vector<DataType> input_types(const Node& node) const {
+    std::vector<DataType> types;
+    for (const TensorId id : node.inputs) {
+      types.push_back(graph_.tensors[id].type);
+    }
+    return types;
+  }
+
   /// Converts the inputs whose tensors no longer have the type that `expression` reads, and its
   /// value.
-  [[nodiscard]] Expression reading(const Expression& expression, const Node& node,
-                                   DataType result) const {
+  static Expression reading(const Expression& expression, const std::vector<DataType>& types,
+                            DataType result) {
     ExpressionBuilder builder;
     std::vector<Formula> inputs;
-    for (const TensorId id : node.inputs) {
-      inputs.push_back(builder.input(static_cast<int>(inputs.size()), graph_.tensors[id].type));
+    for (const DataType type : types) {
+      inputs.push_back(builder.input(static_cast<int>(inputs.size()), type));
     }
     for (const Term& term : expression.terms) {
       if (term.function == Function::input) {
@@ -168,18 +183,23 @@ class Narrower {
   void adapt_around(Expression& before, Expression& after, bool gives_f32, const Node& node) const {
     const DataType input = graph_.tensors[node.inputs[0]].type;
     before = before.terms.empty() ? conversion(input, is_float(input) ? DataType::f32 : input)
-                                  : reading(before, node, result_type(before, input));
+                                  : reading(before, {input}, result_type(before, input));
     after = writing(after, gives_f32 ? DataType::f32 : result_type(before, input), node);
   }
 
   void adapt(Node& node) const {
     const DataType output = graph_.tensors[node.output].type;
     if (auto* map = std::get_if<Map>(&node.operation)) {
-      map->expression = reading(map->expression, node, output);
+      map->expression = reading(map->expression, input_types(node), output);
     } else if (Reduction* reduction = reduction_of(node.operation)) {
       adapt_around(reduction->before, reduction->after, reduction->reducer == Reducer::mean, node);
     } else if (auto* softmax = std::get_if<Softmax>(&node.operation)) {
       adapt_around(softmax->before, softmax->after, true, node);
+    } else if (auto* attention = std::get_if<Attention>(&node.operation)) {
+      std::vector<DataType> types = input_types(node);
+      types.erase(types.begin(), types.begin() + kAttentionOperands - 1);
+      types[0] = DataType::f32;  // the product of queries and keys
+      attention->score = reading(attention->score, types, DataType::f32);
     }
   }
 

@@ -1,9 +1,12 @@
 vnpu_add_library(
   vnpu_patterns
   SOURCES attention.cpp
+          experts.cpp
           fuse_attention.cpp
           head_layout.cpp
+          kv_cache.cpp
           normalisation.cpp
+          patterns.cpp
           rotary.cpp
           tracer.cpp
   PUBLIC vnpu_graph

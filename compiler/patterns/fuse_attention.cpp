@@ -2,6 +2,7 @@
 
 #include "compiler/graph/shape.hpp"
 #include "compiler/patterns/attention.hpp"
+#include "compiler/patterns/kv_cache.hpp"
 #include "compiler/patterns/patterns.hpp"
 
 namespace vnpu::compiler {
@@ -38,6 +39,10 @@ void fuse_attention(Graph& graph, Optimisations optimisations) {
       match.obstacle = "flash-attention is disabled";
     }
     graph.patterns.push_back(match.pattern());
+    if (const std::optional<CacheMatch> cache = find_cache(tracer, match.keys)) {
+      graph.patterns.push_back({"KV cache", cache->concat->name,
+                                "copied whole; `vnpu generate` appends to it in place"});
+    }
     if (!match.obstacle.empty()) {
       continue;
     }

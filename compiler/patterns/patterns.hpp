@@ -6,8 +6,14 @@
 
 namespace vnpu::compiler {
 
+/// Runs all of the others.
+void find_patterns(Graph& graph, Optimisations optimisations);
+
 /// Also makes one Attention operation of each that allows it, unless flash-attention is off.
 void fuse_attention(Graph& graph, Optimisations optimisations);
+
+/// Products whose weights a router picks. Afterwards only the picked ones are fetched.
+void route_experts(Graph& graph);
 
 /// x divided by the root of the mean of its squares, where x is not centred first.
 void detect_rms_norms(Graph& graph);

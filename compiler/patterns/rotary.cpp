@@ -5,7 +5,6 @@
 #include <set>
 
 #include "compiler/graph/edit.hpp"
-
 #include "compiler/patterns/patterns.hpp"
 #include "compiler/patterns/tracer.hpp"
 

@@ -85,23 +85,16 @@ float value_at(const Expression& expression, const std::vector<float>& values) {
   return reals_of(make_constant(result.type, {}, evaluate(Map{expression}, inputs, result)))[0];
 }
 
-Tracer::Tracer(const Graph& graph, std::map<TensorId, Tensor> given)
-    : graph_(graph),
-      producers_(graph.tensors.size()),
-      consumers_(graph.tensors.size()),
-      values_(std::move(given)) {
+Tracer::Tracer(const Graph& graph)
+    : graph_(graph), producers_(graph.tensors.size()), consumers_(graph.tensors.size()) {
   for (const Tensor& tensor : graph.tensors) {
-    is_determined_.push_back(tensor.is_constant || values_.contains(std::ssize(is_static_)));
     is_static_.push_back(tensor.is_constant);
     is_external_.push_back(tensor.is_constant && (tensor.is_external || !tensor.data));
   }
   for (const Node& node : graph.nodes) {
-    const auto all = [&](const std::vector<bool>& flags) {
-      return std::ranges::all_of(node.inputs, [&](TensorId id) { return flags[id]; });
-    };
     producers_[node.output] = &node;
-    is_static_[node.output] = all(is_static_);
-    is_determined_[node.output] = all(is_determined_);
+    is_static_[node.output] =
+        std::ranges::all_of(node.inputs, [&](TensorId id) { return is_static(id); });
     for (const TensorId input : node.inputs) {
       consumers_[input].push_back(&node);
       is_external_[node.output] = is_external_[node.output] || is_external_[input];
@@ -182,11 +175,10 @@ void Splicer::apply() && {
       nodes.push_back(std::move(node));
     }
   }
-  for (const auto& [id, replacement] : replacements_) {  // of constants and inputs
+  for (const auto& [id, replacement] : replacements_) {  // of constants
     nodes.insert(nodes.begin(), replacement.begin(), replacement.end());
     graph_.tensors[id].is_constant = false;
     graph_.tensors[id].data.reset();
-    std::erase(graph_.inputs, id);
   }
   graph_.nodes = std::move(nodes);
 }

@@ -24,8 +24,7 @@ float value_at(const Expression& expression, const std::vector<float>& values);
 /// Reads a graph. Tensors may be added meanwhile, but the nodes must stay as they are.
 class Tracer {
  public:
-  /// `given` are values for some of the graph's inputs.
-  explicit Tracer(const Graph& graph, std::map<TensorId, Tensor> given = {});
+  explicit Tracer(const Graph& graph);
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const Shape& shape(TensorId id) const { return graph_.tensors[id].shape; }
@@ -43,11 +42,10 @@ class Tracer {
     return consumers_[id];
   }
   [[nodiscard]] bool is_output(TensorId id) const;
-  /// Whether it follows from constants alone, or from them and the given inputs.
+  /// Whether it follows from constants alone.
   [[nodiscard]] bool is_static(TensorId id) const { return is_static_[id]; }
-  [[nodiscard]] bool is_determined(TensorId id) const { return is_determined_[id]; }
 
-  /// Of a determined tensor. It has no data if it needs a constant that is absent.
+  /// Of a static tensor. It has no data if it needs a constant that is absent.
   const Tensor& value(TensorId id);
   /// Whether it is one static element that does not come from external data.
   [[nodiscard]] bool is_known_scalar(TensorId id) const;
@@ -62,7 +60,6 @@ class Tracer {
   std::vector<const Node*> producers_;
   std::vector<std::vector<const Node*>> consumers_;
   std::vector<bool> is_static_;
-  std::vector<bool> is_determined_;
   std::vector<bool> is_external_;
   std::map<TensorId, Tensor> values_;
 };

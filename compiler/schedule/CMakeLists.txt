@@ -1,6 +1,7 @@
 vnpu_add_library(
   vnpu_schedule
-  SOURCES check.cpp
+  SOURCES attention_tiling.cpp
+          check.cpp
           cost.cpp
           history.cpp
           residents.cpp

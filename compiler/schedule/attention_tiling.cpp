@@ -95,6 +95,35 @@ double points_of(const AttentionTile& tile) {
          static_cast<double>(tile[attention::key_channel] + tile[attention::value_channel]);
 }
 
+/// Rough core cycles, with a cache full.
+double attention_cycles(const Kernel& kernel, const Tiling& tiling, const Target& target) {
+  const auto extent = [&](int axis) { return static_cast<double>(tiling.tile[axis]); };
+  const AttentionWorkspace space = attention_workspace(kernel, tiling.tile);
+  const double lanes = static_cast<double>(kVectorBytes) / kSumBytes;
+  const double rows = extent(attention::head) * extent(attention::group) * extent(attention::query);
+  const double row_share =
+      static_cast<double>(tiling.mapping.share) / extent(tiling.mapping.split_axis);
+
+  double slots = rows * (kSlotsPerRow + kSlotsPerScoreVector * extent(attention::key) / lanes);
+  slots += space.on_matrix_unit ? 0 : 2 * points_of(tiling.tile) / lanes;
+  // Packing keys transposes them, at a line for each pair of channels.
+  const double packing =
+      space.on_matrix_unit && !space.packs_queries
+          ? extent(attention::head) * extent(attention::key) * extent(attention::key_channel) / 2
+          : 0;
+  const double computing = kHandOversPerStep +
+                           kRunsPerStep * static_cast<double>(target.vector.startup_cycles) +
+                           slots * row_share / static_cast<double>(target.vector.issue_slots) +
+                           packing / static_cast<double>(tiling.mapping.units);
+  double moving = 0;
+  for (const OperandTiling& operand : tiling.operands) {
+    moving += static_cast<double>(operand.slot_bytes) * target.core.clock_hz /
+              peak_ddr_bytes_per_s(target);
+  }
+  return static_cast<double>(tiling.tiles) * std::max(computing, moving) +
+         std::min(computing, moving);
+}
+
 }  // namespace
 
 AttentionWorkspace attention_workspace(const Kernel& kernel, const AttentionTile& tile) {
@@ -134,41 +163,6 @@ AttentionWorkspace attention_workspace(const Kernel& kernel, const AttentionTile
   return space;
 }
 
-double attention_cycles(const Kernel& kernel, const Tiling& tiling, const Target& target) {
-  const auto extent = [&](int axis) { return static_cast<double>(tiling.tile[axis]); };
-  const AttentionWorkspace space = attention_workspace(kernel, tiling.tile);
-  const double lanes = static_cast<double>(kVectorBytes) / kSumBytes;
-  const double rows = extent(attention::head) * extent(attention::group) * extent(attention::query);
-  const double row_share =
-      static_cast<double>(tiling.mapping.share) / extent(tiling.mapping.split_axis);
-
-  double slots = rows * (kSlotsPerRow + kSlotsPerScoreVector * extent(attention::key) / lanes);
-  slots += space.on_matrix_unit ? 0 : 2 * points_of(tiling.tile) / lanes;
-  // Packing keys transposes them, at a line for each pair of channels.
-  const double packing =
-      space.on_matrix_unit && !space.packs_queries
-          ? extent(attention::head) * extent(attention::key) * extent(attention::key_channel) / 2
-          : 0;
-  const double computing = kHandOversPerStep +
-                           kRunsPerStep * static_cast<double>(target.vector.startup_cycles) +
-                           slots * row_share / static_cast<double>(target.vector.issue_slots) +
-                           packing / static_cast<double>(tiling.mapping.units);
-  double moving = 0;
-  for (const OperandTiling& operand : tiling.operands) {
-    moving += static_cast<double>(operand.slot_bytes) * target.core.clock_hz /
-              peak_ddr_bytes_per_s(target);
-  }
-  return static_cast<double>(tiling.tiles) * std::max(computing, moving) +
-         std::min(computing, moving);
-}
-
-double attention_cycles(const Kernel& kernel, const Target& target) {
-  const std::vector staged(kernel.access_count(), false);
-  return attention_cycles(
-      kernel, attention_tiling(kernel, staged, whole_attention_tile(kernel), target.vector.units),
-      target);
-}
-
 std::optional<Tiling> choose_attention_tiling(const Kernel& kernel, const std::vector<bool>& staged,
                                               std::int64_t budget_bytes, const Target& target) {
   std::optional<Tiling> best;
@@ -181,8 +175,8 @@ std::optional<Tiling> choose_attention_tiling(const Kernel& kernel, const std::v
     }
     // The weights of the next layers arrive meanwhile, and need most of the room.
     const bool crowds = 3 * tiling.staging_bytes() > budget_bytes;
-    if (const std::pair demerit{crowds, attention_cycles(kernel, tiling, target)};
-        demerit < least_demerit) {
+    tiling.cycles = attention_cycles(kernel, tiling, target);
+    if (const std::pair demerit{crowds, tiling.cycles}; demerit < least_demerit) {
       least_demerit = demerit;
       best = std::move(tiling);
     }

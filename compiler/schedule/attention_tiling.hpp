@@ -47,8 +47,4 @@ std::optional<Tiling> choose_attention_tiling(const Kernel& kernel, const std::v
 std::int64_t least_attention_bytes(const Kernel& kernel);
 std::int64_t most_attention_bytes(const Kernel& kernel);
 
-/// Rough core cycles, with a cache full; without a tiling, for resident operands in one tile.
-double attention_cycles(const Kernel& kernel, const Tiling& tiling, const Target& target);
-double attention_cycles(const Kernel& kernel, const Target& target);
-
 }  // namespace vnpu::compiler

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "compiler/placement/first_fit.hpp"
-#include "compiler/schedule/tiling.hpp"
+#include "compiler/schedule/attention_tiling.hpp"
 #include "spec/support/arithmetic.hpp"
 
 // Tensor t of the residency problem is buffer t, and step s is kernel s.
@@ -86,8 +86,8 @@ std::vector<bool> spilled_buffers(const ResidencyProblem& problem, const Placeme
 
 std::int64_t wanted_staging(const LoweredGraph& graph, const Kernel& kernel,
                             const std::vector<bool>& spilled, std::int64_t most_bytes) {
-  std::int64_t staged_bytes = 0;
-  bool stages_activations = false;
+  std::int64_t staged_bytes = is_attention(kernel) ? most_attention_bytes(kernel) : 0;
+  bool stages_activations = is_attention(kernel);
   for (int number = 0; number < kernel.access_count(); ++number) {
     const Access& access = kernel.access(number);
     const BufferKind kind = graph.buffers[access.buffer].kind;

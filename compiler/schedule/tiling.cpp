@@ -7,6 +7,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "compiler/schedule/attention_tiling.hpp"
 #include "compiler/schedule/cost.hpp"
 #include "spec/support/arithmetic.hpp"
 
@@ -214,6 +215,9 @@ std::int64_t Tiling::staging_bytes() const {
 
 std::optional<Tiling> choose_tiling(const Kernel& kernel, const std::vector<bool>& staged,
                                     std::int64_t budget_bytes, const Target& target, bool search) {
+  if (is_attention(kernel)) {
+    return choose_attention_tiling(kernel, staged, budget_bytes, target);
+  }
   return TileSearch(kernel, staged, budget_bytes, target, search ? kPatience : 0).run();
 }
 
@@ -223,6 +227,9 @@ Tiling untiled(const Kernel& kernel) {
 }
 
 std::int64_t least_staging_bytes(const Kernel& kernel) {
+  if (is_attention(kernel)) {
+    return least_attention_bytes(kernel);
+  }
   return make_tiling(kernel, std::vector(kernel.access_count(), true), Tile(kernel.axes.size(), 1),
                      kLoopOrders[0])
       .staging_bytes();

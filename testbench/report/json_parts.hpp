@@ -4,6 +4,7 @@
 #include <string>
 
 #include "compiler/verifier/findings.hpp"
+#include "spec/program/program.hpp"
 #include "spec/target/loader.hpp"
 
 // What the JSON reports share.
@@ -15,6 +16,8 @@ using Json = nlohmann::ordered_json;
 std::string dump_json(const Json& json);
 Json json_heading();
 Json values_json(const ResolvedTarget& resolved);
+Json memory_json(const Program& program);
+Json patterns_json(const ProgramNotes& notes);
 Json findings_json(const compiler::Findings& findings);
 
 }  // namespace vnpu::testbench

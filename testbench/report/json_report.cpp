@@ -21,6 +21,31 @@ Json values_json(const ResolvedTarget& resolved) {
   return json;
 }
 
+Json memory_json(const Program& program) {
+  const MemoryInfo& memory = program.memory;
+  Json spills = Json::array();
+  for (const SpillInfo& spill : program.notes.spills) {
+    spills.push_back({{"tensor", spill.tensor}, {"bytes", spill.bytes}, {"reason", spill.reason}});
+  }
+  const int64_t spill_free_bytes = program.notes.spill_free_vtcm_bytes;
+  return {{"fits", fits_in_vtcm(program)},
+          {"peak_vtcm_bytes", memory.peak_vtcm_bytes},
+          {"spill_bytes", memory.spill_bytes},
+          {"fill_bytes", memory.fill_bytes},
+          {"spill_fill_buffer_size", memory.spill_fill_buffer_size},
+          {"unavoidable_bytes", program.notes.unavoidable_bytes},
+          {"spill_free_vtcm_bytes", spill_free_bytes > 0 ? Json(spill_free_bytes) : Json()},
+          {"spills", spills}};
+}
+
+Json patterns_json(const ProgramNotes& notes) {
+  Json json = Json::array();
+  for (const auto& [kind, node, detail] : notes.patterns) {
+    json.push_back({{"kind", kind}, {"node", node}, {"detail", detail}});
+  }
+  return json;
+}
+
 namespace {
 
 Json tensors_json(const std::vector<TensorInfo>& tensors) {
@@ -48,23 +73,6 @@ Json program_json(const Program& program) {
             {"dma_channels", needs.dma_channels},
             {"accumulators", needs.accumulators},
             {"sparsity", needs.sparsity}}}};
-}
-
-Json memory_json(const Program& program) {
-  const MemoryInfo& memory = program.memory;
-  Json spills = Json::array();
-  for (const SpillInfo& spill : program.notes.spills) {
-    spills.push_back({{"tensor", spill.tensor}, {"bytes", spill.bytes}, {"reason", spill.reason}});
-  }
-  const int64_t spill_free_bytes = program.notes.spill_free_vtcm_bytes;
-  return {{"fits", fits_in_vtcm(program)},
-          {"peak_vtcm_bytes", memory.peak_vtcm_bytes},
-          {"spill_bytes", memory.spill_bytes},
-          {"fill_bytes", memory.fill_bytes},
-          {"spill_fill_buffer_size", memory.spill_fill_buffer_size},
-          {"unavoidable_bytes", program.notes.unavoidable_bytes},
-          {"spill_free_vtcm_bytes", spill_free_bytes > 0 ? Json(spill_free_bytes) : Json()},
-          {"spills", spills}};
 }
 
 Json compiler_json(const ProgramNotes& notes) {
@@ -251,6 +259,7 @@ std::string to_json(const Report& report) {
   }
   json["memory"] = memory_json(program);
   json["compiler"] = compiler_json(program.notes);
+  json["patterns"] = patterns_json(program.notes);
   json["narrowings"] = program.notes.narrowings;
   json["notes"] = report.notes;
   json["program"] = program_json(program);

@@ -8,6 +8,7 @@
 #include "testbench/report/estimate_report.hpp"
 #include "testbench/report/figures.hpp"
 #include "testbench/report/findings_report.hpp"
+#include "testbench/report/pattern_report.hpp"
 #include "testbench/report/report.hpp"
 #include "testbench/report/text_table.hpp"
 #include "testbench/tensor_io/conform.hpp"
@@ -194,6 +195,7 @@ std::string summary_table(const Report& report) {
     add_program_rows(rows, report.program);
   }
   add_memory_rows(rows, report.program);
+  std::ranges::move(pattern_rows(report.program.notes.patterns), std::back_inserter(rows));
   if (report.simulation) {
     rows.push_back({"host", fmt::format("{:.2f} s to compile, {:.2f} s to simulate",
                                         report.compile_s, report.simulation->result.host_seconds)});

@@ -95,7 +95,7 @@ View LoweringContext::view_preferring(TensorId id, const AxisOrder& order) {
     purpose += fmt::format(" {}", axis);
   }
   return shared_constant(
-      source, purpose, source.type, source.shape, order, [&](std::span<std::uint8_t> bytes) {
+      purpose, {}, source.type, source.shape, order, [&](std::span<std::uint8_t> bytes) {
         scatter(source.data->data(), dense_view(0, source.type, source.shape, order), 0,
                 bytes.data());
       });
@@ -181,10 +181,11 @@ View LoweringContext::constant(const std::string& purpose, DataType type, const 
       [&](std::span<std::uint8_t> bytes) { std::memcpy(bytes.data(), elements, bytes.size()); });
 }
 
-View LoweringContext::shared_constant(const Tensor& source, const std::string& purpose,
-                                      DataType type, const Shape& shape, const AxisOrder& order,
+View LoweringContext::shared_constant(const std::string& purpose,
+                                      const std::vector<std::int32_t>& zeros, DataType type,
+                                      const Shape& shape, const AxisOrder& order,
                                       const std::function<void(std::span<std::uint8_t>)>& fill) {
-  const auto [entry, is_new] = shared_constants_.try_emplace({&source, purpose});
+  const auto [entry, is_new] = shared_constants_.try_emplace({purpose, zeros});
   if (is_new) {
     entry->second = constant(purpose, type, shape, order, fill);
   }

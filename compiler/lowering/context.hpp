@@ -65,9 +65,9 @@ class LoweringContext {
                 const AxisOrder& order, const std::function<void(std::span<std::uint8_t>)>& fill);
   View constant(const std::string& purpose, DataType type, const Shape& shape,
                 const void* elements);
-  /// Likewise, but made from `source` alone, so that every layer which asks gets the same one.
-  View shared_constant(const Tensor& source, const std::string& purpose, DataType type,
-                       const Shape& shape, const AxisOrder& order,
+  /// Likewise, but every layer gets the same one for the same `purpose` and zero points.
+  View shared_constant(const std::string& purpose, const std::vector<std::int32_t>& zeros,
+                       DataType type, const Shape& shape, const AxisOrder& order,
                        const std::function<void(std::span<std::uint8_t>)>& fill);
 
   /// Kernels from here on belong to this layer.
@@ -96,7 +96,7 @@ class LoweringContext {
   std::vector<const Node*> weight_choosers_;
   std::vector<BufferId> output_buffers_;
   std::map<std::string, View> constants_;  // by name
-  std::map<std::pair<const Tensor*, std::string>, View> shared_constants_;
+  std::map<std::pair<std::string, std::vector<std::int32_t>>, View> shared_constants_;
 };
 
 }  // namespace vnpu::compiler

@@ -1,5 +1,7 @@
 #include "compiler/lowering/weights.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -106,6 +108,16 @@ void pack_constant_matrices(const LoweringContext& context, const Node& node,
   pack_panels(layout, *stage_of(node.operation), 0, packed, fill);
 }
 
+/// Tells apart the packed forms of one constant, so that layers can share those that are equal.
+std::string packing_of(const Node& node, const WeightCoding& coding, std::int64_t groups) {
+  std::string name = fmt::format("weights in {} groups, format {}, blocks of {}", groups,
+                                 static_cast<int>(coding.format), coding.block_channels);
+  for (std::size_t input = 1; input < node.inputs.size(); ++input) {
+    name += fmt::format(", tensor {}", node.inputs[input]);
+  }
+  return name;
+}
+
 /// [batch..., channels, columns] with each group of channels as one word, if they lie so. Packing
 /// words is a plain transposition, which the vector units do in registers.
 std::optional<View> as_words(View b) {
@@ -168,12 +180,12 @@ PackedWeights pack_convolution_weights(LoweringContext& context, const Node& nod
   };
   const Shape shape{groups / merged,  layout.panels(), weights.shape[2],
                     weights.shape[3], layout.strips(), layout.coding.strip_bytes()};
-  return {context.constant("weights in " + std::to_string(groups / merged) + " groups",
-                           DataType::u8, shape, row_major(shape.size()),
-                           [&](auto packed) {
-                             pack_panels(layout, *stage_of(node.operation), layout.columns, packed,
-                                         fill);
-                           }),
+  return {context.shared_constant(
+              packing_of(node, layout.coding, groups / merged),
+              stage_of(node.operation)->weight_zero, DataType::u8, shape, row_major(shape.size()),
+              [&](auto packed) {
+                pack_panels(layout, *stage_of(node.operation), layout.columns, packed, fill);
+              }),
           layout.coding};
 }
 
@@ -190,7 +202,10 @@ PackedWeights pack_matrix(LoweringContext& context, const Node& node) {
     return {dense_view(buffer, DataType::u8, shape, order), layout.coding};
   }
   const auto fill = [&](auto packed) { pack_constant_matrices(context, node, layout, packed); };
-  return {context.constant("weights", DataType::u8, shape, order, fill), layout.coding};
+  return {context.shared_constant(packing_of(node, layout.coding, 1),
+                                  stage_of(node.operation)->weight_zero, DataType::u8, shape, order,
+                                  fill),
+          layout.coding};
 }
 
 View pack_parameters(LoweringContext& context, const ProductStage& stage, std::int64_t groups) {

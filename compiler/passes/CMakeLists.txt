@@ -1,6 +1,7 @@
 vnpu_add_library(
   vnpu_passes
-  SOURCES compress_weights.cpp
+  SOURCES choose_weights.cpp
+          compress_weights.cpp
           fold_constants.cpp
           fuse_maps.cpp
           fuse_products.cpp
@@ -9,6 +10,7 @@ vnpu_add_library(
           precision.cpp
           quantised_arithmetic.cpp
           rewriter.cpp
+          saturate_masks.cpp
           sparsity.cpp
   PUBLIC vnpu_graph
   PRIVATE vnpu_patterns vnpu_reference Boost::headers)

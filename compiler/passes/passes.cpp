@@ -16,6 +16,7 @@ std::vector<NamedPass> pipeline(Precision precision, Optimisations optimisations
   return {
       {"fold-constants", fold_quantised_constants},
       {"find-patterns", [=](Graph& graph) { find_patterns(graph, optimisations); }},
+      {"choose-weights", choose_weights},
       {"move-quantisation", move_quantisation},
       {"fuse-products", [=](Graph& graph) { fuse_products(graph, optimisations); }},
       {"compress-weights", [=](Graph& graph) { compress_weights(graph, precision); }},
@@ -25,6 +26,7 @@ std::vector<NamedPass> pipeline(Precision precision, Optimisations optimisations
       {"tabulate-maps", tabulate_maps},
       {"fuse-reductions", [=](Graph& graph) { fuse_reductions(graph, optimisations); }},
       {"precision", [precision](Graph& graph) { lower_precision(graph, precision); }},
+      {"saturate-masks", [precision](Graph& graph) { saturate_masks(graph, precision); }},
       {"find-sparsity", find_sparse_weights},
   };
 }

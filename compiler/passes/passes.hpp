@@ -21,6 +21,9 @@ void fold_constants(Graph& graph);
 /// The same, but keeps DequantizeLinear, which shows that weights can stay integers.
 void fold_quantised_constants(Graph& graph);
 
+/// Makes the matrices that a Gather picks from a constant the second input of their product.
+void choose_weights(Graph& graph);
+
 /// Moves QuantizeLinear towards its source and DequantizeLinear towards its use, past operations
 /// that only select elements, and cancels the pairs that meet.
 void move_quantisation(Graph& graph);
@@ -45,6 +48,14 @@ void fuse_reductions(Graph& graph, Optimisations optimisations);
 
 /// Stores intermediate f32 tensors and weights in 16 bits.
 void lower_precision(Graph& graph, Precision precision);
+
+/// Of f16 or bf16.
+constexpr float largest_finite(DataType type) {
+  return type == DataType::f16 ? 65504.0F : 0x1.fep127F;
+}
+
+/// Keeps the 16-bit tensors finite that are made with a finite constant beyond their type.
+void saturate_masks(Graph& graph, Precision precision);
 
 /// Marks the products whose weights are 2:4 sparse. Absent weights count as dense.
 void find_sparse_weights(Graph& graph);

@@ -17,6 +17,28 @@ namespace {
 
 constexpr std::size_t kAttentionOperands = 3;  // queries, keys and values
 
+std::int64_t long_axes(const Tensor& tensor) {
+  return std::ranges::count_if(tensor.shape, [](std::int64_t extent) { return extent > 1; });
+}
+
+/// Whether its result is no larger than a computed input, or is a vector. Such is the scale of each
+/// column of a dynamically quantised product, which is too small for f16.
+bool stays_small(const Graph& graph, const Node& node) {
+  const Tensor& output = graph.tensors[node.output];
+  return long_axes(output) <= 1 || std::ranges::any_of(node.inputs, [&](TensorId id) {
+           const Tensor& input = graph.tensors[id];
+           return !input.is_constant && element_count(input.shape) == element_count(output.shape);
+         });
+}
+
+/// Positions and the raw sums of integer products, which 16 bits do not hold.
+bool converts_wide_integers(const Graph& graph, const Node& node) {
+  const auto* map = std::get_if<Map>(&node.operation);
+  const DataType type = graph.tensors[node.inputs[0]].type;
+  return map != nullptr && !is_float(type) && size_of(type) >= 4 &&
+         map->expression == conversion(type, DataType::f32);
+}
+
 /// Which computed f32 tensors become narrow. Those that movements join share their fate. The
 /// model's own inputs and outputs stay wide, and so do statistics unless a product reads them.
 std::vector<bool> choose_narrow_tensors(const Graph& graph) {
@@ -36,20 +58,20 @@ std::vector<bool> choose_narrow_tensors(const Graph& graph) {
     const auto is_statistic = [&](TensorId id) {
       return graph.tensors[id].is_constant || is_wide[groups.find_set(id)];
     };
-    if (std::holds_alternative<Reduce>(node.operation) ||
+    if (std::holds_alternative<Reduce>(node.operation) || converts_wide_integers(graph, node) ||
         (std::holds_alternative<Map>(node.operation) &&
-         std::ranges::all_of(node.inputs, is_statistic) &&
-         std::ranges::any_of(node.inputs, [&](TensorId id) {
-           return element_count(graph.tensors[id].shape) ==
-                      element_count(graph.tensors[node.output].shape) &&
-                  !graph.tensors[id].is_constant;
-         }))) {
+         std::ranges::all_of(node.inputs, is_statistic) && stays_small(graph, node))) {
       set_wide(node.output, true);
     }
   }
   for (const Node& node : graph.nodes) {
     if (is_product(node.operation)) {
       std::ranges::for_each(node.inputs, [&](TensorId id) { set_wide(id, false); });
+    }
+  }
+  for (const Node& node : graph.nodes) {
+    if (graph.tensors[node.output].stays_wide) {
+      set_wide(node.output, true);
     }
   }
   std::ranges::for_each(graph.inputs, [&](TensorId id) { set_wide(id, true); });
@@ -106,15 +128,14 @@ class Narrower {
     if (copies_elements(node.operation)) {
       return graph_.tensors[node.output].type == narrow_;
     }
-    const auto long_axes =
-        std::ranges::count_if(input.shape, [](std::int64_t extent) { return extent > 1; });
     const bool gives_narrow = graph_.tensors[node.output].type == narrow_;
-    return is_product(node.operation) || (input.is_constant && long_axes > 1 && gives_narrow);
+    return is_product(node.operation) ||
+           (input.is_constant && long_axes(input) > 1 && gives_narrow);
   }
 
   /// Finite values stay finite.
   std::shared_ptr<const Bytes> narrowed_data(const Tensor& wide) {
-    const float largest = narrow_ == DataType::f16 ? 65504.0F : 0x1.fep127F;
+    const float largest = largest_finite(narrow_);
     std::vector<float> values = reals_of(wide);
     std::int64_t saturated = 0;
     for (float& value : values) {

@@ -80,8 +80,8 @@ auto stage_printer(const Arguments& arguments) {
 
 int64_t parse_extent(std::string_view text) {
   const int64_t extent = parse_integer(text);
-  if (extent < 1) {
-    throw InputError(fmt::format("an extent must be at least 1, not {}", extent));
+  if (extent < 0) {
+    throw InputError(fmt::format("an extent must not be negative, but is {}", extent));
   }
   return extent;
 }

@@ -47,12 +47,15 @@ vnpu_add_library(
           operators/power.cpp
           operators/product.cpp
           operators/quantisation.cpp
+          operators/quantised_table.cpp
           operators/ranking.cpp
           operators/recurrent.cpp
           operators/reduction.cpp
           operators/reshaping.cpp
           operators/resize.cpp
           operators/sampling.cpp
+          operators/sequence.cpp
+          operators/slice_assignment.cpp
           operators/slicing.cpp
           operators/transposed_convolution.cpp
           operators/trigonometry.cpp

@@ -121,6 +121,22 @@ TensorId GraphBuilder::emit(Operation operation, std::vector<TensorId> inputs, D
   return output;
 }
 
+TensorId GraphBuilder::add_sequence(std::vector<TensorId> tensors) {
+  listed_tensors_ += std::ssize(tensors);
+  if (listed_tensors_ > kSequenceLimit) {
+    throw InputError(fmt::format("the model's sequences list over {} tensors", kSequenceLimit));
+  }
+  sequences_.push_back(std::move(tensors));
+  return kFirstSequence - static_cast<TensorId>(sequences_.size() - 1);
+}
+
+std::vector<TensorId> GraphBuilder::sequence(TensorId id) const {
+  if (!is_sequence(id)) {
+    throw InputError(fmt::format("'{}' is a tensor, not a sequence", graph_.tensors[id].name));
+  }
+  return sequences_[kFirstSequence - id];
+}
+
 TensorId GraphBuilder::reshape(TensorId input, Shape shape) {
   check_shape(shape);
   if (element_count(shape) != element_count(this->shape(input))) {

@@ -46,6 +46,11 @@ class GraphBuilder {
   TensorId scalar(DataType type, double value);
   TensorId emit(Operation operation, std::vector<TensorId> inputs, DataType type, Shape shape);
 
+  /// A list of tensors, under a number that only `sequence` takes.
+  TensorId add_sequence(std::vector<TensorId> tensors);
+  [[nodiscard]] std::vector<TensorId> sequence(TensorId id) const;
+  [[nodiscard]] static bool is_sequence(TensorId id) { return id <= kFirstSequence; }
+
   TensorId reshape(TensorId input, Shape shape);
   TensorId transpose(TensorId input, const Shape& permutation);
   /// `count` positions along one axis.
@@ -66,6 +71,8 @@ class GraphBuilder {
   void require_same_type(TensorId left, TensorId right) const;
 
  private:
+  static constexpr TensorId kFirstSequence = -2;  // they count down
+
   struct Origin {
     int node = -1;
     bool is_static = false;
@@ -77,6 +84,8 @@ class GraphBuilder {
   Graph& graph_;
   const std::map<std::string, Tensor>& given_;
   std::vector<Origin> origins_;
+  std::vector<std::vector<TensorId>> sequences_;
+  std::int64_t listed_tensors_ = 0;
   std::string node_name_;
 };
 

@@ -108,7 +108,7 @@ class Translator {
     add_nodes(proto);
     std::vector<TensorId> results;
     for (const onnx::ValueInfoProto& output : proto.output()) {
-      results.push_back(find(output.name()));
+      results.push_back(find_tensor(output.name()));
     }
     for (; defined_.size() > outer_names; defined_.pop_back()) {
       tensors_.erase(defined_.back());
@@ -140,7 +140,14 @@ class Translator {
                                  did_you_mean(name, names)));
   }
 
-  /// An input that has an initialiser is a constant.
+  [[nodiscard]] TensorId find_tensor(const std::string& name) const {
+    const TensorId found = find(name);
+    require_valid(!GraphBuilder::is_sequence(found),
+                  fmt::format("'{}' is a sequence, where only a tensor is supported", name));
+    return found;
+  }
+
+  /// An input that has an initialiser is a constant, and so is one with no elements.
   void add_inputs(const onnx::GraphProto& proto) {
     std::vector<const onnx::ValueInfoProto*> declarations;
     for (const onnx::ValueInfoProto& input : proto.input()) {
@@ -148,14 +155,20 @@ class Translator {
         declarations.push_back(&input);
       }
     }
-    for (const Tensor& input : resolve_inputs(declarations, options_, graph_.assumptions)) {
-      graph_.inputs.push_back(builder_.add(input));
-      define(input.name, graph_.inputs.back());
+    for (Tensor& input : resolve_inputs(declarations, options_, graph_.assumptions)) {
+      if (element_count(input.shape) == 0) {
+        input.is_constant = true;
+        input.data = std::make_shared<Bytes>();
+        graph_.bound_inputs.push_back(input.name);
+      }
+      const TensorId id = builder_.add(input);
+      graph_.inputs.insert(graph_.inputs.end(), input.is_constant ? 0 : 1, id);
+      define(input.name, id);
     }
   }
 
   TensorId add_output(const std::string& name) {
-    const TensorId tensor = find(name);
+    const TensorId tensor = find_tensor(name);
     require_valid(element_count(builder_.shape(tensor)) > 0,
                   fmt::format("output '{}' has no elements, which is not supported", name));
     return graph_.outputs.emplace_back(tensor);
@@ -193,7 +206,9 @@ class Translator {
     OnnxNode node{builder_, definition, opset_};
     node.outputs.assign(proto.output_size(), kOmitted);
     for (const std::string& input : proto.input()) {
-      node.inputs.push_back(input.empty() ? kOmitted : find(input));
+      node.inputs.push_back(input.empty()                ? kOmitted
+                            : definition.takes_sequences ? find(input)
+                                                         : find_tensor(input));
     }
     const std::vector<std::string> known = split(definition.attributes, ' ');
     for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
@@ -220,6 +235,10 @@ class Translator {
       if (tensor == kOmitted) {
         refusals_[output] = fmt::format("'{}', output {} of node '{}', is not supported. {}",
                                         output, index, name, node.definition.constraint);
+        continue;
+      }
+      if (GraphBuilder::is_sequence(tensor)) {
+        define(output, tensor);
         continue;
       }
       if (tensor < first_unnamed) {

@@ -13,6 +13,7 @@ inline constexpr std::int64_t kNewestOpset = 29;
 inline constexpr std::int64_t kModelByteLimit = (2 * kGiB) - 1;  // protobuf's own
 inline constexpr std::int64_t kNodeLimit = 1'000'000;
 inline constexpr std::int64_t kNestingLimit = 32;  // of functions and subgraphs
+inline constexpr std::int64_t kSequenceLimit = std::int64_t{1} << 24;
 inline constexpr std::int64_t kRankLimit = 12;
 inline constexpr std::int64_t kExtentLimit = (std::int64_t{1} << 31) - 1;
 inline constexpr std::int64_t kElementLimit = std::int64_t{1} << 36;

@@ -137,11 +137,13 @@ const std::map<std::string, OnnxOperator>& onnx_operators() {
                              power_operators,
                              product_operators,
                              quantisation_operators,
+                             quantised_table_operators,
                              ranking_operators,
                              recurrent_operators,
                              reduction_operators,
                              reshaping_operators,
                              resize_operators,
+                             sequence_operators,
                              slicing_operators,
                              transposed_convolution_operators,
                              trigonometric_operators}) {

@@ -23,6 +23,7 @@ struct OnnxOperator {
   const char* attributes;  // separated by spaces; a node with any other is refused
   const char* constraint;  // what is supported, for errors and docs; empty if all is
   std::function<void(OnnxNode&)> import;
+  bool takes_sequences = false;  // as inputs; see GraphBuilder::add_sequence
 };
 
 using OnnxOperators = std::vector<OnnxOperator>;
@@ -97,11 +98,13 @@ OnnxOperators pooling_operators();
 OnnxOperators power_operators();
 OnnxOperators product_operators();
 OnnxOperators quantisation_operators();
+OnnxOperators quantised_table_operators();
 OnnxOperators ranking_operators();
 OnnxOperators recurrent_operators();
 OnnxOperators reduction_operators();
 OnnxOperators reshaping_operators();
 OnnxOperators resize_operators();
+OnnxOperators sequence_operators();
 OnnxOperators slicing_operators();
 OnnxOperators transposed_convolution_operators();
 OnnxOperators trigonometric_operators();

@@ -181,10 +181,6 @@ std::vector<Tensor> resolve_inputs(const std::vector<const Declaration*>& declar
     try {
       inputs.push_back({input->name(), declared_type(*input), resolver.resolve(*input)});
       check_shape(inputs.back().shape);
-      if (element_count(inputs.back().shape) == 0) {
-        throw InputError(
-            fmt::format("its shape {} has no elements", format_shape(inputs.back().shape)));
-      }
     } catch (const InputError& error) {
       throw InputError(fmt::format("input '{}': {}", input->name(), error.what()));
     }

@@ -47,7 +47,7 @@ def test_inspect_names_a_vtcm_in_which_nothing_spills(vnpu, network, model_file,
     [
         (["--disable", "prefech"], "did you mean 'prefetch'"),
         (["--relaxed-type", "bf16"], "needs --relax-precision"),
-        (["--shape", "x=1x0"], "at least 1"),
+        (["--shape", "x=1x-2"], "not be negative"),
         (["--threads", "0"], "--threads must be from 1"),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 from onnxruntime import quantization
 
 from regression.case import Case
-from regression.graph_builder import GraphBuilder
+from regression.graph_builder import GraphBuilder, Value
 from regression.oracle import Oracle, relative_l2
 
 
@@ -57,3 +57,45 @@ def test_integer_products_are_exact(vnpu, model_file, operator, zeros_are_consta
     case = g.finish(g.node(operator, x, weights, *zeros, **attributes))
     run = vnpu.run(case.save(model_file), case.feeds, "--check")
     assert run.output_bytes == [Oracle(case.model).run(case.feeds)[0].tobytes()]
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+@pytest.mark.parametrize("ways", [1, 2])
+def test_dynamically_quantised_recurrence(vnpu, model_file, ways, per_channel):
+    g = GraphBuilder()
+    weights = [g.weights(ways, 64, width, fan_in=width) for width in (12, 16)]
+    direction = "forward" if ways == 1 else "bidirectional"
+    case = g.finish(
+        g.node("LSTM", g.input(5, 2, 12), *weights, hidden_size=16, direction=direction)
+    )
+    quantization.quantize_dynamic(case.model, model_file, per_channel=per_channel)
+    model = onnx.load(model_file)
+    assert [node.op_type for node in model.graph.node] == ["DynamicQuantizeLSTM"]
+    assert_close(vnpu, model_file, Case(model, case.feeds))
+
+
+@pytest.mark.parametrize("with_zeros", [False, True])
+@pytest.mark.parametrize(("stored", "bits"), [("INT4", 4), ("UINT8", 4), ("UINT8", 8)])
+def test_embedding_in_blocks(vnpu, model_file, stored, bits, with_zeros):
+    random, kind = np.random.default_rng(0), getattr(onnx.TensorProto, stored)
+
+    def integers(name, width):
+        width = width if stored == "INT4" else -(-width * bits // 8)
+        values = random.integers(*((-8, 8) if stored == "INT4" else (0, 256)), 500 * width)
+        return onnx.helper.make_tensor(name, kind, (500, width), values)
+
+    scales = onnx.numpy_helper.from_array(random.random((500, 3), np.float32), "scales")
+    constants = [integers("data", 48), scales, *[integers("zeros", 3)] * with_zeros]
+    node = onnx.helper.make_node(
+        "GatherBlockQuantized",
+        ["data", "x", *(each.name for each in constants[1:])],
+        ["y"],
+        domain="com.microsoft",
+        block_size=16,
+        bits=bits,
+    )
+    inputs = [Value("x", (2, 3), onnx.TensorProto.INT64).info()]
+    graph = onnx.helper.make_graph([node], "g", inputs, [Value("y", (2, 3, 48)).info()], constants)
+    opsets = [onnx.helper.make_opsetid("", 21), onnx.helper.make_opsetid("com.microsoft", 1)]
+    model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10)
+    assert_close(vnpu, model_file, Case(model, {"x": random.integers(0, 500, (2, 3))}))

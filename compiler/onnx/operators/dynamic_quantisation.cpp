@@ -59,15 +59,17 @@ void import_integer_matrix_product(OnnxNode& node) {
   GraphBuilder& build = node.build;
   const TensorId left = node.input(0);
   const TensorId right = node.input(1);
-  node.require_support(build.rank(left) >= 2 && build.rank(right) >= 2, "a vector");
+  require_valid(build.rank(left) > 0 && build.rank(right) > 0, "it cannot multiply a scalar");
   TensorId left_zero = zero_point_of(node, 0);
   if (left_zero != kOmitted && build.rank(left_zero) == 1) {
     left_zero = build.along_axis(left_zero, 0, 2);
   }
   const std::int64_t depth = build.shape(left).back();
+  const Shape row = build.rank(left) > 1 ? Shape{1, depth} : Shape{depth};
+  const Shape column = build.rank(right) > 1 ? Shape{depth, 1} : Shape{depth};
   const auto product = [&](bool left_is_ones, bool right_is_ones) {
-    return multiply_matrices(build, left_is_ones ? ones_like(build, left, {1, depth}) : left,
-                             right_is_ones ? ones_like(build, right, {depth, 1}) : right);
+    return multiply_matrices(build, left_is_ones ? ones_like(build, left, row) : left,
+                             right_is_ones ? ones_like(build, right, column) : right);
   };
   node.give(corrected_product(build, product, left_zero, zero_point_of(node, 1)));
 }
@@ -122,8 +124,7 @@ void import_dynamic_quantise(OnnxNode& node) {
 OnnxOperators dynamic_quantisation_operators() {
   return {
       {"DynamicQuantizeLinear", 1, 1, "", "", import_dynamic_quantise},
-      {"MatMulInteger", 2, 4, "", "Both inputs have at least two axes.",
-       import_integer_matrix_product},
+      {"MatMulInteger", 2, 4, "", "", import_integer_matrix_product},
       {"ConvInteger", 2, 4, kConvolutionAttributes, "As Conv.", import_integer_convolution},
   };
 }

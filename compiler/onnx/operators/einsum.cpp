@@ -157,7 +157,7 @@ void import_einsum(OnnxNode& node) {
   std::string all;
   std::int64_t ellipsis_axes = 0;
   for (const std::string& term : terms) {
-    const TensorId input = node.float_input(operands.size());
+    const TensorId input = factor_input(node, operands.size());
     const std::int64_t unnamed = node.build.rank(input) - std::ssize(expand_ellipsis(term, 0));
     const std::string labels = expand_ellipsis(term, unnamed);
     require_valid(std::ssize(labels) == node.build.rank(input),
@@ -187,8 +187,7 @@ void import_einsum(OnnxNode& node) {
 }  // namespace
 
 OnnxOperators einsum_operators() {
-  return {
-      {"Einsum", 1, 64, "equation", "Floats only, multiplied from left to right.", import_einsum}};
+  return {{"Einsum", 1, 64, "equation", "As MatMul, from left to right.", import_einsum}};
 }
 
 }  // namespace vnpu::compiler

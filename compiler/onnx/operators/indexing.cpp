@@ -9,6 +9,7 @@
 #include "compiler/onnx/limits.hpp"
 #include "compiler/onnx/operators/dequantised.hpp"
 #include "compiler/onnx/operators/reduction.hpp"
+#include "compiler/onnx/operators/slice_assignment.hpp"
 #include "compiler/onnx/tensor_reader.hpp"
 
 namespace vnpu::compiler {
@@ -176,6 +177,10 @@ void import_scatter_nd(OnnxNode& node) {
   const TensorId flat = flattened_tuples(node, 0);
   require_valid(build.shape(node.input(2)) == tuple_slices_shape(node, 0),
                 fmt::format("its updates must be {}", format_shape(tuple_slices_shape(node, 0))));
+  if (const std::optional<TensorId> assigned = assign_slices(node)) {
+    node.give(*assigned);
+    return;
+  }
   const Shape shape = build.shape(node.input(0));
   const std::int64_t indexed = build.shape(node.input(1)).back();
   const std::int64_t count = element_count(build.shape(flat));
@@ -184,6 +189,25 @@ void import_scatter_nd(OnnxNode& node) {
   const TensorId indices = build.reshape(flat, {count, 1});
   const TensorId updates = build.reshape(node.input(2), {count, width});
   node.give(build.reshape(scatter_along(node, rows, indices, updates, 0), shape));
+}
+
+/// Each position works out the one that it mirrors.
+void import_reverse_sequence(OnnxNode& node) {
+  GraphBuilder& build = node.build;
+  const Shape shape = build.shape(node.input(0));
+  const std::int64_t rank = std::ssize(shape);
+  const Shape axes =
+      normalise_axes({node.integer("batch_axis", 1), node.integer("time_axis", 0)}, rank);
+  const TensorId lengths = build.reshape(node.number_input(1), {shape[axes[0]]});
+  const TensorId sources =
+      build.map({positions_along(build, shape[axes[1]], axes[1], rank),
+                 build.along_axis(lengths, axes[0], rank)},
+                [](const Formulas& in) {
+                  const Formula length = in[1].as(DataType::i32);
+                  return compute(Function::select, compute(Function::less, in[0], length),
+                                 length - in[0] - 1, in[0]);
+                });
+  node.give(gather_along(build, node.input(0), sources, axes[1]));
 }
 
 void import_one_hot(OnnxNode& node) {
@@ -293,7 +317,10 @@ OnnxOperators indexing_operators() {
       {"GatherND", 2, 2, "batch_dims", kClamps, import_gather_nd},
       {"Scatter", 3, 3, "axis", kScatter, import_scatter_elements},
       {"ScatterElements", 3, 3, "axis reduction", kScatter, import_scatter_elements},
-      {"ScatterND", 3, 3, "reduction", kScatter, import_scatter_nd},
+      {"ScatterND", 3, 3, "reduction",
+       "As ScatterElements, but constant indices that name a box cost one pass.",
+       import_scatter_nd},
+      {"ReverseSequence", 2, 2, "batch_axis time_axis", "", import_reverse_sequence},
       {"OneHot", 3, 3, "axis", "", import_one_hot},
       {"Trilu", 1, 2, "upper", "", import_trilu},
       {"EyeLike", 1, 1, "dtype k", "", import_eye_like},

@@ -1,5 +1,9 @@
 // The operators that onnxruntime's quantisers write, in their QDQ form.
 
+#include <fmt/core.h>
+
+#include "compiler/graph/edit.hpp"
+#include "compiler/graph/quantisation.hpp"
 #include "compiler/onnx/operators/block_quantisation.hpp"
 #include "compiler/onnx/operators/blocks.hpp"
 #include "compiler/onnx/operators/delegation.hpp"
@@ -68,6 +72,38 @@ void import_quantised_gemm(OnnxNode& node) {
   node.has_input(7) ? give_quantised(node, product, 7) : node.give(product);
 }
 
+void import_quantised_where(OnnxNode& node) {
+  give_quantised(
+      node, delegate(node, "Where", {node.input(0), real_input(node, 1), real_input(node, 4)}), 7);
+}
+
+/// Its weights are [directions, inputs, gates], with a scale for each direction or for each column.
+void import_quantised_recurrence(OnnxNode& node) {
+  GraphBuilder& build = node.build;
+  const auto weights = [&](std::size_t index, std::size_t scale_index) {
+    const TensorId values = node.input(index);
+    const Shape shape = build.shape(values);
+    require_valid(shape.size() == 3 && is_8_bit(build.type(values)),
+                  fmt::format("input {} must have 3 axes and 8 bits", index));
+    const auto aligned = [&](TensorId parameter) {
+      return build.reshape(parameter, {shape[0], 1, build.rank(parameter) == 2 ? shape[2] : 1});
+    };
+    const TensorId scale = aligned(node.float_input(scale_index));
+    build.require_same_type(values, node.input(scale_index + 1));
+    const DataType real = build.type(scale);
+    return build.transpose(build.map(dequantise_expression(build.type(values), real, real),
+                                     {values, scale, aligned(node.input(scale_index + 1))}),
+                           {0, 2, 1});
+  };
+  OnnxNode lstm{build,           onnx_operators().at("LSTM"),
+                node.opset,      {node.inputs.begin(), node.inputs.begin() + 8},
+                node.attributes, node.outputs};
+  lstm.inputs[1] = weights(1, 8);
+  lstm.inputs[2] = weights(2, 10);
+  lstm.definition.import(lstm);
+  node.outputs = lstm.outputs;
+}
+
 /// These took 4 and 16 bits before the standard's did, and are otherwise the same.
 auto import_as_standard(const char* name) {
   return [name](OnnxNode& node) { node.give(delegate(node, name, node.inputs, node.attributes)); };
@@ -94,6 +130,11 @@ OnnxOperators microsoft_operators() {
       {"com.microsoft.QLinearGlobalAveragePool", 4, 5, "channels_last", "",
        import_quantised_unary("GlobalAveragePool")},
       {"com.microsoft.QLinearConcat", 5, kAnyNumber, "axis", "", import_quantised_concat},
+      {"com.microsoft.QLinearWhere", 9, 9, "", "", import_quantised_where},
+      {"com.microsoft.DynamicQuantizeLSTM", 12, 12,
+       "activation_alpha activation_beta activations clip direction hidden_size input_forget",
+       "As LSTM. Activations stay floats, and bidirectional weights become floats.",
+       import_quantised_recurrence},
       {"com.microsoft.QGemm", 6, 9, "alpha transA transB", "", import_quantised_gemm},
   };
 }

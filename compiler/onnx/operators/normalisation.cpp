@@ -25,10 +25,14 @@ void import_batch_normalisation(OnnxNode& node) {
   const bool is_training =
       node.integer("training_mode", 0) != 0 || (node.opset < 14 && node.outputs.size() > 1);
   node.require_support(!is_training, "training mode");
-  node.require_support(node.integer("spatial", 1) != 0, "spatial=0");
   const TensorId x = node.float_input(0);
   const auto parameter = [&](std::size_t index) {
-    return build.convert(channel_parameter(node, index), DataType::f32);
+    const Shape shape = build.shape(x);
+    const bool is_by_element =
+        node.integer("spatial", 1) == 0 && !shape.empty() &&
+        build.shape(node.float_input(index)) == Shape(shape.begin() + 1, shape.end());
+    return build.convert(is_by_element ? node.input(index) : channel_parameter(node, index),
+                         DataType::f32);
   };
   const TensorId gain = build.map({parameter(1), parameter(4)}, [&](const Formulas& in) {
     return in[0] / compute(Function::square_root, in[1] + node.real("epsilon", 1e-5F));
@@ -179,7 +183,7 @@ void import_local_response_normalisation(OnnxNode& node) {
 OnnxOperators normalisation_operators() {
   return {
       {"BatchNormalization", 5, 5, "epsilon is_test momentum spatial training_mode",
-       "Inference only, with statistics by channel.", import_batch_normalisation},
+       "Inference only.", import_batch_normalisation},
       {"InstanceNormalization", 3, 3, "epsilon", "", import_instance_normalisation},
       {"LayerNormalization", 2, 3, "axis epsilon stash_type", "", import_layer_normalisation},
       {"GroupNormalization", 3, 3, "epsilon num_groups stash_type", "", import_group_normalisation},

@@ -2,6 +2,7 @@
 
 #include "compiler/graph/shape.hpp"
 #include "compiler/onnx/limits.hpp"
+#include "compiler/onnx/operators/delegation.hpp"
 #include "compiler/onnx/operators/indexing.hpp"
 #include "compiler/onnx/operators/reduction.hpp"
 #include "compiler/onnx/operators/window.hpp"
@@ -76,6 +77,29 @@ void import_max_pool(OnnxNode& node) {
   }
 }
 
+void import_max_unpool(OnnxNode& node) {
+  GraphBuilder& build = node.build;
+  Shape shape = build.shape(node.float_input(0));
+  const std::int64_t count = element_count(shape);
+  require_valid(shape.size() > 2, "its input has no spatial axis after N and C");
+  const std::size_t axes = shape.size() - 2;
+  const Shape kernel = window_list(node, "kernel_shape", axes, 1);
+  const Shape strides = window_list(node, "strides", axes, 1);
+  const Shape pads = window_list(node, "pads", 2 * axes, 0);
+  for (std::size_t axis = 0; axis < axes; ++axis) {
+    shape[axis + 2] =
+        ((shape[axis + 2] - 1) * strides[axis]) + kernel[axis] - pads[axis] - pads[axis + axes];
+  }
+  // The standard's example and onnxruntime number the elements of a larger output differently.
+  node.require_support(!node.has_input(2) || node.integers_from(2) == shape,
+                       fmt::format("an output_shape other than {}", format_shape(shape)));
+  const TensorId zeros = build.expand(build.scalar(build.type(node.input(0)), 0), shape);
+  const std::vector operands{build.reshape(zeros, {element_count(shape)}),
+                             build.reshape(node.input(1), {count}),
+                             build.reshape(node.input(0), {count})};
+  node.give(build.reshape(delegate(node, "ScatterElements", operands), shape));
+}
+
 void import_global_max_pool(OnnxNode& node) {
   node.give(pool_globally(node, Reducer::maximum, node.number_input(0)));
 }
@@ -112,6 +136,9 @@ OnnxOperators pooling_operators() {
       {"MaxPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides",
        "1 to 3 spatial axes. Indices take at most 1,024 taps and 4,194,304 elements.",
        import_max_pool},
+      {"MaxUnpool", 2, 3, "kernel_shape pads strides",
+       "The output has the shape that the window implies. It costs as ScatterElements does.",
+       import_max_unpool},
       {"AveragePool", 1, 1,
        "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
        "1 to 3 spatial axes.", import_average(pool_windows)},

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include <algorithm>
 #include <utility>
 
@@ -79,6 +81,17 @@ TensorId convolve_unrolled(OnnxNode& node, TensorId input, TensorId weights, con
                            columns);
 }
 
+/// A product of matrices of one rank, for the integers that the matrix unit does not take.
+TensorId sum_products(GraphBuilder& build, TensorId left, TensorId right) {
+  Shape rows = build.shape(left);
+  Shape columns = build.shape(right);
+  rows.push_back(1);
+  columns.insert(columns.end() - 2, 1);
+  const TensorId products =
+      build.binary(Function::multiply, build.reshape(left, rows), build.reshape(right, columns));
+  return reduce_axes(build, Reducer::sum, products, {std::ssize(rows) - 2});
+}
+
 TensorId swap_last_axes(GraphBuilder& build, TensorId matrix) {
   Shape permutation = axes_from(0, build.rank(matrix));
   if (permutation.size() >= 2) {
@@ -92,6 +105,12 @@ TensorId optional_input(const OnnxNode& node, std::size_t index) {
 }
 
 }  // namespace
+
+TensorId factor_input(const OnnxNode& node, std::size_t index) {
+  const DataType type = node.build.type(node.number_input(index));
+  node.require_support(!is_narrow_integer(type), fmt::format("a product of {}", name_of(type)));
+  return node.input(index);
+}
 
 TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bias) {
   GraphBuilder& build = node.build;
@@ -153,6 +172,10 @@ TensorId multiply_matrices(GraphBuilder& build, TensorId left, TensorId right) {
     full.push_back(extent);
     result.insert(result.end(), build.rank(operand) > 1 ? 1 : 0, extent);
   }
+  if (!is_float(type) && !is_8_bit(build.type(left))) {
+    return build.reshape(sum_products(build, build.reshape(left, a), build.reshape(right, b)),
+                         result);
+  }
   return build.reshape(build.emit(MatrixProduct{checked_stage(b.back(), type)},
                                   {build.reshape(left, a), build.reshape(right, b)}, type, full),
                        result);
@@ -166,6 +189,8 @@ TensorId general_product(OnnxNode& node, TensorId left, TensorId right, TensorId
   };
   const auto scaled = [&](TensorId tensor, const char* name) {
     const float factor = node.real(name, 1);
+    node.require_support(is_float(build.type(tensor)) || factor == std::floor(factor),
+                         fmt::format("{}={} with integers", name, factor));
     return factor == 1
                ? tensor
                : build.binary(Function::multiply, tensor, build.scalar(build.type(tensor), factor));
@@ -190,14 +215,14 @@ OnnxOperators product_operators() {
        [](OnnxNode& node) {
          node.give(convolve(node, node.float_input(0), node.input(1), optional_input(node, 2)));
        }},
-      {"Gemm", 2, 3, "alpha beta broadcast transA transB", "Floats only.",
+      {"Gemm", 2, 3, "alpha beta broadcast transA transB", kWideIntegerProducts,
        [](OnnxNode& node) {
          node.give(
-             general_product(node, node.float_input(0), node.input(1), optional_input(node, 2)));
+             general_product(node, factor_input(node, 0), node.input(1), optional_input(node, 2)));
        }},
-      {"MatMul", 2, 2, "", "Floats only.",
+      {"MatMul", 2, 2, "", kWideIntegerProducts,
        [](OnnxNode& node) {
-         node.give(multiply_matrices(node.build, node.float_input(0), node.input(1)));
+         node.give(multiply_matrices(node.build, factor_input(node, 0), node.input(1)));
        }},
   };
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/graph/elements.hpp"
 #include "compiler/graph/shape.hpp"
 #include "compiler/onnx/operators/indexing.hpp"
 #include "compiler/onnx/operators/reduction.hpp"
@@ -80,6 +81,7 @@ void import_top_k(OnnxNode& node) {
     const TensorId left = build.map({values, worst, remains}, [](const Formulas& in) {
       return compute(Function::select, in[2], in[0], in[1]);
     });
+    build.graph().tensors[left].stays_wide = true;  // rounding would make ties
     const TensorId best =
         reduce_axes(build, is_largest ? Reducer::maximum : Reducer::minimum, left, {axis});
     chosen.push_back(find_position(build, left, best, axis, false, remains));
@@ -95,22 +97,28 @@ void import_top_k(OnnxNode& node) {
   }
 }
 
-/// Hillis and Steele's scan: each step adds the sums at twice the distance.
-void import_cumulative_sum(OnnxNode& node) {
+/// Hillis and Steele's scan: each step joins the results at twice the distance. Floats stay f32.
+void import_scan(OnnxNode& node, Function function) {
   GraphBuilder& build = node.build;
-  TensorId sums = node.number_input(0);
-  const Shape axes = normalise_axes(node.integers_from(1), build.rank(sums));
+  const DataType given = build.type(node.number_input(0));
+  const DataType type = is_float(given) ? DataType::f32 : given;
+  const Shape shape = build.shape(node.input(0));
+  const Shape axes = normalise_axes(node.integers_from(1), std::ssize(shape));
   require_valid(axes.size() == 1, "it takes one axis");
-  const std::int64_t extent = build.shape(sums)[axes[0]];
   const std::int64_t direction = node.integer("reverse", 0) != 0 ? 1 : -1;
+  const Tensor neutral = constant_from_reals(type, {}, {function == Function::add ? 0.0F : 1.0F});
+  TensorId results = build.convert(node.input(0), type);
   const auto shifted = [&](std::int64_t distance) {
-    return build.slice(sums, axes[0], direction * distance, extent);
+    Slice slice{Shape(shape.size(), 0), Shape(shape.size(), 1), integers_of(neutral)[0]};
+    slice.start[axes[0]] = direction * distance;
+    return build.emit(slice, {results}, type, shape);
   };
-  sums = shifted(node.integer("exclusive", 0) != 0 ? 1 : 0);
-  for (std::int64_t distance = 1; distance < extent; distance *= 2) {
-    sums = build.binary(Function::add, sums, shifted(distance));
+  results = node.integer("exclusive", 0) != 0 ? shifted(1) : results;
+  for (std::int64_t distance = 1; distance < shape[axes[0]]; distance *= 2) {
+    results = build.binary(function, results, shifted(distance));
+    build.graph().tensors[results].stays_wide = true;
   }
-  node.give(sums);
+  node.give(build.convert(results, given));
 }
 
 }  // namespace
@@ -123,7 +131,10 @@ OnnxOperators ranking_operators() {
       {"Hardmax", 1, 1, "axis", "", import_hardmax},
       {"TopK", 1, 2, "axis k largest sorted",
        "k is at most 1,024, and each result takes its own passes over the input.", import_top_k},
-      {"CumSum", 2, 2, "exclusive reverse", "", import_cumulative_sum},
+      {"CumSum", 2, 2, "exclusive reverse", "",
+       [](OnnxNode& node) { import_scan(node, Function::add); }},
+      {"CumProd", 2, 2, "exclusive reverse", "",
+       [](OnnxNode& node) { import_scan(node, Function::multiply); }},
   };
 }
 

@@ -15,6 +15,14 @@ TensorId apply_to_each(GraphBuilder& build, Function function, TensorId input) {
   return build.map({input}, [&](const Formulas& in) { return compute(function, in[0]); });
 }
 
+double result_of_nothing(Reducer reducer) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (reducer >= Reducer::minimum) {
+    return reducer == Reducer::minimum ? kInfinity : -kInfinity;
+  }
+  return reducer == Reducer::product ? 1 : 0;
+}
+
 void import_reduce(OnnxNode& node, const Recipe& recipe) {
   GraphBuilder& build = node.build;
   const TensorId input = node.input(0);
@@ -117,6 +125,9 @@ TensorId reduce_axes(GraphBuilder& build, Reducer reducer, TensorId input, const
     return input;
   }
   const DataType type = build.type(input);
+  if (element_count(build.shape(input)) == 0) {
+    return build.expand(build.scalar(type, result_of_nothing(reducer)), shape);
+  }
   return build.emit(Reduce{widened_reduction(reducer, type)}, {input}, type, shape);
 }
 

@@ -46,9 +46,8 @@ TensorId convolve_volume(OnnxNode& node, const Window& window, std::int64_t grou
   }
   const TensorId images = build.reshape(
       build.concat(taps, 2), {shape[0] * planes, depth.size * shape[1], shape[3], shape[4]});
-  const Window flat{{window.axes[1], window.axes[2]},
-                    {window.pad_after[1], window.pad_after[2]},
-                    {window.output[1], window.output[2]}};
+  const Window flat{.axes = {window.axes[1], window.axes[2]},
+                    .output = {window.output[1], window.output[2]}};
   const TensorId result =
       convolve_over(node, flat, groups, images, with_planes_as_channels(build, weights), bias);
   const Shape stacked{shape[0], planes, build.shape(weights)[0], flat.output[0], flat.output[1]};

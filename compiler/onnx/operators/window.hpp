@@ -9,8 +9,8 @@ namespace vnpu::compiler {
 /// How a kernel slides over the spatial axes of a convolution's or pooling's input.
 struct Window {
   std::vector<WindowAxis> axes;
-  Shape pad_after;
-  Shape output;  // spatial extents
+  Shape pad_after;  // only pooling needs it
+  Shape output;     // spatial extents
 
   /// What the kernel's tap at `position` sees at every output position.
   [[nodiscard]] Slice under_tap(const Shape& position) const;

@@ -1,0 +1,174 @@
+"""Functions, branches, sequences, old opsets and the other forms that exporters write."""
+
+import numpy as np
+import onnx
+import onnx.parser
+import pytest
+
+from regression.case import Case
+from regression.oracle import Oracle
+
+RANDOM = np.random.default_rng(0)
+FUNCTIONS = """
+    <domain: "local", opset_import: ["": 18, "local": 1]>
+    Twice <slope> (a) => (b) { t = local.Leak <alpha: float = @slope> (a)  b = local.Leak (t) }
+    <domain: "local", opset_import: ["": 18]>
+    Leak <alpha: float = 0.5> (a) => (b) { b = LeakyRelu <alpha: float = @alpha> (a) }
+"""
+BRANCHES = """y = If (c) <then_branch = t () => (float[2,3] a) { a = Relu (x) },
+                          else_branch = e () => (float[2,3] b) { b = Neg (x) }>"""
+
+# By name: the opset, then the graph in ONNX's text form. Integer inputs are 0 to 2.
+MODELS = {
+    "functions": (
+        18,
+        "(float[2,3] x) => (float y) { t = local.Twice <slope = 0.1> (x)  y = local.Leak (t) }"
+        + FUNCTIONS,
+    ),
+    "if_on_a_shape": (
+        13,
+        "(float[2,3] x) => (float y) <int64 five = {5}>"
+        f"{{ n = Size (x)  c = Less (n, five)  {BRANCHES} }}",
+    ),
+    "if_on_a_value": (
+        13,
+        "(float[2,3] x, float s) => (float y) <float zero = {0}>"
+        f"{{ c = Less (s, zero)  {BRANCHES} }}",
+    ),
+    "sequences": (
+        18,
+        """(float[2,7] x) => (float y, float z) <int64 three = {3}, int64 last = {-1}> {
+            s = SplitToSequence <axis = 1> (x, three)  y = SequenceAt (s, last)
+            u = SplitToSequence <keepdims = 0> (x)  r = SequenceAt (u, last)
+            v = SequenceInsert (u, r, last)
+            z = ConcatFromSequence <axis = 1, new_axis = 1> (v) }""",
+    ),
+    "empty_past": (
+        17,
+        """(float[2,past] p, float[2,3] x) => (float y, float s) {
+            y = Concat <axis = 1> (p, x)  s = ReduceProd <axes = [1]> (p) }""",
+    ),
+    "slice_assignment": (
+        13,
+        """(float[4,5,3] x, float[2,2,3] u) => (float y)
+            <int64[2,2,2] i = {1,0, 1,-2, 2,0, 2,-2}> { y = ScatterND (x, i, u) }""",
+    ),
+    "scattered_assignment": (
+        13,
+        """(float[4,5] x, float[4] u) => (float y)
+            <int64[4,2] i = {1,0, 2,3, 2,0, 1,3}> { y = ScatterND (x, i, u) }""",
+    ),
+    "scatter_maximum": (
+        18,
+        """(float[3,4] x, int64[5,4] i, float[5,4] u) => (float y) {
+            y = ScatterElements <reduction = "max"> (x, i, u) }""",
+    ),
+    "integer_products": (
+        13,
+        """(int32[2,3,4] a, int32[4] b, int64[3,4] c) => (int32 y, int64 z) {
+            y = MatMul (a, b)  z = Einsum <equation = "ij,kj->ik"> (c, c) }""",
+    ),
+    "integer_vector": (
+        10,
+        """(uint8[5] a, uint8[5,4] b, uint8 p, uint8[4] q) => (int32 y) {
+            y = MatMulInteger (a, b, p, q) }""",
+    ),
+    "quantised_choice": (
+        13,
+        """(float[9] x, uint8[9] a, uint8[9] b) => (uint8 y)
+            <float s = {0.3}, float t = {0.07}, uint8 z = {1}, uint8 m = {90}> {
+            c = Less (x, s)  y = com.microsoft.QLinearWhere (c, a, s, z, b, t, m, t, m) }""",
+    ),
+    "integer_power": (15, "(int64[9] a, int64[9] b) => (int64 y) { y = Pow (a, b) }"),
+    "volume": (
+        11,
+        """(float[1,2,5,4,6] x) => (float y) <int64[5] s = {3,2,2,3,2}> {
+            one = ConstantOfShape <value = float[1] {0.25}> (s)
+            y = Conv <pads = [1,0,1,0,1,1], strides = [2,1,2]> (x, one) }""",
+    ),
+    "unpooling": (
+        11,
+        """(float[1,2,4,6] x) => (float y, int64 i) {
+            p, i = MaxPool <kernel_shape = [2,2], strides = [2,2]> (x)
+            y = MaxUnpool <kernel_shape = [2,2], strides = [2,2]> (p, i) }""",
+    ),
+    "reverse_sequence": (
+        10,
+        "(float[4,3,2] x, int64[3] n) => (float y) <int64 one = {1}>"
+        "{ m = Add (n, one)  y = ReverseSequence (x, m) }",
+    ),
+    "cumulative_product": (
+        26,
+        "(float[3,7] x) => (float y) <int64 a = {1}> { y = CumProd <exclusive = 1> (x, a) }",
+    ),
+    "attention": (
+        23,
+        """(float[2,5,24] q, float[2,5,12] k, float[2,5,8] v) => (float y) {
+            y = Attention <q_num_heads = 4, kv_num_heads = 2, is_causal = 1> (q, k, v) }""",
+    ),
+    "rotary": (
+        23,
+        """(float[2,3,4,8] x, float[9,3] c, float[9,3] s, int64[2,4] p) => (float y) {
+            y = RotaryEmbedding <rotary_embedding_dim = 6, interleaved = 1> (x, c, s, p) }""",
+    ),
+    "attributes_of_opset_7": (
+        7,
+        """(float[2,3,4,5] x, float[3,4,5] m) => (float y, float z, float v, int64 i) {
+            p = Pad <pads = [0,0,1,2,0,0,2,0], mode = "reflect"> (x)
+            u = Upsample <scales = [1.0,1.0,2.0,1.5], mode = "linear"> (p)
+            s = Slice <starts = [1], ends = [-1], axes = [2]> (u)
+            c = Clip <min = -0.5, max = 0.7> (s)  y = Softmax <axis = 2> (c)
+            a = Abs (m)  z = BatchNormalization <spatial = 0> (x, m, m, m, a)
+            l, r = Split <axis = 3, split = [2,3]> (x)  v, i = TopK <k = 2> (r) }""",
+    ),
+}
+
+
+def parse(opset, graph):
+    heading = (
+        f'<ir_version: 10, opset_import: ["": {opset}, "local": 1, "com.microsoft": 1]> graph '
+    )
+    model = onnx.parser.parse_model(heading + graph)
+    for output in model.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    feeds = {}
+    for each in model.graph.input:
+        shape = [axis.dim_value for axis in each.type.tensor_type.shape.dim]
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(each.type.tensor_type.elem_type)
+        values = (
+            RANDOM.standard_normal(shape) if dtype.kind == "f" else RANDOM.integers(0, 3, shape)
+        )
+        feeds[each.name] = np.asarray(values, dtype)
+    return Case(model, feeds)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_agrees_with_onnxruntime(vnpu, model_file, name):
+    case = parse(*MODELS[name])
+    run = vnpu.run(case.save(model_file), case.feeds, "--check", "--precision", "fp32")
+    expected = Oracle(case.model, fused=False).run(case.feeds)
+    for actual, wanted in zip(run.outputs, expected, strict=True):
+        np.testing.assert_allclose(actual, wanted, rtol=1e-4, atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("graph", "complaint"),
+    [
+        ("(float[2] x) => (float y) { s = SplitToSequence (x)  y = Relu (s) }", "is a sequence"),
+        ("(float[2] x) => (int64 y) { y = SequenceLength (x) }", "not a sequence"),
+        (
+            "(float[2] x) => (float y) <int64 i = {2}>"
+            "{ s = SplitToSequence (x)  y = SequenceAt (s, i) }",
+            "within a sequence of 2",
+        ),
+        (
+            "(float[2] x) => (float y) { y = local.F (x) }"
+            '<domain: "local", opset_import: ["local": 1]> F (a) => (b) { b = local.F (a) }',
+            "recursive",
+        ),
+    ],
+)
+def test_refusals(vnpu, model_file, graph, complaint):
+    done = vnpu.call("estimate", parse(18, graph).save(model_file))
+    assert done.returncode == 2
+    assert complaint in done.stderr

@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import json
 import subprocess
 import tempfile
 from pathlib import Path
@@ -10,43 +11,68 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from regression import long_run
+from regression import current_cases, long_run
 from regression.oracle import Array
 from regression.runner import Argument, Vnpu
 
 DEBIAN_DATA = Path("/usr/share/libonnx-testdata/data")
 _SUITES = ("node", "pytorch-converted", "pytorch-operator")
-_VERDICTS = ("passed", "refused", "disputed", "wrong", "crashed")
+_VERDICTS = ("passed", "refused", "inexact", "wrong", "crashed")
 _STATUS_VERDICTS = {1: "wrong", 2: "refused"}
-# A wrong answer to one of these is reported, but does not fail the run.
-_DISPUTED = {
-    "test_cast_FLOAT_to_BFLOAT16": "its data, up to ONNX 1.12, truncates; onnxruntime rounds",
+_LEFT_OUT = {
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
+        "its data counts taps beyond the padding; vnpu and onnxruntime do not"
+    ),
 }
-# Those of onnx.backend.test.
-_RELATIVE_TOLERANCE = 1e-3
-_ABSOLUTE_TOLERANCE = 1e-7
+
+# Those of onnx.backend.test, which allows a bfloat16 result two last places. A case's data.json
+# may give others.
+_TOLERANCES = {"rtol": 1e-3, "atol": 1e-7}
+_BFLOAT16_RELATIVE_TOLERANCE = 2**-6
+
+
+def _is_bfloat16(output: onnx.ValueInfoProto) -> bool:
+    return output.type.tensor_type.elem_type == onnx.TensorProto.BFLOAT16
+
+
+def _tolerances(case: Path, output: onnx.ValueInfoProto) -> tuple[float, float]:
+    """The relative and the absolute."""
+    path = case / "data.json"
+    stated = _TOLERANCES | (json.loads(path.read_bytes()) if path.is_file() else {})
+    least = _BFLOAT16_RELATIVE_TOLERANCE if _is_bfloat16(output) else 0
+    return max(stated["rtol"], least), stated["atol"]
 
 
 def _expected(path: Path, output: onnx.ValueInfoProto) -> Array:
     """As vnpu writes it: bfloat16, which older files hold as uint16, becomes float32."""
     values = numpy_helper.to_array(onnx.load_tensor(path))
-    if output.type.tensor_type.elem_type == onnx.TensorProto.BFLOAT16:
+    if _is_bfloat16(output):
         return (values.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
     return values
 
 
-def _difference(actual: Array, expected: Array) -> str | None:
+def _difference(actual: Array, expected: Array, relative: float, absolute: float) -> str | None:
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"{actual.dtype}{actual.shape}, not {expected.dtype}{expected.shape}"
     agrees = actual == expected
     if expected.dtype.kind == "f":
-        agrees = np.isclose(
-            actual, expected, rtol=_RELATIVE_TOLERANCE, atol=_ABSOLUTE_TOLERANCE, equal_nan=True
-        )
+        agrees = np.isclose(actual, expected, rtol=relative, atol=absolute, equal_nan=True)
     if np.all(agrees):
         return None
     first = int(np.argmin(agrees))
     return f"element {first} is {actual.flat[first]}, not {expected.flat[first]}"
+
+
+def _is_only_inexact(actual: Array, expected: Array) -> bool:
+    """Within two last places of 1 or of the largest value."""
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape) or actual.dtype.kind != "f":
+        return False
+    size = np.abs(expected[np.isfinite(expected)]).max(initial=1)
+    return bool(np.allclose(actual, expected, 0, 2 * np.spacing(size), equal_nan=True))
+
+
+def _worst(verdicts: list[tuple[str, str]]) -> tuple[str, str]:
+    return max(verdicts, key=lambda each: _VERDICTS.index(each[0]))
 
 
 def _judge_data_set(model: Path, data: Path, options: list[str]) -> tuple[str, str]:
@@ -54,7 +80,8 @@ def _judge_data_set(model: Path, data: Path, options: list[str]) -> tuple[str, s
     constants = {tensor.name for tensor in graph.initializer}
     inputs: list[Argument] = []
     for index, name in enumerate(each.name for each in graph.input if each.name not in constants):
-        inputs += ["--input", f"{name}={data}/input_{index}.pb"]
+        if (path := data / f"input_{index}.pb").is_file():
+            inputs += ["--input", f"{name}={path}"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         try:
@@ -67,27 +94,32 @@ def _judge_data_set(model: Path, data: Path, options: list[str]) -> tuple[str, s
             message = " ".join(done.stderr.replace(f"{model}: ", "").split())
             verdict = _STATUS_VERDICTS.get(done.returncode, "crashed")
             return verdict, f"status {done.returncode}: {message}"
+        verdicts = [("passed", "")]
         for index, output in enumerate(graph.output):
             expected = _expected(data / f"output_{index}.pb", output)
-            if difference := _difference(np.load(folder / f"output_{index}.npy"), expected):
-                return "wrong", f"output {output.name}: {difference}"
-    return "passed", ""
+            actual = np.load(folder / f"output_{index}.npy")
+            if difference := _difference(actual, expected, *_tolerances(data.parent, output)):
+                verdict = "inexact" if _is_only_inexact(actual, expected) else "wrong"
+                verdicts.append((verdict, f"output {output.name}: {difference}"))
+    return _worst(verdicts)
 
 
 def judge(case: Path, options: list[str]) -> tuple[str, str]:
     """The verdict on a folder in the standard's layout, and the reason if it did not pass."""
     data_sets = sorted(case.glob("test_data_set_*"))
-    results = [_judge_data_set(case / "model.onnx", data, options) for data in data_sets]
-    return max(results, key=lambda result: _VERDICTS.index(result[0]))
+    return _worst([_judge_data_set(case / "model.onnx", data, options) for data in data_sets])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/long-run conformance", description=__doc__)
     parser.add_argument("words", nargs="*", help="only cases whose name has one of these")
     parser.add_argument("--data", type=Path, default=DEBIAN_DATA, help="default: %(default)s")
+    parser.add_argument("--current", action="store_true", help="the pinned onnx package's cases")
     parser.add_argument("--target", default="sm8650", help="default: %(default)s")
     parser.add_argument("--refusals", action="store_true", help="print why each case is refused")
     arguments = parser.parse_args()
+    if arguments.current:
+        arguments.data = current_cases.folder()
     cases = [
         model.parent
         for suite in _SUITES
@@ -99,17 +131,19 @@ def main() -> None:
     counts: collections.Counter[tuple[str, str]] = collections.Counter()
     faults = []
     for case in cases:
+        if case.name in _LEFT_OUT:
+            print(f"{case.name}: left out: {_LEFT_OUT[case.name]}", flush=True)
+            continue
         verdict, reason = judge(case, ["--check", "--target", arguments.target])
-        if verdict == "wrong" and case.name in _DISPUTED:
-            verdict = "disputed"
-            print(f"{case.name}: {reason}; {_DISPUTED[case.name]}", flush=True)
         counts.update([(case.parent.name, verdict), ("all", verdict)])
-        if verdict in ("wrong", "crashed"):
+        if verdict == "inexact" and arguments.current:
+            print(f"{case.name}: inexact: {reason}", flush=True)
+        elif verdict in ("inexact", "wrong", "crashed"):
             faults.append(f"{case.name}: {verdict}: {reason}")
         elif verdict == "refused" and arguments.refusals:
             print(f"{case.name}: {reason}", flush=True)
     long_run.print_header("suite", *_VERDICTS)
-    for suite in (*_SUITES, "all"):
+    for suite in (*dict.fromkeys(case.parent.name for case in cases), "all"):
         long_run.print_row(suite, *(str(counts[suite, verdict]) for verdict in _VERDICTS))
     long_run.finish(faults)
 

@@ -6,8 +6,8 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from types import EllipsisType
 
-import numpy as np
 import onnx
 
 from regression import long_run
@@ -22,36 +22,45 @@ _CONFIGURATIONS = {
 }
 _FP16_TOLERANCE = 0.02
 _INT8_TOLERANCE = 0.05
+# Any change to a dynamically quantised model's floats rolls its rounding errors anew, and two
+# independent rolls are the square root of 2 times as far apart as each is from the float model.
+_DYNAMIC_MARGIN = 2**0.5
 _WIDEST_MEDIAN_RANGE = 3
+_STAND_IN_TOLERANCE = 0.02  # of the cycles, when timing mode fetches row 0 of an embedding for all
 
 
 @dataclass(frozen=True)
 class _Answer:
-    """What onnxruntime makes of one photograph."""
+    """What onnxruntime makes of one sample."""
 
-    photograph: str
+    sample: str
     feeds: Feeds
     logits: Array
     tolerance: float
+    compared: Array | EllipsisType = ...  # the positions that count
 
 
 class _Model:
     def __init__(self, network: catalogue.Network, precision: str, folder: Path) -> None:
         self.name = f"{network.name}.{precision}"
-        self._pretrained = network.pretrained
+        self._has_classes = network.has_classes
         self._path = catalogue.model_path(network.name, precision)
         self._vnpu = Vnpu(folder)
 
         fused, unfused = Oracle(self._path), Oracle(self._path, fused=False)
         self._answers = []
-        for photograph in catalogue.TEST_PHOTOGRAPHS:
-            image = catalogue.photograph_path(photograph, network.image_size)
-            feeds = {catalogue.INPUT_NAME: np.load(image)}
-            (logits,) = fused.run(feeds)
+        for sample, feeds in catalogue.load_samples(network).items():
+            logits = fused.run(feeds)[0]
+            if precision == "int8" and network.reads_text:
+                tokens = feeds["attention_mask"] == 1
+                wide = Oracle(catalogue.model_path(network.name, "float")).run(feeds)[0]
+                tolerance = _DYNAMIC_MARGIN * relative_l2(wide[tokens], logits[tokens])
+                self._answers.append(_Answer(sample, feeds, logits, tolerance, tokens))
+                continue
             tolerance = _FP16_TOLERANCE
             if precision == "int8":
                 tolerance = max(_INT8_TOLERANCE, 2 * relative_l2(unfused.run(feeds)[0], logits))
-            self._answers.append(_Answer(photograph, feeds, logits, tolerance))
+            self._answers.append(_Answer(sample, feeds, logits, tolerance))
 
         self._without_weights = folder / "without_weights.onnx"
         Case(onnx.load(self._path), {}).save(self._without_weights, weights_file="weights.bin")
@@ -67,22 +76,24 @@ class _Model:
         faults = full.timing_faults() + self._mode_faults(full, options)
         errors, same_class = [], 0
         for answer, run in zip(self._answers, runs, strict=True):
-            errors.append(relative_l2(run.outputs[0], answer.logits))
+            errors.append(
+                relative_l2(run.outputs[0][answer.compared], answer.logits[answer.compared])
+            )
             if errors[-1] > answer.tolerance:
                 faults.append(
-                    f"{answer.photograph}: error {errors[-1]:.2%} is over {answer.tolerance:.2%}"
+                    f"{answer.sample}: error {errors[-1]:.2%} is over {answer.tolerance:.2%}"
                 )
             actual, expected = run.outputs[0].argmax(), answer.logits.argmax()
             same_class += int(actual == expected)
-            if self._pretrained and actual != expected:
-                faults.append(f"{answer.photograph}: the top class is {actual}, not {expected}")
+            if self._has_classes and actual != expected:
+                faults.append(f"{answer.sample}: the top class is {actual}, not {expected}")
 
         lower, upper = full.estimated_range
         long_run.print_row(
             self.name,
             configuration,
             f"{max(errors):.2%}",
-            f"{same_class} of {len(runs)}" if self._pretrained else "untrained",
+            f"{same_class} of {len(runs)}" if self._has_classes else "-",
             f"{full.cycles:,}",
             f"{lower:,} to {upper:,}",
             f"{upper / lower:.2f}",
@@ -96,9 +107,10 @@ class _Model:
         faults = []
         feeds = self._answers[0].feeds
         for label, path in (("", self._path), (" without weights", self._without_weights)):
-            cycles = self._vnpu.run(path, feeds, "--mode", "timing", *options).cycles
-            if cycles != full.cycles:
-                faults.append(f"timing mode{label} gives {cycles} cycles, not {full.cycles}")
+            timed = self._vnpu.run(path, feeds, "--mode", "timing", *options)
+            allowed = _STAND_IN_TOLERANCE * full.cycles if "depends on data" in timed.text else 0
+            if abs(timed.cycles - full.cycles) > allowed:
+                faults.append(f"timing mode{label} gives {timed.cycles} cycles, not {full.cycles}")
         functional = self._vnpu.run(self._path, feeds, "--mode", "functional", *options)
         if functional.output_bytes != full.output_bytes:
             faults.append("functional mode gives other bytes than full mode")
@@ -107,7 +119,8 @@ class _Model:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/long-run zoo", description=__doc__)
-    _, models = long_run.parse_models(parser)
+    parser.add_argument("--target", choices=TARGETS, help="default: each, and a small VTCM")
+    arguments, models = long_run.parse_models(parser)
     long_run.print_header(
         *("model", "target", "worst relative L2", "same top class", "cycles", "estimated range"),
         *("upper / lower", "latency, us", "DDR, MiB", "checks"),
@@ -116,7 +129,7 @@ def main() -> None:
     for network, precision in models:
         with tempfile.TemporaryDirectory() as folder:
             model = _Model(network, precision, Path(folder))
-            for configuration in _CONFIGURATIONS:
+            for configuration in [arguments.target] if arguments.target else _CONFIGURATIONS:
                 try:
                     width, found = model.check(configuration)
                     widths.append(width)

@@ -12,7 +12,7 @@ import onnx
 from huggingface_hub import hf_hub_download
 
 from regression.files import staged
-from regression.oracle import Feeds, Oracle, quantise, quantise_dynamically, relative_l2
+from regression.oracle import Feeds, Oracle, quantise, relative_l2
 from regression.zoo import catalogue, encoders, photographs
 from regression.zoo.export import export
 
@@ -47,7 +47,9 @@ def _make_samples(network: catalogue.Network) -> None:
         _make_photographs(network.image_size)
         return
     for name, files in catalogue.samples(network).items():
-        made = encoders.sentence(network, name) if network.reads_text else encoders.spectrogram(name)
+        made = (
+            encoders.sentence(network, name) if network.reads_text else encoders.spectrogram(name)
+        )
         for input_name, destination in files.items():
             with staged(destination) as path:
                 np.save(path, made[input_name])
@@ -57,7 +59,9 @@ def _models(network: catalogue.Network, samples: list[Feeds]) -> Iterator[bytes]
     """The contents of its file at each precision, float first."""
     if network.source == "published":
         for precision in network.precisions:
-            yield Path(hf_hub_download(network.identifier, _PUBLISHED_FILES[precision])).read_bytes()
+            yield Path(
+                hf_hub_download(network.identifier, _PUBLISHED_FILES[precision])
+            ).read_bytes()
         return
     calibration = samples
     if network.reads_images:
@@ -67,11 +71,7 @@ def _models(network: catalogue.Network, samples: list[Feeds]) -> Iterator[bytes]
         calibration = [{catalogue.INPUT_NAME: crop} for crop in crops]
     model: onnx.ModelProto = export(network, calibration)
     yield model.SerializeToString()
-    if network.reads_text:
-        yield quantise_dynamically(model).SerializeToString()
-    else:
-        int8_model = quantise(model, calibration, operators=network.quantised_operators)
-        yield int8_model.SerializeToString()
+    yield quantise(model, calibration, operators=network.quantised_operators).SerializeToString()
 
 
 def _make_network(network: catalogue.Network) -> None:

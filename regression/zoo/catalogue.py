@@ -84,7 +84,7 @@ _ORIGINALS = (
         "Xenova/all-MiniLM-L6-v2",
         text_inputs=("input_ids", "attention_mask", "token_type_ids"),
     ),
-    Network("distilbert", "text", "distilbert/distilbert-base-uncased"),
+    Network("distilbert", "text", "distilbert/distilbert-base-uncased", precisions=_FLOAT_ONLY),
     Network("t5_encoder", "text", "google-t5/t5-small", precisions=_FLOAT_ONLY),
     Network("whisper_encoder", "speech", "openai/whisper-tiny", precisions=_FLOAT_ONLY),
 )

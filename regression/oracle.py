@@ -16,6 +16,12 @@ from onnxruntime import quantization
 Array = npt.NDArray[Any]
 Feeds = dict[str, Array]
 
+CALIBRATION_METHODS = {
+    "minmax": quantization.CalibrationMethod.MinMax,
+    "entropy": quantization.CalibrationMethod.Entropy,
+    "percentile": quantization.CalibrationMethod.Percentile,
+}
+
 _LOG_ERRORS_ONLY = 3
 onnxruntime.set_default_logger_severity(_LOG_ERRORS_ONLY)
 
@@ -68,6 +74,18 @@ def _quantised_type(signed: bool, bits: int) -> quantization.QuantType:
     return quantization.QuantType[f"Q{'' if signed else 'U'}Int{bits}"]
 
 
+def _save_entropy_ranges(model: Path, samples: Iterable[Feeds], destination: Path) -> None:
+    """Left to itself the quantiser takes as many bins as steps, and so never clips."""
+    calibrator = quantization.create_calibrator(
+        model,
+        augmented_model_path=str(destination.with_suffix(".onnx")),
+        calibrate_method=CALIBRATION_METHODS["entropy"],
+        extra_options={"num_bins": 2048, "num_quantized_bins": 256},
+    )
+    calibrator.collect_data(_Calibration(samples))
+    quantization.save_tensors_data(calibrator.compute_data(), destination)
+
+
 def quantise(
     model: onnx.ModelProto,
     calibration: Iterable[Feeds],
@@ -80,11 +98,17 @@ def quantise(
     activation_bits: int = 8,
     weight_bits: int = 8,
     microsoft_operators: bool = False,
+    method: str = "minmax",
+    percentile: float | None = None,
+    float_nodes: Sequence[str] = (),
 ) -> onnx.ModelProto:
     """Returns `model` in QDQ or QOperator form. Any not in `operators` stay float."""
     with tempfile.TemporaryDirectory() as folder:
         source, destination = Path(folder) / "float.onnx", Path(folder) / "int8.onnx"
         onnx.save(model, source)
+        ranges = Path(folder) / "ranges.json" if method == "entropy" else None
+        if ranges:
+            _save_entropy_ranges(source, calibration, ranges)
         with _without_advice():
             quantization.quantize_static(
                 source,
@@ -95,7 +119,11 @@ def quantise(
                 activation_type=_quantised_type(signed_activations, activation_bits),
                 weight_type=_quantised_type(signed_weights, weight_bits),
                 op_types_to_quantize=operators,
-                extra_options={"UseQDQContribOps": microsoft_operators},
+                nodes_to_exclude=list(float_nodes),
+                calibrate_method=CALIBRATION_METHODS[method],
+                calibration_cache_path=ranges,
+                extra_options={"UseQDQContribOps": microsoft_operators}
+                | ({"CalibPercentile": percentile} if percentile else {}),
             )
         return onnx.load(destination)
 

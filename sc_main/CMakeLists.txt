@@ -1,5 +1,6 @@
 add_executable(
   vnpu
+  accuracy.cpp
   arguments.cpp
   batch_options.cpp
   boot.cpp

@@ -62,6 +62,7 @@ struct Subcommand {
 Subcommand run_subcommand();
 Subcommand compile_subcommand();
 Subcommand estimate_subcommand();
+Subcommand accuracy_subcommand();
 Subcommand calibrate_subcommand();
 Subcommand regress_subcommand();
 Subcommand diff_subcommand();

@@ -40,11 +40,7 @@ void compile_model(compiler::Bytes model, const Arguments& arguments, Weights we
         fmt::format("'{}' was made an output, which changes fusion and cycles", name));
   };
   importing.allow_absent_data = weights != Weights::required;
-  for (const auto& [name, file] : workload.input_files) {
-    if (!file.is_raw) {
-      importing.inputs[name] = file.tensor;
-    }
-  }
+  importing.inputs = typed_inputs(workload.input_files);
   const Progress progress("compiling");
   const auto start = std::chrono::steady_clock::now();
   workload.graph = compiler::import_model(std::move(model), report.path, importing);
@@ -64,6 +60,19 @@ void refuse_compiler_options(const Arguments& arguments, const std::string& path
   }
 }
 
+std::vector<std::string> input_names(const Workload& workload) {
+  std::vector<std::string> names;
+  if (workload.graph) {
+    names = workload.graph->bound_inputs;
+  }
+  for (const TensorInfo& input : workload.report.program.inputs) {
+    names.push_back(input.name);
+  }
+  return names;
+}
+
+}  // namespace
+
 testbench::InputFiles read_input_files(const Arguments& arguments) {
   testbench::InputFiles files;
   for (const std::string& text : arguments.values(kInputOption)) {
@@ -82,18 +91,15 @@ testbench::InputFiles read_input_files(const Arguments& arguments) {
   return files;
 }
 
-std::vector<std::string> input_names(const Workload& workload) {
-  std::vector<std::string> names;
-  if (workload.graph) {
-    names = workload.graph->bound_inputs;
+std::map<std::string, compiler::Tensor> typed_inputs(const testbench::InputFiles& files) {
+  std::map<std::string, compiler::Tensor> tensors;
+  for (const auto& [name, file] : files) {
+    if (!file.is_raw) {
+      tensors[name] = file.tensor;
+    }
   }
-  for (const TensorInfo& input : workload.report.program.inputs) {
-    names.push_back(input.name);
-  }
-  return names;
+  return tensors;
 }
-
-}  // namespace
 
 std::vector<Option> workload_options(const std::vector<Option>& others) {
   std::vector<Option> options = {kModelOption, kTargetOption, kSetOption, kInputOption};

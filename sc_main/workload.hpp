@@ -26,6 +26,12 @@ inline constexpr Option kCostTablesOption{
     .value = "FILE.csv",
     .help = "estimate with these tables, from `vnpu calibrate`"};
 
+/// The files of --input.
+testbench::InputFiles read_input_files(const Arguments& arguments);
+
+/// Those that state their type and shape, for the importer.
+std::map<std::string, compiler::Tensor> typed_inputs(const testbench::InputFiles& files);
+
 /// The options that load_workload reads, together with `others`.
 std::vector<Option> workload_options(const std::vector<Option>& others);
 

@@ -4,6 +4,7 @@ vnpu_add_library(
           comparison.cpp
           first_difference.cpp
           interpreter.cpp
+          layer_errors.cpp
           map.cpp
           movement.cpp
           product.cpp

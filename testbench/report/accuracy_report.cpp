@@ -1,0 +1,60 @@
+#include "testbench/report/accuracy_report.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "testbench/report/json_parts.hpp"
+#include "testbench/report/text_table.hpp"
+
+namespace vnpu::testbench {
+namespace {
+
+std::string error_text(double error) {
+  return std::isfinite(error) ? fmt::format("{:.3f}%", 100 * error) : "infinite";
+}
+
+}  // namespace
+
+std::string to_text(const AccuracyReport& report) {
+  std::vector<TextRow> heading{{"model", fmt::format("{}, in {}", report.model, report.precision)},
+                               {"against", report.float_model + ", in fp32 on the host"}};
+  for (const compiler::OutputError& output : report.errors.outputs) {
+    heading.push_back({"output", fmt::format("'{}' has a relative L2 error of {}", output.name,
+                                             error_text(output.total))});
+  }
+  for (const std::string& note : report.notes) {
+    heading.push_back({"note", note});
+  }
+  std::vector<TextRow> rows{{"own error", "total error", "type", "layer"}};
+  for (const compiler::LayerError& layer : report.errors.layers) {
+    rows.push_back({error_text(layer.own), error_text(layer.total),
+                    std::string(name_of(layer.type)), layer.name});
+  }
+  return format_table("<<", heading) + "\n" + format_table(">><<", rows);
+}
+
+/// An infinite error becomes null.
+std::string to_json(const AccuracyReport& report) {
+  Json json = json_heading();
+  json.update(Json{{"model", report.model},
+                   {"float_model", report.float_model},
+                   {"precision", report.precision},
+                   {"outputs", Json::array()},
+                   {"layers", Json::array()},
+                   {"notes", report.notes}});
+  for (const compiler::OutputError& output : report.errors.outputs) {
+    json["outputs"].push_back({{"name", output.name}, {"total_error", output.total}});
+  }
+  for (const compiler::LayerError& layer : report.errors.layers) {
+    json["layers"].push_back({{"name", layer.name},
+                              {"onnx_nodes", layer.onnx_nodes},
+                              {"tensor", layer.tensor},
+                              {"type", name_of(layer.type)},
+                              {"own_error", layer.own},
+                              {"total_error", layer.total}});
+  }
+  return dump_json(json);
+}
+
+}  // namespace vnpu::testbench

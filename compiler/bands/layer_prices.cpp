@@ -14,8 +14,8 @@ constexpr double kHandOverCycles = 60;
 }  // namespace
 
 std::vector<LayerPrice> price_layers(const Graph& graph, const LoweredGraph& lowered,
-                                     const Target& target) {
-  const double bytes_per_cycle = streamed_bytes_per_cycle(target);
+                                     const PriceList& list) {
+  const double bytes_per_cycle = list.streamed_bytes_per_cycle();
   std::map<std::string, LayerPrice> by_name;
   for (const Kernel& kernel : lowered.kernels) {
     if (std::holds_alternative<AttentionWork>(kernel.work)) {
@@ -23,8 +23,8 @@ std::vector<LayerPrice> price_layers(const Graph& graph, const LoweredGraph& low
     }
     LayerPrice& price = by_name[lowered.layers[kernel.layer].name];
     UnitPrice& unit = std::holds_alternative<MatrixWork>(kernel.work) ? price.matrix : price.vector;
-    const double fixed_cycles = command_overhead_cycles(kernel, target);
-    const double cycles = resident_cycles(kernel, target);
+    const double fixed_cycles = command_overhead_cycles(kernel, list);
+    const double cycles = resident_cycles(kernel, list);
     unit.fixed_cycles += fixed_cycles + kHandOverCycles;
     unit.row_cycles += std::max(cycles - fixed_cycles, 0.0);
     double streaming_cycles = 0;

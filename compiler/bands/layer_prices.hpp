@@ -4,7 +4,7 @@
 
 #include "compiler/graph/graph.hpp"
 #include "compiler/lowering/kernel.hpp"
-#include "spec/target/target.hpp"
+#include "compiler/schedule/tile_prices.hpp"
 
 namespace vnpu::compiler {
 
@@ -25,6 +25,6 @@ struct LayerPrice {
 
 /// By node. `lowered` is the graph as it is.
 std::vector<LayerPrice> price_layers(const Graph& graph, const LoweredGraph& lowered,
-                                     const Target& target);
+                                     const PriceList& list);
 
 }  // namespace vnpu::compiler

@@ -59,12 +59,12 @@ struct BandPaths {
 
 class BandPlanner {
  public:
-  BandPlanner(const Graph& graph, const LoweredGraph& lowered, const Target& target,
+  BandPlanner(const Graph& graph, const LoweredGraph& lowered, const PriceList& list,
               const Optimisations& optimisations)
       : graph_(graph),
         optimisations_(optimisations),
-        prices_(price_layers(graph, lowered, target)),
-        bytes_per_cycle_(streamed_bytes_per_cycle(target)),
+        prices_(price_layers(graph, lowered, list)),
+        bytes_per_cycle_(list.streamed_bytes_per_cycle()),
         producer_(graph.tensors.size(), -1),
         last_reader_(graph.tensors.size(), -1),
         live_bytes_(graph.nodes.size() + 1) {
@@ -269,7 +269,7 @@ std::vector<std::vector<BandGroup>> plan_bands(const Graph& graph, const Lowered
   for (const std::int64_t bytes : capacities_bytes) {
     paths.push_back({.capacity_bytes = kTensorShare * static_cast<double>(bytes)});
   }
-  BandPlanner(graph, lowered, target, optimisations).plan(paths);
+  BandPlanner(graph, lowered, PriceList(target), optimisations).plan(paths);
   std::vector<std::vector<BandGroup>> plans(paths.size());
   std::ranges::transform(paths, plans.begin(), &BandPaths::groups);
   return plans;

@@ -81,7 +81,7 @@ bool engine_accepts(const Kernel& kernel, const Tile& tile, const Target& target
              real(target.matrix.accumulators / accumulators_per_sum(work->fixed.input_type));
 }
 
-VectorMapping map_to_vector_units(TilePrices& prices, const Tiling& tiling, const Target& target) {
+VectorMapping map_to_vector_units(TilePrices& prices, const Tiling& tiling) {
   const Kernel& kernel = prices.kernel();
   VectorMapping best;
   if (!std::holds_alternative<VectorWork>(kernel.work)) {
@@ -92,7 +92,8 @@ VectorMapping map_to_vector_units(TilePrices& prices, const Tiling& tiling, cons
     if (best.lane_axis >= 0 && tiling.tile[axis] == 1 && kernel.axes[axis].is_reduced()) {
       continue;
     }
-    const VectorMapping mapping = split_over_units(kernel, tiling, axis, target.vector.units);
+    const VectorMapping mapping =
+        split_over_units(kernel, tiling, axis, prices.target().vector.units);
     if (const double cycles = prices.arithmetic(tiling, mapping); cycles < least_cycles) {
       least_cycles = cycles;
       best = mapping;
@@ -101,15 +102,15 @@ VectorMapping map_to_vector_units(TilePrices& prices, const Tiling& tiling, cons
   return best;
 }
 
-double resident_cycles(const Kernel& kernel, const Target& target) {
-  TilePrices prices(kernel, target);
+double resident_cycles(const Kernel& kernel, const PriceList& list) {
+  TilePrices prices(kernel, list);
   Tiling tiling = untiled(kernel);
-  tiling.mapping = map_to_vector_units(prices, tiling, target);
+  tiling.mapping = map_to_vector_units(prices, tiling);
   return kernel_cycles(prices, tiling, 0);
 }
 
-double command_overhead_cycles(const Kernel& kernel, const Target& target) {
-  TilePrices prices(kernel, target);
+double command_overhead_cycles(const Kernel& kernel, const PriceList& list) {
+  TilePrices prices(kernel, list);
   Tiling tiling = untiled(kernel);
   const auto* work = std::get_if<MatrixWork>(&kernel.work);
   if (work == nullptr) {
@@ -155,9 +156,8 @@ double kernel_cycles(TilePrices& prices, const Tiling& tiling, std::int64_t budg
     }
   }
   const double mixed = 2 * std::min(loads.memory, stores.memory);
-  const double moving =
-      std::max({loads.memory + stores.memory + mixed * (mixing - 1),
-                loads.channel, stores.channel});
+  const double moving = std::max(
+      {loads.memory + stores.memory + mixed * (mixing - 1), loads.channel, stores.channel});
   // Transfers overlap arithmetic, except at the two ends. A kernel that leaves its neighbours no
   // room pays for those twice, since they cannot fetch ahead either.
   const double ends = loads.one_tile + stores.one_tile;

@@ -13,12 +13,12 @@ bool engine_accepts(const Kernel& kernel, const std::vector<std::int64_t>& tile,
                     const Target& target);
 
 /// The quickest mapping of a vector kernel's tile; a matrix kernel gets the default.
-VectorMapping map_to_vector_units(TilePrices& prices, const Tiling& tiling, const Target& target);
+VectorMapping map_to_vector_units(TilePrices& prices, const Tiling& tiling);
 
 /// Of a kernel run in one piece on resident operands, and the part of that which a much smaller
 /// piece would take too.
-double resident_cycles(const Kernel& kernel, const Target& target);
-double command_overhead_cycles(const Kernel& kernel, const Target& target);
+double resident_cycles(const Kernel& kernel, const PriceList& list);
+double command_overhead_cycles(const Kernel& kernel, const PriceList& list);
 
 /// `budget_bytes` is the staging space that it shares with its neighbours.
 double kernel_cycles(TilePrices& prices, const Tiling& tiling, std::int64_t budget_bytes);

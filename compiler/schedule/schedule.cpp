@@ -38,7 +38,7 @@ class KernelScheduler {
         target_(target),
         optimisations_(optimisations),
         residents_(residents),
-        bytes_per_cycle_(streamed_bytes_per_cycle(target)),
+        prices_(target),
         history_(target.vtcm, end_of(residents.residents)),
         arrivals_(graph.kernels.size() + 1) {
     schedule_.kernels.resize(graph.kernels.size());
@@ -114,7 +114,7 @@ class KernelScheduler {
   double queue_constant_loads(int position, std::int64_t bytes) {
     const double start =
         std::max(loads_done_.empty() ? 0 : loads_done_.back(), start_cycles_[position]);
-    loads_done_.push_back(start + static_cast<double>(bytes) / bytes_per_cycle_);
+    loads_done_.push_back(start + static_cast<double>(bytes) / prices_.streamed_bytes_per_cycle());
     load_position_ = position;
     return loads_done_.back();
   }
@@ -192,7 +192,7 @@ class KernelScheduler {
 
   Tiling choose(const std::vector<bool>& staged, std::int64_t budget) {
     const bool search = optimisations_.has(Optimisation::tile_search);
-    std::optional<Tiling> tiling = choose_tiling(kernel(), staged, budget, target_, search);
+    std::optional<Tiling> tiling = choose_tiling(kernel(), staged, budget, prices_, search);
     if (!tiling) {
       throw InputError(
           fmt::format("node '{}' needs {} bytes of VTCM for its smallest tile, but {} are usable; "
@@ -221,7 +221,7 @@ class KernelScheduler {
   const Target& target_;
   const Optimisations& optimisations_;
   const Residents& residents_;
-  double bytes_per_cycle_;
+  PriceList prices_;
   Schedule schedule_;
   VtcmHistory history_;
   std::vector<std::vector<const Resident*>> arrivals_;  // by first kernel

@@ -9,8 +9,8 @@ namespace vnpu::compiler {
 namespace {
 
 /// `copy` is a load.
-TransferCycles price_copy(command::DmaCopy copy, bool stores, const MemoryModel& memory,
-                          const Target& target) {
+TransferCycles price_copy(command::DmaCopy copy, bool stores, CostSubject traffic,
+                          const MemoryModel& memory, const Target& target) {
   copy.source_space = Space::device;
   copy.destination_space = Space::vtcm;
   copy.destination_row_stride = copy.bytes;
@@ -20,7 +20,8 @@ TransferCycles price_copy(command::DmaCopy copy, bool stores, const MemoryModel&
     std::swap(copy.source_row_stride, copy.destination_row_stride);
     std::swap(copy.source_plane_stride, copy.destination_plane_stride);
   }
-  const TransferStages stages = price_transfer(make_command(copy), memory, target).stages.typical;
+  const TransferStages stages =
+      price_transfer(make_command(copy), memory, target, {.traffic = traffic}).stages.typical;
   const auto setup = static_cast<double>(target.dma.setup_cycles);
   return {stages.memory, std::max({stages.memory, stages.channel, stages.window, setup}),
           setup + std::max(stages.lead + stages.tail, stages.drain), stages.mixing};
@@ -28,10 +29,25 @@ TransferCycles price_copy(command::DmaCopy copy, bool stores, const MemoryModel&
 
 }  // namespace
 
-TilePrices::TilePrices(const Kernel& kernel, const Target& target)
-    : kernel_(kernel), target_(target), memory_(target) {
+PriceList::PriceList(const Target& target) : target_(target), memory_(target) {
+  const command::DmaCopy copy{.bytes = kMiB, .rows = 1, .planes = 1};
+  streamed_bytes_per_cycle_ =
+      static_cast<double>(copy.bytes) /
+      price_copy(copy, false, CostSubject::weights, memory_, target).channel;
+}
+
+TilePrices::TilePrices(const Kernel& kernel, const PriceList& list)
+    : kernel_(kernel), target_(list.target()), memory_(list.memory()) {
+  const auto factor = [&](CostTable unit, bool floats) {
+    return memory_.corrections().factor(
+        {unit, floats ? CostSubject::floating : CostSubject::integer});
+  };
   if (const auto* work = std::get_if<VectorWork>(&kernel.work)) {
     stage(*work);
+    unit_factor_ =
+        factor(CostTable::vector, std::ranges::any_of(work->ops, is_float, &VectorOp::type));
+  } else if (const auto* product = std::get_if<MatrixWork>(&kernel.work)) {
+    unit_factor_ = factor(CostTable::matrix, is_float(product->fixed.input_type));
   }
 }
 
@@ -82,7 +98,7 @@ double TilePrices::arithmetic(const Tiling& tiling, const VectorMapping& mapping
   for (int axis = 0; axis < std::ssize(placed); ++axis) {
     run.extent[placed[axis]] = axis == mapping.split_axis ? mapping.share : tiling.tile[axis];
   }
-  return price_vector(program_, dataflow_, run, target_).cycles.typical;
+  return unit_factor_ * price_vector(program_, dataflow_, run, target_).cycles.typical;
 }
 
 double TilePrices::multiply(const MatrixWork& work, const Tiling& tiling) const {
@@ -109,7 +125,7 @@ double TilePrices::multiply(const MatrixWork& work, const Tiling& tiling) const 
     command.keep = 1;
     cycles += (pieces - 1) * price_matrix(command, target_).cycles.typical;
   }
-  return commands * cycles / pieces;
+  return unit_factor_ * commands * cycles / pieces;
 }
 
 TransferCycles TilePrices::transfer(int access, const Tiling& tiling) {
@@ -144,14 +160,13 @@ TransferCycles TilePrices::transfer(int access, const Tiling& tiling) {
       copy.planes *= count;
     }
   }
-  const TransferCycles each = price_copy(copy, access == kernel_.output_access(), memory_, target_);
-  return entry->second = {commands * each.memory, commands * each.channel, each.latency, each.mixing};
-}
-
-double streamed_bytes_per_cycle(const Target& target) {
-  const command::DmaCopy copy{.bytes = kMiB, .rows = 1, .planes = 1};
-  return static_cast<double>(copy.bytes) /
-         price_copy(copy, false, MemoryModel(target), target).channel;
+  const bool is_weights =
+      access == matrix_weights && std::holds_alternative<MatrixWork>(kernel_.work);
+  const TransferCycles each =
+      price_copy(copy, access == kernel_.output_access(),
+                 is_weights ? CostSubject::weights : CostSubject::other, memory_, target_);
+  return entry->second = {commands * each.memory, commands * each.channel, each.latency,
+                          each.mixing};
 }
 
 }  // namespace vnpu::compiler

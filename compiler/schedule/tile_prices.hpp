@@ -17,13 +17,31 @@ struct TransferCycles {
   double mixing = 1;   // the factor on `memory` in an even mix of reads and writes
 };
 
+/// The estimator's view of a target, with the cost tables that apply to it. Making one takes a
+/// moment. `target` must outlive it.
+class PriceList {
+ public:
+  explicit PriceList(const Target& target);
+
+  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] const MemoryModel& memory() const { return memory_; }
+  /// Of one DMA channel, from DDR.
+  [[nodiscard]] double streamed_bytes_per_cycle() const { return streamed_bytes_per_cycle_; }
+
+ private:
+  const Target& target_;
+  MemoryModel memory_;
+  double streamed_bytes_per_cycle_;
+};
+
 /// What the estimator charges for the commands of one tile of a kernel. It holds no timing rule of
 /// its own. Times are in core cycles.
 class TilePrices {
  public:
-  TilePrices(const Kernel& kernel, const Target& target);
+  TilePrices(const Kernel& kernel, const PriceList& list);
 
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
+  [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const MemoryModel& memory() const { return memory_; }
 
   /// The mean over the tiles, on the busiest unit.
@@ -39,13 +57,11 @@ class TilePrices {
 
   const Kernel& kernel_;
   const Target& target_;
-  MemoryModel memory_;
-  VectorProgram program_;  // without registers, since the dataflow says all that they would
+  const MemoryModel& memory_;
+  double unit_factor_ = 1;  // from the cost tables
+  VectorProgram program_;   // without registers, since the dataflow says all that they would
   Dataflow dataflow_;
   std::map<std::vector<std::int64_t>, TransferCycles> transfers_;  // by access, then box
 };
-
-/// Of one DMA channel, from DDR.
-double streamed_bytes_per_cycle(const Target& target);
 
 }  // namespace vnpu::compiler

@@ -104,13 +104,12 @@ std::int64_t smaller_tile(const Axis& axis, std::int64_t tile) {
 class TileSearch {
  public:
   TileSearch(const Kernel& kernel, const std::vector<bool>& staged, std::int64_t budget_bytes,
-             const Target& target, int patience)
+             const PriceList& prices, int patience)
       : kernel_(kernel),
         staged_(staged),
         budget_bytes_(budget_bytes),
-        target_(target),
         patience_(patience),
-        prices_(kernel, target) {}
+        prices_(kernel, prices) {}
 
   std::optional<Tiling> run() && {
     // With nothing to move, tiles only add commands.
@@ -150,14 +149,14 @@ class TileSearch {
 
   double price(const Tile& tile) {
     double least = kInfeasible;
-    if (!engine_accepts(kernel_, tile, target_)) {
+    if (!engine_accepts(kernel_, tile, prices_.target())) {
       return least;
     }
     std::optional<VectorMapping> mapping;  // the same in either order
     for (const RoleOrder& order : kLoopOrders) {
       Tiling tiling = make_tiling(kernel_, staged_, tile, order);
       if (tiling.staging_bytes() <= budget_bytes_) {
-        mapping = mapping ? mapping : map_to_vector_units(prices_, tiling, target_);
+        mapping = mapping ? mapping : map_to_vector_units(prices_, tiling);
         tiling.mapping = *mapping;
         least = std::min(least, consider(tiling));
         if (add_slots(tiling) && tiling.staging_bytes() <= budget_bytes_) {
@@ -196,7 +195,6 @@ class TileSearch {
   const Kernel& kernel_;
   const std::vector<bool>& staged_;
   std::int64_t budget_bytes_;
-  const Target& target_;
   int patience_;
   TilePrices prices_;
   std::optional<Tiling> best_;
@@ -214,11 +212,12 @@ std::int64_t Tiling::staging_bytes() const {
 }
 
 std::optional<Tiling> choose_tiling(const Kernel& kernel, const std::vector<bool>& staged,
-                                    std::int64_t budget_bytes, const Target& target, bool search) {
+                                    std::int64_t budget_bytes, const PriceList& prices,
+                                    bool search) {
   if (is_attention(kernel)) {
-    return choose_attention_tiling(kernel, staged, budget_bytes, target);
+    return choose_attention_tiling(kernel, staged, budget_bytes, prices.target());
   }
-  return TileSearch(kernel, staged, budget_bytes, target, search ? kPatience : 0).run();
+  return TileSearch(kernel, staged, budget_bytes, prices, search ? kPatience : 0).run();
 }
 
 Tiling untiled(const Kernel& kernel) {

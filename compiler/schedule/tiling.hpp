@@ -9,6 +9,8 @@
 
 namespace vnpu::compiler {
 
+class PriceList;
+
 /// How the engines reach one access of a kernel. A resident buffer is used where it lies in VTCM.
 /// Of a staged one, the box that a tile needs passes through a ring of slots.
 struct OperandTiling {
@@ -46,7 +48,7 @@ struct Tiling {
 /// The quickest tiling found whose rings fit `budget_bytes`. `staged` is by access. Without
 /// `search` it is the first that fits.
 std::optional<Tiling> choose_tiling(const Kernel& kernel, const std::vector<bool>& staged,
-                                    std::int64_t budget_bytes, const Target& target,
+                                    std::int64_t budget_bytes, const PriceList& prices,
                                     bool search = true);
 
 /// One tile, with every operand resident.

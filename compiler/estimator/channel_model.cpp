@@ -3,10 +3,11 @@
 namespace vnpu::compiler {
 
 void ChannelModel::begin(std::size_t task, const TransferStages& stages, double chunks,
-                         double ready) {
+                         double ready, double ports_free) {
   channel_free_ = std::max(channel_free_, ready + stages.lead) + stages.channel;
   window_free_ = std::max(window_free_, ready) + stages.window;
-  const double earliest_end = std::max(channel_free_ + stages.tail, window_free_);
+  const double earliest_end =
+      std::max(std::max(channel_free_ + stages.tail, ports_free) + stages.delivery, window_free_);
   moving_.push_back({task, &stages, chunks, ready, earliest_end, stages.memory});
   chunks_ += chunks;
 }

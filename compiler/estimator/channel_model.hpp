@@ -13,8 +13,10 @@ inline constexpr double kNever = std::numeric_limits<double>::infinity();
 /// The transfers that one DMA channel has begun. They take turns at each stage, in order.
 class ChannelModel {
  public:
-  /// The transfer of task `task` may move its first byte at `ready`.
-  void begin(std::size_t task, const TransferStages& stages, double chunks, double ready);
+  /// The transfer of task `task` may move its first byte at `ready`, and the ports of other cores
+  /// are done with it at `ports_free`.
+  void begin(std::size_t task, const TransferStages& stages, double chunks, double ready,
+             double ports_free);
 
   /// The memory system's work that the channel has in flight at `now`, with `window` transactions
   /// at most. Within a priority the order is that of arrival, so shares follow these.

@@ -99,16 +99,17 @@ CycleRange layer_range(const WorkTotals& work, std::int64_t expected, const Queu
 }
 
 void add_roofline(const Program& program, const Target& target, Estimate& estimate) {
+  const auto cores = static_cast<double>(program.fingerprint.cores);
   double matrix_s = 0;
   for (std::size_t i = 0; i < program.notes.layers.size(); ++i) {
     const LayerInfo& layer = program.notes.layers[i];
-    matrix_s += static_cast<double>(layer.macs) /
+    matrix_s += static_cast<double>(layer.macs) / cores /
                 peak_macs_per_s(target, layer.mac_type, layer.weight_format);
     estimate.layers[i].macs = layer.macs;
     estimate.whole.macs = checked_add(estimate.whole.macs, layer.macs, "the count of MACs");
   }
   estimate.peak_tops = to_tops(matrix_s > 0 ? static_cast<double>(estimate.whole.macs) / matrix_s
-                                            : peak_macs_per_s(target, DataType::i8));
+                                            : cores * peak_macs_per_s(target, DataType::i8));
   estimate.peak_ddr_bytes_per_s = peak_ddr_bytes_per_s(target);
   const double memory_s =
       static_cast<double>(program.notes.unavoidable_bytes) / estimate.peak_ddr_bytes_per_s;
@@ -126,8 +127,8 @@ const char* name_of(Resource resource) {
 
 Estimate estimate(const Program& program, const Target& target, Corrections corrections) {
   const MemoryModel memory(target, std::move(corrections));
-  const Queues queues(fingerprint_of(target));
   const TaskList list = list_tasks(program, memory, target);
+  const Queues queues(list.hardware);
   WorkTotals work = job_overhead(program, memory);
   const double unhidden_memory = work.memory_cycles.worst + list.unhidden_memory_cycles;
   for (const WorkTotals& layer : list.layers) {

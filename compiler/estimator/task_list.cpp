@@ -42,17 +42,29 @@ class UnitFactors {
   double floating_;
 };
 
+Fingerprint hardware_for(const Program& program, const Target& target) {
+  Fingerprint hardware = fingerprint_of(target);
+  if (program.fingerprint.cores > hardware.cores) {
+    throw InputError(fmt::format("the program needs {} cores, but target {} has {}",
+                                 program.fingerprint.cores, target.name, hardware.cores));
+  }
+  hardware.cores = program.fingerprint.cores;
+  return hardware;
+}
+
 class TaskLister {
  public:
   TaskLister(const Program& program, const MemoryModel& memory, const Target& target)
       : memory_(memory),
         target_(target),
-        queues_(fingerprint_of(target)),
-        legality_(fingerprint_of(target)),
+        hardware_(hardware_for(program, target)),
+        queues_(hardware_),
+        legality_(hardware_),
         line_price_(memory.price_record(target.sequencer.fetch_bytes, false)),
         last_line_((std::ssize(program.commands) - 1) / target.sequencer.fetch_bytes),
         slots_(target.sequencer.buffer_bytes / target.sequencer.fetch_bytes),
         book_(program, memory, target, queues_.count()) {
+    list_.hardware = hardware_;
     list_.layers.assign(std::max<std::size_t>(program.notes.layers.size(), 1),
                         {.queue_cycles = std::vector<ByCase<double>>(queues_.count())});
   }
@@ -60,7 +72,7 @@ class TaskLister {
   void visit(const WalkedCommand& walked) {
     layer_ = static_cast<std::int32_t>(walked.layer);
     fetch(walked);
-    add_cycles(totals().queue_cycles[Queues::kSequencer], {1, 1, 1});
+    add_cycles(totals().queue_cycles[queues_.sequencer_of(walked.core)], {1, 1, 1});
     switch (walked.command.opcode) {
       case Opcode::wait:
         add_counter_task(walked, Task::Kind::wait, as<command::Wait>(walked.command));
@@ -69,6 +81,7 @@ class TaskLister {
         add_counter_task(walked, Task::Kind::signal, as<command::Signal>(walked.command));
         break;
       case Opcode::dma_copy:
+      case Opcode::dma_send:
       case Opcode::dma_fill:
         add_transfer(walked);
         break;
@@ -79,7 +92,7 @@ class TaskLister {
         add_vector_run(walked);
         break;
       case Opcode::end:
-        add({.kind = Task::Kind::end});
+        end_core(walked.core);
         break;
       default:
         add_scalar(walked.command.opcode);
@@ -123,6 +136,14 @@ class TaskLister {
     list_.tasks.push_back(task);
   }
 
+  void end_core(int core) {
+    add({.kind = Task::Kind::end, .queue = queues_.sequencer_of(core)});
+    std::ranges::fill(slots_, LineSlot{});
+    current_line_ = {};
+    legality_ = Legality(hardware_);
+    traced_lanes_.reset();
+  }
+
   void fetch(const WalkedCommand& walked) {
     if (current_line_.contains({walked.offset, walked.offset + walked.bytes})) {
       return;
@@ -161,7 +182,8 @@ class TaskLister {
     if (const std::string error = legality_.check(walked); !error.empty()) {
       refuse(walked, error);
     }
-    return queues_.find(queue_of(walked.command)).value_or(Queues::kSequencer);
+    return queues_.find(queue_of(walked.command), walked.core)
+        .value_or(queues_.sequencer_of(walked.core));
   }
 
   void add_scalar(Opcode opcode) {
@@ -175,7 +197,7 @@ class TaskLister {
   template <typename WaitOrSignal>
   void add_counter_task(const WalkedCommand& walked, Task::Kind kind, const WaitOrSignal& command) {
     add({.kind = kind,
-         .counter = static_cast<std::uint8_t>(command.counter),
+         .peers = static_cast<std::uint16_t>(job_counter(command.core, command.counter)),
          .queue = checked_queue(walked),
          .value = command.value});
   }
@@ -196,7 +218,7 @@ class TaskLister {
       has_floats_ = std::ranges::any_of(
           walked.staged.steps, [](const command::VectorStep& step) { return is_float(step.type); });
     }
-    const std::optional<int> queue = queues_.find(queue_of(walked.command));
+    const std::optional<int> queue = queues_.find(queue_of(walked.command), walked.core);
     if (!queue || !dataflow_.error.empty()) {
       refuse(walked, legality_.check(walked));
     }
@@ -214,16 +236,19 @@ class TaskLister {
 
   void add_transfer(const WalkedCommand& walked) {
     const int queue = checked_queue(walked);
-    const std::size_t kind = book_.enter(walked.command, queue);
+    const CoreSet receivers = cores_of(walked.command) & ~only_core(walked.core);
+    const std::size_t kind = book_.enter(walked.command, queue, receivers);
     add({.kind = Task::Kind::transfer,
          .ordered = is_ordered_transfer(walked.command),
+         .peers = static_cast<std::uint16_t>(receivers),
          .queue = queue,
          .value = static_cast<std::int64_t>(kind)});
     const TransferPrice& price = book_.kinds[kind].price;
     const auto& [best, typical, worst] = price.stages;
     WorkTotals& layer = totals();
     add_cycles(layer.queue_cycles[queue],
-               {best.channel, own_cycles(typical), worst.lead + worst.channel + worst.tail});
+               {best.channel, own_cycles(typical),
+                worst.lead + worst.channel + worst.tail + worst.delivery});
     add_cycles(layer.memory_cycles, {best.memory, typical.memory, price.worst_memory_cycles});
     layer.disturbance_cycles += price.disturbance_cycles;
     layer.bank_cycles += price.bank_cycles;
@@ -234,6 +259,7 @@ class TaskLister {
 
   const MemoryModel& memory_;
   const Target& target_;
+  Fingerprint hardware_;
   Queues queues_;
   Legality legality_;
   TransactionPrice line_price_;

@@ -23,7 +23,7 @@ struct Task {
 
   Kind kind = Kind::end;
   bool ordered = false;
-  std::uint8_t counter = 0;
+  std::uint16_t peers = 0;  // a counter, numbered by job_counter; or the other cores of a dma.send
   std::int32_t queue = 0;
   std::int32_t layer = 0;
   std::int32_t scalars_before =
@@ -46,7 +46,8 @@ struct WorkTotals {
 
 /// One run of a program, unrolled and priced.
 struct TaskList {
-  std::vector<Task> tasks;  // in order of issue
+  Fingerprint hardware;     // the target's, with the program's cores
+  std::vector<Task> tasks;  // core by core in order of issue; each core's last is its end
   std::vector<ByCase<double>> computes;
   std::vector<TransferKind> transfers;
   std::int64_t line_requests = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "compiler/estimator/channel_model.hpp"
 #include "compiler/stream/queues.hpp"
@@ -11,28 +12,79 @@
 namespace vnpu::compiler {
 namespace {
 
+/// When each counter of a job rose, as far as that matters: news takes time between cores.
+class CounterBoard {
+ public:
+  CounterBoard(int cores, const LinkTarget& link)
+      : values_(job_counter(cores, 0)),
+        rises_(cores > 1 ? values_.size() : 0),
+        latency_(static_cast<double>(link.latency_cycles)) {}
+
+  void raise(const Task& signal, int core, double now) {
+    if (signal.value > values_[signal.peers]) {
+      values_[signal.peers] = signal.value;
+      if (!rises_.empty()) {
+        rises_[signal.peers].push_back({signal.value, now + delay(signal, core)});
+      }
+    }
+  }
+
+  /// When `core` sees that the wait is met; kNever if no signal has met it yet.
+  [[nodiscard]] double met_at(const Task& wait, int core) const {
+    if (values_[wait.peers] < wait.value) {
+      return kNever;
+    }
+    if (rises_.empty() || wait.value <= 0) {
+      return 0;
+    }
+    return std::ranges::lower_bound(rises_[wait.peers], wait.value, {}, &Rise::value)->time +
+           delay(wait, core);
+  }
+
+ private:
+  struct Rise {
+    std::int64_t value = 0;
+    double time = 0;
+  };
+
+  [[nodiscard]] double delay(const Task& task, int core) const {
+    return task.peers / kCounters == core ? 0 : latency_;
+  }
+
+  std::vector<std::int64_t> values_;
+  std::vector<std::vector<Rise>> rises_;
+  double latency_;
+};
+
 class TaskPlayer {
  public:
   TaskPlayer(const TaskList& list, Case which, const MemoryModel& memory, const Target& target)
       : list_(list),
         case_(which),
         target_(target),
-        names_(fingerprint_of(target)),
+        names_(list.hardware),
         queues_(names_.count()),
-        channels_(target.dma.channels),
+        channels_(names_.cores() * target.dma.channels),
         end_times_(list.tasks.size(), kNever),
         start_times_(list.tasks.size()),
         line_arrivals_(list.line_requests),
         line_trip_(round_trip(memory.price_record(target.sequencer.fetch_bytes, false))),
         record_trip_(round_trip(memory.price_record(sizeof(vnpu_completion), true))),
-        sequencer_time_(round_trip(memory.price_record(sizeof(vnpu_job), false))),
-        granted_cycles_(memory.full_buffer_cycles()) {}
+        granted_cycles_(memory.full_buffer_cycles()),
+        counters_(names_.cores(), target.link) {
+    const double start = round_trip(memory.price_record(sizeof(vnpu_job), false));
+    for (std::size_t task = 0; std::ssize(cores_) < names_.cores(); ++task) {
+      if (task == 0 || list.tasks[task - 1].kind == Task::Kind::end) {
+        cores_.push_back({.number = static_cast<int>(cores_.size()), .next = task, .time = start});
+      }
+    }
+  }
 
   Timeline play() {
     while (true) {
       settle();
-      if (next_task_ == list_.tasks.size()) {
-        return attribute(sequencer_time_ + record_trip_);
+      if (std::ranges::all_of(cores_, &Core::ended)) {
+        return attribute(std::ranges::max(cores_, {}, &Core::time).time + record_trip_);
       }
       share_memory();
       if (next_event_ == kNever) {
@@ -58,6 +110,14 @@ class TaskPlayer {
     double front_free = 0;  // when it can begin another
   };
 
+  struct Core {
+    int number = 0;
+    std::size_t next = 0;  // task
+    double time = 0;       // when its sequencer has done the one before
+    bool ended = false;
+    double port_free = 0;  // for what other cores send from their VTCM
+  };
+
   [[nodiscard]] double round_trip(const TransactionPrice& price) const {
     return price.latency[case_] + (case_ == Case::typical ? price.occupancy.typical : 0);
   }
@@ -75,21 +135,25 @@ class TaskPlayer {
     for (changed_ = true; changed_;) {
       changed_ = false;
       next_event_ = kNever;
-      while (next_task_ < list_.tasks.size() && sequence(list_.tasks[next_task_])) {
-        ++next_task_;
-      }
-      for (int queue = Queues::kMatrix; queue < names_.count(); ++queue) {
-        while (!queues_[queue].entries.empty() && (retire(queues_[queue]) || begin(queue))) {
+      for (Core& core : cores_) {
+        while (!core.ended && sequence(core, list_.tasks[core.next])) {
+          core.ended = list_.tasks[core.next++].kind == Task::Kind::end;
+        }
+        Queue* queues = &queues_[names_.sequencer_of(core.number)];
+        for (int own = Queues::kMatrix; own < names_.per_core(); ++own) {
+          Queue& queue = queues[own];
+          while (!queue.entries.empty() && (retire(core, queue) || begin(core, queue, own))) {
+          }
         }
       }
     }
   }
 
   /// The sequencer runs ahead of the present for as long as nothing else can affect it.
-  bool sequence(const Task& task) {
-    double time = sequencer_time_ + task.scalars_before;
+  bool sequence(Core& core, const Task& task) {
+    double time = core.time + task.scalars_before;
     if (task.kind == Task::Kind::await_line) {
-      sequencer_time_ = std::max(time, line_arrivals_[task.value]);
+      core.time = std::max(time, line_arrivals_[task.value]);
       return true;
     }
     if (task.kind == Task::Kind::request_line) {
@@ -97,60 +161,61 @@ class TaskPlayer {
         return false;
       }
       line_arrivals_[task.value] = time + line_trip_ + backlog_;
-      sequencer_time_ = time;
+      core.time = time;
       return true;
     }
-    if (!may_issue(task, time)) {
+    if (!may_issue(core, task, time)) {
       return false;
     }
     time = std::max(time, now_);
-    if (task.queue != Queues::kSequencer) {
-      queues_[task.queue].entries.push_back({next_task_, time});
+    if (task.queue != names_.sequencer_of(core.number)) {
+      queues_[task.queue].entries.push_back({core.next, time});
     } else if (task.kind == Task::Kind::signal) {
-      raise(task);
+      raise(core, task);
     }
-    sequencer_time_ = task.kind == Task::Kind::end ? time : time + 1;
+    core.time = task.kind == Task::Kind::end ? time : time + 1;
     return true;
   }
 
-  bool may_issue(const Task& task, double time) {
-    if (task.queue != Queues::kSequencer) {
+  bool may_issue(const Core& core, const Task& task, double time) {
+    if (task.queue != names_.sequencer_of(core.number)) {
       return std::ssize(queues_[task.queue].entries) < target_.sequencer.queue_depth;
     }
     if (task.kind == Task::Kind::end) {
-      return std::ranges::all_of(queues_, [](const Queue& queue) { return queue.entries.empty(); });
+      return std::ranges::all_of(std::span(queues_).subspan(task.queue, names_.per_core()),
+                                 [](const Queue& queue) { return queue.entries.empty(); });
     }
-    return task.kind == Task::Kind::wait ? counters_[task.counter] >= task.value : reached(time);
+    return reached(task.kind == Task::Kind::wait ? counters_.met_at(task, core.number) : time);
   }
 
-  void raise(const Task& signal) {
-    counters_[signal.counter] = std::max(counters_[signal.counter], signal.value);
+  void raise(const Core& core, const Task& signal) {
+    counters_.raise(signal, core.number, now_);
     changed_ = true;
   }
 
-  bool retire(Queue& queue) {
+  bool retire(const Core& core, Queue& queue) {
     const std::size_t task = queue.entries.front().task;
     if (queue.begun == 0 || !reached(end_times_[task])) {
       return false;
     }
     if (list_.tasks[task].kind == Task::Kind::signal) {
-      raise(list_.tasks[task]);
+      raise(core, list_.tasks[task]);
     }
     const bool was_full = std::ssize(queue.entries) == target_.sequencer.queue_depth;
     queue.entries.pop_front();
     --queue.begun;
-    changed_ = changed_ || was_full || list_.tasks[next_task_].kind == Task::Kind::end;
+    changed_ = changed_ || was_full || list_.tasks[core.next].kind == Task::Kind::end;
     return true;
   }
 
-  bool begin(int index) {
-    Queue& queue = queues_[index];
-    if (queue.begun == queue.entries.size() || (queue.begun > 0 && !names_.is_dma(index))) {
+  /// `own` numbers the queue among its core's.
+  bool begin(const Core& core, Queue& queue, int own) {
+    if (queue.begun == queue.entries.size() || (queue.begun > 0 && own < names_.first_dma())) {
       return false;
     }
     const Entry& entry = queue.entries[queue.begun];
     const Task& task = list_.tasks[entry.task];
-    const bool held = task.kind == Task::Kind::wait ? counters_[task.counter] < task.value
+    const bool held = task.kind == Task::Kind::wait ? !reached(counters_.met_at(task, core.number))
                                                     : task.ordered && queue.begun > 0;
     if (held || !reached(std::max(entry.issued, queue.front_free))) {
       return false;
@@ -159,14 +224,30 @@ class TaskPlayer {
       const TransferPrice& price = list_.transfers[task.value].price;
       start_times_[entry.task] = now_;
       queue.front_free = now_ + static_cast<double>(target_.dma.setup_cycles);
-      channels_[index - names_.first_dma()].begin(entry.task, price.stages[case_], price.chunks,
-                                                  queue.front_free);
+      channels_[core.number * target_.dma.channels + own - names_.first_dma()].begin(
+          entry.task, price.stages[case_], price.chunks, queue.front_free,
+          take_ports(task.peers, price, queue.front_free));
     } else {
       end_times_[entry.task] =
           now_ + (task.kind == Task::Kind::compute ? list_.computes[task.value][case_] : 0);
     }
     ++queue.begun;
     return true;
+  }
+
+  /// Returns when the last of the receivers' ports has taken the transfer in. One from DDR comes
+  /// too thinly to hold up others.
+  double take_ports(CoreSet receivers, const TransferPrice& price, double ready) {
+    double free = 0;
+    if (receivers != 0 && case_ == Case::typical && price.read_bytes == 0) {
+      for (Core& core : cores_) {
+        if (has_core(receivers, core.number)) {
+          core.port_free = std::max(core.port_free, ready) + price.port_cycles;
+          free = std::max(free, core.port_free);
+        }
+      }
+    }
+    return free;
   }
 
   void share_memory() {
@@ -210,9 +291,9 @@ class TaskPlayer {
     Timeline timeline{cycles, by_layer, by_layer};
     std::vector<double> moved_until(queues_.size());
     double attributed = 0;
-    std::size_t layer = list_.tasks.back().layer;
+    std::size_t layer = list_.tasks[cores_.front().next - 1].layer;
     for (std::size_t task = 0; task < list_.tasks.size(); ++task) {
-      if (list_.tasks[task].kind == Task::Kind::compute) {
+      if (list_.tasks[task].kind == Task::Kind::compute && task < cores_.front().next) {
         layer = list_.tasks[task].layer;
         timeline.layer_cycles[layer] += std::max(end_times_[task] - attributed, 0.0);
         attributed = std::max(attributed, end_times_[task]);
@@ -238,10 +319,9 @@ class TaskPlayer {
   std::vector<double> line_arrivals_;  // by request
   double line_trip_;
   double record_trip_;
-  double sequencer_time_;  // when it has done its last task
   double granted_cycles_;  // the memory system's work in a full interconnect
-  std::size_t next_task_ = 0;
-  std::array<std::int64_t, kCounters> counters_{};
+  CounterBoard counters_;
+  std::vector<Core> cores_;
   double now_ = 0;
   double next_event_ = kNever;
   double backlog_ = 0;    // what the interconnect holds now; even command fetch waits behind it

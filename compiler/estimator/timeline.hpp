@@ -8,7 +8,7 @@ namespace vnpu::compiler {
 
 struct Timeline {
   double cycles = 0;                 // of the whole job
-  std::vector<double> layer_cycles;  // each cycle is that of the oldest unfinished compute command
+  std::vector<double> layer_cycles;  // by the first core's oldest unfinished compute command
   /// By layer: for how long its transfers are under way, added up over the channels.
   std::vector<double> transfer_cycles;
 };

@@ -1,6 +1,7 @@
 #include "compiler/estimator/transfer_book.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "compiler/stream/walker.hpp"
@@ -10,8 +11,8 @@ namespace {
 
 /// A fill costs what a copy to the same place does, but for the source.
 command::DmaCopy as_copy(const Command& command) {
-  if (command.opcode == Opcode::dma_copy) {
-    return as<command::DmaCopy>(command);
+  if (is_copy(command.opcode)) {
+    return copy_of(command);
   }
   const auto fill = as<command::DmaFill>(command);
   return {.priority = fill.priority,
@@ -60,7 +61,7 @@ CostSubject TransferBook::traffic_at(std::int64_t address) const {
   return is_cache ? CostSubject::kv_cache : CostSubject::other;
 }
 
-std::size_t TransferBook::enter(const Command& command, int queue) {
+std::size_t TransferBook::enter(const Command& command, int queue, CoreSet receivers) {
   const command::DmaCopy copy = as_copy(command);
   const bool reads = copy.source_space == Space::device;
   const std::int64_t address = reads ? copy.source : copy.destination;
@@ -74,6 +75,8 @@ std::size_t TransferBook::enter(const Command& command, int queue) {
         static_cast<std::uint64_t>(address) +
         (static_cast<std::uint64_t>(copy.bytes) * copy.rows * copy.planes));
   }
+
+  setting.receivers = std::popcount(receivers);
 
   const Key key{static_cast<std::int64_t>(command.opcode),
                 queue,
@@ -89,7 +92,8 @@ std::size_t TransferBook::enter(const Command& command, int queue) {
                 copy.destination_plane_stride,
                 static_cast<std::int64_t>(setting.traffic),
                 setting.continues ? 1 : 0,
-                turns ? 1 : 0};
+                turns ? 1 : 0,
+                setting.receivers};
   const auto [entry, is_new] = indices_.try_emplace(key, kinds.size());
   if (is_new) {
     TransferPrice price = price_transfer(command, memory_, target_, setting);

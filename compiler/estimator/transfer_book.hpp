@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/estimator/transfer_price.hpp"
+#include "spec/commands/send.hpp"
 #include "spec/program/program.hpp"
 
 namespace vnpu::compiler {
@@ -22,14 +23,15 @@ class TransferBook {
  public:
   TransferBook(const Program& program, const MemoryModel& memory, const Target& target, int queues);
 
-  /// Of a resolved dma.copy or dma.fill. Returns its index in `kinds`.
-  std::size_t enter(const Command& command, int queue);
+  /// Of a resolved dma.copy, dma.send or dma.fill, which also writes to the other cores
+  /// `receivers`. Returns its index in `kinds`.
+  std::size_t enter(const Command& command, int queue, CoreSet receivers);
 
   std::vector<TransferKind> kinds;
 
  private:
   /// All that a price depends on.
-  using Key = std::array<std::int64_t, 15>;
+  using Key = std::array<std::int64_t, 16>;
 
   struct KeyHash {
     std::size_t operator()(const Key& key) const;

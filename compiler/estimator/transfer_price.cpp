@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "spec/commands/region.hpp"
+#include "spec/commands/send.hpp"
 #include "spec/program/program.hpp"
 #include "spec/support/arithmetic.hpp"
 #include "spec/target/rates.hpp"
@@ -85,6 +86,9 @@ class TransferPricer {
       }
     }
     add_channel(ends);
+    if (setting_.receivers > 0) {
+      add_link();
+    }
     return price_;
   }
 
@@ -185,7 +189,8 @@ class TransferPricer {
         vtcm.banks / (skips_banks ? std::gcd(vtcm.banks, end.rows.stride / vtcm.line_bytes) : 1);
     // Each piece of a run may start and end in the middle of a line.
     const double lines = quotient(bytes_, vtcm.line_bytes) + 2 * (end.runs() + chunks_.worst);
-    price_.bank_cycles += lines / static_cast<double>(banks) + chunks_.worst;
+    const int copies = end.is_write ? 1 + setting_.receivers : 1;
+    price_.bank_cycles += copies * (lines / static_cast<double>(banks) + chunks_.worst);
     if (skips_banks && chunks_.typical < end.runs()) {
       typical_bank_cycles_ =
           std::max(typical_bank_cycles_, end.runs() / static_cast<double>(banks));
@@ -232,6 +237,30 @@ class TransferPricer {
         chunks_.worst * round_trip / window;
   }
 
+  /// A chunk stays in its channel's window until the last receiver has answered. At worst all
+  /// packets of the job queue for one port, so their time there counts as bank conflicts do.
+  void add_link() {
+    const LinkTarget& link = target_.link;
+    const double port = quotient(
+        bytes_, setting_.receivers > 1 ? link.multicast_bytes_per_cycle : link.bytes_per_cycle);
+    const auto round_trip = static_cast<double>(2 * link.latency_cycles);
+    const auto window = static_cast<double>(dma_.outstanding);
+    auto& [best, typical, worst] = price_.stages;
+    best.delivery = round_trip + std::max(port - best.channel, 0.0);
+
+    const double each = std::ceil(port / chunks_.typical);
+    price_.port_cycles = chunks_.typical * each;
+    typical.delivery = round_trip + std::min(each, typical.channel / chunks_.typical);
+    typical.channel = std::max(typical.channel, price_.port_cycles);
+    typical.window += chunks_.typical * (round_trip + each) / window;
+    typical.drain += typical.delivery;
+
+    worst.delivery = round_trip + 2;
+    worst.channel += chunks_.worst * worst.delivery / window;
+    price_.undisturbed_channel_cycles += chunks_.worst * worst.delivery / window;
+    price_.bank_cycles += port + 2 * chunks_.worst;
+  }
+
   const MemoryModel& memory_;
   const Target& target_;
   const DmaTarget& dma_;
@@ -252,7 +281,7 @@ TransferPrice price_transfer(const Command& command, const MemoryModel& memory,
     std::array ends{destination_end(fill)};
     return pricer.price(ends, fill.priority);
   }
-  const auto copy = as<command::DmaCopy>(command);
+  const command::DmaCopy copy = copy_of(command);
   std::array ends{TransferEnd{copy.source_space,
                               false,
                               copy.source,

@@ -20,6 +20,11 @@ struct QueueName {
 /// The queue that a resolved command goes to: the sequencer's, for what it executes itself.
 QueueName queue_of(const Command& command);
 
+/// Numbers the counters of all of a job's cores from 0.
+constexpr std::int64_t job_counter(std::int64_t core, std::int64_t counter) {
+  return core * kCounters + counter;
+}
+
 /// Numbers the queues of a job from 0, core by core. The constants are those of its first core.
 class Queues {
  public:

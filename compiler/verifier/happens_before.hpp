@@ -9,11 +9,6 @@
 
 namespace vnpu::compiler {
 
-/// Numbers the counters of all of a job's cores from 0.
-constexpr std::int64_t job_counter(std::int64_t core, std::int64_t counter) {
-  return core * kCounters + counter;
-}
-
 /// The order that a program guarantees, whatever the timing, kept as vector clocks.
 ///
 /// Each queue numbers its operations (commands and descriptors that touch memory) from 0. Feed it

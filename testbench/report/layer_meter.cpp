@@ -7,9 +7,12 @@
 namespace vnpu::testbench {
 namespace {
 
+/// Of a job's cores the first keeps the time: the compiler gives it the largest part of each
+/// kernel.
 bool is_compute(const hw::IssuedCommand& issued) {
   const Opcode opcode = issued.command.opcode;
-  return opcode == Opcode::matrix_multiply || opcode == Opcode::vector_run;
+  return (opcode == Opcode::matrix_multiply || opcode == Opcode::vector_run) &&
+         issued.queue.core == 0;
 }
 
 }  // namespace

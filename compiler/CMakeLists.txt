@@ -13,12 +13,13 @@ add_subdirectory(placement)
 add_subdirectory(schedule)
 add_subdirectory(bands)
 add_subdirectory(codegen)
+add_subdirectory(cores)
 
 vnpu_add_library(
   vnpu_compiler
   SOURCES compiler.cpp notes.cpp plan.cpp plan_search.cpp
   PUBLIC vnpu_graph vnpu_placement
-  PRIVATE vnpu_assembly vnpu_bands vnpu_codegen vnpu_estimator vnpu_order vnpu_stream
+  PRIVATE vnpu_assembly vnpu_bands vnpu_codegen vnpu_cores vnpu_estimator vnpu_order vnpu_stream
           vnpu_verifier)
 
 vnpu_add_test(

@@ -7,6 +7,7 @@
 
 #include "compiler/graph/shape.hpp"
 #include "compiler/plan_search.hpp"
+#include "compiler/stream/traffic.hpp"
 #include "spec/commands/weight_coding.hpp"
 #include "spec/support/arithmetic.hpp"
 
@@ -142,6 +143,11 @@ void write_notes(const Graph& graph, const Target& target, const CompileOptions&
   count_macs(graph, formats, notes.layers);
   plan.applied[Optimisation::sparse_weights] =
       std::ranges::count(notes.layers, WeightFormat::sparse, &LayerInfo::weight_format);
+  if (target.cores > 1) {
+    for (const ArgumentTraffic& traffic : argument_traffic(plan.program)) {
+      plan.applied[Optimisation::multicast] += traffic.spared_bytes;
+    }
+  }
   notes.narrowings = graph.narrowings;
   for (const auto& [kind, node, detail] : graph.patterns) {
     notes.patterns.push_back({kind, node, detail});

@@ -1,8 +1,10 @@
 #include "compiler/plan.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/codegen/codegen.hpp"
+#include "compiler/cores/job_stream.hpp"
 #include "compiler/lowering/check.hpp"
 #include "compiler/schedule/check.hpp"
 #include "compiler/stream/traffic.hpp"
@@ -49,6 +51,28 @@ std::set<std::string> wide_near_spills(const Plan& plan) {
   return names;
 }
 
+void schedule_plan(Plan& plan, const Target& target) {
+  plan.schedule =
+      schedule_kernels(plan.lowered, target, plan.lowering.optimisations, plan.placement);
+  check_schedule(plan.lowered, plan.schedule, target.vtcm);
+}
+
+/// Schedules the plan's kernels. On several cores, they become those that each has in common.
+CommandStream schedule_and_generate(Plan& plan, const Target& target) {
+  const Optimisations& optimisations = plan.lowering.optimisations;
+  if (target.cores == 1) {
+    schedule_plan(plan, target);
+    return generate_commands(plan.lowered, plan.schedule, target, optimisations);
+  }
+  const Partition partition =
+      partition_kernels(plan.lowered, target, optimisations, plan.placement.dump_problem);
+  const LoweredGraph whole = std::exchange(plan.lowered, partition.common);
+  schedule_plan(plan, target);
+  const std::vector<JobStep> steps =
+      lay_out_steps(whole, partition, plan.schedule, optimisations.has(Optimisation::multicast));
+  return generate_job(whole, steps, target, optimisations);
+}
+
 }  // namespace
 
 PlacementOptions quick_placement(const Optimisations& optimisations, double staging_share) {
@@ -58,12 +82,9 @@ PlacementOptions quick_placement(const Optimisations& optimisations, double stag
 }
 
 void carry_out(Plan& plan, const Target& target) {
-  const Optimisations& optimisations = plan.lowering.optimisations;
   plan.lowered = lower_graph(plan.graph, target, plan.lowering);
   check_kernels(plan.lowered);
-  plan.schedule = schedule_kernels(plan.lowered, target, optimisations, plan.placement);
-  check_schedule(plan.lowered, plan.schedule, target.vtcm);
-  CommandStream commands = generate_commands(plan.lowered, plan.schedule, target, optimisations);
+  CommandStream commands = schedule_and_generate(plan, target);
 
   Program& program = plan.program;
   program = {.fingerprint = fingerprint_of(target),

@@ -4,7 +4,10 @@ vnpu_add_library(
           attention_step.cpp
           chosen_rows.cpp
           codegen.cpp
+          copies.cpp
+          core_stream.cpp
           fragment.cpp
+          job_order.cpp
           kernel_emitter.cpp
           linear_scan.cpp
           matrix_tile.cpp

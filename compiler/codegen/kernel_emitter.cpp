@@ -1,6 +1,7 @@
 #include "compiler/codegen/kernel_emitter.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 #include "compiler/codegen/attention_emitter.hpp"
@@ -19,12 +20,13 @@ class KernelEmitter {
  public:
   KernelEmitter(StreamBuilder& stream, Synchroniser& synchroniser,
                 const std::vector<Buffer>& buffers, const Kernel& kernel,
-                const ScheduledKernel& scheduled)
+                const ScheduledKernel& scheduled, const SharedLoads& shared)
       : stream_(stream),
         synchroniser_(synchroniser),
         buffers_(buffers),
         kernel_(kernel),
         scheduled_(scheduled),
+        shared_(shared),
         tiling_(scheduled.tiling),
         vector_work_(std::get_if<VectorWork>(&kernel.work)) {
     for (int unit = 0; unit < tiling_.mapping.units; ++unit) {
@@ -37,8 +39,10 @@ class KernelEmitter {
     synchroniser_.begin_kernel(uses);
     for (int access = 0; access < kernel_.output_access(); ++access) {
       if (holds_indices(access) && !is_staged(access)) {
-        const OperandPlace& place = scheduled_.places[access];
-        synchroniser_.hold_sequencer({Region::kVtcm, place.vtcm_address, place.vtcm_bytes});
+        const Access& indices = kernel_.access(access);
+        synchroniser_.hold_sequencer({Region::kVtcm,
+                                      scheduled_.places[access].vtcm_address + indices.offset_bytes,
+                                      reach_of(indices)});
       }
     }
     if (vector_work_ != nullptr) {
@@ -64,6 +68,13 @@ class KernelEmitter {
   [[nodiscard]] bool holds_indices(int access) const {
     return std::ranges::any_of(kernel_.inputs,
                                [&](const Access& input) { return input.choice.indices == access; });
+  }
+  [[nodiscard]] CoreSet sharers(int access) const {
+    return access < std::ssize(shared_.cores) ? shared_.cores[access] : 0;
+  }
+  /// The core that moves the boxes of a staged access.
+  [[nodiscard]] int mover(int access) const {
+    return sharers(access) != 0 ? std::countr_zero(sharers(access)) : synchroniser_.core();
   }
   /// Chosen rows and their indices, which are never constant, take different tracks.
   [[nodiscard]] int transfer_track(int access) const {
@@ -91,11 +102,14 @@ class KernelEmitter {
                                  : Region{Region::kVtcm, place.vtcm_address + offset, reach};
       const bool is_output = access == kernel_.output_access();
       use_on_engines(on_chip, is_output, is_staged(access) && !is_output);
-      if (is_staged(access)) {
+      if (is_staged(access) && mover(access) == synchroniser_.core()) {
         const int track = transfer_track(access);
         uses.push_back(
             {{buffer_of(access).argument, place.device_offset + offset, reach}, track, is_output});
-        uses.push_back({on_chip, track, !is_output, is_output});
+        uses.push_back({{Region::kVtcm, on_chip.begin, on_chip.bytes, sharers(access)},
+                        track,
+                        !is_output,
+                        is_output});
       }
     }
     use_on_engines({Region::kVtcm, scheduled_.carry_address, tiling_.carry_bytes}, true, false);
@@ -112,7 +126,7 @@ class KernelEmitter {
     }
     if (stores) {
       for (const int engine : engines_) {
-        wait_for_slot(engine, store_track, output, iteration, 1);
+        wait_for_slot(engine, synchroniser_.core(), store_track, output, iteration, 1);
       }
     }
     if (level == std::ssize(tiling_.loops)) {
@@ -172,29 +186,61 @@ class KernelEmitter {
     if (moved.choice.exists()) {
       emit_chosen_rows(stream_, kernel_, access, tiling_, tile_, address, copy);
     } else {
-      emit_transfer(stream_, moved, box, tiling_.operands[access].strides_bytes, address, copy);
+      emit_transfer(stream_, moved, box, tiling_.operands[access].strides_bytes, address, copy,
+                    sharers(access));
     }
   }
 
-  /// Holds `track` until `user`, which signals `signals` times for each box, is done with the box
-  /// that last had this iteration's slot.
-  void wait_for_slot(int track, int user, int access, Operand iteration, std::int64_t signals) {
+  /// Holds `track` until `user` of `core`, which signals `signals` times for each box, is done with
+  /// the box that last had this iteration's slot.
+  void wait_for_slot(int track, int core, int user, int access, Operand iteration,
+                     std::int64_t signals) {
     const OperandTiling& operand = tiling_.operands[access];
     if (operand.slots == operand.transfers) {
       return;
     }
     const Operand boxes_done = stream_.subtract(iteration, operand.slots - 1);
-    const Operand value =
-        stream_.add(stream_.multiply(boxes_done, signals), synchroniser_.base(user));
-    const Operand reused = stream_.less(0, boxes_done);
-    synchroniser_.wait(track, user, stream_.compute(ScalarOperation::multiply, value, reused));
+    const Operand rise = stream_.multiply(boxes_done, signals);
+    synchroniser_.wait_on_core(track, core, user, rise, stream_.less(0, boxes_done));
   }
 
   /// Rises with the first tile that needs the loads, and then with their level.
-  Operand load_signal(int track, int level, Operand iteration, std::int64_t tiles) {
+  Operand load_rise(int level, Operand iteration, std::int64_t tiles) {
     const std::int64_t levels = std::ssize(tiling_.loops) + 1;
-    return stream_.add(stream_.multiply(iteration, tiles * levels),
-                       synchroniser_.base(track) + level + 1);
+    return stream_.add(stream_.multiply(iteration, tiles * levels), level + 1);
+  }
+  Operand load_signal(int track, int level, Operand iteration, std::int64_t tiles) {
+    return stream_.add(load_rise(level, iteration, tiles), synchroniser_.base(track));
+  }
+
+  /// Cores that share a load have the same loops around it, but not always the same within.
+  [[nodiscard]] std::int64_t tiles_on(int core, std::int64_t own_tiles) const {
+    return core == synchroniser_.core() ? own_tiles
+                                        : shared_.tiles[core] / (tiling_.tiles / own_tiles);
+  }
+
+  /// Waits until every core that they are for has a free slot, and fetches this core's share.
+  void start_loads(int track, const std::vector<int>& accesses, Operand iteration,
+                   std::int64_t tiles) {
+    std::vector<int> moved;
+    CoreSet receivers = 0;
+    for (const int access : accesses) {
+      if (mover(access) == synchroniser_.core()) {
+        moved.push_back(access);
+        receivers |= sharers(access) | only_core(synchroniser_.core());
+      }
+    }
+    for (; receivers != 0; receivers &= receivers - 1) {
+      const int core = std::countr_zero(receivers);
+      const int shallowest =
+          std::ranges::min(moved, {}, [&](int access) { return tiling_.operands[access].slots; });
+      for (const int engine : engines_) {
+        wait_for_slot(track, core, engine, shallowest, iteration, tiles_on(core, tiles));
+      }
+    }
+    for (const int access : moved) {
+      transfer(access);
+    }
   }
 
   void emit_loads(int level, Operand iteration, std::int64_t tiles) {
@@ -212,23 +258,27 @@ class KernelEmitter {
     }
     for (const auto& [key, accesses] : loads) {
       const int track = key.second;
-      const int shallowest = std::ranges::min(
-          accesses, {}, [&](int access) { return tiling_.operands[access].slots; });
-      for (const int engine : engines_) {
-        wait_for_slot(track, engine, shallowest, iteration, tiles);
-      }
+      start_loads(track, accesses, iteration, tiles);
+      CoreSet movers = 0;
       for (const int access : accesses) {
-        transfer(access);
+        movers |= only_core(mover(access));
       }
+      const bool moves = has_core(movers, synchroniser_.core());
       const Operand loaded = load_signal(track, level, iteration, tiles);
-      synchroniser_.signal(track, loaded);
-      for (const int engine : engines_) {
-        synchroniser_.wait(engine, track, loaded);
+      if (moves) {
+        synchroniser_.signal(track, loaded);
+        last_loads_[track] = load_signal(track, level, tiling_.tiles / tiles - 1, tiles).constant;
+      }
+      for (; movers != 0; movers &= movers - 1) {
+        const int core = std::countr_zero(movers);
+        for (const int engine : engines_) {
+          synchroniser_.wait_on_core(engine, core, track,
+                                     load_rise(level, iteration, tiles_on(core, tiles)));
+        }
       }
       if (std::ranges::any_of(accesses, [&](int access) { return holds_indices(access); })) {
         synchroniser_.hold_sequencer(track, loaded);
       }
-      last_loads_[track] = load_signal(track, level, tiling_.tiles / tiles - 1, tiles).constant;
     }
   }
 
@@ -272,6 +322,7 @@ class KernelEmitter {
   const std::vector<Buffer>& buffers_;
   const Kernel& kernel_;
   const ScheduledKernel& scheduled_;
+  const SharedLoads& shared_;
   const Tiling& tiling_;
   const VectorWork* vector_work_;  // null for a matrix kernel
   std::vector<int> engines_;       // the tracks that compute
@@ -284,11 +335,11 @@ class KernelEmitter {
 
 void emit_kernel(StreamBuilder& stream, Synchroniser& synchroniser,
                  const std::vector<Buffer>& buffers, const Kernel& kernel,
-                 const ScheduledKernel& scheduled) {
+                 const ScheduledKernel& scheduled, const SharedLoads& shared) {
   if (std::holds_alternative<AttentionWork>(kernel.work)) {
     emit_attention(stream, synchroniser, buffers, kernel, scheduled);
   } else {
-    KernelEmitter(stream, synchroniser, buffers, kernel, scheduled).emit();
+    KernelEmitter(stream, synchroniser, buffers, kernel, scheduled, shared).emit();
   }
 }
 

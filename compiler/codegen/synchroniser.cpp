@@ -19,18 +19,13 @@ void raise_to(std::vector<std::int64_t>& clock, const std::vector<std::int64_t>&
 
 }  // namespace
 
-Synchroniser::Synchroniser(StreamBuilder& stream, const Target& target,
+Synchroniser::Synchroniser(StreamBuilder& stream, JobOrder& order, int core,
                            const Optimisations& optimisations)
-    : stream_(stream),
-      dma_channels_(target.dma.channels),
-      optimisations_(optimisations),
-      completed_(first_vector_track + target.vector.units),
-      known_(completed_.size(), completed_),
-      implied_(completed_.size()) {}
+    : stream_(stream), order_(order), core_(core), optimisations_(optimisations) {}
 
 std::int64_t Synchroniser::unit_of(int track) const {
   if (engine_of_track(track) == Engine::dma) {
-    return std::min<std::int64_t>(track, dma_channels_ - 1);
+    return std::min<std::int64_t>(track, order_.target.dma.channels - 1);
   }
   return track == matrix_track ? 0 : track - first_vector_track;
 }
@@ -48,60 +43,64 @@ command::DmaCopyOf<Operand> Synchroniser::copy_on(int track) {
           .planes = 1};
 }
 
-void Synchroniser::wait(int track, int awaited_track, Operand value) {
-  stream_.emit(command::WaitOf<Operand>{.engine = engine_of_track(track),
-                                        .unit = unit_of(track),
-                                        .counter = awaited_track,
+void Synchroniser::emit_wait(Engine engine, std::int64_t unit, int awaited_job_track,
+                             Operand value) {
+  stream_.emit(command::WaitOf<Operand>{.engine = engine,
+                                        .unit = unit,
+                                        .core = awaited_job_track / order_.tracks_per_core,
+                                        .counter = awaited_job_track % order_.tracks_per_core,
                                         .value = value});
 }
 
-void Synchroniser::signal(int track, Operand value) {
-  stream_.emit(command::SignalOf<Operand>{
-      .engine = engine_of_track(track), .unit = unit_of(track), .counter = track, .value = value});
+void Synchroniser::wait(int track, int awaited_track, Operand value) {
+  emit_wait(engine_of_track(track), unit_of(track), job_track(awaited_track), value);
 }
 
-template <typename Visit>
-void Synchroniser::each_segment(const Region& region, Visit visit) {
-  Segments& segments = memories_[region.argument];
-  if (segments.empty()) {
-    segments[0] = {Clock(completed_.size()), Clock(completed_.size())};
-  }
-  const auto split_at = [&](std::int64_t address) {
-    return segments.try_emplace(address, std::prev(segments.upper_bound(address))->second).first;
-  };
-  const auto end = split_at(region.begin + region.bytes);
-  for (auto segment = split_at(region.begin); segment != end; ++segment) {
-    visit(segment->second);
-  }
+void Synchroniser::wait_on_core(int track, int core, int awaited_track, Operand rise,
+                                Operand applies) {
+  const int awaited = core * order_.tracks_per_core + awaited_track;
+  const Operand value = stream_.add(rise, order_.before_step[awaited]);
+  emit_wait(
+      engine_of_track(track), unit_of(track), awaited,
+      applies == Operand(1) ? value : stream_.compute(ScalarOperation::multiply, value, applies));
+}
+
+void Synchroniser::signal(int track, Operand value) {
+  stream_.emit(command::SignalOf<Operand>{.engine = engine_of_track(track),
+                                          .unit = unit_of(track),
+                                          .core = core_,
+                                          .counter = track,
+                                          .value = value});
 }
 
 void Synchroniser::hold_sequencer(int awaited_track, Operand value) {
-  stream_.emit(command::WaitOf<Operand>{
-      .engine = Engine::sequencer, .counter = awaited_track, .value = value});
+  emit_wait(Engine::sequencer, 0, job_track(awaited_track), value);
 }
 
 void Synchroniser::hold_sequencer(const Region& region) {
-  Clock needed(completed_.size());
-  each_segment(region, [&](const LastUses& last) { raise_to(needed, last.writes); });
-  for (int track = 0; track < std::ssize(needed); ++track) {
-    if (needed[track] > 0) {
-      hold_sequencer(track, needed[track]);
+  Clock needed(order_.completed.size());
+  order_.find_needs(region, core_, false, needed);
+  for (int awaited = 0; awaited < std::ssize(needed); ++awaited) {
+    if (needed[awaited] > 0) {
+      emit_wait(Engine::sequencer, 0, awaited, needed[awaited]);
     }
   }
 }
 
 void Synchroniser::begin_kernel(const std::vector<RegionUse>& uses) {
-  std::vector<Clock> needed(completed_.size(), Clock(completed_.size()));
+  Clock in_step(order_.completed.size());
+  for (int own = job_track(0); own < job_track(order_.tracks_per_core); ++own) {
+    in_step[own] = order_.completed[own] > order_.before_step[own] ? order_.completed[own] : 0;
+  }
+  std::vector<Clock> needed(order_.tracks_per_core);
   for (const RegionUse& use : uses) {
     if (use.ordered) {
       continue;
     }
-    each_segment(use.region, [&](const LastUses& last) {
-      raise_to(needed[use.track], last.writes);
-      if (use.writes) {
-        raise_to(needed[use.track], last.reads);
-      }
-    });
+    if (needed[use.track].empty()) {
+      needed[use.track] = in_step;
+    }
+    order_.find_needs(use.region, core_, use.writes, needed[use.track]);
   }
   for (int track = 0; track < std::ssize(needed); ++track) {
     wait_for(track, needed[track]);
@@ -109,48 +108,47 @@ void Synchroniser::begin_kernel(const std::vector<RegionUse>& uses) {
 }
 
 void Synchroniser::wait_for(int track, const Clock& needed) {
-  const auto implied_by = [&](int other) -> const Clock& {
-    return implied_[other].at(needed[other]);
-  };
-  const auto is_redundant = [&](int awaited) {
-    for (int other = 0; other < std::ssize(needed); ++other) {
-      if (other != awaited && needed[other] > 0 && implied_by(other)[awaited] >= needed[awaited]) {
-        return true;
-      }
-    }
-    return known_[track][awaited] >= needed[awaited];
-  };
+  Clock& known = order_.known[job_track(track)];
+  const bool prunes = optimisations_.has(Optimisation::fewest_waits);
+  std::vector<std::pair<int, const Clock*>> unknown;  // each with what it implies
   for (int awaited = 0; awaited < std::ssize(needed); ++awaited) {
-    if (needed[awaited] == 0) {
-      continue;
+    if (needed[awaited] > (prunes ? known[awaited] : 0)) {
+      unknown.emplace_back(awaited, &order_.implied[awaited].at(needed[awaited]));
+    } else if (needed[awaited] > 0) {
+      ++applied_[Optimisation::fewest_waits];
     }
-    if (optimisations_.has(Optimisation::fewest_waits) && is_redundant(awaited)) {
+  }
+  for (const auto& each : unknown) {
+    const int awaited = each.first;
+    if (prunes && std::ranges::any_of(unknown, [&](const auto& other) {
+          return other.first != awaited && (*other.second)[awaited] >= needed[awaited];
+        })) {
       ++applied_[Optimisation::fewest_waits];
     } else {
-      wait(track, awaited, needed[awaited]);
-      raise_to(known_[track], implied_by(awaited));
+      emit_wait(engine_of_track(track), unit_of(track), awaited, needed[awaited]);
+      raise_to(known, *each.second);
     }
   }
 }
 
 void Synchroniser::end_track(int track, std::int64_t value, const std::vector<int>& followed) {
+  const int own = job_track(track);
+  Clock& known = order_.known[own];
   for (const int other : followed) {
-    raise_to(known_[track], implied_[other].at(completed_[other]));
+    raise_to(known, order_.implied[job_track(other)].at(base(other)));
   }
-  completed_[track] = value;
-  Clock& implied = implied_[track][value] = known_[track];
-  implied[track] = value;
+  order_.completed[own] = value;
+  Clock& implied = order_.implied[own][value] = known;
+  implied[own] = value;
   // Only a DMA channel starts a command before its earlier ones are complete.
   if (engine_of_track(track) != Engine::dma) {
-    known_[track][track] = value;
+    known[own] = value;
   }
 }
 
 void Synchroniser::end_kernel(const std::vector<RegionUse>& uses) {
   for (const RegionUse& use : uses) {
-    each_segment(use.region, [&](LastUses& last) {
-      (use.writes ? last.writes : last.reads)[use.track] = completed_[use.track];
-    });
+    order_.add_use(use.region, job_track(use.track), use.writes);
   }
 }
 

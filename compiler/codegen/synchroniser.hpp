@@ -1,12 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <vector>
 
+#include "compiler/codegen/job_order.hpp"
 #include "compiler/codegen/stream_builder.hpp"
 #include "compiler/graph/optimisations.hpp"
-#include "spec/target/target.hpp"
 
 namespace vnpu::compiler {
 
@@ -21,15 +20,6 @@ enum Track : std::uint8_t {
   first_vector_track
 };
 
-/// Bytes in VTCM or from a job argument.
-struct Region {
-  static constexpr int kVtcm = -1;
-
-  int argument = kVtcm;
-  std::int64_t begin = 0;
-  std::int64_t bytes = 0;
-};
-
 struct RegionUse {
   Region region;
   int track = 0;
@@ -37,27 +27,31 @@ struct RegionUse {
   bool ordered = false;  // it follows a write in its own kernel, which waits for all earlier uses
 };
 
-/// Orders kernels against one another. It remembers which counter values cover the last uses of
-/// each byte, and what each track has already waited for, directly or through others.
+/// Orders one core's kernels against all earlier ones. Tracks are its own unless a core is named.
 class Synchroniser {
  public:
-  Synchroniser(StreamBuilder& stream, const Target& target, const Optimisations& optimisations);
+  Synchroniser(StreamBuilder& stream, JobOrder& order, int core,
+               const Optimisations& optimisations);
 
+  [[nodiscard]] int core() const { return core_; }
   [[nodiscard]] const OptimisationCounts& applied() const { return applied_; }
 
   /// A copy of one row with the channel, direction and priority of a DMA track.
   [[nodiscard]] command::DmaCopyOf<Operand> copy_on(int track);
   /// The value that the track's counter has once all earlier kernels are complete.
-  [[nodiscard]] std::int64_t base(int track) const { return completed_[track]; }
+  [[nodiscard]] std::int64_t base(int track) const { return order_.completed[job_track(track)]; }
 
   void wait(int track, int awaited_track, Operand value);
+  /// Until a track of any core is `rise` above where this step found it, if `applies` is 1.
+  void wait_on_core(int track, int core, int awaited_track, Operand rise, Operand applies = 1);
   /// Holds the sequencer itself, so that it can read what a track has written.
   void hold_sequencer(int awaited_track, Operand value);
   /// Likewise until earlier kernels and transfers have written the region.
   void hold_sequencer(const Region& region);
   void signal(int track, Operand value);
 
-  /// Emits the waits that a kernel's uses need, before any of its commands.
+  /// Emits the waits that a kernel's uses need, before any of its commands. It also follows all
+  /// that this core has already done in the step.
   void begin_kernel(const std::vector<RegionUse>& uses);
   /// Notes the last signal of a track in this kernel. By then it has waited for the last signals of
   /// `followed`, which must have been noted.
@@ -65,28 +59,18 @@ class Synchroniser {
   void end_kernel(const std::vector<RegionUse>& uses);
 
  private:
-  using Clock = std::vector<std::int64_t>;  // a counter value for each track
+  using Clock = JobOrder::Clock;
 
-  struct LastUses {
-    Clock reads;
-    Clock writes;
-  };
-  /// Each entry covers from its key to the next.
-  using Segments = std::map<std::int64_t, LastUses>;
-
+  [[nodiscard]] int job_track(int track) const { return core_ * order_.tracks_per_core + track; }
   [[nodiscard]] std::int64_t unit_of(int track) const;
-  template <typename Visit>
-  void each_segment(const Region& region, Visit visit);
+  void emit_wait(Engine engine, std::int64_t unit, int awaited_job_track, Operand value);
   void wait_for(int track, const Clock& needed);
 
   StreamBuilder& stream_;
-  std::int64_t dma_channels_;
+  JobOrder& order_;
+  int core_;
   Optimisations optimisations_;
   OptimisationCounts applied_;
-  Clock completed_;
-  std::vector<Clock> known_;  // by track: complete before its next command
-  std::vector<std::map<std::int64_t, Clock>> implied_;  // by track and value: complete by then
-  std::map<int, Segments> memories_;
 };
 
 }  // namespace vnpu::compiler

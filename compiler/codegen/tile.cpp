@@ -61,14 +61,14 @@ constexpr std::size_t kDmaLevels = 3;
 
 /// `copy` is written from the device to the slot. Levels beyond the DMA's become sequencer loops.
 void emit_repeats(StreamBuilder& stream, std::span<const Repeat> repeats,
-                  command::DmaCopyOf<Operand> copy) {
+                  command::DmaCopyOf<Operand> copy, CoreSet cores) {
   if (repeats.size() > kDmaLevels) {
     stream.loop(repeats.back().count, [&](Operand index) {
       auto part = copy;
       part.source = stream.add(copy.source, stream.multiply(index, repeats.back().device_stride));
       part.destination =
           stream.add(copy.destination, stream.multiply(index, repeats.back().slot_stride));
-      emit_repeats(stream, repeats.first(repeats.size() - 1), part);
+      emit_repeats(stream, repeats.first(repeats.size() - 1), part, cores);
     });
     return;
   }
@@ -84,7 +84,11 @@ void emit_repeats(StreamBuilder& stream, std::span<const Repeat> repeats,
     std::swap(copy.source_row_stride, copy.destination_row_stride);
     std::swap(copy.source_plane_stride, copy.destination_plane_stride);
   }
-  stream.emit(copy);
+  if (cores != 0) {
+    stream.emit(send_of(copy, cores));
+  } else {
+    stream.emit(copy);
+  }
 }
 
 }  // namespace
@@ -114,12 +118,12 @@ Operand offset_in_buffer(StreamBuilder& stream, const Access& access,
 
 void emit_transfer(StreamBuilder& stream, const Access& access, const Box& box,
                    const std::vector<std::int64_t>& slot_strides_bytes, Operand device_address,
-                   command::DmaCopyOf<Operand> copy) {
+                   command::DmaCopyOf<Operand> copy, CoreSet cores) {
   std::vector<Repeat> repeats = repeats_of(stream, access, box, slot_strides_bytes);
   repeats.resize(std::max(repeats.size(), kDmaLevels), {1});
   copy.source = device_address;
   copy.destination = box.address;
-  emit_repeats(stream, repeats, copy);
+  emit_repeats(stream, repeats, copy, cores);
 }
 
 }  // namespace vnpu::compiler

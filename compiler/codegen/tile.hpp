@@ -4,6 +4,7 @@
 
 #include "compiler/codegen/stream_builder.hpp"
 #include "compiler/lowering/kernel.hpp"
+#include "spec/commands/send.hpp"
 
 // The current tile, in terms of the sequencer's registers.
 
@@ -43,9 +44,9 @@ Operand offset_in_buffer(StreamBuilder& stream, const Access& access,
                          const std::vector<BoxSide>& sides);
 
 /// Moves a box between its slot and its place in device memory, `device_address`. `copy` has the
-/// channel and the direction.
+/// channel and the direction. With `cores`, it is the slot on each of them that is written.
 void emit_transfer(StreamBuilder& stream, const Access& access, const Box& box,
                    const std::vector<std::int64_t>& slot_strides_bytes, Operand device_address,
-                   command::DmaCopyOf<Operand> copy);
+                   command::DmaCopyOf<Operand> copy, CoreSet cores = 0);
 
 }  // namespace vnpu::compiler

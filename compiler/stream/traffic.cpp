@@ -1,5 +1,7 @@
 #include "compiler/stream/traffic.hpp"
 
+#include <bit>
+
 #include "compiler/stream/walker.hpp"
 #include "spec/commands/send.hpp"
 #include "spec/support/arithmetic.hpp"
@@ -22,6 +24,9 @@ std::vector<ArgumentTraffic> argument_traffic(const Program& program) {
       const auto copy = copy_of(walked.command);
       count(copy, copy.source_space, copy.source, &ArgumentTraffic::read_bytes);
       count(copy, copy.destination_space, copy.destination, &ArgumentTraffic::write_bytes);
+      for (int cores = std::popcount(cores_of(walked.command)); cores > 1; --cores) {
+        count(copy, copy.source_space, copy.source, &ArgumentTraffic::spared_bytes);
+      }
     } else if (walked.command.opcode == Opcode::dma_fill) {
       const auto fill = as<command::DmaFill>(walked.command);
       count(fill, fill.destination_space, fill.destination, &ArgumentTraffic::write_bytes);

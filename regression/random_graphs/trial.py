@@ -21,6 +21,10 @@ _OVERRIDES = {
     "dma.channels": (0.3, (1, 2, 3, 8)),
     "ddr.channels": (0.6, (1, 2, 3, 4, 5, 6, 7, 8)),
     "sequencer.queue_depth": (0.2, (1, 2, 4, 16)),
+    "cores": (0.35, (2, 3, 4, 4, 6, 7, 16)),
+    "link.bytes_per_cycle": (0.2, (4, 32, 1024)),
+    "link.multicast_bytes_per_cycle": (0.2, (2, 16, 1024)),
+    "link.latency_cycles": (0.4, (0, 1, 200)),
 }
 
 

@@ -12,5 +12,5 @@ vnpu_add_library(
 
 vnpu_add_test(
   harness_test
-  SOURCES tests/harness_test.cpp tests/runtime_on_soc_test.cpp
+  SOURCES tests/harness_test.cpp tests/runtime_on_cores_test.cpp tests/runtime_on_soc_test.cpp
   LIBRARIES vnpu_assembly vnpu_harness)

@@ -5,5 +5,5 @@ vnpu_add_library(
 
 vnpu_add_test(
   hazard_detector_test
-  SOURCES tests/hazard_detector_test.cpp
-  LIBRARIES vnpu_assembly vnpu_harness vnpu_hazards)
+  SOURCES tests/hazard_detector_test.cpp tests/several_cores_test.cpp
+  LIBRARIES vnpu_assembly vnpu_estimator vnpu_harness vnpu_hazards)

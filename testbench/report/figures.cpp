@@ -62,6 +62,10 @@ double latency_us(int64_t cycles, const Program& program, const Target& target) 
          launch_overhead_us(program, target);
 }
 
+double peak_tops(const Target& target, DataType type) {
+  return static_cast<double>(target.cores) * to_tops(peak_macs_per_s(target, type));
+}
+
 double effective_tops(const Report& report) {
   return to_tops(static_cast<double>(total_macs(report.program)) / simulated_seconds(report));
 }
@@ -72,7 +76,8 @@ double matrix_utilisation(const Report& report) {
     ideal_s += static_cast<double>(layer.macs) /
                peak_macs_per_s(report.target->target, layer.mac_type, layer.weight_format);
   }
-  return ideal_s / simulated_seconds(report);
+  return ideal_s / static_cast<double>(report.program.fingerprint.cores) /
+         simulated_seconds(report);
 }
 
 std::optional<bool> is_within_range(const Report& report) {

@@ -27,6 +27,8 @@ double launch_overhead_us(const Program& program, const Target& target);
 double latency_us(int64_t cycles, const Program& program, const Target& target);
 
 /// The rest need a simulation.
+/// Of all of a target's cores.
+double peak_tops(const Target& target, DataType type);
 double effective_tops(const Report& report);
 /// The share of the run that the MACs would take at the matrix unit's peak rate for their types.
 double matrix_utilisation(const Report& report);

@@ -117,6 +117,9 @@ Json ddr_json(const auto& traffic) {
 Json layer_json(const LayerRow& row) {
   Json json = {
       {"name", row.info.name}, {"onnx_nodes", row.info.onnx_nodes}, {"macs", row.info.macs}};
+  if (!row.info.split.empty()) {
+    json["split"] = row.info.split;
+  }
   if (row.cost != nullptr) {
     json["estimate"] = cost_json(*row.cost);
     json["bound_by"] = name_of(row.cost->bound_by);
@@ -218,6 +221,13 @@ void add_simulation_json(Json& json, const Report& report) {
   for (const EngineCounters& engine : simulation.result.counters.engines) {
     json["engines"].push_back(engine_json(engine));
   }
+  for (const CoreCounters& core : simulation.result.counters.cores) {
+    json["cores"].push_back({{"commands", core.commands},
+                             {"read_bytes", core.read_bytes},
+                             {"write_bytes", core.write_bytes},
+                             {"sent_bytes", core.sent_bytes},
+                             {"received_bytes", core.received_bytes}});
+  }
 }
 
 void add_layer_work_json(Json& layers, const Report& report) {
@@ -284,8 +294,8 @@ std::string to_json(const std::vector<ResolvedTarget>& targets) {
     const Target& target = resolved.target;
     Json entry = {{"name", target.name},
                   {"description", target.description},
-                  {"peak_int8_tops", to_tops(peak_macs_per_s(target, DataType::i8))},
-                  {"peak_fp16_tops", to_tops(peak_macs_per_s(target, DataType::f16))},
+                  {"peak_int8_tops", peak_tops(target, DataType::i8)},
+                  {"peak_fp16_tops", peak_tops(target, DataType::f16)},
                   {"peak_ddr_bytes_per_s", peak_ddr_bytes_per_s(target)},
                   {"values", values_json(resolved)}};
     for (const TargetSetting& setting : resolved.settings) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
@@ -158,6 +159,23 @@ void add_memory_rows(TextRows& rows, const Program& program) {
   }
 }
 
+void add_cores_row(TextRows& rows, const Program& program) {
+  if (program.fingerprint.cores == 1) {
+    return;
+  }
+  std::map<std::string, int> layers;
+  for (const LayerInfo& layer : program.notes.layers) {
+    ++layers[layer.split.empty() ? "whole" : "by " + layer.split];
+  }
+  std::vector<std::string> counts;
+  counts.reserve(layers.size());
+  for (const auto& [split, count] : layers) {
+    counts.push_back(fmt::format("{} {}", count, split));
+  }
+  rows.push_back({"cores", fmt::format("{}, each with that VTCM{}{}", program.fingerprint.cores,
+                                       counts.empty() ? "" : "; layers: ", join(counts, ", "))});
+}
+
 void add_remark_rows(TextRows& rows, const Report& report) {
   const std::vector<std::string>& narrowings = report.program.notes.narrowings;
   const size_t shown = std::min(narrowings.size(), kNarrowingsShown);
@@ -195,6 +213,7 @@ std::string summary_table(const Report& report) {
     add_program_rows(rows, report.program);
   }
   add_memory_rows(rows, report.program);
+  add_cores_row(rows, report.program);
   std::ranges::move(pattern_rows(report.program.notes.patterns), std::back_inserter(rows));
   if (report.simulation) {
     rows.push_back({"host", fmt::format("{:.2f} s to compile, {:.2f} s to simulate",
@@ -216,6 +235,28 @@ std::string engine_table(const RunResult& result) {
                     share.stalled_cycles > 0 ? longest->first : ""});
   }
   return format_table("<>>><", rows);
+}
+
+/// The units of a kind count by the busiest.
+std::string core_table(const RunResult& result) {
+  TextRows rows = {{"core", "matrix", "vector", "DMA", "DDR read", "written", "sent", "received"}};
+  for (int number = 0; number < std::ssize(result.counters.cores); ++number) {
+    const auto busy = [&](Engine kind) {
+      int64_t cycles = 0;
+      for (const EngineCounters& engine : result.counters.engines) {
+        if (engine.queue.core == number && engine.queue.engine == kind) {
+          cycles = std::max(cycles, share_of(engine).busy_cycles);
+        }
+      }
+      return format_percent(cycles, result.cycles);
+    };
+    const CoreCounters& core = result.counters.cores[number];
+    rows.push_back({std::to_string(number), busy(Engine::matrix), busy(Engine::vector),
+                    busy(Engine::dma), format_bytes(core.read_bytes),
+                    format_bytes(core.write_bytes), format_bytes(core.sent_bytes),
+                    format_bytes(core.received_bytes)});
+  }
+  return format_table("<>>>>>>>", rows);
 }
 
 std::string spill_table(std::vector<SpillInfo> spills) {
@@ -242,7 +283,8 @@ std::string to_text(const Report& report) {
   std::vector<std::string> tables = {summary_table(report)};
   const bool timed = !report.simulation || report.simulation->is_timed();
   if (timed && report.simulation) {
-    tables.push_back(engine_table(report.simulation->result));
+    const RunResult& result = report.simulation->result;
+    tables.push_back(result.counters.cores.size() > 1 ? core_table(result) : engine_table(result));
   }
   if (timed && report.estimate) {
     tables.push_back(layer_tables(report));
@@ -261,10 +303,10 @@ std::string to_text(const Report& report) {
 std::string to_text(const std::vector<ResolvedTarget>& targets) {
   TextRows rows = {{"target", "int8 TOPS", "fp16 TOPS", "VTCM", "DDR GB/s", "description"}};
   for (const auto& [target, settings] : targets) {
-    rows.push_back({target.name,
-                    fmt::format("{:.1f}", to_tops(peak_macs_per_s(target, DataType::i8))),
-                    fmt::format("{:.1f}", to_tops(peak_macs_per_s(target, DataType::f16))),
-                    format_bytes(target.vtcm.size_bytes),
+    rows.push_back({target.name, fmt::format("{:.1f}", peak_tops(target, DataType::i8)),
+                    fmt::format("{:.1f}", peak_tops(target, DataType::f16)),
+                    (target.cores > 1 ? fmt::format("{} x ", target.cores) : "") +
+                        format_bytes(target.vtcm.size_bytes),
                     fmt::format("{:.1f}", peak_ddr_bytes_per_s(target) / 1e9), target.description});
   }
   return format_table("<>>>><", rows);

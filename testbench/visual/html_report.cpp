@@ -108,6 +108,7 @@ Json roofs_json(const Report& report) {
     json["layers"].push_back(layer.macs > 0 ? Json(arithmetic_of(layer)) : Json());
     if (layer.macs > 0) {
       json["tops"][arithmetic_of(layer)] =
+          static_cast<double>(report.program.fingerprint.cores) *
           to_tops(peak_macs_per_s(target, layer.mac_type, layer.weight_format));
     }
   }

@@ -26,13 +26,16 @@ class RuntimeRig {
     Bytes input;
   };
 
-  Target target = load_target("edge16", {"vtcm.size=32KiB"});
+  Target target;
   HostBench bench{target, {}};
   vnpu_runtime runtime{};
   vnpu_platform platform{};
   std::mt19937 random{4};
 
-  RuntimeRig() { current() = this; }
+  explicit RuntimeRig(int cores = 1)
+      : target(load_target("edge16", {"vtcm.size=32KiB", "cores=" + std::to_string(cores)})) {
+    current() = this;
+  }
 
   /// Runs `test` as the firmware, and then checks that closing everything frees all memory.
   void simulate(vnpu_runtime_config config, const std::function<void()>& test) {
@@ -54,8 +57,15 @@ class RuntimeRig {
     }));
   }
 
-  vnpu_space& open_client() {
-    REQUIRE(vnpu_space_open(&spaces_.emplace_back(), &runtime.heap, VNPU_ISOLATED) == VNPU_OK);
+  /// Another runtime, beside the one of `simulate`.
+  vnpu_status start_neighbour(vnpu_runtime& neighbour, vnpu_runtime_config config) {
+    config.memory = take_memory(kHeapBytes / 4);
+    return vnpu_runtime_start(&neighbour, &platform, &config);
+  }
+
+  vnpu_space& open_client(vnpu_runtime* of = nullptr) {
+    vnpu_heap& heap = of != nullptr ? of->heap : runtime.heap;
+    REQUIRE(vnpu_space_open(&spaces_.emplace_back(), &heap, VNPU_ISOLATED) == VNPU_OK);
     return spaces_.back();
   }
 
@@ -69,7 +79,7 @@ class RuntimeRig {
 
   /// With a random input unless one is given.
   Job& submit(vnpu_model& model, std::uint32_t priority, Bytes input = {},
-              std::uint64_t timeout_us = 500) {
+              std::uint64_t timeout_us = 500, vnpu_runtime* to = nullptr) {
     Job& job = jobs.emplace_back();
     if (input.empty()) {
       input.resize(vnpu_model_tensor_bytes(&model, 0));
@@ -83,7 +93,7 @@ class RuntimeRig {
     }
     expect_ok(vnpu_buffer_write(job.tensors.data(), 0, job.input.data(), job.input.size()));
     job.request = {&model, job.bindings.data(), priority, timeout_us};
-    expect_ok(vnpu_submit(&runtime, &job.request));
+    expect_ok(vnpu_submit(to != nullptr ? to : &runtime, &job.request));
     return job;
   }
 

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "spec/commands/send.hpp"
+#include "spec/target/target.hpp"
+
+namespace vnpu::compiler {
+
+/// Bytes in VTCM or from a job argument.
+struct Region {
+  static constexpr int kVtcm = -1;
+
+  int argument = kVtcm;
+  std::int64_t begin = 0;
+  std::int64_t bytes = 0;
+  CoreSet cores = 0;  // whose VTCM, unless it is the own core's alone
+};
+
+/// What the synchronisers of all cores know: which counter values cover the last uses of each byte,
+/// and what each track has already waited for, directly or through others. Tracks are numbered core
+/// by core.
+///
+/// A job is written a step at a time. A use counts from the end of its step, so the cores of a step
+/// never wait for one another, though their regions may interleave.
+class JobOrder {
+ public:
+  using Clock = std::vector<std::int64_t>;  // a counter value for each track
+
+  explicit JobOrder(const Target& chip);
+
+  /// Raises `needed` to the last writes of a region of `core`, and to its last reads if it
+  /// `writes`.
+  void find_needs(const Region& region, int core, bool writes, Clock& needed);
+  /// The track has used the region by the time of its last signal so far.
+  void add_use(const Region& region, int track, bool writes);
+  void end_step();
+
+  const Target& target;
+  const int tracks_per_core;
+  Clock completed;                                     // the last signals
+  Clock before_step;                                   // those of earlier steps
+  std::vector<Clock> known;                            // by track: complete before its next command
+  std::vector<std::map<std::int64_t, Clock>> implied;  // by track and value: complete by then
+
+ private:
+  /// A track's last use of some bytes.
+  struct LastUse {
+    int track = 0;
+    bool writes = false;
+    std::int64_t value = 0;
+  };
+  /// Each entry covers from its key to the next.
+  using Segments = std::map<std::int64_t, std::vector<LastUse>>;
+
+  template <typename Visit>
+  void each_segment(const Region& region, int core, Visit visit);
+
+  std::map<int, Segments> memories_;  // by job argument, or below 0 by core
+  std::vector<std::pair<Region, LastUse>> step_uses_;
+};
+
+}  // namespace vnpu::compiler

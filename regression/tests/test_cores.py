@@ -1,0 +1,138 @@
+"""Models on several cores: their results, their speed, their splits and their traffic."""
+
+import json
+import re
+
+import pytest
+
+from regression.cores import convolution_stack, spared_bytes
+from regression.graph_builder import GraphBuilder
+
+QUAD = ("--target", "quad")
+# Its commands start quickly, so even small layers are worth splitting.
+EDGE = ("--target", "edge16")
+FOUR = (*EDGE, "--set", "cores=4")
+TIMING = ("--mode", "timing")
+
+
+def splits(run):
+    return [layer.get("split") for layer in run.report["layers"] if layer["macs"] > 0]
+
+
+@pytest.mark.parametrize("vtcm", ["8MiB", "64KiB"])
+@pytest.mark.parametrize("cores", [3, 4, 16])
+def test_several_cores_give_the_results_of_one(
+    assert_agrees, vnpu, model_file, network, cores, vtcm
+):
+    size = (*EDGE, "--set", f"vtcm.size={vtcm}")
+    several = assert_agrees(network, "--set", f"cores={cores}", *size)
+    assert len(several.report["cores"]) == cores
+    if any(node.op_type == "QuantizeLinear" for node in network.model.graph.node):
+        assert several.output_bytes == vnpu.run(model_file, network.feeds, *size).output_bytes
+
+
+def test_four_cores_are_three_times_as_fast_on_convolutions(vnpu, model_file):
+    case = convolution_stack(side=160, layers=12)
+    case.save(model_file)
+    one, four = vnpu.run(model_file, case.feeds), vnpu.run(model_file, case.feeds, *QUAD)
+    assert one.report["bound_by"] == "matrix"
+    assert four.output_bytes == one.output_bytes
+    assert one.cycles / four.cycles >= 3
+    assert four.report["peak_tops"] == pytest.approx(4 * one.report["peak_tops"])
+    assert four.report["matrix_utilisation"] < one.report["matrix_utilisation"]
+    assert four.timing_faults() == []
+
+
+def test_multicast_reads_shared_weights_once(vnpu, model_file):
+    """With one panel of output channels, the layers can be split only by space."""
+    g = GraphBuilder()
+    g.finish(g.conv3x3(g.conv3x3(g.input(1, 64, 64, 64), 32), 32)).save(model_file)
+    one, shared, apart = (
+        vnpu.run(model_file, {}, *TIMING, *options)
+        for options in (EDGE, FOUR, [*FOUR, "--disable", "multicast"])
+    )
+    constants = one.report["ddr"]["read_bytes"] - 64 * 64 * 64 * 4
+    assert constants >= 9 * (64 * 32 + 32 * 32) * 2
+    assert shared.report["ddr"]["read_bytes"] == one.report["ddr"]["read_bytes"]
+    saved = apart.report["ddr"]["read_bytes"] - shared.report["ddr"]["read_bytes"]
+    assert saved == 3 * constants == spared_bytes(shared.report)
+    estimate = vnpu.report("estimate", model_file, *FOUR)
+    assert estimate["ddr"]["read_bytes"] == shared.report["ddr"]["read_bytes"]
+
+
+def test_neighbours_exchange_only_their_edge_rows(vnpu, model_file):
+    g = GraphBuilder()
+    g.finish(g.conv3x3(g.conv3x3(g.input(1, 64, 64, 32), 64), 64)).save(model_file)
+    run = vnpu.run(model_file, {}, *TIMING, *FOUR, "--disable", "fuse-layers,depth-first")
+    row_bytes = 32 * 64 * 2
+    # The converted input and the first result each cross each border once.
+    received = [core["received_bytes"] for core in run.report["cores"]]
+    assert received[0] == 2 * row_bytes
+    assert received[1] - received[3] == received[2] - received[3] == 2 * row_bytes
+
+
+def heads(g):
+    return g.node("MatMul", g.input(1, 8, 48, 256), g.input(1, 8, 256, 32))
+
+
+@pytest.mark.parametrize(
+    ("build", "split"),
+    [
+        (lambda g: g.conv3x3(g.input(1, 32, 64, 64), 32), "space"),
+        (lambda g: g.conv3x3(g.input(1, 128, 4, 4), 512), "channel"),
+        (heads, "head"),
+    ],
+)
+def test_the_split_follows_the_shape(assert_agrees, build, split):
+    g = GraphBuilder()
+    run = assert_agrees(g.finish(build(g)), *FOUR)
+    assert split in splits(run)[0].split("+")
+
+
+def test_slow_links_make_the_milp_send_less(vnpu, model_file):
+    g = GraphBuilder()
+    x = g.input(1, 64, 16, 16)
+    for _ in range(4):
+        x = g.relu(g.conv3x3(x, 64))
+    g.finish(x).save(model_file)
+    slow = ("--set", "link.latency_cycles=10000")
+    quick, weighed, blind = (
+        vnpu.run(model_file, {}, *TIMING, *FOUR, *options)
+        for options in ([], slow, [*slow, "--disable", "split-search"])
+    )
+    sent = [sum(core["sent_bytes"] for core in run.report["cores"]) for run in (quick, weighed)]
+    assert sent[1] < sent[0]
+    assert weighed.cycles < blind.cycles
+
+
+def test_a_missing_wait_for_another_core_is_found(vnpu, model_file, tmp_path):
+    g = GraphBuilder()
+    g.finish(g.conv3x3(g.conv3x3(g.input(1, 32, 32, 32), 32), 32)).save(model_file)
+    program, text, report = (tmp_path / name for name in ("p.vnpu", "p.s", "report.json"))
+    vnpu.succeed("compile", model_file, *FOUR, "-o", program)
+    vnpu.succeed("verify", program, *FOUR)
+    # The first core's matrix unit no longer waits for the second core's rows.
+    listing = vnpu.succeed("disasm", program)
+    planted, count = re.subn(r"wait engine=matrix unit=0 core=1 counter=2 .*", "", listing, count=1)
+    assert count == 1
+    text.write_text(planted, encoding="utf-8")
+    vnpu.succeed("asm", text, *FOUR, "-o", program)
+
+    verified = vnpu.call("verify", program, *FOUR)
+    assert verified.returncode == 1
+    assert "on core 0 matrix reads" in verified.stdout
+    assert "on core 1 dma 2 writes" in verified.stdout
+    assert vnpu.call("run", program, *FOUR, "--check", "--json", report).returncode == 1
+    assert "core 1 dma 2" in json.dumps(json.loads(report.read_bytes())["hazards"])
+
+
+def test_a_program_needs_its_cores_and_may_leave_some_idle(vnpu, model_file, tmp_path):
+    case = convolution_stack(side=16, layers=1)
+    program = tmp_path / "two.vnpu"
+    vnpu.succeed("compile", case.save(model_file), "--set", "cores=2", "-o", program)
+    refused = vnpu.call("run", program)
+    assert refused.returncode == 2
+    assert "2 cores" in refused.stderr
+    run = vnpu.run(program, case.feeds, *QUAD)
+    assert len(run.report["cores"]) == 2
+    assert run.output_bytes == vnpu.run(model_file, case.feeds).output_bytes

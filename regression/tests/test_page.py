@@ -32,8 +32,8 @@ def show(browser, vnpu, tmp_path):
     page = browser.new_page(viewport={"width": 1400, "height": 2200}, offline=True)
     path = tmp_path / "report.html"
     complaints = []
-    page.on("pageerror", complaints.append)
-    page.on("dialog", complaints.append)
+    for event in ("pageerror", "dialog"):
+        page.on(event, lambda what: complaints.append(what.message))
     page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
     page.on("request", lambda request: complaints.append(request.url))
 

@@ -99,6 +99,10 @@ def test_the_trace_agrees_with_the_counters(vnpu, network, model_file):
         (["outputs", "spills"], ddr["write_bytes"]),
     ]:
         assert sum(map(trace.ddr_bytes, kinds)) == pytest.approx(moved, rel=0.01)
+    chip = report["resolved_target"]
+    bytes_per_s = chip["ddr.channels"] * chip["ddr.width_bits"] / 8 * chip["ddr.data_rate"]
+    fullest = max(map(sum, zip(*timeline["traffic"].values(), strict=True)))
+    assert fullest / timeline["bin_cycles"] * chip["core.clock"] <= bytes_per_s * 1.0001
     peak = timeline["peak_cycles"]
     assert sum(peak.values()) == pytest.approx(report["cycles"])
     assert peak["useful"] / report["cycles"] == pytest.approx(report["matrix_utilisation"])

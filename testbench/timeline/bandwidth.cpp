@@ -3,30 +3,21 @@
 #include <algorithm>
 #include <utility>
 
-#include "spec/support/arithmetic.hpp"
-
 namespace vnpu::testbench {
-namespace {
 
-void add_share(TrafficBytes& sum, const TrafficBytes& bytes, double share) {
-  for (size_t kind = 0; kind < sum.size(); ++kind) {
-    sum[kind] += share * bytes[kind];
-  }
-}
-
-}  // namespace
-
-void Bandwidth::add(std::int64_t begin, std::int64_t end, const TrafficBytes& bytes) {
-  end = std::max(end, begin + 1);
-  while (end > kMostBins * bin_cycles_) {
+void Bandwidth::add(std::int64_t cycle, Traffic kind, std::int64_t bytes) {
+  const double begin = std::max(busy_until_, static_cast<double>(cycle));
+  busy_until_ = begin + (static_cast<double>(bytes) / peak_bytes_per_cycle_);
+  while (busy_until_ >= static_cast<double>(kMostBins * bin_cycles_)) {
     widen_bins();
   }
-  const std::int64_t end_bin = ceil_div(end, bin_cycles_);
-  bins_.resize(std::max<size_t>(bins_.size(), end_bin));
-  for (std::int64_t bin = begin / bin_cycles_; bin < end_bin; ++bin) {
-    const std::int64_t cycles =
-        std::min(end, (bin + 1) * bin_cycles_) - std::max(begin, bin * bin_cycles_);
-    add_share(bins_[bin], bytes, static_cast<double>(cycles) / static_cast<double>(end - begin));
+  const auto width = static_cast<double>(bin_cycles_);
+  const auto last = static_cast<size_t>(busy_until_ / width);
+  bins_.resize(last + 1);
+  for (auto bin = static_cast<size_t>(begin / width); bin <= last; ++bin) {
+    const double start = static_cast<double>(bin) * width;
+    const double cycles = std::min(busy_until_, start + width) - std::max(begin, start);
+    bins_[bin][static_cast<size_t>(kind)] += cycles * peak_bytes_per_cycle_;
   }
 }
 
@@ -34,7 +25,9 @@ void Bandwidth::widen_bins() {
   const std::vector<TrafficBytes> narrow = std::exchange(bins_, {});
   bins_.resize((narrow.size() + 1) / 2);
   for (size_t bin = 0; bin < narrow.size(); ++bin) {
-    add_share(bins_[bin / 2], narrow[bin], 1);
+    for (size_t kind = 0; kind < kTrafficNames.size(); ++kind) {
+      bins_[bin / 2][kind] += narrow[bin][kind];
+    }
   }
   bin_cycles_ *= 2;
 }

@@ -18,8 +18,11 @@ class Bandwidth {
  public:
   static constexpr std::int64_t kMostBins = 4096;
 
-  /// Spreads the bytes evenly over those cycles.
-  void add(std::int64_t begin, std::int64_t end, const TrafficBytes& bytes);
+  explicit Bandwidth(double peak_bytes_per_cycle) : peak_bytes_per_cycle_(peak_bytes_per_cycle) {}
+
+  /// A transaction that is sent at that cycle. Requests come in bursts, so its bytes count from the
+  /// end of the one before, at the peak rate.
+  void add(std::int64_t cycle, Traffic kind, std::int64_t bytes);
 
   [[nodiscard]] const std::vector<TrafficBytes>& bins() const { return bins_; }
   [[nodiscard]] std::int64_t bin_cycles() const { return bin_cycles_; }
@@ -27,6 +30,8 @@ class Bandwidth {
  private:
   void widen_bins();
 
+  double peak_bytes_per_cycle_;
+  double busy_until_ = 0;  // a cycle
   std::vector<TrafficBytes> bins_;
   std::int64_t bin_cycles_ = 64;
 };

@@ -48,7 +48,9 @@ void credit_useful_cycles(Timeline& timeline) {
 TimelineRecorder::TimelineRecorder(const Target& target, std::int64_t vtcm_bytes,
                                    std::int64_t most_slices)
     : target_(target),
-      timeline_{.clock_hz = target.core.clock_hz, .tracks = Tracks(most_slices)},
+      timeline_{.clock_hz = target.core.clock_hz,
+                .tracks = Tracks(most_slices),
+                .bandwidth = Bandwidth(peak_ddr_bytes_per_s(target) / target.core.clock_hz)},
       engines_(1),
       tracks_(target.cores * VNPU_QUEUE_COUNT) {
   timeline_.tracks.add_track(std::nullopt);
@@ -186,15 +188,10 @@ void TimelineRecorder::command_completed(const hw::IssuedCommand& command, std::
   }
 }
 
-void TimelineRecorder::memory_accessed(const hw::MemoryAccess& access, std::int64_t /*cycle*/) {
-  if (access.purpose != hw::Purpose::data) {
-    return;
-  }
-  std::deque<Running>& work = engines_[track_of(access.queue)].work;
-  const auto transfer = std::ranges::lower_bound(work, access.sequence, {}, &Running::sequence);
-  if (transfer != work.end()) {
-    transfer->bytes[static_cast<size_t>(traffic_of(access.address, access.is_write))] +=
-        static_cast<double>(access.bytes);
+void TimelineRecorder::memory_accessed(const hw::MemoryAccess& access, std::int64_t cycle) {
+  if (in_job_ && access.purpose == hw::Purpose::data) {
+    timeline_.bandwidth.add(cycle - origin_, traffic_of(access.address, access.is_write),
+                            access.bytes);
   }
 }
 
@@ -290,12 +287,8 @@ void TimelineRecorder::advance_to(std::int64_t cycle) {
 
 /// Where transfers overlap, each is drawn from the end of the one before it.
 void TimelineRecorder::close_work(int track) {
-  const Running& done = engines_[track].work.front();
-  Slice slice = done.slice;
+  Slice slice = engines_[track].work.front().slice;
   slice.end = timeline_.cycles;
-  if (engines_[track].queue.engine == Engine::dma) {
-    timeline_.bandwidth.add(slice.begin, slice.end, done.bytes);
-  }
   engines_[track].work.pop_front();
 
   TimelineLayer& layer = timeline_.layers[slice.layer];

@@ -44,7 +44,6 @@ class TimelineRecorder : public hw::Observer {
   struct Running {
     std::int64_t sequence = 0;
     Slice slice;
-    TrafficBytes bytes{};
   };
 
   struct EngineState {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "embedded/kLayersScript.hpp"
 #include "embedded/kReportScript.hpp"
@@ -19,13 +20,20 @@ namespace {
 constexpr std::int64_t kMostPageSlices = 30'000;
 constexpr std::int64_t kMostPageVtcmRuns = 200'000;
 
-Json track_json(const Track& track) {
+std::string track_name(const Track& track, bool several_cores) {
+  if (!track.queue) {
+    return "layers";
+  }
+  return (several_cores && track.queue->core == 0 ? "core 0 " : "") + track.queue->name();
+}
+
+Json track_json(const Track& track, bool several_cores) {
   Json slices = Json::array();
   for (const Slice& slice : track.slices) {
     slices.push_back({slice.begin, slice.end, slice.work_cycles, slice.wait_cycles, slice.layer,
                       slice.name, slice.offset, slice.parts, slice.released_by});
   }
-  return {{"name", track.queue ? track.queue->name() : "layers"},
+  return {{"name", track_name(track, several_cores)},
           {"engine", track.queue ? vnpu::name_of(track.queue->engine) : "layers"},
           {"slices", std::move(slices)}};
 }
@@ -76,7 +84,7 @@ Json timeline_json(Timeline& timeline) {
                               {"end", layer.end}});
   }
   for (const Track& track : timeline.tracks.all()) {
-    json["tracks"].push_back(track_json(track));
+    json["tracks"].push_back(track_json(track, timeline.vtcm.size() > 1));
   }
   for (VtcmMap& map : timeline.vtcm) {
     json["vtcm"].push_back(vtcm_json(map, kMostPageVtcmRuns / std::ssize(timeline.vtcm)));
@@ -84,7 +92,7 @@ Json timeline_json(Timeline& timeline) {
   for (size_t kind = 0; kind < kTrafficNames.size(); ++kind) {
     Json& series = json["traffic"][kTrafficNames[kind]] = Json::array();
     for (const TrafficBytes& bin : timeline.bandwidth.bins()) {
-      series.push_back(static_cast<float>(bin[kind]));
+      series.push_back(std::round(bin[kind] * 100) / 100);
     }
   }
   return json;

@@ -59,14 +59,14 @@ function addPeakUses(peakCycles, peakTops) {
   const total = sum(Object.values(peakCycles));
   const card = section(
     "peak", peakTops ? `Where the peak of ${rounded(peakTops)} TOPS went` : "Where the peak went",
-    "Each cycle of the matrix unit, by what it did or what it waited for.");
+    "Each cycle of each core's matrix unit, by what it did or what it waited for.");
   const uses = Object.entries(peakUses).map(([use, [label, colour, meaning]]) =>
     ({label, colour, meaning, share: peakCycles[use] / total}));
   card.append(
     element("div", {className: "shares"}, ...uses.map(({label, colour, share}) =>
       element("div", {title: label, style: `flex: ${share}; background: ${colour}`}))),
     element("div", {className: "figures"}, ...uses.map(({label, colour, meaning, share}) =>
-      figure(label, percent(share) + (peakTops ? ` · ${rounded(share * peakTops)} TOPS` : ""),
+      figure(label, percent(share) + (peakTops ? ` · ${(share * peakTops).toFixed(peakTops < 10 ? 2 : 1)} TOPS` : ""),
              meaning, colour))));
 }
 

@@ -79,7 +79,7 @@ class TimePlots {
 }
 
 function addEngines(card, plots, timeline) {
-  const tracks = timeline.tracks.map((track) => ({
+  const tracks = timeline.tracks.filter(({slices}) => slices.length > 0).map((track) => ({
     ...track,
     slices: track.slices.map(([begin, end, work, wait, layer, name, offset, parts, releasedBy]) =>
       ({begin, end, work, wait, layer, name, offset, parts, releasedBy})),
@@ -111,7 +111,7 @@ function addEngines(card, plots, timeline) {
       what = `${count(slice.parts)} slices: ${count(slice.work)} cycles of work, ` +
         `${count(slice.wait)} of waiting`;
     } else if (slice.releasedBy >= 0) {
-      what = `waits for ${tracks[slice.releasedBy].name}`;
+      what = `waits for ${timeline.tracks[slice.releasedBy].name}`;
     }
     return [timeline.layers[slice.layer].name,
             ...(track.engine === "layers" ? [] : [`${track.name}: ${what}`]),

@@ -5,7 +5,7 @@ project(
   DESCRIPTION "A cycle-approximate virtual NPU with its firmware and ONNX compiler"
   LANGUAGES C CXX)
 
-option(VNPU_BUILD_TESTS "Build the unit tests" ON)
+option(VNPU_BUILD_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
 option(VNPU_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(VNPU_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(VNPU_FUZZ "Link the libFuzzer targets; the fuzz preset has the flags that they need" OFF)
@@ -26,5 +26,14 @@ add_subdirectory(firmware)
 add_subdirectory(compiler)
 add_subdirectory(testbench)
 add_subdirectory(sc_main)
-add_subdirectory(examples/foreign_platform)
-add_subdirectory(regression/fuzz)
+include(cmake/package/public.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(examples/foreign_platform)
+  vnpu_configure_target(foreign_platform)
+  add_subdirectory(regression/fuzz)
+  include(cmake/package/install.cmake)
+else()
+  # A project that fetches this one builds only what it links.
+  set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
+endif()

@@ -3,6 +3,8 @@
 # Generated headers go here, under the path that they would have in the source tree.
 set(VNPU_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${VNPU_GENERATED_DIR})
+set(VNPU_INCLUDE_ROOTS $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                       $<BUILD_INTERFACE:${VNPU_GENERATED_DIR}>)
 
 add_custom_target(
   vnpu_layering
@@ -13,7 +15,7 @@ add_custom_target(
 
 # Gives a target the project's include roots, warnings and layering check.
 function(vnpu_configure_target name)
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR} ${VNPU_GENERATED_DIR})
+  target_include_directories(${name} PUBLIC ${VNPU_INCLUDE_ROOTS})
   target_compile_options(${name} PRIVATE ${VNPU_WARNINGS})
   add_dependencies(${name} vnpu_layering)
 endfunction()

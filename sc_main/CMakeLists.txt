@@ -8,6 +8,7 @@ add_executable(
   command_line.cpp
   compile.cpp
   compiler_options.cpp
+  completion.cpp
   debug.cpp
   diff.cpp
   dram.cpp

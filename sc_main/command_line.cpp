@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <filesystem>
 
+#include "sc_main/completion.hpp"
 #include "sc_main/subcommand.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/text.hpp"
@@ -65,6 +66,8 @@ void protect_operands(const Subcommand& subcommand, const Arguments& arguments) 
 ExitStatus dispatch(const std::vector<Subcommand>& subcommands, int argc, const char* const* argv) {
   CLI::App parser("A cycle-approximate virtual NPU with its firmware and ONNX compiler.", "vnpu");
   parser.set_version_flag("--version", std::string("vnpu ") + kVersion);
+  const CLI::Option* completion =
+      parser.add_flag("--completion")->description("Print a script that makes bash complete vnpu");
   parser.require_subcommand(0, 1);
   parser.get_formatter()->column_width(34);
   std::map<const CLI::Option*, const Option*> declared;
@@ -85,6 +88,10 @@ ExitStatus dispatch(const std::vector<Subcommand>& subcommands, int argc, const 
     return parser.exit(error) == 0 ? ExitStatus::success : ExitStatus::bad_input;
   }
 
+  if (completion->count() > 0) {
+    fmt::print("{}", bash_completion(subcommands));
+    return ExitStatus::success;
+  }
   Arguments arguments;
   for (const auto& [parsed, option] : declared) {
     if (parsed->count() > 0) {

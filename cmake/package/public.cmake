@@ -1,5 +1,6 @@
 # What another project may use; docs/embedding.md describes it. vnpu_NAME is vnpu::NAME there.
-set(VNPU_PUBLIC_LIBRARIES checkers firmware host_driver memory_system npu npu_probe)
+set(VNPU_PUBLIC_LIBRARIES checkers debugger faults firmware host_driver memory_system npu npu_probe
+                          tracing)
 
 # Those that these include are installed too, but are not public.
 set(VNPU_PUBLIC_HEADERS
@@ -21,9 +22,13 @@ set(VNPU_PUBLIC_HEADERS
     spec/support/files.hpp
     spec/target/loader.hpp
     testbench/checkers/checkers.hpp
+    testbench/debugger/debugger.hpp
+    testbench/faults/seeded_faults.hpp
     testbench/harness/driver_session.hpp
     testbench/harness/host_cpu.hpp
-    testbench/probe/npu_probe.hpp)
+    testbench/probe/npu_probe.hpp
+    testbench/tracing/register_trace.hpp
+    testbench/tracing/waveform.hpp)
 
 foreach(name IN LISTS VNPU_PUBLIC_LIBRARIES)
   add_library(vnpu::${name} ALIAS vnpu_${name})

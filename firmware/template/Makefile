@@ -1,28 +1,40 @@
-# make VNPU=/path/to/vnpu builds firmware.elf from every .c file here; make run boots it.
+# `make` builds firmware.elf from every .c file here, and `make run` boots it. They use the
+# installed vnpu that is on the PATH, or the built source tree that VNPU=/path/to/vnpu names.
 
-ifndef VNPU
-ifneq ($(MAKECMDGOALS),clean)
-$(error Say where vnpu's built source tree is: make VNPU=/path/to/vnpu)
-endif
-endif
+ifdef VNPU
 VNPU_BUILD ?= $(VNPU)/build/release
+SIMULATOR = $(VNPU_BUILD)/bin/vnpu
+INCLUDES = -I"$(VNPU)" -I"$(VNPU_BUILD)/generated"
+LIBRARY = $(VNPU_BUILD)/firmware/libvnpu_rv32.a
+else
+SIMULATOR := $(shell realpath -q "$$(command -v vnpu)")
+INSTALLED := $(shell dirname "$(SIMULATOR)")/..
+INCLUDES = -I"$(INSTALLED)/include/vnpu"
+LIBRARY = $(INSTALLED)/lib/vnpu/libvnpu_rv32.a
+endif
+
+ifneq ($(MAKECMDGOALS),clean)
+ifneq ($(shell test -f "$(LIBRARY)" && echo found),found)
+$(error Found no libvnpu_rv32.a. Put an installed vnpu on the PATH, or name a source tree: make \
+  VNPU=/path/to/vnpu. Either must have been built with riscv64-unknown-elf-gcc present)
+endif
+endif
 
 CC = riscv64-unknown-elf-gcc
 # With rv32imc_zicsr instead of the older ISA specification, GCC picks the wrong libgcc.
 MACHINE = -misa-spec=2.2 -march=rv32imc -mabi=ilp32
 CFLAGS = -std=c11 -ffreestanding -O2 -g -Wall -Wextra
-INCLUDES = -I"$(VNPU)" -I"$(VNPU_BUILD)/generated"
 
 # The library has the driver, the runtime and the board support. Only what you call is linked.
 firmware.elf: start.S $(wildcard *.c *.h) link.ld
 	$(CC) $(MACHINE) $(CFLAGS) $(INCLUDES) -nostdlib -T link.ld -Wl,--gc-sections \
-	  $(filter %.S %.c,$^) "$(VNPU_BUILD)/firmware/libvnpu_rv32.a" -lgcc -o $@
+	  $(filter %.S %.c,$^) "$(LIBRARY)" -lgcc -o $@
 
 link.ld: link.lds
 	$(CC) $(INCLUDES) -E -P -undef -x c $< -o $@
 
 run: firmware.elf
-	"$(VNPU_BUILD)/bin/vnpu" boot $<
+	"$(SIMULATOR)" boot $<
 
 clean:
 	rm -f firmware.elf link.ld

@@ -1,4 +1,4 @@
-// A start for your own firmware. Copy this folder, and run: make VNPU=/path/to/vnpu
+// A start for your own firmware. Copy this folder, and see its Makefile.
 
 #include "firmware/driver/device.h"
 #include "firmware/rv32/board.h"

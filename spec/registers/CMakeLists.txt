@@ -11,8 +11,7 @@ add_custom_target(vnpu_generate_registers DEPENDS ${folder}/vnpu_registers.h)
 
 # The freestanding C headers alone: vnpu_registers.h and structures.h.
 add_library(vnpu_register_headers INTERFACE)
-target_include_directories(vnpu_register_headers INTERFACE ${PROJECT_SOURCE_DIR}
-                                                           ${VNPU_GENERATED_DIR})
+target_include_directories(vnpu_register_headers INTERFACE ${VNPU_INCLUDE_ROOTS})
 add_dependencies(vnpu_register_headers vnpu_generate_registers)
 
 vnpu_add_library(

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "compiler/assembly/assembly.hpp"
 #include "compiler/verifier/verifier.hpp"
 #include "sc_main/options.hpp"
@@ -45,6 +47,9 @@ ExitStatus execute_asm(const Arguments& arguments) {
   const std::string path = arguments.value(kAssemblyOption);
   const Program program = compiler::assemble(read_text_file(path, 4 * kGiB),
                                              fingerprint_of(chosen_target(arguments)), path);
+  if (program.commands.empty()) {
+    throw InputError(fmt::format("'{}' holds no command", path));
+  }
   const std::vector<std::uint8_t> file = with_context(path, [&] { return serialise(program); });
   parse_program(file, "the program in '" + path + "'");  // write nothing that cannot be read back
   write_file(arguments.value(kProgramOutputOption), file);

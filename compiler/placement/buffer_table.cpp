@@ -39,9 +39,6 @@ bool has_column(const Fields& header, std::string_view name) {
 
 /// Returns a reader that stands after the header.
 CsvReader find_header(std::string_view csv, Fields& header) {
-  if (csv.find('\0') != std::string_view::npos) {
-    throw InputError("this is binary or UTF-16; save it as CSV in UTF-8");
-  }
   Fields missing(kNeededColumns.begin(), kNeededColumns.end());
   for (const char separator : {',', ';', '\t', '|'}) {
     CsvReader reader(csv, separator);

@@ -91,9 +91,8 @@ TraceResult play_trace_file(const std::string& path, const DdrTarget& target) {
   std::string_view rest = text;
   Progress progress("playing the trace", static_cast<double>(text.size()));
   for (int64_t number = 1; !rest.empty(); ++number) {
-    std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    rest.remove_prefix(line.size());
-    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<size_t>(rest.size(), 1));
+    std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     progress.advance_to(static_cast<double>(text.size() - rest.size()));
     line = trim(line.substr(0, line.find('#')));
     try {

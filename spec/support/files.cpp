@@ -107,10 +107,19 @@ std::vector<uint8_t> read_file(const std::string& path, int64_t limit_bytes) {
 std::string read_text_file(const std::string& path, int64_t limit_bytes) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   const std::vector<uint8_t> bytes = read_file(path, limit_bytes);
-  std::string text(bytes.begin(), bytes.end());
-  if (text.starts_with(kByteOrderMark)) {
-    text.erase(0, kByteOrderMark.size());
+  std::string_view rest(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  if (rest.find('\0') != std::string_view::npos) {
+    throw InputError(
+        fmt::format("cannot read '{}': it is binary or UTF-16; save it as text in UTF-8", path));
   }
+  rest.remove_prefix(rest.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  std::string text;
+  text.reserve(rest.size());
+  for (size_t end = rest.find('\r'); end != std::string_view::npos; end = rest.find('\r')) {
+    text.append(rest.substr(0, end)).push_back('\n');
+    rest.remove_prefix(end + (rest.substr(end).starts_with("\r\n") ? 2 : 1));
+  }
+  text.append(rest);
   return text;
 }
 

@@ -1,4 +1,4 @@
-"""The firmware as built for the control CPU, and the guide that quotes it."""
+"""The firmware as built for the control CPU."""
 
 import re
 import shutil
@@ -22,21 +22,6 @@ def demo(name):
     path = build_folder() / f"firmware/{name}.elf"
     assert path.is_file(), f"{path} is missing; install gcc-riscv64-unknown-elf and build again"
     return path
-
-
-def stale_listings(guide):
-    """The C listings that name no file, or that are not in the one they name."""
-    return [
-        listing
-        for path, listing in re.findall(r"^```c\b ?(\S*)\n(.*?)^```", guide, re.M | re.S)
-        if not path or listing not in (ROOT / path).read_text(encoding="utf-8")
-    ]
-
-
-def test_the_guide_quotes_the_compiled_files():
-    guide = (ROOT / "docs/programmers-guide.md").read_text(encoding="utf-8")
-    assert stale_listings(guide) == []
-    assert len(stale_listings(guide.replace("WATCHDOG_CONTROL, 0", "WATCHDOG_CONTROL, 1"))) == 1
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -74,7 +74,7 @@ TEXT_FILES = {
     "buffers.csv": ("id,lower,upper,size\na,0,4,8\nb,3,6,16\n", "pack FILE --capacity 24"),
     "dram.trace": ("# two lines\n0xa0 READ\n0x20000 WRITE\n", "dram FILE"),
     "product.s": ((ROOT / "examples/assembly/product.s").read_text(), "asm FILE -o /dev/stdout"),
-    "debug.script": ("step 20us\nread id.magic\n", "debug MODEL --script FILE"),
+    "debug.script": ("step 1us\nread id.magic\n", "debug MODEL --script FILE"),
 }
 
 

@@ -25,6 +25,7 @@ add_executable(
   simulation_progress.cpp
   sweep.cpp
   targets.cpp
+  terminal.cpp
   validation.cpp
   visual_outputs.cpp
   workload.cpp)

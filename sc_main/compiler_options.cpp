@@ -9,6 +9,7 @@
 #include "compiler/graph/text.hpp"
 #include "compiler/passes/passes.hpp"
 #include "sc_main/options.hpp"
+#include "sc_main/terminal.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
 #include "spec/support/quantity.hpp"
@@ -73,7 +74,7 @@ auto stage_printer(const Arguments& arguments) {
   std::FILE* stream = arguments.value(kJsonOption) == "-" ? stderr : stdout;
   return [wanted, stream](std::string_view stage, const std::function<std::string()>& text) {
     if (wanted.contains(stage) || wanted.contains("all")) {
-      std::fputs(fmt::format("# after {}\n{}\n", stage, text()).c_str(), stream);
+      print_lines(stream, fmt::format("# after {}\n{}\n", stage, text()));
     }
   };
 }

@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "sc_main/instrumentation.hpp"
+#include "sc_main/terminal.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
 #include "spec/support/text.hpp"
@@ -51,7 +52,7 @@ class CommandSource {
 
   testbench::Console console() {
     return {.read_line = [this] { return next(); },
-            .write = [](std::string_view text) { fmt::print("{}", text); },
+            .write = [](std::string_view text) { print_lines(stdout, text); },
             .complain = [this](const std::string& message) { return complain(message); }};
   }
 

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "sc_main/terminal.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
 #include "spec/support/progress.hpp"
@@ -59,12 +60,7 @@ constexpr Option kFaultSeedOption{
 /// A trace is kept in memory, so that its file appears whole.
 constexpr std::int64_t kLongestTraceBytes = 512 * kMiB;
 
-/// After what the firmware has printed, if both go to one terminal.
-void log_text(std::string_view text) {
-  erase_progress_line();
-  std::fflush(stdout);
-  fmt::print(stderr, "{}", text);
-}
+void log_text(std::string_view text) { print_lines(stderr, text); }
 
 /// "all" comes first, so that a name is an exception to it wherever it stands.
 testbench::CheckPolicy policy_of(const Arguments& arguments) {

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "sc_main/subcommand.hpp"
+#include "sc_main/terminal.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/interruption.hpp"
 #include "spec/support/progress.hpp"
@@ -15,11 +16,7 @@ namespace vnpu::cli {
 namespace {
 
 ExitStatus fail_with(ExitStatus status, std::string_view kind, std::string_view message) {
-  std::vector<std::string> lines = split(trim(message), '\n');
-  for (std::string& line : lines) {
-    line = printable(line);
-  }
-  fmt::print(stderr, "vnpu: {}: {}\n", kind, join(lines, "\n"));
+  print_lines(stderr, fmt::format("vnpu: {}: {}\n", kind, trim(message)));
   return status;
 }
 
@@ -36,7 +33,6 @@ ExitStatus execute_command_line(int argc, const char* const* argv) {
     return fail_with(ExitStatus::bad_input, "error", error.what());
   } catch (const Interrupted& interrupted) {
     fail_with(ExitStatus::success, "interrupted", interrupted.what());
-    std::fflush(stdout);
     end_as_interrupted();
   } catch (const testbench::DeviceFailure& error) {
     return fail_with(ExitStatus::device_fault, "device error", error.what());

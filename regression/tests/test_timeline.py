@@ -165,16 +165,6 @@ def test_a_deadlock_leaves_its_trace(vnpu, tmp_path):
     assert [each["cat"] for each in slices] == ["dma.copy", "wait"]
 
 
-def test_names_stay_text(vnpu, model_file):
-    g = GraphBuilder()
-    case = g.finish(g.conv(g.input(1, 8, 8, 8), 8))
-    name = case.model.graph.node[0].name = '=1+1"}]\\</script><b>\x1b[2J\n'
-    report, trace, _ = record(vnpu, case.save(model_file))
-    assert name in [layer["name"] for layer in report["layers"]]
-    assert trace.slices["matrix"][-1]["name"] == name
-    assert '=1+1"}]\\</script><b>\\x1b[2J\\x0a' in vnpu.succeed("run", model_file)
-
-
 def test_functional_mode_has_no_trace(vnpu, tmp_path):
     done = vnpu.call("run", EXAMPLE, "--mode", "functional", "--trace", tmp_path / "trace.json")
     assert (done.returncode, "--mode timing" in done.stderr) == (2, True)

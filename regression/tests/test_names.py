@@ -1,0 +1,64 @@
+"""A model's names stay text. test_page.py and test_regress.py have HTML, XML and Markdown."""
+
+import json
+
+import pytest
+
+from regression.graph_builder import GraphBuilder
+
+NAME = '=1+1"}]\\</script><b>{0}%s ../..\x1b[2J\nend'
+ON_A_TERMINAL = NAME.replace("\x1b", "\\x1b").replace("\n", "\\x0a")
+
+
+@pytest.fixture
+def model(model_file):
+    """Its first node, its input and its output all have the name."""
+    g = GraphBuilder()
+    case = g.finish(g.conv(g.input(1, 8, 8, 8), 8))
+    graph = case.model.graph
+    graph.node[0].name = NAME
+    graph.input[0].name = graph.node[0].input[0] = f"{NAME} in"
+    graph.output[0].name = graph.node[0].output[0] = f"{NAME} out"
+    return case.save(model_file)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run --check",
+        "run --max-commands 5",
+        "run --input wrong=/dev/null",
+        "estimate",
+        "accuracy",
+        "compile -o /dev/null --dump-after all",
+        "debug -e step;step;queues",
+    ],
+)
+def test_on_a_terminal(vnpu, model, command):
+    done = vnpu.call(*command.split(), model)
+    text = done.stdout + done.stderr
+    assert "</script><b>{0}%s" in text
+    assert "\x1b" not in text
+
+
+def test_in_json_and_the_trace(vnpu, model, tmp_path):
+    report = vnpu.report("run", model, "--trace", tmp_path / "trace.json")
+    assert NAME in [layer["name"] for layer in report["layers"]]
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert {each["name"] for each in events if each.get("cat") == "matrix.multiply"} == {NAME}
+
+
+def test_in_a_program_and_its_assembly(vnpu, model, tmp_path):
+    program, text, again = (tmp_path / name for name in ("a.vnpu", "a.s", "again.vnpu"))
+    vnpu.succeed("compile", model, "-o", program)
+    assert ON_A_TERMINAL in vnpu.succeed("inspect", program)
+    vnpu.succeed("disasm", program, "-o", text)
+    assert "\x1b" not in text.read_text()
+    vnpu.succeed("asm", text, "-o", again)
+    assert again.read_bytes() == program.read_bytes()
+
+
+def test_in_the_name_of_a_file(vnpu, model, tmp_path):
+    vnpu.succeed("run", model, "--dump-tensor", f"{NAME} out", "--output-dir", tmp_path / "a/b")
+    assert {path.parent for path in tmp_path.rglob("*.npy")} == {tmp_path / "a/b"}
+    assert len(list(tmp_path.rglob("tensor_*.npy"))) == 1

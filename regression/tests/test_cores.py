@@ -13,6 +13,7 @@ QUAD = ("--target", "quad")
 EDGE = ("--target", "edge16")
 FOUR = (*EDGE, "--set", "cores=4")
 TIMING = ("--mode", "timing")
+NO_BANDS = ("--disable", "fuse-layers,depth-first")
 
 
 def splits(run):
@@ -48,7 +49,7 @@ def test_multicast_reads_shared_weights_once(vnpu, model_file):
     g = GraphBuilder()
     g.finish(g.conv3x3(g.conv3x3(g.input(1, 64, 64, 64), 32), 32)).save(model_file)
     one, shared, apart = (
-        vnpu.run(model_file, {}, *TIMING, *options)
+        vnpu.run(model_file, {}, *TIMING, *NO_BANDS, *options)
         for options in (EDGE, FOUR, [*FOUR, "--disable", "multicast"])
     )
     constants = one.report["ddr"]["read_bytes"] - 64 * 64 * 64 * 4
@@ -56,14 +57,14 @@ def test_multicast_reads_shared_weights_once(vnpu, model_file):
     assert shared.report["ddr"]["read_bytes"] == one.report["ddr"]["read_bytes"]
     saved = apart.report["ddr"]["read_bytes"] - shared.report["ddr"]["read_bytes"]
     assert saved == 3 * constants == spared_bytes(shared.report)
-    estimate = vnpu.report("estimate", model_file, *FOUR)
+    estimate = vnpu.report("estimate", model_file, *FOUR, *NO_BANDS)
     assert estimate["ddr"]["read_bytes"] == shared.report["ddr"]["read_bytes"]
 
 
 def test_neighbours_exchange_only_their_edge_rows(vnpu, model_file):
     g = GraphBuilder()
     g.finish(g.conv3x3(g.conv3x3(g.input(1, 64, 64, 32), 64), 64)).save(model_file)
-    run = vnpu.run(model_file, {}, *TIMING, *FOUR, "--disable", "fuse-layers,depth-first")
+    run = vnpu.run(model_file, {}, *TIMING, *FOUR, *NO_BANDS)
     row_bytes = 32 * 64 * 2
     # The converted input and the first result each cross each border once.
     received = [core["received_bytes"] for core in run.report["cores"]]

@@ -7,6 +7,8 @@
 #include "cmake/testing/catch.hpp"
 #include "compiler/estimator/estimator.hpp"
 #include "compiler/verifier/verifier.hpp"
+#include "spec/commands/send.hpp"
+#include "spec/support/arithmetic.hpp"
 #include "testbench/harness/tests/programs.hpp"
 #include "testbench/hazards/hazard_detector.hpp"
 

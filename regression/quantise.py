@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
-from onnx import helper
+from onnx import helper, numpy_helper
 
 from regression.files import staged
 from regression.oracle import CALIBRATION_METHODS, Array, Feeds, quantise
 
 _FIRST_OPSET_WITH_CHANNEL_SCALES = 13
 _FIRST_OPSET_WITH_4_AND_16_BITS = 21
+_COARSEST_STEP = 1e4  # a mask of -1e9 needs more, even in 16 bits
 
 
 class Refusal(Exception):
@@ -99,6 +100,18 @@ def _samples(paths: list[Path], model: onnx.ModelProto) -> Iterator[Feeds]:
             yield from (dict(zip(inputs, row, strict=True)) for row in zip(*columns, strict=True))
 
 
+def _require_usable_scales(model: onnx.ModelProto) -> None:
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type == "QuantizeLinear":
+            step = numpy_helper.to_array(constants[node.input[1]]).max()
+            if not step < _COARSEST_STEP:
+                raise Refusal(
+                    f"tensor '{node.input[0]}' would get steps of {step:g}; it probably holds an "
+                    "attention mask, so try --operators Conv,Gemm,MatMul"
+                )
+
+
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/quantise", description=__doc__)
     add = parser.add_argument
@@ -132,7 +145,8 @@ def _quantise_file(arguments: argparse.Namespace) -> None:
     types = {node.op_type for node in model.graph.node}
     _require_known(operators, types | {each.name for each in onnx.defs.get_all_schemas()}, "type")
     samples = list(_samples(arguments.samples, model))
-    with contextlib.redirect_stdout(io.StringIO()):  # the calibrators' running commentary
+    # The calibrators comment on each step, and warn of the masks that are refused below.
+    with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
         quantised = quantise(
             model,
             samples,
@@ -146,6 +160,7 @@ def _quantise_file(arguments: argparse.Namespace) -> None:
     count = sum(node.op_type == "QuantizeLinear" for node in quantised.graph.node)
     if count == 0:
         raise Refusal("the options leave nothing to quantise")
+    _require_usable_scales(quantised)
     with staged(arguments.output) as path:
         path.write_bytes(quantised.SerializeToString())
     print(f"{arguments.output}: {count} tensors quantised, from {len(samples)} samples")

@@ -93,6 +93,7 @@ class _Model:
             self.name,
             configuration,
             f"{max(errors):.2%}",
+            f"{self._answers[int(np.argmax(errors))].tolerance:.2%}",
             f"{same_class} of {len(runs)}" if self._has_classes else "-",
             f"{full.cycles:,}",
             f"{lower:,} to {upper:,}",
@@ -122,7 +123,15 @@ def main() -> None:
     parser.add_argument("--target", choices=TARGETS, help="default: each, and a small VTCM")
     arguments, models = long_run.parse_models(parser)
     long_run.print_header(
-        *("model", "target", "worst relative L2", "same top class", "cycles", "estimated range"),
+        *(
+            "model",
+            "target",
+            "worst relative L2",
+            "allowed",
+            "same top class",
+            "cycles",
+            "estimated range",
+        ),
         *("upper / lower", "latency, us", "DDR, MiB", "checks"),
     )
     widths, faults = [], []
@@ -134,7 +143,7 @@ def main() -> None:
                     width, found = model.check(configuration)
                     widths.append(width)
                 except (CommandFailed, subprocess.TimeoutExpired) as error:
-                    long_run.print_row(model.name, configuration, *["-"] * 7, "FAILED")
+                    long_run.print_row(model.name, configuration, *["-"] * 8, "FAILED")
                     found = [str(error)]
                 faults += [f"{model.name} on {configuration}: {fault}" for fault in found]
     if widths:

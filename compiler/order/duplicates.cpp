@@ -58,7 +58,12 @@ std::int64_t merge_duplicates(Graph& graph) {
       continue;
     }
     replacement[node.output] = (*twin)->output;
-    std::ranges::copy(node.onnx_nodes, std::back_inserter((*twin)->onnx_nodes));
+    std::vector<std::string>& credits = (*twin)->onnx_nodes;
+    for (const std::string& name : node.onnx_nodes) {
+      if (std::ranges::find(credits, name) == credits.end()) {
+        credits.push_back(name);
+      }
+    }
     ++merged;
   }
   remove_unused(graph);

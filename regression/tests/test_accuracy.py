@@ -102,6 +102,16 @@ def test_a_sample_of_another_shape_is_refused(files):
     assert "input 'x' is 16x24" in done.stderr
 
 
+def test_a_quantised_mask_is_refused(tmp_path, model_file):
+    g = GraphBuilder()
+    masked = g.node("Add", g.matmul(g.input(2, 8), 4), g.constant([0, 0, -1e9, -1e9]))
+    case = g.finish(g.node("Softmax", masked))
+    np.savez(tmp_path / "sample.npz", **case.feeds)
+    done = quantise(case.save(model_file), tmp_path, "-o", tmp_path / "int8.onnx")
+    assert done.returncode == 2
+    assert "attention mask" in done.stderr
+
+
 @pytest.mark.parametrize("precision", ["fp16", "bf16"])
 def test_masks_saturate_and_are_reported(vnpu, model_file, precision):
     """The second row is hidden whole, which infinities would turn into NaN."""

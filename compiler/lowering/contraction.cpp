@@ -38,6 +38,15 @@ void add_windows(Access& access, const Contraction& contraction, std::array<int,
   }
 }
 
+/// The panels, along `axis`, that the output's columns need.
+View own_panels(const Contraction& contraction, const View& view, int axis) {
+  Shape start(view.shape.size());
+  Shape shape = view.shape;
+  start[axis] = contraction.first_panel;
+  shape[axis] = ceil_div(contraction.output.shape.back(), kPanelColumns);
+  return cropped(view, start, shape);
+}
+
 command::MatrixMultiply fixed_fields(const Contraction& contraction, const WeightCoding& coding) {
   const ProductStage& stage = contraction.stage;
   return {.input_type = contraction.input.type,
@@ -144,7 +153,8 @@ Value convert_sum(LoweringContext& context, Nest& nest, const Contraction& contr
 
 void contract_on_matrix_unit(LoweringContext& context, const Contraction& contraction,
                              const PackedWeights& packed_weights) {
-  const auto& [weights, coding] = packed_weights;
+  const WeightCoding& coding = packed_weights.coding;
+  const View weights = own_panels(contraction, packed_weights.view, packed_weights.view.rank() - 5);
   const int batch = contraction.batch_axes();
   const MatrixWork work{fixed_fields(contraction, coding), batch};
   const auto axis = [&](MatrixAxis named) { return axis_of(work, named); };
@@ -166,7 +176,8 @@ void contract_on_matrix_unit(LoweringContext& context, const Contraction& contra
   }
   packed.dimensions.push_back(weights.dimension(next, {}, 0, coding.strip_bytes()));
 
-  const View records = pack_parameters(context, contraction.stage, contraction.groups());
+  const View records =
+      own_panels(contraction, pack_parameters(context, contraction.stage, contraction.groups()), 1);
   Access parameters = batch_access(records, 1, walkers);
   parameters.dimensions.push_back(records.dimension(1, {{axis(MatrixAxis::panel)}}));
   parameters.dimensions.push_back(records.dimension(2, {}, 0, kPanelParameterBytes));

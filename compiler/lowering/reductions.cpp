@@ -52,11 +52,11 @@ Value sum_bytes(Nest& nest, int input, std::int64_t zero, std::int64_t count) {
   return code.subtract(wide, code.integer(static_cast<std::int32_t>(zero * count)));
 }
 
-/// Whether padding that reads as a reduction's identity is still that after the expression.
-bool keeps_identities(const Expression& before) {
+/// Whether it does nothing, or converts a float to f32. Then it keeps order, and identities.
+bool only_widens(const Expression& before) {
   return std::ranges::all_of(before.terms, [](const Term& term) {
-    return is_float(term.type) &&
-           (term.function == Function::input || term.function == Function::convert);
+    return (term.function == Function::input && is_float(term.type)) ||
+           (term.function == Function::convert && term.type == DataType::f32);
   });
 }
 
@@ -69,13 +69,20 @@ Value reduce_elements(Nest& nest, const Access& x, const Reduction& reduction, s
       zero && primitive == Primitive::reduce_add) {
     return sum_bytes(nest, input, *zero, count);
   }
+  const bool selects =
+      reduction.reducer == Reducer::minimum || reduction.reducer == Reducer::maximum;
+  if (selects && is_float(x.type) && only_widens(reduction.before)) {  // only the winner is widened
+    const Value winner =
+        code.sweep(primitive, [&] { return nest.load(input, identity_of(primitive, x.type)); });
+    return code.convert(winner, DataType::f32);
+  }
   return code.sweep(primitive, [&] {
     Value element =
         nest.evaluate(reduction.before, nest.load(input, identity_of(primitive, x.type)));
     if (is_float(element.type)) {
       element = code.convert(element, DataType::f32);
     }
-    if (keeps_identities(reduction.before) || !nest.is_padded(input)) {
+    if (only_widens(reduction.before) || !nest.is_padded(input)) {
       return element;
     }
     const Value inside = code.inside(input);

@@ -1,6 +1,7 @@
 // Convolutions and matrix products, as contractions.
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/graph/shape.hpp"
 #include "compiler/lowering/contraction.hpp"
@@ -110,6 +111,7 @@ void convolve_in_pieces(LoweringContext& context, const Node& node, const View& 
   const std::int64_t step =
       round_up(ceil_div(columns, pieces), round_up(context.target().matrix.columns, kPanelColumns));
   const PackedWeights weights = pack_convolution_weights(context, node, 1, 1);
+  std::optional<std::pair<View, View>> waiting;  // a piece and its place
   for (std::int64_t first = 0; first < columns; first += step) {
     Shape shape = output.shape;
     shape[1] = std::min(step, columns - first);
@@ -118,8 +120,13 @@ void convolve_in_pieces(LoweringContext& context, const Node& node, const View& 
         convolution_of(std::get<Convolution>(node.operation), input, piece, 1);
     contraction.first_panel = first / kPanelColumns;
     contract_on_matrix_unit(context, contraction, weights);
-    copy_view(context, piece, cropped(output, {0, first, 0, 0}, shape));
+    // Copying a step late keeps neighbouring pieces at different addresses.
+    if (waiting) {
+      copy_view(context, waiting->first, waiting->second);
+    }
+    waiting = {piece, cropped(output, {0, first, 0, 0}, shape)};
   }
+  copy_view(context, waiting->first, waiting->second);
   context.bind(node.output, output);
 }
 

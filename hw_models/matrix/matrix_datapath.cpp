@@ -16,6 +16,10 @@ namespace {
 
 constexpr std::int64_t kSlicePanels = 32;
 
+// Thinner shares repeat too much packing, and are made only so that each thread has one.
+constexpr std::int64_t kLeastSharePositions = 48;
+constexpr std::int64_t kLeastSharePanels = 3;
+
 /// A share of a command's output. Shares are independent.
 struct MatrixShare {
   std::int64_t first_position = 0;
@@ -33,7 +37,12 @@ std::vector<MatrixShare> share_out(const command::MatrixMultiply& command, const
       positions * command.columns * command.kernel_height * command.kernel_width * command.channels;
   const std::int64_t tasks = workers != nullptr ? workers->tasks_for(static_cast<double>(macs)) : 1;
   const bool cuts_positions = positions >= std::min(command.columns, tasks * kSlicePositions);
-  const std::int64_t count = std::min(tasks, cuts_positions ? positions : panels);
+  const std::int64_t worthwhile =
+      cuts_positions ? positions / kLeastSharePositions : panels / kLeastSharePanels;
+  const std::int64_t count =
+      tasks == 1 ? 1
+                 : std::min({tasks, cuts_positions ? positions : panels,
+                             std::max<std::int64_t>(worthwhile, workers->threads())});
   std::vector<MatrixShare> shares;
   for (std::int64_t i = 0; i < count; ++i) {
     shares.push_back(
@@ -70,21 +79,70 @@ class MatrixDatapath::Execution {
             : scratch.sums.reserve<std::uint32_t>(position_words_ * kSlicePanels * kSlicePositions);
   }
 
-  void run(const MatrixShare& share) {
-    for (auto position = share.first_position; position < share.end_position;
-         position += kSlicePositions) {
-      slice_.first_position = position;
-      slice_.positions = std::min(kSlicePositions, share.end_position - position);
+  void run(MatrixShare share) {
+    while (share.first_panel < share.end_panel && run_if_diagonal(share, share.first_panel)) {
+      ++share.first_panel;
+    }
+    each_slice(share, [&] {
       for (auto panel = share.first_panel; panel < share.end_panel; panel += kSlicePanels) {
         for (std::int64_t pass = 0; pass < passes_; ++pass) {
           run_pass(pass, panel, std::min(panel + kSlicePanels, share.end_panel));
         }
       }
-    }
+    });
   }
 
  private:
   bool sums_persist() const { return command_.resume != 0 || command_.keep != 0; }
+
+  template <typename Visit>
+  void each_slice(const MatrixShare& share, Visit visit) {
+    for (auto position = share.first_position; position < share.end_position;
+         position += kSlicePositions) {
+      slice_.first_position = position;
+      slice_.positions = std::min(kSlicePositions, share.end_position - position);
+      visit();
+    }
+  }
+
+  PanelParameters parameters_of(std::int64_t panel) const {
+    PanelParameters parameters;
+    std::memcpy(&parameters, slice_.vtcm + command_.parameters + (panel * sizeof parameters),
+                sizeof parameters);
+    return parameters;
+  }
+
+  const std::uint8_t* weights_of(std::int64_t panel) const {
+    // Without channels, the address of the weights may be anything.
+    return slice_.vtcm +
+           (groups_ == 0 ? 0 : command_.weights + (panel * command_.weight_panel_stride));
+  }
+
+  bool run_if_diagonal(const MatrixShare& share, std::int64_t panel) {
+    if (size_of(command_.input_type) != 1 || !weight_coding(command_).is_plain() ||
+        command_.channels != command_.columns || groups_ == 0 ||
+        groups_ / tap_groups_ > kernels_.slice_groups * kMaxWordsPerGroup) {
+      return false;
+    }
+    const DiagonalKernels diagonal = diagonal_kernels();
+    const PanelParameters parameters = parameters_of(panel);
+    PanelProduct product{.weights = weights_of(panel),
+                         .parameters = &parameters,
+                         .scratch = weights_,
+                         .accumulate = command_.resume != 0};
+    select_groups(0, groups_);
+    if (!diagonal.find(slice_, product, panel * kPanelColumns)) {
+      return false;
+    }
+    each_slice(share, [&] {
+      product.sums = sums_of(panel);
+      diagonal.multiply(slice_, product, panel * kPanelColumns);
+      if (command_.keep == 0) {
+        convert(panel, product.sums, parameters);
+      }
+    });
+    return true;
+  }
 
   void run_pass(std::int64_t pass, std::int64_t first_panel, std::int64_t end_panel) {
     const std::int64_t pass_groups = ceil_div(groups_, passes_);
@@ -92,14 +150,9 @@ class MatrixDatapath::Execution {
                   std::min((pass + 1) * pass_groups, groups_));
     const std::uint32_t* activations = kernels_.prepare(slice_, windows_, widened_);
     for (std::int64_t panel = first_panel; panel < end_panel; ++panel) {
-      PanelParameters parameters;
-      std::memcpy(&parameters, slice_.vtcm + command_.parameters + (panel * sizeof parameters),
-                  sizeof parameters);
-      // Without channels, the address of the weights may be anything.
-      const std::int64_t weights =
-          groups_ == 0 ? 0 : command_.weights + (panel * command_.weight_panel_stride);
+      const PanelParameters parameters = parameters_of(panel);
       std::uint32_t* sums = sums_of(panel);
-      kernels_.multiply(slice_, {activations, slice_.vtcm + weights, &parameters, weights_, sums,
+      kernels_.multiply(slice_, {activations, weights_of(panel), &parameters, weights_, sums,
                                  pass > 0 || command_.resume != 0});
       if (pass == passes_ - 1 && command_.keep == 0) {
         convert(panel, sums, parameters);

@@ -8,6 +8,7 @@
 #include <hwy/highway.h>
 
 #include "hw_models/matrix/conversion-inl.hpp"
+#include "hw_models/matrix/diagonal-inl.hpp"
 #include "hw_models/matrix/product_forms-inl.hpp"
 #include "hw_models/matrix/windows-inl.hpp"
 
@@ -64,7 +65,7 @@ struct TileOperands {
   bool accumulate;
 };
 
-template <typename Form, int Positions>
+template <typename Form, int Positions, int Vectors>
 HWY_INLINE void multiply_tile(const TileOperands& tile, std::int64_t position, int column) {
   const BitsTag tag;
   const std::uint32_t* activations = tile.activations + (position * tile.words);
@@ -75,45 +76,44 @@ HWY_INLINE void multiply_tile(const TileOperands& tile, std::int64_t position, i
   const std::uintptr_t upcoming =
       tile.upcoming + (position / Positions % 2 * tile.words * kHalfLineBytes);
   // The constructor of a std::array is compiled without the instruction set that NEON vectors need.
-  Bits low[Positions];
-  Bits high[Positions];
-  HWY_UNROLL(8)
-  for (int i = 0; i < Positions; ++i) {
-    low[i] = hn::LoadU(tag, tile.offsets + column);
-    high[i] = hn::LoadU(tag, tile.offsets + column + kHostLanes);
+  Bits totals[Positions * Vectors];
+  const auto sums_of = [sums](int total) {
+    return sums + (total / Vectors * kPanelColumns) + (total % Vectors * kHostLanes);
+  };
+  HWY_UNROLL(16)
+  for (int i = 0; i < Positions * Vectors; ++i) {
+    totals[i] = hn::LoadU(tag, tile.offsets + column + (i % Vectors * kHostLanes));
     if (tile.accumulate) {
-      low[i] = hn::Add(low[i], hn::Load(tag, sums + (i * kPanelColumns)));
-      high[i] = hn::Add(high[i], hn::Load(tag, sums + (i * kPanelColumns) + kHostLanes));
+      totals[i] = hn::Add(totals[i], hn::Load(tag, sums_of(i)));
     }
   }
   for (std::int64_t word = 0; word < tile.words; ++word, weights += kPanelColumns) {
     __builtin_prefetch(reinterpret_cast<const void*>(upcoming + (word * kHalfLineBytes)), 0, 2);
-    const Bits low_weights = hn::Load(tag, weights);
-    const Bits high_weights = hn::Load(tag, weights + kHostLanes);
-    HWY_UNROLL(8)
-    for (int i = 0; i < Positions; ++i) {
-      const Bits activation = splat_bits(activations[(i * tile.words) + word]);
-      low[i] = Form::multiply_add(activation, low_weights, low[i]);
-      high[i] = Form::multiply_add(activation, high_weights, high[i]);
+    HWY_UNROLL(16)
+    for (int i = 0; i < Positions * Vectors; ++i) {
+      totals[i] =
+          Form::multiply_add(splat_bits(activations[(i / Vectors * tile.words) + word]),
+                             hn::Load(tag, weights + (i % Vectors * kHostLanes)), totals[i]);
     }
   }
-  HWY_UNROLL(8)
-  for (int i = 0; i < Positions; ++i) {
-    hn::Store(low[i], tag, sums + (i * kPanelColumns));
-    hn::Store(high[i], tag, sums + (i * kPanelColumns) + kHostLanes);
+  HWY_UNROLL(16)
+  for (int i = 0; i < Positions * Vectors; ++i) {
+    hn::Store(totals[i], tag, sums_of(i));
   }
 }
 
-/// Covers the positions with tiles, and what is left with smaller ones.
+/// Covers the positions with tiles, and what is left with smaller ones. The smallest are wider, so
+/// that they too have enough sums to hide the latency of a multiply-add.
 template <typename Form, int Positions = kTilePositions>
 HWY_NOINLINE void multiply_tiles(const TileOperands tile, std::int64_t position, std::int64_t end) {
+  constexpr int kVectors = std::min<int>(Positions <= 2 ? 4 : 2, kPanelColumns / kHostLanes);
   for (; position + Positions <= end; position += Positions) {
-    for (int column = 0; column < kPanelColumns; column += 2 * kHostLanes) {
-      multiply_tile<Form, Positions>(tile, position, column);
+    for (int column = 0; column < kPanelColumns; column += kVectors * kHostLanes) {
+      multiply_tile<Form, Positions, kVectors>(tile, position, column);
     }
   }
   if constexpr (Positions > 1) {
-    multiply_tiles<Form, Positions / 2>(tile, position, end);
+    multiply_tiles<Form, (Positions > 4 ? 4 : Positions / 2)>(tile, position, end);
   }
 }
 
@@ -219,6 +219,8 @@ MatrixKernels choose_matrix_kernels(DataType input_type) {
   return kernels_of<WidenedIntegers, false>();
 }
 
+DiagonalKernels choose_diagonal_kernels() { return {find_diagonal, multiply_diagonal}; }
+
 }  // namespace
 }  // namespace vnpu::hw::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -227,10 +229,13 @@ HWY_AFTER_NAMESPACE();
 namespace vnpu::hw {
 
 HWY_EXPORT(choose_matrix_kernels);
+HWY_EXPORT(choose_diagonal_kernels);
 
 MatrixKernels matrix_kernels(DataType input_type) {
   return HWY_DYNAMIC_DISPATCH(choose_matrix_kernels)(input_type);
 }
+
+DiagonalKernels diagonal_kernels() { return HWY_DYNAMIC_DISPATCH(choose_diagonal_kernels)(); }
 
 }  // namespace vnpu::hw
 #endif

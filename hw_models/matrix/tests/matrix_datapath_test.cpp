@@ -310,6 +310,56 @@ TEST_CASE("commands larger than the host's slices equal the naive unit, whole or
   }
 }
 
+/// Of plain weights of a byte each.
+std::int64_t weight_address(const MatrixMultiply& m, std::int64_t tap, std::int64_t channel,
+                            std::int64_t column) {
+  return m.weights + (column / 32 * m.weight_panel_stride) +
+         (tap / m.kernel_width * m.weight_row_stride) +
+         (tap % m.kernel_width * m.weight_tap_stride) + (channel / 4 * 128) + (column % 32 * 4) +
+         (channel % 4);
+}
+
+TEST_CASE("depthwise weights equal the naive unit, also with one weight off the diagonal") {
+  for (int seed = 0; seed < 200; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    MatrixMultiply m = random_convolution(random);
+    m.channels = m.columns = random.among({1, 7, 32, 34, 48});
+    m.output_width = seed % 50 == 0 ? m.input_width = 250 : m.output_width;
+    choose_types(m, random.among({u8, i8}), random);
+    m.weight_format = WeightFormat::plain;
+    m.output_type = i32;  // hides no error
+    m.output_zero = 0;
+    Memory vtcm = lay_out(m, random);
+    const std::int64_t taps = m.kernel_height * m.kernel_width;
+    for (std::int64_t column = 0; column < m.columns; ++column) {
+      const std::uint8_t zero = vtcm[m.parameters + (column / 32 * 288) + 256 + (column % 32)];
+      for (std::int64_t tap = 0; tap < taps; ++tap) {
+        for (std::int64_t channel = 0; channel < m.channels; ++channel) {
+          vtcm[weight_address(m, tap, channel, column)] = channel == column ? random.bits() : zero;
+        }
+      }
+    }
+    if (random.one_in(2)) {
+      const std::int64_t channel = random.between(0, m.channels - 1);
+      const std::int64_t near =
+          std::clamp<std::int64_t>(channel + random.between(-4, 4), 0, m.columns - 1);
+      const std::int64_t column = random.among({near, random.between(0, m.columns - 1)});
+      ++vtcm[weight_address(m, random.between(0, taps - 1), channel, column)];
+    }
+    std::vector chain(random.between(1, 2), m);
+    chain.front().keep = chain.back().resume = std::ssize(chain) - 1;
+    require_naive_result(chain, vtcm);
+  }
+}
+
+TEST_CASE("the host's instruction sets that are tested include the one without SIMD") {
+  std::vector<std::string> names;
+  on_each_host_target([&](const char* target) { names.emplace_back(target); });
+  CAPTURE(names);
+  CHECK((!HWY_ARCH_X86 || names.back() == "SCALAR" || names.back() == "EMU128"));
+}
+
 TEST_CASE("the largest byte products do not saturate, and their sum wraps") {
   MatrixMultiply m = plain_product(1, 70000, 1);
   m.weight_type = i8;

@@ -1,0 +1,139 @@
+// Products of bytes in which each column has a weight only for the channel of the same number, as a
+// depthwise convolution has. An integer weight of zero adds nothing, so the host skips the others.
+// It cannot do so with floats, where a zero may meet an infinity.
+
+// Highway includes this file again for each instruction set.
+#if defined(VNPU_DIAGONAL_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef VNPU_DIAGONAL_INL
+#undef VNPU_DIAGONAL_INL
+#else
+#define VNPU_DIAGONAL_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "hw_models/matrix/product_forms-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace vnpu::hw::HWY_NAMESPACE {
+
+/// Bytes of a line that may be anything, for each place at which the diagonal crosses it. The line
+/// of channels 4 g to 4 g + 3 of the panel takes the 32 words from 32 - 4 g on.
+inline constexpr auto kDiagonalBytes = [] {
+  std::array<std::uint32_t, 2 * kPanelColumns> words{};
+  for (int byte = 0; byte < kWeightGroupBytes; ++byte) {
+    words[kPanelColumns + byte] = 0xFFU << (8 * byte);
+  }
+  return words;
+}();
+
+/// Whether a line, whose first channel is `channel`, is zero but for the diagonal and padding.
+HWY_INLINE bool is_diagonal_line(const command::MatrixMultiply& command,
+                                 const PanelProduct& product, const std::uint8_t* line,
+                                 std::int64_t channel, std::int64_t first_column) {
+  const std::int64_t padding =
+      std::max<std::int64_t>(channel + kWeightGroupBytes - command.channels, 0);
+  const std::int64_t crossing = channel - first_column;
+  const std::uint32_t* diagonal =
+      &kDiagonalBytes[crossing >= 0 && crossing < kPanelColumns ? kPanelColumns - crossing : 0];
+  const std::int64_t columns =
+      std::min<std::int64_t>(command.columns - first_column, kPanelColumns);
+  Bits others = splat_bits(0);
+  for (int column = 0; column < columns; column += kHostLanes) {
+    const Bits zeros = hn::Mul(load_weight_zeros(product, column), splat_bits(0x01010101));
+    const Bits weights = hn::IfThenElseZero(hn::FirstN(BitsTag(), columns - column),
+                                            hn::Xor(load_groups(line, column), zeros));
+    others = hn::Or(others, hn::AndNot(hn::LoadU(BitsTag(), diagonal + column), weights));
+  }
+  return hn::AllTrue(BitsTag(),
+                     hn::Eq(hn::And(others, splat_bits(~0U >> (8 * padding))), splat_bits(0)));
+}
+
+inline bool find_diagonal(const MatrixSlice& slice, const PanelProduct& product,
+                          std::int64_t first_column) {
+  const command::MatrixMultiply& m = slice.command;
+  const std::uint32_t flip = unsigned_flip(m.weight_type);
+  const std::int64_t columns = std::min<std::int64_t>(m.columns - first_column, kPanelColumns);
+  std::uint32_t* words = product.scratch;
+  for (const TapSegment& tap : slice.segments) {
+    const auto line_of = [&](std::int64_t channel) {
+      return product.weights + tap.tap_offset_bytes +
+             (channel / kWeightGroupBytes * kWeightLineBytes);
+    };
+    for (std::int64_t channel = 0; channel < m.channels; channel += kWeightGroupBytes) {
+      if (!is_diagonal_line(m, product, line_of(channel), channel, first_column)) {
+        return false;
+      }
+    }
+    std::fill_n(words, kPanelColumns, 0);
+    for (int column = 0; column < columns; ++column) {
+      const std::uint8_t weight = line_of(
+          first_column + column)[(column * kWeightGroupBytes) + (column % kWeightGroupBytes)];
+      words[column] =
+          ((weight ^ flip) - (product.parameters->weight_zeros[column] ^ flip)) & 0xFFFF;
+    }
+    words += kPanelColumns;
+  }
+  return true;
+}
+
+/// Reads the input where it lies. Padding is the input's zero, so its taps are left out.
+inline void multiply_diagonal(const MatrixSlice& slice, const PanelProduct& product,
+                              std::int64_t first_column) {
+  constexpr int kVectors = kPanelColumns / kHostLanes;
+  const command::MatrixMultiply m = slice.command;
+  const hn::Rebind<std::uint8_t, BitsTag> bytes;
+  const Bits flip = splat_bits(unsigned_flip(m.input_type));
+  // Below zero, the difference fills the word's high half, which meets a weight of zero.
+  const Bits zero = splat_bits(unsigned_input_zero(m));
+  std::array<std::uint8_t, kPanelColumns> last_bytes{};
+  std::uint32_t* stored = product.sums;
+  std::int64_t y = slice.first_position / m.output_width;
+  std::int64_t x = slice.first_position % m.output_width;
+  for (std::int64_t left = slice.positions; left > 0; --left, stored += kPanelColumns) {
+    Bits sums[kVectors];
+    HWY_UNROLL(4)
+    for (int i = 0; i < kVectors; ++i) {
+      sums[i] = product.accumulate ? hn::Load(BitsTag(), stored + (i * kHostLanes)) : splat_bits(0);
+    }
+    const std::uint32_t* weights = product.scratch;
+    for (const TapSegment& tap : slice.segments) {
+      const std::int64_t row = (y * m.stride_y) - m.pad_top + tap.row_offset;
+      const std::int64_t pixel = (x * m.stride_x) - m.pad_left + tap.pixel_offset;
+      if (row >= 0 && row < m.input_height && pixel >= 0 && pixel < m.input_width) {
+        const std::int64_t address =
+            m.input + (row * m.input_row_stride) + (pixel * m.input_pixel_stride) + first_column;
+        const std::uint8_t* source = slice.vtcm + address;
+        if (HWY_UNLIKELY(address + kPanelColumns > slice.vtcm_bytes)) {
+          std::memcpy(last_bytes.data(), source, slice.vtcm_bytes - address);
+          source = last_bytes.data();
+        }
+        HWY_UNROLL(4)
+        for (int i = 0; i < kVectors; ++i) {
+          const Bits values = hn::PromoteTo(BitsTag(), hn::LoadU(bytes, source + (i * kHostLanes)));
+          sums[i] = WidenedIntegers::multiply_add(hn::Sub(hn::Xor(values, flip), zero),
+                                                  hn::Load(BitsTag(), weights + (i * kHostLanes)),
+                                                  sums[i]);
+        }
+      }
+      weights += kPanelColumns;
+    }
+    HWY_UNROLL(4)
+    for (int i = 0; i < kVectors; ++i) {
+      hn::Store(sums[i], BitsTag(), stored + (i * kHostLanes));
+    }
+    if (++x == m.output_width) {
+      x = 0;
+      ++y;
+    }
+  }
+}
+
+}  // namespace vnpu::hw::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -2,15 +2,50 @@
 
 #include <cmath>
 
-namespace vnpu::hw {
+#include "spec/commands/footprint.hpp"
+#include "spec/support/error.hpp"
 
-ComputeUnit::ComputeUnit(CoreContext& shared, QueueId id, Vtcm& vtcm, double clock_hz)
+namespace vnpu::hw {
+namespace {
+
+/// A range around each operand that the command reads.
+std::vector<ByteRange> operand_ranges(const IssuedCommand& issued, const AddressSpace& space) try {
+  std::vector<ByteRange> ranges;
+  for (const Access& access : footprint_of(issued.command, issued.vector_program)) {
+    const ByteRange read{access.region.bounds().begin + space.vtcm_base,
+                         access.region.bounds().end + space.vtcm_base};
+    if (access.is_write) {
+      continue;
+    }
+    if (!ranges.empty() && ranges.back().overlaps(read)) {
+      ranges.back() = {std::min(ranges.back().begin, read.begin),
+                       std::max(ranges.back().end, read.end)};
+    } else {
+      ranges.push_back(read);
+    }
+  }
+  return ranges;
+} catch (const InputError&) {  // its guards are too intricate to follow
+  return {{space.vtcm_base, space.vtcm_base + space.vtcm_bytes}};
+}
+
+}  // namespace
+
+ComputeUnit::ComputeUnit(CoreContext& shared, QueueId id, Vtcm& vtcm, Workers& workers,
+                         double clock_hz)
     : QueuedEngine(shared, id),
       vtcm_(vtcm),
       port_(vtcm, *this),
-      core_cycles_per_cycle_(shared.target.core.clock_hz / clock_hz) {}
+      reader_{Workers::Batch(workers)},
+      has_helpers_(workers.threads() > 1),
+      core_cycles_per_cycle_(shared.target.core.clock_hz / clock_hz) {
+  if (has_helpers_) {
+    vtcm.add_reader(reader_);
+  }
+}
 
 void ComputeUnit::abandon_job() {
+  wait_for_arithmetic();
   entries.clear();
   port_.cancel();
   head_start_ = 0;
@@ -53,7 +88,7 @@ Activity ComputeUnit::advance(QueueEntry& entry) {
   }
   const Activity doing = halted_ ? Activity::busy : port_.poll();
   if (doing == Activity::idle && context.moves_data()) {
-    result_.commit(vtcm_.bytes_of(context.job_space));
+    commit();
   }
   return doing;
 }
@@ -64,11 +99,29 @@ void ComputeUnit::begin(const QueueEntry& entry) {
     return;
   }
   if (context.moves_data()) {
-    compute(entry.issued, vtcm_.bytes_of(context.job_space), result_);
+    start_arithmetic(entry.issued);
   }
   const CommandCost price = cost(entry.issued);
   port_.begin(to_core_cycles(price.cycles) + context.jitter.next_cycles(), price.traffic,
               context.job_space.vtcm_base);
+}
+
+void ComputeUnit::start_arithmetic(const IssuedCommand& command) {
+  const std::span<const std::uint8_t> vtcm = vtcm_.bytes_of(context.job_space);
+  if (!has_helpers_) {
+    compute(command, vtcm, result_);
+    return;
+  }
+  reader_.arithmetic.start(1, [this, &command, vtcm](int /*number*/, int /*thread*/) {
+    compute(command, vtcm, result_);
+  });
+  reader_.operands = operand_ranges(command, context.job_space);
+}
+
+void ComputeUnit::commit() {
+  reader_.arithmetic.finish();
+  reader_.operands.clear();
+  result_.commit(vtcm_.bytes_to_write(context.job_space, result_.bounds()));
 }
 
 std::int64_t ComputeUnit::to_core_cycles(std::int64_t own_cycles) {

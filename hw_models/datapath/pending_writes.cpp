@@ -41,9 +41,27 @@ Block join_adjacent_runs(Block block) {
   return block;
 }
 
+/// An empty range adds nothing.
+ByteRange hull(const ByteRange& a, const ByteRange& b) {
+  if (a.begin == a.end || b.begin == b.end) {
+    return a.begin == a.end ? b : a;
+  }
+  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
+
+ByteRange bounds_of(const Block& block) {
+  ByteRange bounds{block.address, block.address + block.bytes};
+  for (const std::int64_t reach :
+       {(block.runs - 1) * block.run_stride, (block.rows - 1) * block.row_stride}) {
+    (reach < 0 ? bounds.begin : bounds.end) += reach;
+  }
+  return bounds;
+}
+
 }  // namespace
 
 void PendingWrites::clear() {
+  bounds_ = {};
   blocks_.clear();
   used_bytes_ = 0;
   image_.clear();
@@ -62,9 +80,18 @@ std::uint8_t* PendingWrites::add(const Block& block) {
     fold_into_image();
   }
   blocks_.push_back(join_adjacent_runs(block));
+  bounds_ = hull(bounds_, bounds_of(block));
   const std::int64_t start = used_bytes_;
   used_bytes_ += block.bytes * block.runs * block.rows;
   return data_.reserve(used_bytes_, start) + start;
+}
+
+ByteRange PendingWrites::bounds() const {
+  ByteRange all = bounds_;
+  for (const PendingWrites& later : later_parts_) {
+    all = hull(all, later.bounds_);
+  }
+  return all;
 }
 
 void PendingWrites::commit(std::span<std::uint8_t> vtcm) const {
@@ -91,6 +118,9 @@ void PendingWrites::write_blocks(std::uint8_t* memory) const {
         break;
       case 4:
         write_runs<4>(block, data, memory);
+        break;
+      case 32:
+        write_runs<32>(block, data, memory);
         break;
       default:
         write_runs<0>(block, data, memory);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "hw_models/datapath/scratch_buffer.hpp"
+#include "spec/commands/region.hpp"
 
 namespace vnpu::hw {
 
@@ -31,6 +32,9 @@ class PendingWrites {
   void split(int parts);
   PendingWrites& part(int index) { return index == 0 ? *this : later_parts_[index - 1]; }
 
+  /// Around all that `commit` writes.
+  [[nodiscard]] ByteRange bounds() const;
+
   /// Writes the blocks in the order that they were added. `vtcm` starts at the job's base.
   void commit(std::span<std::uint8_t> vtcm) const;
 
@@ -41,6 +45,7 @@ class PendingWrites {
   std::vector<Block> blocks_;
   ScratchBuffer data_;
   std::int64_t used_bytes_ = 0;
+  ByteRange bounds_;
   std::vector<PendingWrites> later_parts_;
 
   // A command may write the same bytes again and again. Its older blocks are then folded into an

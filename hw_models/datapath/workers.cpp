@@ -7,9 +7,37 @@
 
 namespace vnpu::hw {
 
-Workers::Workers(int threads, double least_task_work)
-    : least_task_work_(least_task_work), failures_(std::clamp(threads, 1, kMaxThreads)) {
-  for (int thread = 1; thread < this->threads(); ++thread) {
+void Workers::Batch::start(int count, Task task) {
+  task_ = std::move(task);
+  count_ = unfinished_ = count;
+  taken_ = 0;
+  failure_ = nullptr;
+  {
+    const std::scoped_lock lock(workers_.mutex_);
+    workers_.open_.push_back(this);
+    workers_.untaken_ += count;
+  }
+  workers_.untaken_.notify_all();
+}
+
+void Workers::Batch::wait() {
+  // A helper that is slow to wake costs nothing, since this thread takes whatever is left.
+  while (unfinished_ > 0) {
+    if (!workers_.do_task(workers_.calling_thread(), this)) {
+      std::this_thread::yield();
+    }
+  }
+}
+
+void Workers::Batch::finish() {
+  wait();
+  if (failure_) {
+    std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+}
+
+Workers::Workers(int threads, double least_task_work) : least_task_work_(least_task_work) {
+  for (int thread = 1; thread < std::min(threads, kMaxThreads); ++thread) {
     try {
       helpers_.emplace_back([this, thread] { serve(thread); });
     } catch (const std::system_error&) {
@@ -24,42 +52,41 @@ Workers::~Workers() {
 }
 
 int Workers::tasks_for(double work) const {
-  return static_cast<int>(std::clamp<double>(work / least_task_work_, 1, threads()));
+  // Several for each, since the simulation's thread joins in late.
+  constexpr int kTasksPerThread = 4;
+  const int most = threads() > 1 ? kTasksPerThread * threads() : 1;
+  return static_cast<int>(std::clamp<double>(work / least_task_work_, 1, most));
 }
 
-void Workers::run(int count, const std::function<void(int, int)>& task) {
-  task_ = &task;
-  unfinished_ = count;
-  untaken_ = count;
-  untaken_.notify_all();
-  // A helper that is slow to wake costs nothing, since this thread takes whatever is left.
-  while (take_task(0)) {
-  }
-  while (unfinished_ > 0) {
-    std::this_thread::yield();
-  }
-  std::exception_ptr thrown;
-  for (std::exception_ptr& failure : failures_) {
-    thrown = failure ? std::exchange(failure, nullptr) : thrown;
-  }
-  if (thrown) {
-    std::rethrow_exception(thrown);
-  }
+int Workers::calling_thread() const {
+  const auto helper =
+      std::ranges::find(helpers_, std::this_thread::get_id(), &std::jthread::get_id);
+  return helper == helpers_.end() ? 0 : static_cast<int>(helper - helpers_.begin()) + 1;
 }
 
-bool Workers::take_task(int thread) {
-  int left = untaken_;
-  while (left > 0 && !untaken_.compare_exchange_weak(left, left - 1)) {
-  }
-  if (left <= 0) {
+bool Workers::do_task(int thread, const Batch* preferred) {
+  if (untaken_ <= 0) {
     return false;
   }
-  try {
-    (*task_)(left - 1, thread);
-  } catch (...) {
-    failures_[thread] = std::current_exception();
+  std::unique_lock lock(mutex_);
+  if (open_.empty()) {
+    return false;
   }
-  --unfinished_;
+  const auto chosen = std::find(open_.begin(), open_.end() - 1, preferred);
+  Batch& batch = **chosen;
+  const int number = batch.taken_++;
+  --untaken_;
+  if (batch.taken_ == batch.count_) {
+    open_.erase(chosen);
+  }
+  lock.unlock();
+  try {
+    batch.task_(number, thread);
+  } catch (...) {
+    const std::scoped_lock failing(mutex_);
+    batch.failure_ = std::current_exception();
+  }
+  --batch.unfinished_;  // last, since the batch may then be destroyed
   return true;
 }
 
@@ -68,7 +95,7 @@ void Workers::serve(int thread) {
   constexpr std::chrono::microseconds kPatience(200);
   auto last_task = std::chrono::steady_clock::now();
   while (untaken_ != kStop) {
-    if (take_task(thread)) {
+    if (do_task(thread, nullptr)) {
       last_task = std::chrono::steady_clock::now();
     } else if (std::chrono::steady_clock::now() - last_task < kPatience) {
       std::this_thread::yield();

@@ -147,7 +147,7 @@ void DmaPipeline::end_pass(Chunk& chunk) {
     return;
   }
   if (chunk.data && writes_here(chunk.transfer)) {
-    destination.write(vtcm_.bytes_of(space_), chunk.position,
+    destination.write(vtcm_, space_, chunk.position,
                       {chunk.data.get(), static_cast<std::size_t>(chunk.bytes)});
   }
   if (const CoreSet others = chunk.transfer.cores & ~only_core(context_.number_in_job())) {

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "hw_models/vtcm/vtcm.hpp"
 #include "spec/support/arithmetic.hpp"
 
 namespace vnpu::hw {
@@ -54,11 +55,8 @@ TransferSide merge_runs(TransferSide side) {
   return side;
 }
 
-std::optional<DeviceError> check_side(const TransferSide& side, const char* name,
-                                      std::int64_t vtcm_bytes) {
-  if (side.kind != TransferSide::Kind::vtcm) {
-    return std::nullopt;
-  }
+/// Its lowest address, and one past its highest.
+std::pair<WideInteger, WideInteger> reach_of(const TransferSide& side) {
   WideInteger first = static_cast<std::int64_t>(side.address);
   WideInteger end = first + side.run_bytes;
   for (const auto& [count, stride] :
@@ -66,6 +64,15 @@ std::optional<DeviceError> check_side(const TransferSide& side, const char* name
     const WideInteger reach = WideInteger{count - 1} * static_cast<std::int64_t>(stride);
     (reach < 0 ? first : end) += reach;
   }
+  return {first, end};
+}
+
+std::optional<DeviceError> check_side(const TransferSide& side, const char* name,
+                                      std::int64_t vtcm_bytes) {
+  if (side.kind != TransferSide::Kind::vtcm) {
+    return std::nullopt;
+  }
+  const auto [first, end] = reach_of(side);
   if (first >= 0 && end <= vtcm_bytes) {
     return std::nullopt;
   }
@@ -78,11 +85,15 @@ std::optional<DeviceError> check_side(const TransferSide& side, const char* name
 
 }  // namespace
 
-void TransferSide::write(std::span<std::uint8_t> vtcm, std::int64_t position,
+void TransferSide::write(const Vtcm& vtcm, const AddressSpace& space, std::int64_t position,
                          std::span<const std::uint8_t> data) const {
+  const auto [first, end] = reach_of(*this);
+  std::uint8_t* memory =
+      vtcm.bytes_to_write(space, {static_cast<std::int64_t>(first), static_cast<std::int64_t>(end)})
+          .data();
   const std::uint8_t* next = data.data();
   each_piece(position, std::ssize(data), [&](std::uint64_t piece, std::int64_t bytes) {
-    std::memcpy(vtcm.data() + piece, next, bytes);
+    std::memcpy(memory + piece, next, bytes);
     next += bytes;
   });
 }

@@ -13,6 +13,8 @@
 
 namespace vnpu::hw {
 
+class Vtcm;
+
 inline constexpr std::int64_t kMaxTransferBytes = std::int64_t{1} << 40;
 
 /// One side of a transfer, as planes of rows of runs. Runs that touch are merged, so the two sides
@@ -48,7 +50,7 @@ struct TransferSide {
   }
 
   /// Puts the bytes from `position` on in their places.
-  void write(std::span<std::uint8_t> vtcm, std::int64_t position,
+  void write(const Vtcm& vtcm, const AddressSpace& space, std::int64_t position,
              std::span<const std::uint8_t> data) const;
 
   [[nodiscard]] std::uint64_t address_at(std::int64_t position) const;

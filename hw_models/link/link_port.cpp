@@ -58,7 +58,7 @@ void LinkPort::step() {
 
 void LinkPort::deliver(LinkPacket& packet) {
   if (packet.data) {
-    packet.destination.write(vtcm_.bytes_of(context_.job_space), packet.position,
+    packet.destination.write(vtcm_, context_.job_space, packet.position,
                              {packet.data.get(), static_cast<std::size_t>(packet.bytes)});
   }
   context_.usage.count_received(packet.bytes);

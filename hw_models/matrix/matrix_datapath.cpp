@@ -17,7 +17,7 @@ namespace {
 constexpr std::int64_t kSlicePanels = 32;
 
 // Thinner shares repeat too much packing, and are made only so that each thread has one.
-constexpr std::int64_t kLeastSharePositions = 48;
+constexpr std::int64_t kLeastSharePositions = 72;
 constexpr std::int64_t kLeastSharePanels = 3;
 
 /// A share of a command's output. Shares are independent.
@@ -43,11 +43,17 @@ std::vector<MatrixShare> share_out(const command::MatrixMultiply& command, const
       tasks == 1 ? 1
                  : std::min({tasks, cuts_positions ? positions : panels,
                              std::max<std::int64_t>(worthwhile, workers->threads())});
+  const auto position_of = [&](std::int64_t share) {
+    const std::int64_t even = positions * share / count;
+    return share < count && positions >= count * kLeastSharePositions
+               ? round_down(even, kWholeTilesPositions)
+               : even;
+  };
   std::vector<MatrixShare> shares;
   for (std::int64_t i = 0; i < count; ++i) {
-    shares.push_back(
-        cuts_positions ? MatrixShare{positions * i / count, positions * (i + 1) / count, 0, panels}
-                       : MatrixShare{0, positions, panels * i / count, panels * (i + 1) / count});
+    shares.push_back(cuts_positions
+                         ? MatrixShare{position_of(i), position_of(i + 1), 0, panels}
+                         : MatrixShare{0, positions, panels * i / count, panels * (i + 1) / count});
   }
   return shares;
 }

@@ -14,6 +14,9 @@ namespace vnpu::hw {
 /// The most positions of a slice. That has nothing to do with the target's tiles.
 inline constexpr std::int64_t kSlicePositions = 240;
 
+/// So many positions fill whole register tiles on every host.
+inline constexpr std::int64_t kWholeTilesPositions = 24;
+
 /// Consecutive channels of one kernel tap.
 struct TapSegment {
   std::int64_t row_offset = 0;  // from a window's origin, in input positions

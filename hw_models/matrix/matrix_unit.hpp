@@ -12,8 +12,9 @@ namespace vnpu::hw {
 class MatrixUnit : public ComputeUnit {
  public:
   MatrixUnit(CoreContext& shared, Vtcm& vtcm, Workers& workers)
-      : ComputeUnit(shared, {Engine::matrix, 0}, vtcm, shared.target.matrix.clock_hz),
+      : ComputeUnit(shared, {Engine::matrix, 0}, vtcm, workers, shared.target.matrix.clock_hz),
         datapath_(&workers) {}
+  ~MatrixUnit() override { wait_for_arithmetic(); }
 
   void abandon_job() override {
     ComputeUnit::abandon_job();

@@ -46,7 +46,7 @@ class NpuCore : public sc_core::sc_module {
   [[nodiscard]] std::int64_t cycle() const;
   /// Of each core: the sequencer, the matrix unit, the vector units, then the DMA channels.
   [[nodiscard]] std::vector<EngineStatus> engines() const;
-  /// Usable VTCM, for debuggers.
+  /// Usable VTCM, for debuggers. With several threads, ask again before each write.
   [[nodiscard]] std::span<std::uint8_t> vtcm(int core = 0);
 
  protected:

@@ -10,8 +10,9 @@ namespace vnpu::hw {
 class VectorUnit : public ComputeUnit {
  public:
   VectorUnit(CoreContext& shared, int unit, Vtcm& vtcm, Workers& workers)
-      : ComputeUnit(shared, {Engine::vector, unit}, vtcm, shared.target.vector.clock_hz),
+      : ComputeUnit(shared, {Engine::vector, unit}, vtcm, workers, shared.target.vector.clock_hz),
         datapath_(&workers) {}
+  ~VectorUnit() override { wait_for_arithmetic(); }
 
  private:
   std::string admit(const IssuedCommand& issued) override {

@@ -24,6 +24,24 @@ Vtcm::Vtcm(const CoreContext& context)
   storage_.expect_dense(0, storage_.bytes().size());
 }
 
+std::span<std::uint8_t> Vtcm::bytes() const {
+  for (Reader* reader : readers_) {
+    reader->arithmetic.wait();
+  }
+  return storage_.bytes();
+}
+
+std::span<std::uint8_t> Vtcm::bytes_to_write(const AddressSpace& space, ByteRange written) const {
+  written = {written.begin + space.vtcm_base, written.end + space.vtcm_base};
+  for (Reader* reader : readers_) {
+    if (std::ranges::any_of(reader->operands,
+                            [&](const ByteRange& read) { return read.overlaps(written); })) {
+      reader->arithmetic.wait();
+    }
+  }
+  return storage_.bytes().subspan(space.vtcm_base, space.vtcm_bytes);
+}
+
 void Vtcm::Port::begin(std::int64_t cycles, std::span<const LineTraffic> traffic,
                        std::int64_t base) {
   traffic_.clear();

@@ -6,7 +6,9 @@
 
 #include "hw_models/common/context.hpp"
 #include "hw_models/datapath/command_cost.hpp"
+#include "hw_models/datapath/workers.hpp"
 #include "hw_models/ddr/sparse_memory.hpp"
+#include "spec/commands/region.hpp"
 
 namespace vnpu::hw {
 
@@ -46,12 +48,25 @@ class Vtcm {
     bool active_ = false;
   };
 
+  /// A command's arithmetic on other host threads. It must see its operands as they were when the
+  /// command started, so a write to them waits for it.
+  struct Reader {
+    Workers::Batch arithmetic;
+    std::vector<ByteRange> operands;  // from the start of VTCM, not of the job
+  };
+
   explicit Vtcm(const CoreContext& context);
 
-  [[nodiscard]] std::span<std::uint8_t> bytes() const { return storage_.bytes(); }
-  [[nodiscard]] std::span<std::uint8_t> bytes_of(const AddressSpace& space) const {
-    return bytes().subspan(space.vtcm_base, space.vtcm_bytes);
+  void add_reader(Reader& reader) { readers_.push_back(&reader); }
+
+  /// All of it, to read and write until the simulation goes on.
+  [[nodiscard]] std::span<std::uint8_t> bytes() const;
+  [[nodiscard]] std::span<const std::uint8_t> bytes_of(const AddressSpace& space) const {
+    return storage_.bytes().subspan(space.vtcm_base, space.vtcm_bytes);
   }
+  /// The whole space, of which only `written` may be changed.
+  [[nodiscard]] std::span<std::uint8_t> bytes_to_write(const AddressSpace& space,
+                                                       ByteRange written) const;
 
  private:
   /// Banks the progress made so far, before the set of active ports changes.
@@ -61,6 +76,7 @@ class Vtcm {
 
   const CoreContext& context_;
   SparseMemory storage_;
+  std::vector<Reader*> readers_;
   std::vector<Port*> active_;
   std::vector<double> bank_loads_;
   std::int64_t shared_since_ = 0;

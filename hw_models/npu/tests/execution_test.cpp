@@ -214,6 +214,40 @@ TEST_CASE("the matrix unit commits its product") {
   CHECK(vtcm[kProduct] == (3 * 5 + 4 * 6) * 2);
 }
 
+TEST_CASE("a command keeps the operands that it started with, while other threads compute") {
+  constexpr std::int64_t kBase = 4096;
+  constexpr std::int64_t kRows = 4096;
+  constexpr std::int64_t kColumns = 32;
+  MatrixMultiply multiply = product(kRows, kColumns);
+  multiply.input = 0x100000;
+  multiply.output = 0x200000;
+  const std::int64_t last_row = multiply.input + (kRows - 1) * multiply.channels;
+  Stream stream(multiply);
+  SECTION("DMA overwrites one") {
+    stream.add(DmaFill{.destination_space = Space::vtcm,
+                       .bytes = 1,
+                       .rows = 1,
+                       .planes = 1,
+                       .destination = last_row});
+  }
+  SECTION("a vector unit overwrites one") { add_increment(stream, 0, last_row, last_row, 1); }
+  stream.add(End{});
+
+  Rig rig({.target = "sm8650", .npu = {.threads = GENERATE(1, 3)}});
+  const std::span<std::uint8_t> vtcm = rig.npu.vtcm().subspan(kBase);
+  vtcm[last_row] = 3;
+  vtcm[kWeights] = 5;
+  const float scale = 1;
+  std::memcpy(&vtcm[kParameters + 4 * kPanelColumns], &scale, sizeof scale);
+  vnpu_job job = rig.job_for(stream);
+  job.vtcm_base = kBase;
+  job.vtcm_bytes = 0x300000;
+  rig.submit(job);
+  REQUIRE(rig.finish().status == VNPU_JOB_STATUS_DONE);
+  CHECK(vtcm[last_row] != 3);
+  CHECK(vtcm[multiply.output + (kRows - 1) * kColumns] == 3 * 5);
+}
+
 TEST_CASE("a chain of descriptors runs from the registers or from a job") {
   Rig rig;
   rig.put(kDescriptors, vnpu_descriptor{.next = kDescriptors + 64,

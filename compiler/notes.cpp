@@ -108,9 +108,9 @@ void count_macs(const Graph& graph, const WeightFormats& formats, std::vector<La
     by_name[layer.name] = &layer;
   }
   for (const Node& node : graph.nodes) {
-    if (const std::int64_t length = reduction_length(graph, node); length > 0) {
+    if (const std::int64_t macs = macs_of(graph, node); macs > 0) {
       LayerInfo& layer = *by_name.at(node.name);
-      layer.macs = checked_multiply(element_count(graph.tensors[node.output].shape), length);
+      layer.macs = macs;
       layer.mac_type = graph.tensors[node.inputs[0]].type;
       layer.weight_format = format_of(formats, node);
     }
@@ -132,6 +132,11 @@ void list_relaxed_tensors(const Plan& plan, std::vector<std::string>& narrowings
 }
 
 }  // namespace
+
+std::int64_t macs_of(const Graph& graph, const Node& node) {
+  return checked_multiply(element_count(graph.tensors[node.output].shape),
+                          reduction_length(graph, node));
+}
 
 void write_notes(const Graph& graph, const Target& target, const CompileOptions& options,
                  Plan& plan) {

@@ -21,6 +21,7 @@ add_executable(
   program_tools.cpp
   regress.cpp
   run.cpp
+  run_limits.cpp
   simulation_options.cpp
   simulation_progress.cpp
   sweep.cpp

@@ -8,6 +8,7 @@
 #include "sc_main/instrumentation.hpp"
 #include "sc_main/options.hpp"
 #include "sc_main/output.hpp"
+#include "sc_main/run_limits.hpp"
 #include "sc_main/simulation_options.hpp"
 #include "sc_main/simulation_progress.hpp"
 #include "sc_main/validation.hpp"
@@ -173,7 +174,10 @@ ExitStatus run_with(const Arguments& arguments, Instrumentation& instrumentation
   VisualOutputs visuals(arguments, options.mode);
 
   Workload workload =
-      load_workload(arguments, has_values ? Weights::required : Weights::may_be_absent, observed);
+      load_workload(arguments, has_values ? Weights::required : Weights::may_be_absent, observed,
+                    [&](const compiler::Graph& graph, const Target& target) {
+                      refuse_hopeless_run(graph, target, options);
+                    });
   const Expectations expectations(arguments, workload.report.program);
   if (!check) {
     workload.graph.reset();  // its weights are no longer needed
@@ -226,8 +230,8 @@ Subcommand run_subcommand() {
   return {"run", "Compile if need be, simulate, and report",
           workload_options(with_instrument_options(with_validation_options(
               {kModeOption, kCostTablesOption, kCheckOption, kSeedOption, kOutputDirectoryOption,
-               kJsonOption, kHtmlOption, kTraceOption, kThreadsOption, kIommuOption, kJitterOption, kMaxCommandsOption,
-               kTimeoutOption}))),
+               kJsonOption, kHtmlOption, kTraceOption, kThreadsOption, kIommuOption, kJitterOption,
+               kMaxCommandsOption, kTimeoutOption}))),
           execute_run};
 }
 

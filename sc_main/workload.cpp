@@ -4,6 +4,7 @@
 
 #include <chrono>
 
+#include "compiler/onnx/limits.hpp"
 #include "sc_main/compiler_options.hpp"
 #include "sc_main/options.hpp"
 #include "spec/program/program_file.hpp"
@@ -29,7 +30,8 @@ void note_import_choices(const compiler::Graph& graph, std::vector<std::string>&
 }
 
 void compile_model(compiler::Bytes model, const Arguments& arguments, Weights weights,
-                   const std::vector<std::string>& extra_outputs, Workload& workload) {
+                   const std::vector<std::string>& extra_outputs, const GraphCheck& check,
+                   Workload& workload) {
   testbench::Report& report = workload.report;
   const compiler::CompileOptions compiling = compile_options(arguments);
   compiler::ImportOptions importing = import_options(arguments);
@@ -44,6 +46,9 @@ void compile_model(compiler::Bytes model, const Arguments& arguments, Weights we
   const Progress progress("compiling");
   const auto start = std::chrono::steady_clock::now();
   workload.graph = compiler::import_model(std::move(model), report.path, importing);
+  if (check) {
+    check(*workload.graph, report.target->target);
+  }
   report.program = compiler::compile(*workload.graph, report.target->target, compiling);
   report.program.notes.precision = arguments.value(kPrecisionOption);
   report.compile_s =
@@ -110,7 +115,7 @@ std::vector<Option> workload_options(const std::vector<Option>& others) {
 }
 
 Workload load_workload(const Arguments& arguments, Weights weights,
-                       const std::vector<std::string>& extra_outputs) {
+                       const std::vector<std::string>& extra_outputs, const GraphCheck& check) {
   Workload workload;
   testbench::Report& report = workload.report;
   report.path = arguments.value(kModelOption);
@@ -125,11 +130,13 @@ Workload load_workload(const Arguments& arguments, Weights weights,
   if (named_as_program && weights == Weights::unused) {
     report.program = parse_program_outline(MappedFile(report.path).bytes(), report.path,
                                            report.constants_left_in_file);
-  } else if (compiler::Bytes file = read_file(report.path);
-             named_as_program || looks_like_program(file)) {
+  } else if (named_as_program) {
+    report.program = parse_program(MappedFile(report.path).bytes(), report.path);
+  } else if (compiler::Bytes file = read_file(report.path, compiler::kModelByteLimit);
+             looks_like_program(file)) {
     report.program = parse_program(file, report.path);
   } else {
-    compile_model(std::move(file), arguments, weights, extra_outputs, workload);
+    compile_model(std::move(file), arguments, weights, extra_outputs, check, workload);
   }
   if (!workload.graph) {
     refuse_compiler_options(arguments, report.path);

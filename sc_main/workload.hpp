@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -35,10 +36,14 @@ std::map<std::string, compiler::Tensor> typed_inputs(const testbench::InputFiles
 /// The options that load_workload reads, together with `others`.
 std::vector<Option> workload_options(const std::vector<Option>& others);
 
+/// Sees a model before it is compiled, and may refuse it.
+using GraphCheck = std::function<void(const compiler::Graph&, const Target&)>;
+
 /// Reads the target, the input files and the model or program, and compiles a model, with
 /// `extra_outputs` after its own.
 Workload load_workload(const Arguments& arguments, Weights weights,
-                       const std::vector<std::string>& extra_outputs = {});
+                       const std::vector<std::string>& extra_outputs = {},
+                       const GraphCheck& check = {});
 
 /// Adds the estimate, and its caveats as notes.
 void add_estimate(testbench::Report& report);

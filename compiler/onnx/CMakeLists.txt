@@ -22,6 +22,7 @@ target_compile_options(vnpu_onnx_schema PRIVATE -O1)
 vnpu_add_library(
   vnpu_onnx
   SOURCES documentation.cpp
+          file_limits.cpp
           functions.cpp
           graph_builder.cpp
           import.cpp

@@ -29,7 +29,7 @@ Opsets {} to {} are read. A model with any other operator is refused with a list
   for (const auto& [what, limit] : {
            std::pair{"bytes in the model file, external data aside", kModelByteLimit},
            {"nodes, with functions inlined", kNodeLimit},
-           {"functions called within one another", kNestingLimit},
+           {"functions and subgraphs within one another", kNestingLimit},
            {"tensors in all sequences together", kSequenceLimit},
            {"axes of a tensor", kRankLimit},
            {"the extent of an axis", kExtentLimit},

@@ -12,6 +12,7 @@
 #include "compiler/onnx/operator.hpp"
 #include "compiler/onnx/survey.hpp"
 #include "onnx-ml.pb.h"
+#include "spec/support/quantity.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -123,19 +124,49 @@ class FunctionInliner {
     }
   }
 
+  /// Refuses, before anything is built, calls that would pass a limit. Returns the nodes they make.
+  std::int64_t count(const NodeList& nodes, int depth) {
+    check_depth(depth);
+    std::int64_t total = 0;
+    for (const onnx::NodeProto& node : nodes) {
+      const auto found = functions_.find({node.domain(), node.op_type(), node.overload()});
+      if (found != functions_.end() && !counts_.contains(found->second)) {
+        counts_.emplace(found->second, count(found->second->node(), depth + 1));
+      }
+      total += 1 + (found != functions_.end() ? counts_[found->second] : 0);
+      for (const onnx::AttributeProto& attribute : node.attribute()) {
+        total += attribute.has_g() ? count(attribute.g().node(), depth + 1) : 0;
+      }
+      check_count(total);
+    }
+    return total;
+  }
+
   void expand(onnx::GraphProto& graph, int depth) {
     append(std::exchange(*graph.mutable_node(), {}), graph, depth);
   }
 
  private:
+  static void check_depth(int depth) {
+    if (depth > kNestingLimit) {
+      throw InputError(
+          fmt::format("its functions are recursive, or nested more than {} deep", kNestingLimit));
+    }
+  }
+
+  static void check_count(std::int64_t nodes) {
+    if (nodes > kNodeLimit) {
+      throw InputError(
+          fmt::format("with its functions inlined it has over {} nodes", format_count(kNodeLimit)));
+    }
+  }
+
+  /// Checks the limits again, since `count` does not follow graphs that are passed as attributes.
   void append(NodeList nodes, onnx::GraphProto& graph, int depth) {
-    require_valid(
-        depth <= kNestingLimit,
-        fmt::format("its functions are recursive, or nested more than {} deep", kNestingLimit));
+    check_depth(depth);
     int position = 0;
     for (onnx::NodeProto& node : nodes) {
-      require_valid(++nodes_ <= kNodeLimit,
-                    fmt::format("with its functions inlined it has over {} nodes", kNodeLimit));
+      check_count(++nodes_);
       node.set_name(node_name(node, position++));
       const auto found = functions_.find({node.domain(), node.op_type(), node.overload()});
       if (found != functions_.end()) {
@@ -167,6 +198,7 @@ class FunctionInliner {
 
   std::map<std::tuple<std::string, std::string, std::string>, const onnx::FunctionProto*>
       functions_;
+  std::map<const onnx::FunctionProto*, std::int64_t> counts_;
   std::set<std::string> prefixes_;
   std::int64_t nodes_ = 0;
   std::int64_t added_bytes_ = 0;
@@ -178,7 +210,9 @@ void inline_functions(onnx::ModelProto& model) {
   if (model.functions().empty()) {
     return;
   }
-  FunctionInliner(model).expand(*model.mutable_graph(), 0);
+  FunctionInliner inliner(model);
+  inliner.count(model.graph().node(), 0);
+  inliner.expand(*model.mutable_graph(), 0);
   // After the model's own, so these count only for a domain that it does not name.
   for (const onnx::FunctionProto& function : model.functions()) {
     model.mutable_opset_import()->MergeFrom(function.opset_import());

@@ -9,6 +9,7 @@
 
 #include "compiler/graph/edit.hpp"
 #include "compiler/graph/shape.hpp"
+#include "compiler/onnx/file_limits.hpp"
 #include "compiler/onnx/functions.hpp"
 #include "compiler/onnx/limits.hpp"
 #include "compiler/onnx/operator.hpp"
@@ -34,9 +35,9 @@ std::string sha256(const Bytes& bytes) {
 }
 
 onnx::ModelProto parse_model(const Bytes& bytes) {
+  check_file_limits(bytes);
   onnx::ModelProto model;
-  if (std::ssize(bytes) <= kModelByteLimit &&
-      model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && model.has_graph()) {
+  if (model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && model.has_graph()) {
     return model;
   }
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());

@@ -74,10 +74,6 @@ std::string node_name(const onnx::GraphProto& graph, int index) {
 }
 
 void check_operators(const onnx::GraphProto& graph) {
-  if (graph.node_size() > kNodeLimit) {
-    throw InputError(
-        fmt::format("it has {} nodes; the limit is {}", graph.node_size(), kNodeLimit));
-  }
   std::map<std::string, std::vector<std::string>> unsupported;
   for (int index = 0; index < graph.node_size(); ++index) {
     const std::string name = operator_name(graph.node(index));

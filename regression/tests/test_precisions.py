@@ -1,19 +1,13 @@
 """16-bit activations, 4-bit weights and weights that meet floats as integers."""
 
-import resource
-import subprocess
-
 import ml_dtypes
 import numpy as np
-import onnx
 import pytest
 from onnx import helper
 from onnxruntime.capi import _pybind_state as native
 
-from regression.case import Case
 from regression.graph_builder import GraphBuilder
 from regression.oracle import Oracle, relative_l2
-from regression.runner import executable
 
 INT4, UINT4 = ml_dtypes.int4, ml_dtypes.uint4
 SMALL_VTCM = ("--set", "vtcm.size=32KiB")
@@ -242,18 +236,3 @@ def test_a_4_bit_input_is_refused(vnpu, model_file):
     done = vnpu.call("run", g.finish(g.node("DequantizeLinear", x, g.constant(1))).save(model_file))
     assert done.returncode == 2
     assert "4-bit" in done.stderr
-
-
-def test_a_huge_product_is_timed_within_2_gib(model_file):
-    def square(name):
-        return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, (16384, 16384))
-
-    nodes = [helper.make_node("MatMul", ["a", "b"], ["c"])]
-    graph = helper.make_graph(nodes, "huge", [square("a"), square("b")], [square("c")])
-    Case(helper.make_model(graph), {}).save(model_file)
-    subprocess.run(
-        [executable(), "run", model_file, "--mode", "timing", "--threads", "1"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30)),
-        capture_output=True,
-        check=True,
-    )

@@ -18,12 +18,12 @@ def pruned(weights, axis):
 
 def layer(kind, *, spoil=False):
     g = GraphBuilder(opset=21)
-    shape, axis = {"conv": ((70, 60, 3, 3), 1), "matmul": ((1020, 130), 0)}[kind]
+    shape, axis = {"conv": ((70, 188, 3, 3), 1), "matmul": ((1020, 130), 0)}[kind]
     weights = pruned(g.random.standard_normal(shape) / 20, axis)
     if spoil:
         np.moveaxis(weights, axis, -1)[-1, ..., -3:] = 0.1
     if kind == "conv":
-        x = g.input(1, 60, 24, 24)
+        x = g.input(1, 188, 14, 14)
         return g.finish(g.node("Conv", x, g.constant(weights), g.weights(70), pads=(1, 1, 1, 1)))
     return g.finish(g.node("MatMul", g.input(256, 1020), g.constant(weights)))
 
@@ -33,7 +33,7 @@ def matrix_cycles(run):
 
 
 def sparse_products(run):
-    effects = {each["name"]: each["effect"] for each in run.report["optimisations"]}
+    effects = {each["name"]: each["effect"] for each in run.report["compiler"]["optimisations"]}
     return int(effects["sparse-weights"].split()[0])
 
 

@@ -1,6 +1,6 @@
 """Plants faults in compiled programs, and counts which checker catches each.
 
-    python -m regression.mutation MODEL.onnx... [--count 1000] [--set KEY=VALUE]
+    scripts/long-run mutants MODEL.onnx... [--count 1000] [--set KEY=VALUE]
 
 A mutant that neither checker reports is run again under timings that pull the engines apart. If
 its outputs ever differ, a checker has missed a real fault.
@@ -24,7 +24,7 @@ from regression.runner import ROOT, Argument, Vnpu
 ENCODINGS = json.loads((ROOT / "docs/commands.json").read_bytes())["commands"]
 
 # Offsets in the file's header (docs/program-format.md).
-CHECKSUM, CHECKED_FROM, PEAK_VTCM, SPILL_BUFFER, COMMAND_SECTION = 12, 16, 88, 112, 192
+CHECKSUM, CHECKED_FROM, PEAK_VTCM, SPILL_BUFFER, COMMAND_SECTION = 12, 16, 88, 112, 200
 
 ADDRESS_FIELDS = {
     "dma.copy": ("source", "destination"),

@@ -21,7 +21,7 @@ constexpr std::array<const char*, kOptimisationNames.size()> kCountedThings{
     "elementwise operators fused",
     "attentions whose scores stay in VTCM",
     "bytes off the peak working set",
-    "layers overlapped band by band",
+    "layers overlapped in bands or slices",
     "layers run band by band to save spills",
     "concatenations without a copy",
     "transposes without a copy",

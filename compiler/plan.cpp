@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/bands/slices.hpp"
 #include "compiler/codegen/codegen.hpp"
 #include "compiler/cores/job_stream.hpp"
 #include "compiler/lowering/check.hpp"
 #include "compiler/schedule/check.hpp"
+#include "compiler/schedule/kernel_order.hpp"
 #include "compiler/stream/traffic.hpp"
 
 namespace vnpu::compiler {
@@ -75,15 +77,38 @@ CommandStream schedule_and_generate(Plan& plan, const Target& target) {
 
 }  // namespace
 
+std::int64_t Plan::tiles() const {
+  std::int64_t count = 0;
+  for (const ScheduledKernel& kernel : schedule.kernels) {
+    count += kernel.tiling.tiles;
+  }
+  return count;
+}
+
 PlacementOptions quick_placement(const Optimisations& optimisations, double staging_share) {
   return {.method = PlacementMethod::greedy,
           .backtracking = optimisations.has(Optimisation::backtracking),
           .staging_share = staging_share};
 }
 
-void carry_out(Plan& plan, const Target& target) {
+void make_kernels(Plan& plan, const Target& target) {
   plan.lowered = lower_graph(plan.graph, target, plan.lowering);
+  const PriceList prices(target);
+  plan.sliced = plan.sliced && slice_products(plan.lowered, prices, plan.lowering.optimisations);
+  if (plan.list_scheduled) {
+    const std::int64_t moved = list_schedule(plan.lowered, prices);
+    plan.lowered.applied[Optimisation::list_scheduling] = moved;
+    plan.list_scheduled = moved > 0;
+  }
   check_kernels(plan.lowered);
+}
+
+void carry_out(Plan& plan, const Target& target) {
+  make_kernels(plan, target);
+  make_program(plan, target);
+}
+
+void make_program(Plan& plan, const Target& target) {
   CommandStream commands = schedule_and_generate(plan, target);
 
   Program& program = plan.program;
@@ -126,7 +151,9 @@ void relax_precision(Plan& plan, const Target& target) {
 }
 
 void trim_waits(Plan& plan, const Target& target) {
-  const WaitSlack slack = find_wait_slack(plan.program);
+  constexpr std::int64_t kMostFollowedTiles = 50'000;
+  const WaitSlack slack =
+      plan.tiles() > kMostFollowedTiles ? WaitSlack{} : find_wait_slack(plan.program);
   if (slack.empty()) {
     return;
   }

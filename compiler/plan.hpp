@@ -16,12 +16,15 @@ struct Plan {
   std::vector<BandGroup> groups;
   Graph graph;  // split into those bands
   LoweringOptions lowering;
+  bool sliced = false;  // these two are cleared if they change nothing
+  bool list_scheduled = false;
   PlacementOptions placement;
   LoweredGraph lowered;
   Schedule schedule;
   Program program;  // its notes have only the layers and their spans
   OptimisationCounts applied;
 
+  [[nodiscard]] std::int64_t tiles() const;
   [[nodiscard]] std::int64_t spill_traffic() const {
     return program.memory.spill_bytes + program.memory.fill_bytes;
   }
@@ -29,6 +32,12 @@ struct Plan {
 
 /// Greedy, which is quick enough to compare many plans by.
 PlacementOptions quick_placement(const Optimisations& optimisations, double staging_share);
+
+/// Makes the kernels of a plan that has its graph and its options.
+void make_kernels(Plan& plan, const Target& target);
+
+/// Completes a plan that has its kernels.
+void make_program(Plan& plan, const Target& target);
 
 /// Completes a plan that has its graph and its options.
 void carry_out(Plan& plan, const Target& target);

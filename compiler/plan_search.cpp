@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <map>
 #include <utility>
 
@@ -16,13 +15,18 @@ namespace {
 /// Fewer bytes moved are worth this much time, but no more: more VTCM must not make a model slower.
 constexpr double kToleratedSlowdown = 1.01;
 
-/// Bands are planned for the whole of VTCM and for the rungs of a ladder just below it. The rungs
-/// are the same for every target, so one with more VTCM tries the bands that one with less chose.
+/// Bands are planned for the whole of VTCM and for the rungs of a ladder below it. The rungs are
+/// the same for every target, so one with more VTCM tries the bands that one with less chose.
 constexpr double kRungsPerDoubling = 3;
-constexpr int kRungs = 4;
+constexpr int kRungs = 15;
+/// The descent ends after so many different plans in a row that are slower than the best.
+constexpr int kMostSlowerRungs = 2;
+constexpr std::array kBandFactors{0.6, 1.4};
 
-/// After the first two plans, the search goes on only while the kernels of all its plans are fewer
-/// than this. A kernel with many tiles counts for more.
+/// The search ends when its best plan is within this factor of the busiest resource's time.
+constexpr double kGoodEnough = 1.03;
+/// It also ends once its plans have so many kernels in all. A kernel with many tiles counts for
+/// more.
 constexpr std::int64_t kMostSearchedKernels = 8000;
 constexpr std::int64_t kTilesPerKernel = 16;
 
@@ -36,6 +40,24 @@ std::vector<std::int64_t> band_capacities(std::int64_t usable_bytes) {
     capacities.push_back(std::llround(std::exp2((top - rung) / kRungsPerDoubling)));
   }
   return capacities;
+}
+
+Plan plain_plan(const Graph& graph, const CompileOptions& options) {
+  return {.graph = graph,
+          .lowering = {.optimisations = options.optimisations,
+                       .with_constants = false,
+                       .narrow_type = options.relaxed_type.value_or(DataType::f16)},
+          .placement = quick_placement(options.optimisations, kStagingShares[0])};
+}
+
+/// The choices of a plan, without what follows from them.
+Plan choices_of(const Plan& plan) {
+  return {.groups = plan.groups,
+          .graph = plan.graph,
+          .lowering = plan.lowering,
+          .sliced = plan.sliced,
+          .list_scheduled = plan.list_scheduled,
+          .placement = plan.placement};
 }
 
 struct PricedPlan {
@@ -53,47 +75,70 @@ struct PricedPlan {
   }
 };
 
-Plan first_plan(const Graph& graph, const CompileOptions& options) {
-  Plan plan;
-  plan.graph = graph;
-  plan.lowering.optimisations = options.optimisations;
-  plan.lowering.with_constants = false;
-  plan.lowering.narrow_type = options.relaxed_type.value_or(DataType::f16);
-  plan.placement = quick_placement(options.optimisations, kStagingShares[0]);
-  return plan;
-}
-
 class PlanSearch {
  public:
   /// Starts with the plan that has no bands.
   PlanSearch(const Graph& graph, const Target& target, const CompileOptions& options)
-      : graph_(graph),
-        target_(target),
-        options_(options),
-        best_(price(first_plan(graph, options))),
-        must_fit_(best_.plan.spill_traffic() == 0) {}
+      : graph_(graph), target_(target), options_(options) {
+    Plan plan = plain_plan(graph, options);
+    make_kernels(plan, target);
+    ladder_ = plan_bands(graph, plan.lowered, target, options.optimisations,
+                         band_capacities(target.vtcm.usable_bytes));
+    best_ = price(std::move(plan));
+    must_fit_ = best_.plan.spill_traffic() == 0;
+    const Cost& whole = best_.estimate.whole;
+    least_cycles_ = std::max(
+        {whole.matrix_cycles, whole.vector_cycles, must_fit_ ? whole.data_movement_cycles : 0});
+    tried_.push_back(timed_bands(best_));
+  }
+
+  /// Slices are judged without bands and with the first ones, and are then kept or left.
+  void begin() {
+    try_bands(ladder_.front());
+    if (best_.plan.groups.empty() || best_.plan.spill_traffic() > 0) {
+      Plan plan = plain_plan(graph_, options_);
+      plan.sliced = true;
+      try_variant(std::move(plan), &Plan::sliced);
+    }
+    if (!best_.plan.groups.empty()) {
+      try_with(&Plan::sliced);
+    }
+  }
 
   void vary_bands() {
-    tried_.push_back(timed_bands(best_));
-    for (const std::vector<BandGroup>& groups :
-         plan_bands(graph_, best_.plan.lowered, target_, options_.optimisations,
-                    band_capacities(target_.vtcm.usable_bytes))) {
-      try_bands(groups);
+    int slower = 0;
+    for (auto groups = ladder_.begin(); groups != ladder_.end() && slower < kMostSlowerRungs;
+         ++groups) {
+      if (has_work_left() && !was_tried(*groups)) {
+        slower = try_bands(*groups) ? 0 : slower + 1;
+      }
     }
-    TimedBands mixed = timed_bands(best_);
-    for (const TimedBands& other : tried_) {
-      mixed = mix_bands(mixed, other);
+    try_mixture();
+    const std::vector<BandGroup> groups =
+        best_.plan.groups.empty() ? ladder_.front() : best_.plan.groups;
+    for (const double factor : kBandFactors) {
+      for (double scale = factor;
+           has_work_left() && try_bands(scale_bands(graph_, groups, scale));) {
+        scale *= factor;
+      }
     }
-    try_bands(mixed.groups);
+    try_mixture();
   }
 
   void vary_staging() {
     for (const double share : std::span(kStagingShares).subspan(1)) {
       if (best_.plan.spill_traffic() > 0 && has_work_left()) {
-        Plan plan = best_.plan;
+        Plan plan = choices_of(best_.plan);
         plan.placement.staging_share = share;
+        make_kernels(plan, target_);
         consider(price(std::move(plan)));
       }
+    }
+  }
+
+  void vary_order() {
+    if (options_.optimisations.has(Optimisation::list_scheduling)) {
+      try_with(&Plan::list_scheduled);
     }
   }
 
@@ -106,16 +151,22 @@ class PlanSearch {
 
   /// The MILP does not see that tiles read some bytes twice, so it must win on the real count.
   void solve_placement() {
+    Schedule& schedule = best_.plan.schedule;
     if (options_.placement != PlacementMethod::milp ||
-        (best_.plan.schedule.placed_bytes == 0 && !options_.dump_problem)) {
+        (schedule.placed_bytes == 0 && !options_.dump_problem)) {
       return;
     }
-    Plan plan = best_.plan;
+    Plan plan = choices_of(best_.plan);
     plan.placement.method = PlacementMethod::milp;
     plan.placement.dump_problem = options_.dump_problem;
-    PricedPlan solved = price(std::move(plan));
-    best_.plan.schedule.least_placed_bytes = solved.plan.schedule.least_placed_bytes;
-    if (solved.plan.spill_traffic() <= best_.plan.spill_traffic() &&
+    carry_out(plan, target_);
+    schedule.least_placed_bytes = plan.schedule.least_placed_bytes;
+    if (plan.schedule.placed_bytes == schedule.placed_bytes) {
+      return;
+    }
+    Estimate price = estimate(plan.program, target_);
+    if (PricedPlan solved{std::move(plan), std::move(price)};
+        solved.plan.spill_traffic() <= best_.plan.spill_traffic() &&
         solved.ddr_bytes() <= best_.ddr_bytes() &&
         solved.cycles() <= best_.cycles() * kToleratedSlowdown) {
       best_ = std::move(solved);
@@ -125,40 +176,72 @@ class PlanSearch {
   Plan& best() { return best_.plan; }
 
  private:
+  /// The plan has its kernels.
   PricedPlan price(Plan plan) {
-    carry_out(plan, target_);
-    for (const ScheduledKernel& kernel : plan.schedule.kernels) {
-      searched_kernels_ += 1 + kernel.tiling.tiles / kTilesPerKernel;
-    }
+    make_program(plan, target_);
+    searched_kernels_ += std::ssize(plan.schedule.kernels) + plan.tiles() / kTilesPerKernel;
     Estimate price = estimate(plan.program, target_);
-    if (getenv("OPT"))
-      fprintf(stderr,
-              "    plan %ld groups %zu kernels %zu share %.2f milp %d: %ld spill %ld work %ld\n",
-              target_.vtcm.usable_bytes / 1024, plan.groups.size(), plan.lowered.kernels.size(),
-              plan.placement.staging_share, plan.placement.method == PlacementMethod::milp,
-              price.whole.range.expected_cycles, plan.spill_traffic(), searched_kernels_);  // DEBUG
     return {std::move(plan), std::move(price)};
   }
 
-  [[nodiscard]] bool has_work_left() const { return searched_kernels_ < kMostSearchedKernels; }
+  [[nodiscard]] bool has_work_left() const {
+    return searched_kernels_ < kMostSearchedKernels &&
+           best_.cycles() > kGoodEnough * static_cast<double>(least_cycles_);
+  }
 
-  void consider(PricedPlan priced) {
-    if (priced.demerit() < best_.demerit() && !(must_fit_ && priced.plan.spill_traffic() > 0)) {
+  bool consider(PricedPlan priced) {
+    const bool is_better =
+        priced.demerit() < best_.demerit() && !(must_fit_ && priced.plan.spill_traffic() > 0);
+    if (is_better) {
       best_ = std::move(priced);
+    }
+    return is_better;
+  }
+
+  /// Unless the choice changes no kernel.
+  void try_variant(Plan plan, bool Plan::*choice) {
+    if (has_work_left()) {
+      make_kernels(plan, target_);
+      if (plan.*choice) {
+        consider(price(std::move(plan)));
+      }
     }
   }
 
-  void try_bands(const std::vector<BandGroup>& groups) {
-    if (std::ranges::count(tried_, groups, &TimedBands::groups) > 0 ||
-        (tried_.size() > 1 && !has_work_left())) {
-      return;
+  void try_with(bool Plan::*choice) {
+    Plan plan = choices_of(best_.plan);
+    plan.*choice = true;
+    try_variant(std::move(plan), choice);
+  }
+
+  [[nodiscard]] bool was_tried(const std::vector<BandGroup>& groups) const {
+    return std::ranges::count(tried_, groups, &TimedBands::groups) > 0;
+  }
+
+  /// Returns whether they are the best so far.
+  bool try_bands(const std::vector<BandGroup>& groups) {
+    if (was_tried(groups)) {
+      return false;
     }
-    PricedPlan priced = price({.groups = groups,
-                               .graph = split_into_bands(graph_, groups),
-                               .lowering = best_.plan.lowering,
-                               .placement = best_.plan.placement});
+    Plan plan{.groups = groups,
+              .graph = split_into_bands(graph_, groups),
+              .lowering = best_.plan.lowering,
+              .sliced = best_.plan.sliced,
+              .placement = best_.plan.placement};
+    make_kernels(plan, target_);
+    PricedPlan priced = price(std::move(plan));
     tried_.push_back(timed_bands(priced));
-    consider(std::move(priced));
+    return consider(std::move(priced));
+  }
+
+  void try_mixture() {
+    TimedBands mixed = timed_bands(best_);
+    for (const TimedBands& other : tried_) {
+      mixed = mix_bands(mixed, other);
+    }
+    if (has_work_left()) {
+      try_bands(mixed.groups);
+    }
   }
 
   /// A layer's cycles go to the first node of its name.
@@ -180,59 +263,28 @@ class PlanSearch {
   const CompileOptions& options_;
   std::int64_t searched_kernels_ = 0;
   PricedPlan best_;
-  bool must_fit_;  // what fits as it is never spills
+  bool must_fit_ = false;          // what fits as it is never spills
+  std::int64_t least_cycles_ = 0;  // no plan is quicker
+  std::vector<std::vector<BandGroup>> ladder_;
   std::vector<TimedBands> tried_;
 };
 
-/// `whole` is the graph lowered without bands. The two easy answers come first.
-bool spills_nothing(const Graph& graph, const LoweredGraph& whole, const Target& target,
-                    const Optimisations& optimisations) {
-  const auto fits = [&](const LoweredGraph& lowered, double staging_share) {
-    return choose_residents(lowered, target.vtcm, quick_placement(optimisations, staging_share))
-        .spills.empty();
-  };
-  if (fits(whole, kStagingShares[0])) {
-    return true;
-  }
-  const LoweringOptions lowering{.optimisations = optimisations, .with_constants = false};
-  std::vector<std::vector<BandGroup>> choices =
-      plan_bands(graph, whole, target, optimisations, band_capacities(target.vtcm.usable_bytes));
-  choices.erase(std::unique(choices.begin(), choices.end()), choices.end());
-  return std::ranges::any_of(choices,
-                             [&](const std::vector<BandGroup>& groups) {
-                               return fits(
-                                   lower_graph(split_into_bands(graph, groups), target, lowering),
-                                   std::ranges::min(kStagingShares));
-                             }) &&
-         choose_plan(graph, target,
-                     {.optimisations = optimisations, .placement = PlacementMethod::greedy})
-                 .spill_traffic() == 0;
+bool keeps_all(const LoweredGraph& lowered, const Target& target,
+               const Optimisations& optimisations) {
+  return choose_residents(lowered, target.vtcm, quick_placement(optimisations, kStagingShares[0]))
+      .spills.empty();
 }
 
-}  // namespace
-
-Plan choose_plan(const Graph& graph, const Target& target, const CompileOptions& options) {
-  PlanSearch search(graph, target, options);
-  search.vary_bands();
-  search.vary_staging();
-  search.relax();
-  search.solve_placement();
-  return std::move(search.best());
+Target with_usable_vtcm(Target target, std::int64_t bytes) {
+  target.vtcm.usable_bytes = bytes;
+  return target;
 }
 
-std::int64_t spill_free_vtcm_bytes(const Graph& graph, const Target& target,
-                                   const Optimisations& optimisations) {
+/// The least size above `spilling` that a bisection finds to fit; 0 if no target could have enough.
+template <typename Fits>
+std::int64_t least_fitting_bytes(std::int64_t spilling, Fits fits) {
   constexpr std::int64_t kMostVtcmBytes = kGiB;
   constexpr std::int64_t kResolution = 32;  // the search ends within this part of its answer
-  if (getenv("NOFREE")) return 0;           // DEBUG
-  const LoweredGraph whole =
-      lower_graph(graph, target, {.optimisations = optimisations, .with_constants = false});
-  const auto fits = [&](std::int64_t bytes) {
-    Target larger = target;
-    larger.vtcm.usable_bytes = bytes;
-    return spills_nothing(graph, whole, larger, optimisations);
-  };
-  std::int64_t spilling = target.vtcm.usable_bytes;
   std::int64_t fitting = 2 * spilling;
   for (; !fits(fitting); fitting *= 2) {
     if (fitting >= kMostVtcmBytes) {
@@ -245,6 +297,54 @@ std::int64_t spill_free_vtcm_bytes(const Graph& graph, const Target& target,
     (fits(middle) ? fitting : spilling) = middle;
   }
   return fitting;
+}
+
+}  // namespace
+
+Plan choose_plan(const Graph& graph, const Target& target, const CompileOptions& options) {
+  PlanSearch search(graph, target, options);
+  search.begin();
+  search.vary_bands();
+  search.vary_staging();
+  search.vary_order();
+  search.relax();
+  search.solve_placement();
+  return std::move(search.best());
+}
+
+std::int64_t spill_free_vtcm_bytes(const Graph& graph, const Target& target,
+                                   const Optimisations& optimisations) {
+  constexpr int kMostConfirmations = 3;
+  constexpr double kStepUp = 1.15;
+  const CompileOptions options{.optimisations = optimisations,
+                               .placement = PlacementMethod::greedy};
+  const LoweringOptions lowering{.optimisations = optimisations, .with_constants = false};
+  const LoweredGraph whole = lower_graph(graph, target, lowering);
+  const auto fits_whole = [&](std::int64_t bytes) {
+    return keeps_all(whole, with_usable_vtcm(target, bytes), optimisations);
+  };
+  const auto fits_in_bands = [&](std::int64_t bytes) {
+    const Target larger = with_usable_vtcm(target, bytes);
+    const std::vector<BandGroup> groups =
+        plan_bands(graph, whole, larger, optimisations, {bytes})[0];
+    return !groups.empty() &&
+           keeps_all(lower_graph(split_into_bands(graph, groups), larger, lowering), larger,
+                     optimisations);
+  };
+  // What fits without bands never spills. With them it may, if that is quicker, so only a whole
+  // search can tell.
+  const std::int64_t certain = least_fitting_bytes(target.vtcm.usable_bytes, fits_whole);
+  std::int64_t likely = least_fitting_bytes(target.vtcm.usable_bytes, [&](std::int64_t bytes) {
+    return (certain > 0 && bytes >= certain) || fits_in_bands(bytes);
+  });
+  for (int round = 0;
+       round < kMostConfirmations && likely > 0 && (certain == 0 || likely < certain); ++round) {
+    if (choose_plan(graph, with_usable_vtcm(target, likely), options).spill_traffic() == 0) {
+      return likely;
+    }
+    likely = round_up(std::llround(kStepUp * static_cast<double>(likely)), kVtcmBlockBytes);
+  }
+  return certain;
 }
 
 }  // namespace vnpu::compiler

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from regression import long_run
+from regression.compiler_goals import FUSIONS, timed
 from regression.runner import Report, Vnpu
 from regression.zoo import catalogue
 
@@ -17,18 +18,14 @@ def switches_of(report: Report) -> list[str]:
     return [entry["name"] for entry in report["compiler"]["optimisations"]]
 
 
-def _timed(vnpu: Vnpu, model: Path, *options: str) -> Report:
-    return vnpu.report("run", model, "--mode", "timing", *options)
-
-
 def _print_switches(vnpu: Vnpu, models: list[Path]) -> None:
     cases = [(model, ("--target", target)) for model in models for target in _TARGETS]
     long_run.print_header("switched off", *(f"{model.stem}, {on[1]}" for model, on in cases))
-    reports = [_timed(vnpu, model, *target) for model, target in cases]
+    reports = [timed(vnpu, model, *target) for model, target in cases]
     long_run.print_row("nothing, cycles", *(f"{report['cycles']:,}" for report in reports))
-    for names in (*switches_of(reports[0]), "fuse-activations,fuse-layers,depth-first"):
+    for names in (*switches_of(reports[0]), FUSIONS):
         ratios = [
-            _timed(vnpu, model, *target, "--disable", names)["cycles"] / report["cycles"]
+            timed(vnpu, model, *target, "--disable", names)["cycles"] / report["cycles"]
             for (model, target), report in zip(cases, reports, strict=True)
         ]
         long_run.print_row(f"`{names}`", *(f"{ratio:.2f}" for ratio in ratios))
@@ -41,7 +38,7 @@ def _sweep_vtcm(vnpu: Vnpu, models: list[Path]) -> list[str]:
     for kib in _VTCM_KIB:
         cells = []
         for model in models:
-            report = _timed(vnpu, model, "--set", f"vtcm.size={kib}KiB")
+            report = timed(vnpu, model, "--set", f"vtcm.size={kib}KiB")
             cycles = int(report["cycles"])
             cells.append(f"{cycles:,} ({report['memory']['spill_bytes'] / 1e6:.1f})")
             fewest[model] = min(fewest.get(model, cycles), cycles)

@@ -1,4 +1,5 @@
 vnpu_add_library(
   vnpu_bands
-  SOURCES layer_prices.cpp mix.cpp plan.cpp rows.cpp split.cpp
-  PUBLIC vnpu_schedule)
+  SOURCES layer_prices.cpp mix.cpp plan.cpp rows.cpp slices.cpp split.cpp
+  PUBLIC vnpu_schedule
+  PRIVATE vnpu_cores)

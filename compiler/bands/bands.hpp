@@ -37,6 +37,10 @@ std::vector<std::vector<BandGroup>> plan_bands(const Graph& graph, const Lowered
                                                const Optimisations& optimisations,
                                                const std::vector<std::int64_t>& capacities_bytes);
 
+/// The groups with more bands each, or fewer, by about this factor.
+std::vector<BandGroup> scale_bands(const Graph& graph, std::vector<BandGroup> groups,
+                                   double factor);
+
 /// Groups, and the cycles that each node of the graph was found to take with them.
 struct TimedBands {
   std::vector<BandGroup> groups;

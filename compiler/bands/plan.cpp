@@ -1,6 +1,8 @@
 // Cuts the sequence of nodes into groups by dynamic programming, on rough prices in core cycles.
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <set>
 
 #include "compiler/bands/bands.hpp"
@@ -18,6 +20,9 @@ constexpr int kBandCounts[] = {2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
 constexpr double kTensorShare = 0.85;
 /// Of that, a group must leave this much for the tensors around it, or for staging them.
 constexpr double kBoundaryShare = 0.2;
+/// About what DDR could have moved while it turns to another run of bytes.
+constexpr double kLostBytesPerRun = 192;
+
 /// What a group takes, whatever the capacity.
 struct GroupNeeds {
   double cycles = 0;                 // without the traffic of the tensors around it
@@ -209,6 +214,23 @@ class BandPlanner {
     return needs;
   }
 
+  /// Each band of a model's input or output is as many separate runs as it has channels.
+  [[nodiscard]] double scattering_cycles(const BandGroup& group) const {
+    double runs = 0;
+    const auto add_runs = [&](TensorId id) {
+      const Tensor& tensor = graph_.tensors[id];
+      if (producer_[id] < 0 && !tensor.is_constant && row_count(tensor, group.axis) > 1) {
+        runs += std::accumulate(tensor.shape.begin(), tensor.shape.end() - from_end(group.axis),
+                                1.0, std::multiplies{});
+      }
+    };
+    for (const Node& node : nodes_of(group)) {
+      std::ranges::for_each(node.inputs, add_runs);
+      add_runs(node.output);
+    }
+    return (group.bands - 1) * runs * kLostBytesPerRun / bytes_per_cycle_;
+  }
+
   [[nodiscard]] GroupNeeds needs_of(const BandGroup& group) const {
     const std::span<const Node> nodes = nodes_of(group);
     std::vector<double> shares(nodes.size(), 1);
@@ -238,7 +260,9 @@ class BandPlanner {
       serial += layer.exposed_cycles * group.bands * shares[i];
       constant_bytes += group.bands > 1 ? layer.constant_bytes : 0;
     }
-    serial += matrix + vector;
+    const double scattering = scattering_cycles(group);
+    streaming += scattering;
+    serial += scattering + matrix + vector;
     const double busiest = std::max({matrix, vector, streaming});
     const double hidden =
         group.overlapped ? (serial - busiest) * (group.bands - 1) / group.bands : 0;
@@ -259,6 +283,18 @@ class BandPlanner {
 };
 
 }  // namespace
+
+std::vector<BandGroup> scale_bands(const Graph& graph, std::vector<BandGroup> groups,
+                                   double factor) {
+  for (BandGroup& group : groups) {
+    const Tensor& output = graph.tensors[graph.nodes[group.first_node + group.nodes - 1].output];
+    group.bands = static_cast<int>(
+        std::min<std::int64_t>({std::llround(group.bands * factor), row_count(output, group.axis),
+                                std::ranges::max(kBandCounts)}));
+  }
+  std::erase_if(groups, [](const BandGroup& group) { return group.bands < 2; });
+  return groups;
+}
 
 std::vector<std::vector<BandGroup>> plan_bands(const Graph& graph, const LoweredGraph& lowered,
                                                const Target& target,

@@ -30,6 +30,7 @@ struct ResidencyTensor {
   std::int64_t bytes = 0;
   bool is_computed = false;     // by its first use; otherwise it starts in DDR
   std::vector<StepRange> uses;  // rising and disjoint
+  int overlapped_steps = 0;     // before its first use, that may still run when it is computed
 
   [[nodiscard]] int gap_count() const {
     return uses.empty() ? 0 : static_cast<int>(uses.size()) - 1;

@@ -25,17 +25,23 @@ StepRange steps_of(const ResidencyProblem& problem, const Stay& stay) {
 /// One try at packing the stays: first fit in some order, then repairs.
 class StayPacking {
  public:
-  StayPacking(const ResidencyProblem& problem, const BlockSpace& space)
-      : problem_(&problem), packer_(problem.capacity_bytes, space) {}
+  StayPacking(const ResidencyProblem& problem, const BlockSpace& space, int fill_lead)
+      : problem_(&problem), fill_lead_(fill_lead), packer_(problem.capacity_bytes, space) {}
 
-  void fit_all(std::vector<Stay> stays, StayOrder order, int fill_lead);
+  void fit_all(std::vector<Stay> stays, StayOrder order, bool with_leads);
   void repair(const std::vector<std::int64_t>& occupied, PackingEffort effort);
+  void add_leads();
   void stagger_banks() { packer_.stagger_banks(); }
 
   [[nodiscard]] bool is_complete() const { return homeless_.empty(); }
   [[nodiscard]] Placement placement() const;
 
  private:
+  /// For how many steps before its first use a stay should have its addresses.
+  [[nodiscard]] int lead_of(const Stay& stay) const {
+    const ResidencyTensor& tensor = problem_->tensors[stay.tensor];
+    return tensor.is_computed && stay.first_use == 0 ? tensor.overlapped_steps : fill_lead_;
+  }
   int add(const Stay& stay, int lead);
   void fit(Stay stay);
   bool displace_cheaper(int id, std::int64_t work);
@@ -47,12 +53,13 @@ class StayPacking {
   }
 
   const ResidencyProblem* problem_;
+  int fill_lead_;
   Packer packer_;
   std::vector<Stay> stays_;                                     // by the packer's number
   std::priority_queue<std::pair<std::int64_t, int>> homeless_;  // worth and number
 };
 
-void StayPacking::fit_all(std::vector<Stay> stays, StayOrder order, int fill_lead) {
+void StayPacking::fit_all(std::vector<Stay> stays, StayOrder order, bool with_leads) {
   std::ranges::stable_sort(stays, std::greater{}, [&](const Stay& stay) {
     const StepRange steps = steps_of(*problem_, stay);
     const std::int64_t life = steps.last - steps.first;
@@ -60,8 +67,8 @@ void StayPacking::fit_all(std::vector<Stay> stays, StayOrder order, int fill_lea
     return order == StayOrder::longest_first ? std::pair(life, bytes) : std::pair(bytes, life);
   });
   for (const Stay& stay : stays) {
-    const bool is_filled = !problem_->tensors[stay.tensor].is_computed || stay.first_use > 0;
-    if (!is_filled || fill_lead == 0 || !packer_.fit(add(stay, fill_lead))) {
+    const int lead = with_leads ? lead_of(stay) : 0;
+    if (lead == 0 || !packer_.fit(add(stay, lead))) {
       fit(stay);
     }
   }
@@ -80,6 +87,20 @@ void StayPacking::repair(const std::vector<std::int64_t>& occupied, PackingEffor
     }
   }
   use_what_is_left();
+}
+
+/// Moves each stay to where it has its lead, if that is free.
+void StayPacking::add_leads() {
+  for (int id = 0, count = static_cast<int>(stays_.size()); id < count; ++id) {
+    const Stay stay = stays_[id];
+    if (const std::int64_t address = packer_.address(id);
+        address != kNoAddress && lead_of(stay) > 0) {
+      packer_.remove(id);
+      if (!packer_.fit(add(stay, lead_of(stay)))) {
+        packer_.fit(id, address);
+      }
+    }
+  }
 }
 
 Placement StayPacking::placement() const {
@@ -216,15 +237,16 @@ Placement address_stays(const ResidencyProblem& problem, const KeptGaps& kept,
   const std::vector<Stay> stays = stays_of(kept);
   const std::vector<std::int64_t> occupied = occupied_bytes(problem, kept);
   std::vector<StayPacking> tries;
-  const auto try_orders = [&](int lead) {
+  const auto try_orders = [&](bool with_leads) {
     for (const StayOrder order : {StayOrder::longest_first, StayOrder::largest_first}) {
-      tries.emplace_back(problem, space).fit_all(stays, order, lead);
+      tries.emplace_back(problem, space, fill_lead).fit_all(stays, order, with_leads);
     }
   };
   const auto any_complete = [&] { return std::ranges::any_of(tries, &StayPacking::is_complete); };
-  try_orders(fill_lead);
-  if (fill_lead > 0 && !any_complete()) {
-    try_orders(0);
+  try_orders(true);
+  const bool has_all_leads = any_complete();
+  if (!has_all_leads) {
+    try_orders(false);
   }
   if (effort == PackingEffort::quick && !any_complete()) {
     best_of(problem, tries).repair(occupied, effort);
@@ -234,6 +256,9 @@ Placement address_stays(const ResidencyProblem& problem, const KeptGaps& kept,
     }
   }
   StayPacking& best = best_of(problem, tries);
+  if (!has_all_leads) {
+    best.add_leads();
+  }
   if (effort != PackingEffort::first_fit) {
     best.stagger_banks();
   }

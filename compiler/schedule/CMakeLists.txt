@@ -4,6 +4,8 @@ vnpu_add_library(
           check.cpp
           cost.cpp
           history.cpp
+          kernel_order.cpp
+          load_deadlines.cpp
           residents.cpp
           schedule.cpp
           text.cpp

@@ -34,14 +34,19 @@ double largest_share(const Tiling& tiling, const VectorMapping& mapping) {
   return mapping.split_axis < 0 ? 1 : real(mapping.share) / real(tiling.tile[mapping.split_axis]);
 }
 
-VectorMapping split_over_units(const Kernel& kernel, const Tiling& tiling, int lane_axis,
-                               std::int64_t units) {
+VectorMapping split_over_units(const Tiling& tiling, int lane_axis, int axis, std::int64_t units) {
+  const std::int64_t granule = axis == lane_axis ? kVectorBytes / size_of(DataType::f32) : 1;
+  const std::int64_t share = round_up(ceil_div(tiling.tile[axis], units), granule);
+  return {lane_axis, axis, share, ceil_div(tiling.tile[axis], share)};
+}
+
+/// Of the splits that leave the lanes whole.
+VectorMapping evenest_split(const Kernel& kernel, const Tiling& tiling, int lane_axis,
+                            std::int64_t units) {
   VectorMapping best{.lane_axis = lane_axis};
   for (int axis = 0; axis < std::ssize(kernel.axes) && !kernel.axes[axis].is_reduced(); ++axis) {
-    const std::int64_t granule = axis == lane_axis ? kVectorBytes / size_of(DataType::f32) : 1;
-    const std::int64_t share = round_up(ceil_div(tiling.tile[axis], units), granule);
-    const VectorMapping split{lane_axis, axis, share, ceil_div(tiling.tile[axis], share)};
-    if (largest_share(tiling, split) < largest_share(tiling, best)) {
+    const VectorMapping split = split_over_units(tiling, lane_axis, axis, units);
+    if (axis != lane_axis && largest_share(tiling, split) < largest_share(tiling, best)) {
       best = split;
     }
   }
@@ -88,21 +93,33 @@ VectorMapping map_to_vector_units(TilePrices& prices, const Tiling& tiling) {
     return best;
   }
   double least_cycles = std::numeric_limits<double>::infinity();
-  for (int axis = static_cast<int>(kernel.axes.size()) - 1; axis >= 0; --axis) {
-    if (best.lane_axis >= 0 && tiling.tile[axis] == 1 && kernel.axes[axis].is_reduced()) {
-      continue;
-    }
-    const VectorMapping mapping =
-        split_over_units(kernel, tiling, axis, prices.target().vector.units);
+  const auto consider = [&](const VectorMapping& mapping) {
     if (const double cycles = prices.arithmetic(tiling, mapping); cycles < least_cycles) {
       least_cycles = cycles;
       best = mapping;
+    }
+  };
+  const std::int64_t units = prices.target().vector.units;
+  for (int axis = static_cast<int>(kernel.axes.size()) - 1; axis >= 0; --axis) {
+    const bool is_reduced = kernel.axes[axis].is_reduced();
+    if (best.lane_axis >= 0 && tiling.tile[axis] == 1 && is_reduced) {
+      continue;
+    }
+    const VectorMapping whole_lanes = evenest_split(kernel, tiling, axis, units);
+    consider(whole_lanes);
+    // Parts of the lanes may be more even, but fill their vectors less.
+    if (const VectorMapping split = split_over_units(tiling, axis, axis, units);
+        !is_reduced && largest_share(tiling, split) < largest_share(tiling, whole_lanes)) {
+      consider(split);
     }
   }
   return best;
 }
 
 double resident_cycles(const Kernel& kernel, const PriceList& list) {
+  if (std::holds_alternative<AttentionWork>(kernel.work)) {
+    return 0;
+  }
   TilePrices prices(kernel, list);
   Tiling tiling = untiled(kernel);
   tiling.mapping = map_to_vector_units(prices, tiling);

@@ -16,7 +16,7 @@ bool engine_accepts(const Kernel& kernel, const std::vector<std::int64_t>& tile,
 VectorMapping map_to_vector_units(TilePrices& prices, const Tiling& tiling);
 
 /// Of a kernel run in one piece on resident operands, and the part of that which a much smaller
-/// piece would take too.
+/// piece would take too. Attention has prices of its own, and counts as 0.
 double resident_cycles(const Kernel& kernel, const PriceList& list);
 double command_overhead_cycles(const Kernel& kernel, const PriceList& list);
 

@@ -7,6 +7,7 @@
 
 #include "compiler/placement/first_fit.hpp"
 #include "compiler/schedule/attention_tiling.hpp"
+#include "compiler/schedule/kernel_order.hpp"
 #include "spec/support/arithmetic.hpp"
 
 // Tensor t of the residency problem is buffer t, and step s is kernel s.
@@ -59,12 +60,13 @@ ResidencyProblem state_problem(const LoweredGraph& graph, std::int64_t capacity_
   ResidencyProblem problem;
   problem.capacity_bytes.resize(graph.kernels.size(), capacity_bytes);
   const std::vector<std::vector<StepRange>> uses = uses_by_buffer(graph);
+  const std::vector<int> overlapped = overlapped_kernels(graph);
   for (std::size_t id = 0; id < uses.size(); ++id) {
     const Buffer& buffer = graph.buffers[id];
-    problem.tensors.push_back({round_up(buffer.bytes, kVtcmBlockBytes),
-                               buffer.kind == BufferKind::intermediate,
-                               buffer.kind == BufferKind::output ? std::vector<StepRange>{}
-                                                                 : join_overlapping(uses[id])});
+    problem.tensors.push_back(
+        {round_up(buffer.bytes, kVtcmBlockBytes), buffer.kind == BufferKind::intermediate,
+         buffer.kind == BufferKind::output ? std::vector<StepRange>{} : join_overlapping(uses[id]),
+         uses[id].empty() ? 0 : overlapped[uses[id].front().first]});
   }
   return problem;
 }

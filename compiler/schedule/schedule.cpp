@@ -7,6 +7,7 @@
 
 #include "compiler/schedule/cost.hpp"
 #include "compiler/schedule/history.hpp"
+#include "compiler/schedule/load_deadlines.hpp"
 #include "compiler/schedule/residents.hpp"
 #include "spec/support/arithmetic.hpp"
 
@@ -39,6 +40,7 @@ class KernelScheduler {
         optimisations_(optimisations),
         residents_(residents),
         prices_(target),
+        timely_positions_(timely_load_positions(graph, residents, prices_)),
         history_(target.vtcm, end_of(residents.residents)),
         arrivals_(graph.kernels.size() + 1) {
     schedule_.kernels.resize(graph.kernels.size());
@@ -145,7 +147,7 @@ class KernelScheduler {
       return 0;
     }
     const VtcmHistory::Window& window = *found;
-    const int position = std::max(window.last_user + 1, earliest);
+    const int position = std::max({window.last_user + 1, earliest, timely_positions_[index_]});
     for (const auto& [id, offset] : offsets) {
       addresses_[id] = window.address + offset;
       add_transfer(position, Transfer::Kind::prefetch, id, window.address + offset, index_);
@@ -170,7 +172,8 @@ class KernelScheduler {
     const std::int64_t budget = history_.largest_gap(index_);
     Tiling& tiling = schedule_.kernels[index_].tiling = choose(staged, budget);
     const double cycles = tiling.cycles;
-    int early_enough = index_ - 2;
+    // Its rings should be clear of the last ones, which may still be filling or draining.
+    int early_enough = std::min(index_ - 2, last_staging_ - 1);
     if (!optimisations_.has(Optimisation::prefetch)) {
       early_enough = index_ - 1;
     } else if (constant_bytes > 0) {
@@ -185,6 +188,7 @@ class KernelScheduler {
     const std::int64_t address =
         bytes == 0 ? 0 : history_.find(bytes, index_, early_enough).value().address;
     history_.use(address, bytes, index_);
+    last_staging_ = bytes > 0 ? index_ : last_staging_;
     schedule_.peak_vtcm_bytes = std::max(schedule_.peak_vtcm_bytes, address + bytes);
     assign_places(address);
     return cycles;
@@ -222,12 +226,14 @@ class KernelScheduler {
   const Optimisations& optimisations_;
   const Residents& residents_;
   PriceList prices_;
+  std::vector<int> timely_positions_;  // by kernel
   Schedule schedule_;
   VtcmHistory history_;
   std::vector<std::vector<const Resident*>> arrivals_;  // by first kernel
   std::vector<const Resident*> live_;
   std::map<BufferId, std::int64_t> addresses_;  // of what the current kernel finds in VTCM
   int index_ = 0;
+  int last_staging_ = 0;                 // the last kernel that had rings
   std::vector<double> start_cycles_{0};  // by kernel
   std::vector<double> loads_done_;       // of each load of constants so far
   int load_position_ = 0;                // the next one is queued before this kernel, or later

@@ -29,7 +29,7 @@ TransferCycles price_copy(command::DmaCopy copy, bool stores, CostSubject traffi
 
 }  // namespace
 
-PriceList::PriceList(const Target& target) : target_(target), memory_(target) {
+PriceList::PriceList(const Target& target) : target_(target), memory_(target, Corrections(target)) {
   const command::DmaCopy copy{.bytes = kMiB, .rows = 1, .planes = 1};
   streamed_bytes_per_cycle_ =
       static_cast<double>(copy.bytes) /

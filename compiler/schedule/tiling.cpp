@@ -100,7 +100,7 @@ std::int64_t smaller_tile(const Axis& axis, std::int64_t tile) {
   return std::min(even, current - 1) * axis.granule;
 }
 
-/// Searches role by role. Within a role it shrinks the outermost axis down to 1 before the next.
+/// Searches role by role. Within a role it shrinks one axis down to 1 before the next.
 class TileSearch {
  public:
   TileSearch(const Kernel& kernel, const std::vector<bool>& staged, std::int64_t budget_bytes,
@@ -116,17 +116,53 @@ class TileSearch {
     if (std::ranges::count(staged_, true) == 0 && price(whole_tile(kernel_)) < kInfeasible) {
       return std::move(best_);
     }
+    shrinking_.resize(kernel_.axes.size());
+    std::iota(shrinking_.begin(), shrinking_.end(), 0);
+    search();
+    if (patience_ > 0 && follow_largest_staged()) {
+      search();
+    }
+    return std::move(best_);
+  }
+
+ private:
+  void search() {
     descend(AxisRole::reduced, whole_tile(kernel_), [&](const Tile& reduced) {
       return descend(AxisRole::column, reduced, [&](const Tile& columns) {
         return descend(AxisRole::position, columns, [&](const Tile& tile) { return price(tile); });
       });
     });
-    return std::move(best_);
   }
 
- private:
+  /// A kernel that transposes should cut what it stages where that is slowest in memory, to keep
+  /// its runs long. Returns whether that changes the order of the position axes.
+  bool follow_largest_staged() {
+    const Access* largest = nullptr;
+    for (int access = 0; access < kernel_.access_count(); ++access) {
+      const Access& each = kernel_.access(access);
+      if (staged_[access] && (largest == nullptr || volume_of(each) > volume_of(*largest))) {
+        largest = &each;
+      }
+    }
+    if (largest == nullptr || !std::holds_alternative<VectorWork>(kernel_.work)) {
+      return false;
+    }
+    const auto stride = [&](int axis) {
+      std::int64_t bytes = 0;
+      for (const Dimension& dimension : largest->dimensions) {
+        bytes += std::abs(step_along(dimension, axis)) * dimension.stride_bytes;
+      }
+      return bytes;
+    };
+    const auto others = std::ranges::stable_partition(
+        shrinking_, [&](int axis) { return kernel_.axes[axis].role == AxisRole::position; });
+    const std::ranges::subrange positions(shrinking_.begin(), others.begin());
+    std::ranges::stable_sort(positions, std::greater{}, stride);
+    return !std::ranges::is_sorted(positions);
+  }
+
   bool shrink(AxisRole role, Tile& tile) const {
-    for (std::size_t axis = 0; axis < tile.size(); ++axis) {
+    for (const int axis : shrinking_) {
       if (kernel_.axes[axis].role == role && tile[axis] > 1) {
         tile[axis] = smaller_tile(kernel_.axes[axis], tile[axis]);
         return true;
@@ -197,6 +233,7 @@ class TileSearch {
   std::int64_t budget_bytes_;
   int patience_;
   TilePrices prices_;
+  std::vector<int> shrinking_;  // the axes, in the order in which they are cut
   std::optional<Tiling> best_;
   double best_cycles_ = kInfeasible;
 };

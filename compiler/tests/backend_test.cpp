@@ -104,7 +104,11 @@ TEST_CASE("activations stay on chip when they fit, and each byte then moves once
 }
 
 TEST_CASE("activations that do not fit are spilled once and filled") {
-  const Program program = compile(product_chain(3, 4096, 64), target_with({"vtcm.size=128KiB"}));
+  const Graph graph = product_chain(3, 4096, 64);
+  const Target target = target_with({"vtcm.size=128KiB"});
+  CompileOptions without_bands;
+  without_bands.optimisations.disable(Optimisation::depth_first);
+  const Program program = compile(graph, target, without_bands);
   CHECK(program.memory.spill_bytes == 2 * 4096 * 64);
   CHECK(program.memory.fill_bytes == 2 * 4096 * 64);
   CHECK(program.memory.peak_vtcm_bytes <= 128 * 1024);
@@ -139,7 +143,11 @@ TEST_CASE("the stages' checkers catch planted faults") {
     CHECK_THROWS_WITH(check_schedule(lowered, schedule, target.vtcm), ContainsSubstring("overlap"));
   }
   SECTION("prefetched weights across a page") {
-    schedule.kernels[0].transfers.at(0).place.vtcm_address = target.vtcm.page_bytes - 128;
+    for (ScheduledKernel& kernel : schedule.kernels) {
+      for (Transfer& transfer : kernel.transfers) {
+        transfer.place.vtcm_address = target.vtcm.page_bytes - 128;
+      }
+    }
     CHECK_THROWS_WITH(check_schedule(lowered, schedule, target.vtcm),
                       ContainsSubstring("crosses a page"));
   }

@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 
+from regression.compiler_goals import PRODUCT_KINDS, equivalent_product
 from regression.graph_builder import GraphBuilder
 from regression.optimisations import switches_of
 from regression.runner import EXAMPLE
 
 SMALL_VTCM = ("--set", "vtcm.size=96KiB")
+EDGE = ("--target", "edge16")
+NO_BANDS = ("--disable", "depth-first,fuse-layers")
 
 
 def usable(size):
@@ -50,7 +53,7 @@ def test_bands_keep_a_map_larger_than_vtcm_on_chip(assert_agrees):
     case = g.finish(g.conv3x3(wide, 4, strides=(2, 2)))
     options = ("--set", "vtcm.size=256KiB")
     assert assert_agrees(case, *options).report["memory"]["fits"]
-    whole = assert_agrees(case, *options, "--disable", "depth-first,fuse-layers")
+    whole = assert_agrees(case, *options, *NO_BANDS)
     assert whole.report["memory"]["spill_bytes"] >= 128 * 64 * 64 * 2
 
 
@@ -75,6 +78,45 @@ def test_weights_arrive_during_earlier_layers(vnpu, model_file):
     assert early.cycles < 0.9 * late.cycles
 
 
+def kernel_count(vnpu, model, *options):
+    program = model.with_suffix(".vnpu")
+    text = vnpu.succeed("compile", model, "-o", program, "--dump-after", "lower", *options)
+    return text.count("\nkernel ")
+
+
+@pytest.mark.parametrize("columns", [500, 512])
+def test_an_output_is_transposed_slice_by_slice(vnpu, assert_agrees, model_file, columns):
+    g = GraphBuilder()
+    case = g.finish(g.conv(g.input(1, 256, 27, 28), columns))
+    sliced = assert_agrees(case, *EDGE)
+    assert kernel_count(vnpu, model_file, *EDGE) > 3
+    whole = vnpu.run(model_file, case.feeds, *EDGE, "--disable", "fuse-layers,depth-first,prefetch")
+    assert sliced.output_bytes == whole.output_bytes
+    assert sliced.cycles < 0.9 * whole.cycles
+
+
+def test_list_scheduling_fills_an_idle_unit(vnpu, assert_agrees, model_file):
+    g = GraphBuilder()
+    x = g.conv(g.input(1, 8, 40, 40), 64)
+    branches = [x, x]
+    for branch in range(2):
+        for _ in range(3):
+            branches[branch] = g.conv3x3(g.node("Softmax", branches[branch], axis=2), 64)
+    case = g.finish(g.node("GlobalAveragePool", g.node("Add", *branches)))
+    listed = assert_agrees(case, *EDGE)
+    in_order = vnpu.run(model_file, case.feeds, *EDGE, "--disable", "list-scheduling")
+    assert listed.output_bytes == in_order.output_bytes
+    assert listed.cycles < 0.9 * in_order.cycles
+
+
+def test_more_vtcm_is_no_slower(vnpu, branching_network, model_file):
+    branching_network.save(model_file)
+    cycles = [
+        timed(vnpu, model_file, *usable(f"{kib}KiB")).cycles for kib in (32, 64, 128, 256, 1024)
+    ]
+    assert all(cycles[more] <= 1.03 * min(cycles[:more]) for more in range(1, len(cycles)))
+
+
 def test_the_spill_cliff(vnpu, network, model_file):
     network.save(model_file)
     memory = timed(vnpu, model_file, *usable("32KiB")).report["memory"]
@@ -91,7 +133,7 @@ def test_the_compilers_byte_counts_equal_the_dma_counters(vnpu, model_file):
     g = GraphBuilder()
     x = g.input(2048, 32)
     case = g.finish(g.node("Softmax", g.matmul(g.matmul(x, 32), 32)))
-    report = timed(vnpu, case.save(model_file), *usable("64KiB")).report
+    report = timed(vnpu, case.save(model_file), *usable("64KiB"), *NO_BANDS).report
     memory, output_bytes = report["memory"], 2048 * 32 * 4
     assert memory["spill_bytes"] > 0
     assert report["ddr"]["write_bytes"] == memory["spill_bytes"] + output_bytes
@@ -131,15 +173,12 @@ def test_a_small_model_uses_little_vtcm(vnpu):
     assert timed(vnpu, EXAMPLE).report["memory"]["peak_vtcm_bytes"] < 256 * 1024
 
 
-def test_equivalent_products_cost_the_same(vnpu, tmp_path):
-    def product(kind):
-        g = GraphBuilder()
-        x = g.input(784, 256, 1, 1) if kind == "conv" else g.input(784, 256)
-        for columns in (512, 512, 512, 512, 256):
-            x = getattr(g, kind)(x, columns)
-        return timed(vnpu, g.finish(x).save(tmp_path / f"{kind}.onnx")).cycles
-
-    cycles = [product(kind) for kind in ("matmul", "gemm", "conv")]
+@pytest.mark.parametrize("widths", [(256, 512), (96, 512, 200, 256)])
+def test_equivalent_products_cost_the_same(vnpu, model_file, widths):
+    cycles = [
+        timed(vnpu, equivalent_product(kind, 28, widths, model_file)).cycles
+        for kind in PRODUCT_KINDS
+    ]
     assert max(cycles) <= 1.1 * min(cycles)
 
 
@@ -147,7 +186,7 @@ def test_relaxed_precision_avoids_a_spill_and_says_so(vnpu, model_file):
     g = GraphBuilder()
     case = g.finish(g.matmul(g.matmul(g.input(256, 8), 96), 8))
     case.save(model_file)
-    options = ("--precision", "fp32", *usable("96KiB"))
+    options = ("--precision", "fp32", *usable("96KiB"), *NO_BANDS)
     strict = vnpu.run(model_file, case.feeds, *options)
     relaxed = vnpu.run(model_file, case.feeds, *options, "--relax-precision")
     assert not strict.report["memory"]["fits"]

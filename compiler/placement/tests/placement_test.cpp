@@ -158,7 +158,7 @@ TEST_CASE("Placement with addresses and pages equals exhaustive search") {
     const Placement joint = solve_jointly(problem, space, {}, {}).value_or(Placement{});
     REQUIRE(stays_fault(problem, space, joint.stays).empty());
     REQUIRE(joint.moved_bytes == least);
-    const Placement placed = place_tensors(problem, {}, {.page_bytes = space.page_bytes});
+    const Placement placed = place_tensors(problem, {.page_bytes = space.page_bytes}, {});
     REQUIRE(placed.moved_bytes == least);
     REQUIRE(placed.least_moved_bytes == least);
     addresses_mattered +=

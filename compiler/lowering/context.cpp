@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "compiler/graph/shape.hpp"
 #include "compiler/lowering/row_choice.hpp"
@@ -191,14 +190,6 @@ View LoweringContext::shared_constant(const std::string& purpose,
     entry->second = constant(purpose, type, shape, order, fill);
   }
   return entry->second;
-}
-
-View LoweringContext::part_of_constant(View part) {
-  Buffer buffer = lowered_.buffers[part.buffer];
-  buffer.offset_bytes += std::exchange(part.offset_bytes, 0);
-  buffer.bytes = bytes_of(part.type, part.shape);
-  part.buffer = add_buffer(std::move(buffer));
-  return part;
 }
 
 void LoweringContext::add_kernel(Kernel kernel) {

@@ -70,9 +70,6 @@ class LoweringContext {
                        DataType type, const Shape& shape, const AxisOrder& order,
                        const std::function<void(std::span<std::uint8_t>)>& fill);
 
-  /// A dense part of a constant as a buffer of its own, which can be prefetched alone.
-  View part_of_constant(View part);
-
   /// Kernels from here on belong to this layer.
   void begin_layer(const std::string& name, const std::vector<std::string>& onnx_nodes) {
     layers_.begin(name, onnx_nodes);

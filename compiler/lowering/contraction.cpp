@@ -38,16 +38,6 @@ void add_windows(Access& access, const Contraction& contraction, std::array<int,
   }
 }
 
-/// The panels, along `axis`, that the output's columns need.
-View own_panels(LoweringContext& context, const Contraction& contraction, const View& view,
-                int axis) {
-  Shape start(view.shape.size());
-  Shape shape = view.shape;
-  start[axis] = contraction.first_panel;
-  shape[axis] = ceil_div(contraction.output.shape.back(), kPanelColumns);
-  return shape == view.shape ? view : context.part_of_constant(cropped(view, start, shape));
-}
-
 command::MatrixMultiply fixed_fields(const Contraction& contraction, const WeightCoding& coding) {
   const ProductStage& stage = contraction.stage;
   return {.input_type = contraction.input.type,
@@ -154,9 +144,7 @@ Value convert_sum(LoweringContext& context, Nest& nest, const Contraction& contr
 
 void contract_on_matrix_unit(LoweringContext& context, const Contraction& contraction,
                              const PackedWeights& packed_weights) {
-  const WeightCoding& coding = packed_weights.coding;
-  const View weights =
-      own_panels(context, contraction, packed_weights.view, packed_weights.view.rank() - 5);
+  const auto& [weights, coding] = packed_weights;
   const int batch = contraction.batch_axes();
   const MatrixWork work{fixed_fields(contraction, coding), batch};
   const auto axis = [&](MatrixAxis named) { return axis_of(work, named); };
@@ -178,8 +166,7 @@ void contract_on_matrix_unit(LoweringContext& context, const Contraction& contra
   }
   packed.dimensions.push_back(weights.dimension(next, {}, 0, coding.strip_bytes()));
 
-  const View records = own_panels(
-      context, contraction, pack_parameters(context, contraction.stage, contraction.groups()), 1);
+  const View records = pack_parameters(context, contraction.stage, contraction.groups());
   Access parameters = batch_access(records, 1, walkers);
   parameters.dimensions.push_back(records.dimension(1, {{axis(MatrixAxis::panel)}}));
   parameters.dimensions.push_back(records.dimension(2, {}, 0, kPanelParameterBytes));

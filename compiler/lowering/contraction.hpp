@@ -15,7 +15,6 @@ struct Contraction {
   bool grouped = false;
   const ProductStage& stage;
   std::optional<ChosenRows> chosen_weights{};  // its indices are [batch..., 1, 1]
-  std::int64_t first_panel = 0;  // of the weights and the stage, if `output` has only some columns
 
   [[nodiscard]] int batch_axes() const { return output.rank() - 3; }
   [[nodiscard]] std::int64_t groups() const { return grouped ? output.shape[batch_axes() - 1] : 1; }

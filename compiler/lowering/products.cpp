@@ -1,7 +1,6 @@
 // Convolutions and matrix products, as contractions.
 
 #include <algorithm>
-#include <utility>
 
 #include "compiler/graph/shape.hpp"
 #include "compiler/lowering/contraction.hpp"
@@ -9,7 +8,6 @@
 #include "compiler/lowering/nest.hpp"
 #include "compiler/lowering/operations.hpp"
 #include "compiler/lowering/weights.hpp"
-#include "spec/support/arithmetic.hpp"
 #include "spec/support/error.hpp"
 
 namespace vnpu::compiler {
@@ -87,49 +85,6 @@ View with_unit_axes(const View& view, std::size_t ones) {
   return split_axes(view, shape);
 }
 
-Contraction convolution_of(const Convolution& convolution, const View& input, const View& output,
-                           std::int64_t groups) {
-  Contraction contraction{.input = grouped_pixels(input, groups),
-                          .output = grouped_pixels(output, groups),
-                          .window = convolution.window,
-                          .grouped = true,
-                          .stage = convolution.stage};
-  fold_selecting_windows(contraction);
-  join_positions(contraction);
-  return contraction;
-}
-
-/// Computes a channel-first output of the model some channels at a time. While the matrix unit
-/// works on one piece, the vector units transpose the one before, and the DMA sends it.
-void convolve_in_pieces(LoweringContext& context, const Node& node, const View& input,
-                        const View& output) {
-  constexpr std::int64_t kMostPieces = 8;
-  constexpr std::int64_t kLeastPieceBytes = 128 * kKiB;
-  const std::int64_t columns = output.shape[1];
-  const std::int64_t pieces = std::clamp<std::int64_t>(
-      element_count(output.shape) * size_of(output.type) / kLeastPieceBytes, 1, kMostPieces);
-  const std::int64_t step =
-      round_up(ceil_div(columns, pieces), round_up(context.target().matrix.columns, kPanelColumns));
-  const PackedWeights weights = pack_convolution_weights(context, node, 1, 1);
-  std::optional<std::pair<View, View>> waiting;  // a piece and its place
-  for (std::int64_t first = 0; first < columns; first += step) {
-    Shape shape = output.shape;
-    shape[1] = std::min(step, columns - first);
-    const View piece = context.temporary(output.type, shape, channel_last(4));
-    Contraction contraction =
-        convolution_of(std::get<Convolution>(node.operation), input, piece, 1);
-    contraction.first_panel = first / kPanelColumns;
-    contract_on_matrix_unit(context, contraction, weights);
-    // Copying a step late keeps neighbouring pieces at different addresses.
-    if (waiting) {
-      copy_view(context, waiting->first, waiting->second);
-    }
-    waiting = {piece, cropped(output, {0, first, 0, 0}, shape)};
-  }
-  copy_view(context, waiting->first, waiting->second);
-  context.bind(node.output, output);
-}
-
 }  // namespace
 
 void lower(LoweringContext& context, const Node& node, const Convolution& convolution) {
@@ -144,14 +99,15 @@ void lower(LoweringContext& context, const Node& node, const Convolution& convol
   }
 
   const View input = activations(context, node.inputs[0], 1, channel_last(4));
-  const std::optional<View> delivered = context.view_in_output(node.output);
-  if (delivered && !is_contiguous_along(*delivered, 1) && groups == 1 && !on_vector_units &&
-      !context.wanted_order(node.output) && context.may(Optimisation::layouts)) {
-    convolve_in_pieces(context, node, input, *delivered);
-    return;
-  }
   const View output = context.place_contiguous(node.output, 1, channel_last(4));
-  const Contraction contraction = convolution_of(convolution, input, output, groups / merged);
+  Contraction contraction{.input = grouped_pixels(input, groups / merged),
+                          .output = grouped_pixels(output, groups / merged),
+                          .window = convolution.window,
+                          .grouped = true,
+                          .stage = convolution.stage};
+  fold_selecting_windows(contraction);
+  join_positions(contraction);
+
   if (on_vector_units) {
     const View columns_last = context.view_preferring(node.inputs[1], {2, 3, 1, 0});
     const View by_group =

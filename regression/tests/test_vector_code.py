@@ -16,12 +16,6 @@ EXACT = {
 }
 
 
-def cycles(vnpu, model, *options):
-    run = vnpu.run(model, {}, "--mode", "timing", *options)
-    assert run.timing_faults() == []
-    return run.cycles
-
-
 def lowered(vnpu, model):
     program = model.with_suffix(".vnpu")
     return vnpu.succeed("compile", model, "-o", program, "--dump-after", "lower")
@@ -78,17 +72,6 @@ def test_a_requantisation_is_an_exact_table(vnpu, model_file):
     steps = (case.feeds["x"].astype(np.float32) - 7) * np.float32(0.031) / np.float32(0.047)
     np.testing.assert_array_equal(actual, np.clip(np.rint(steps) - 90, -128, 127))
     assert vector_cycles(vnpu, model_file) < (1 << 16) / 12
-
-
-@pytest.mark.parametrize("shape", [(256, 28, 512), (64, 56, 64), (1024, 14, 256)])
-@pytest.mark.parametrize("target", ["sm8650", "edge16"])
-def test_the_transposes_around_a_lone_convolution_are_mostly_hidden(vnpu, tmp_path, target, shape):
-    channels, side, columns = shape
-    g = GraphBuilder()
-    conv = g.finish(g.conv(g.input(1, channels, side, side), columns)).save(tmp_path / "conv.onnx")
-    g = GraphBuilder()
-    product = g.finish(g.matmul(g.input(side * side, channels), columns)).save(tmp_path / "m.onnx")
-    assert cycles(vnpu, conv, "--target", target) <= 1.2 * cycles(vnpu, product, "--target", target)
 
 
 def test_a_channel_shuffle_is_one_copy(vnpu, assert_agrees, model_file):
@@ -164,20 +147,3 @@ def test_transposed_keys_are_packed_as_words(
     keys = g.node("Transpose", keys, perm=(0, 2, 1))
     assert_agrees(g.finish(g.node("MatMul", g.input(3, 5, channels), keys)))
     assert lowered(vnpu, model_file).count("load.u32") == as_words
-
-
-@pytest.mark.parametrize("quantised", [False, True])
-def test_a_wide_channel_first_result_leaves_in_pieces(vnpu, assert_agrees, model_file, quantised):
-    g = GraphBuilder()
-    x = g.input(2, 5, 40, 41)
-    if quantised:
-        scale, zero = g.constant(0.03), g.constant(128, np.uint8)
-        weights = g.constant(g.random.integers(0, 256, (140, 5, 3, 3)), np.uint8)
-        scales = g.constant(g.random.uniform(0.001, 0.002, 140))
-        zeros = g.constant(np.full(140, 128), np.uint8)
-        x = g.node("QuantizeLinear", x, scale, zero)
-        y = g.node("QLinearConv", x, scale, zero, weights, scales, zeros, scale, zero)
-    else:
-        y = g.conv3x3(x, 140)
-    assert_agrees(g.finish(y))
-    assert lowered(vnpu, model_file).count("matrix.multiply") >= 3

@@ -33,13 +33,15 @@ constexpr std::int64_t kTilesPerKernel = 16;
 /// Tried if the best plan spills. The first is the default.
 constexpr std::array kStagingShares{0.25, 0.125, 0.5};
 
-std::vector<std::int64_t> band_capacities(std::int64_t usable_bytes) {
-  std::vector<std::int64_t> capacities{usable_bytes};
+/// The ladder from the top, and then the whole of VTCM with constants for nothing.
+std::vector<BandSetting> band_settings(std::int64_t usable_bytes) {
+  std::vector<BandSetting> settings{{usable_bytes}};
   const double top = std::ceil(std::log2(static_cast<double>(usable_bytes)) * kRungsPerDoubling);
   for (int rung = 1; rung <= kRungs; ++rung) {
-    capacities.push_back(std::llround(std::exp2((top - rung) / kRungsPerDoubling)));
+    settings.push_back({std::llround(std::exp2((top - rung) / kRungsPerDoubling))});
   }
-  return capacities;
+  settings.push_back({usable_bytes, false});
+  return settings;
 }
 
 Plan plain_plan(const Graph& graph, const CompileOptions& options) {
@@ -83,7 +85,7 @@ class PlanSearch {
     Plan plan = plain_plan(graph, options);
     make_kernels(plan, target);
     ladder_ = plan_bands(graph, plan.lowered, target, options.optimisations,
-                         band_capacities(target.vtcm.usable_bytes));
+                         band_settings(target.vtcm.usable_bytes));
     best_ = price(std::move(plan));
     must_fit_ = best_.plan.spill_traffic() == 0;
     const Cost& whole = best_.estimate.whole;
@@ -95,23 +97,24 @@ class PlanSearch {
   /// Slices are judged without bands and with the first ones, and are then kept or left.
   void begin() {
     try_bands(ladder_.front());
-    if (best_.plan.groups.empty() || best_.plan.spill_traffic() > 0) {
-      Plan plan = plain_plan(graph_, options_);
-      plan.sliced = true;
-      try_variant(std::move(plan), &Plan::sliced);
-    }
     if (!best_.plan.groups.empty()) {
       try_with(&Plan::sliced);
     }
+    Plan plan = plain_plan(graph_, options_);
+    plan.sliced = true;
+    try_variant(std::move(plan), &Plan::sliced);
   }
 
   void vary_bands() {
     int slower = 0;
-    for (auto groups = ladder_.begin(); groups != ladder_.end() && slower < kMostSlowerRungs;
+    for (auto groups = ladder_.begin(); groups + 1 != ladder_.end() && slower < kMostSlowerRungs;
          ++groups) {
       if (has_work_left() && !was_tried(*groups)) {
         slower = try_bands(*groups) ? 0 : slower + 1;
       }
+    }
+    if (has_work_left()) {
+      try_bands(ladder_.back());
     }
     try_mixture();
     const std::vector<BandGroup> groups =
@@ -326,7 +329,7 @@ std::int64_t spill_free_vtcm_bytes(const Graph& graph, const Target& target,
   const auto fits_in_bands = [&](std::int64_t bytes) {
     const Target larger = with_usable_vtcm(target, bytes);
     const std::vector<BandGroup> groups =
-        plan_bands(graph, whole, larger, optimisations, {bytes})[0];
+        plan_bands(graph, whole, larger, optimisations, {BandSetting{bytes}})[0];
     return !groups.empty() &&
            keeps_all(lower_graph(split_into_bands(graph, groups), larger, lowering), larger,
                      optimisations);

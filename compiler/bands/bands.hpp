@@ -30,12 +30,20 @@ struct BandGroup {
   }
 };
 
-/// For each capacity of VTCM, the groups worth making, in order. `lowered` is the graph as it is,
+/// What bands are planned for.
+struct BandSetting {
+  std::int64_t vtcm_bytes = 0;
+  /// A group holds its constants from start to end, so they cannot be fetched far ahead. That costs
+  /// nothing where they would be late in any case.
+  bool waits_for_constants = true;
+};
+
+/// For each setting, the groups worth making, in order. `lowered` is the graph as it is,
 /// and gives each layer's price.
 std::vector<std::vector<BandGroup>> plan_bands(const Graph& graph, const LoweredGraph& lowered,
                                                const Target& target,
                                                const Optimisations& optimisations,
-                                               const std::vector<std::int64_t>& capacities_bytes);
+                                               const std::vector<BandSetting>& settings);
 
 /// The groups with more bands each, or fewer, by about this factor.
 std::vector<BandGroup> scale_bands(const Graph& graph, std::vector<BandGroup> groups,

@@ -25,7 +25,8 @@ constexpr double kLostBytesPerRun = 192;
 
 /// What a group takes, whatever the capacity.
 struct GroupNeeds {
-  double cycles = 0;                 // without the traffic of the tensors around it
+  double cycles = 0;  // without the traffic of its constants and of the tensors around it
+  double constant_bytes = 0;
   double held_bytes = 0;             // its constants, and the bands inside it
   std::vector<double> around_bytes;  // of each tensor that it reads or leaves, rising
   double passing_bytes = 0;          // live, but of no use to it
@@ -46,6 +47,7 @@ struct GroupNeeds {
 /// The best way to do the first nodes in one capacity, by the number of nodes done.
 struct BandPaths {
   double capacity_bytes = 0;
+  bool waits_for_constants = true;
   std::vector<double> cycles{0};
   std::vector<BandGroup> last{{}};        // the last group on the way
   std::vector<double> unbanded_bytes{0};  // that would be moved without any
@@ -116,10 +118,11 @@ class BandPlanner {
     const double moved_bytes = needs.moved_bytes(paths.capacity_bytes);
     group.saves_spills =
         moved_bytes < paths.unbanded_bytes.back() - paths.unbanded_bytes[group.first_node];
+    const double awaited_bytes = paths.waits_for_constants ? needs.constant_bytes : 0;
     const bool allowed =
         group.saves_spills ? optimisations_.has(Optimisation::depth_first) : group.overlapped;
-    const double cycles =
-        paths.cycles[group.first_node] + needs.cycles + moved_bytes / bytes_per_cycle_;
+    const double cycles = paths.cycles[group.first_node] + needs.cycles +
+                          (moved_bytes + awaited_bytes) / bytes_per_cycle_;
     if (allowed && needs.held_bytes <= (1 - kBoundaryShare) * paths.capacity_bytes &&
         cycles < paths.cycles.back()) {
       paths.cycles.back() = cycles;
@@ -268,8 +271,8 @@ class BandPlanner {
         group.overlapped ? (serial - busiest) * (group.bands - 1) / group.bands : 0;
     GroupNeeds needs = tensors_around(group);
     needs.held_bytes = constant_bytes + inner_bytes(group, shares);
-    // A group holds its constants from start to end, so they cannot be fetched far ahead.
-    needs.cycles = serial - hidden + constant_bytes / bytes_per_cycle_;
+    needs.constant_bytes = constant_bytes;
+    needs.cycles = serial - hidden;
     return needs;
   }
 
@@ -299,11 +302,12 @@ std::vector<BandGroup> scale_bands(const Graph& graph, std::vector<BandGroup> gr
 std::vector<std::vector<BandGroup>> plan_bands(const Graph& graph, const LoweredGraph& lowered,
                                                const Target& target,
                                                const Optimisations& optimisations,
-                                               const std::vector<std::int64_t>& capacities_bytes) {
+                                               const std::vector<BandSetting>& settings) {
   std::vector<BandPaths> paths;
-  paths.reserve(capacities_bytes.size());
-  for (const std::int64_t bytes : capacities_bytes) {
-    paths.push_back({.capacity_bytes = kTensorShare * static_cast<double>(bytes)});
+  paths.reserve(settings.size());
+  for (const auto& [bytes, waits_for_constants] : settings) {
+    paths.push_back({.capacity_bytes = kTensorShare * static_cast<double>(bytes),
+                     .waits_for_constants = waits_for_constants});
   }
   BandPlanner(graph, lowered, PriceList(target), optimisations).plan(paths);
   std::vector<std::vector<BandGroup>> plans(paths.size());

@@ -46,27 +46,19 @@ int VtcmHistory::last_user(std::int64_t address, std::int64_t bytes) const {
   return latest;
 }
 
-bool VtcmHistory::respects_pages(std::int64_t address, std::span<const std::int64_t> parts) const {
-  for (const std::int64_t bytes : parts) {
-    if (space_.within_page(address, bytes) != address) {
-      return false;
-    }
-    address += bytes;
-  }
-  return true;
-}
-
 std::optional<VtcmHistory::Window> VtcmHistory::find(std::int64_t bytes, int kernel,
-                                                     int early_enough,
-                                                     std::span<const std::int64_t> parts) const {
+                                                     int early_enough, bool is_tensor) const {
   const auto merit = [&](const Window& window) {
     return std::tuple(-std::max(window.last_user, early_enough), window.last_user,
                       std::min(window.address, resident_end_), -window.address);
   };
   const std::int64_t capacity_bytes = users_.rbegin()->first;
   std::optional<Window> best;
+  const auto respects_pages = [&](std::int64_t address) {
+    return !is_tensor || space_.within_page(address, bytes) == address;
+  };
   const auto consider = [&](std::int64_t address) {
-    if (address >= 0 && address + bytes <= capacity_bytes && respects_pages(address, parts)) {
+    if (address >= 0 && address + bytes <= capacity_bytes && respects_pages(address)) {
       const Window window{address, last_user(address, bytes)};
       if (window.last_user < kernel && (!best || merit(window) > merit(*best))) {
         best = window;
@@ -77,10 +69,10 @@ std::optional<VtcmHistory::Window> VtcmHistory::find(std::int64_t bytes, int ker
   for (const auto& [edge, user] : users_) {
     consider(edge - bytes);
     consider(edge);
-    if (!parts.empty() && !respects_pages(edge, parts)) {
+    if (!respects_pages(edge)) {
       consider(round_up(edge, space_.page_bytes));
     }
-    if (!parts.empty() && edge >= bytes && !respects_pages(edge - bytes, parts)) {
+    if (edge >= bytes && !respects_pages(edge - bytes)) {
       consider(round_down(edge - 1, space_.page_bytes) - bytes);
     }
   }

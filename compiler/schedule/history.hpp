@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <span>
 
 #include "compiler/placement/packing.hpp"
 #include "spec/target/target.hpp"
@@ -31,17 +30,12 @@ class VtcmHistory {
 
   /// Bytes that `kernel` does not use, and if possible none after `early_enough` either. Of those
   /// it takes the latest used, to save older space for transfers that can start sooner, and then
-  /// the nearest above the resident buffers.
-  /// `parts` are the sizes of the tensors that will lie there, one after another: each that fits a
-  /// page stays within one.
+  /// the nearest above the resident buffers. A tensor that fits a page stays within one.
   [[nodiscard]] std::optional<Window> find(std::int64_t bytes, int kernel, int early_enough,
-                                           std::span<const std::int64_t> parts = {}) const;
+                                           bool is_tensor = false) const;
 
  private:
   [[nodiscard]] int last_user(std::int64_t address, std::int64_t bytes) const;
-
-  [[nodiscard]] bool respects_pages(std::int64_t address,
-                                    std::span<const std::int64_t> parts) const;
 
   BlockSpace space_;
   std::int64_t resident_end_;

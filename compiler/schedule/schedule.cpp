@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "compiler/schedule/cost.hpp"
 #include "compiler/schedule/history.hpp"
@@ -71,6 +72,9 @@ class KernelScheduler {
   [[nodiscard]] bool is_constant(BufferId id) const {
     return graph_.buffers[id].kind == BufferKind::constant;
   }
+  [[nodiscard]] std::int64_t room_for(BufferId id) const {
+    return round_up(graph_.buffers[id].bytes, kVectorBytes);
+  }
   [[nodiscard]] OperandPlace place_of(BufferId id, std::int64_t address, std::int64_t bytes) const {
     return {address, bytes, graph_.buffers[id].offset_bytes + residents_.spill_offsets[id]};
   }
@@ -123,39 +127,42 @@ class KernelScheduler {
 
   /// Makes the kernel's constants resident, if they are small enough. Returns when they arrive.
   double prefetch_constants() {
-    std::map<BufferId, std::int64_t> offsets;
-    std::vector<std::int64_t> parts;
+    std::set<BufferId> wanted;
     std::int64_t bytes = 0;
     for (const Access& access : kernel().inputs) {
       const BufferId id = access.buffer;
-      if (is_constant(id) && !addresses_.contains(id) && !offsets.contains(id) &&
-          !access.choice.exists() && volume_of(access) == graph_.buffers[id].bytes) {
-        offsets[id] = bytes;
-        bytes += parts.emplace_back(round_up(graph_.buffers[id].bytes, kVectorBytes));
+      if (is_constant(id) && !addresses_.contains(id) && !access.choice.exists() &&
+          volume_of(access) == graph_.buffers[id].bytes && wanted.insert(id).second) {
+        bytes += room_for(id);
       }
     }
     // The first kernel has nothing to overlap, so it starts sooner on a tile than on the whole.
-    const std::int64_t room = history_.largest_gap(index_) / kPrefetchShare;
-    if (!optimisations_.has(Optimisation::prefetch) || index_ == 0 || bytes == 0 || bytes > room ||
-        least_staging_bytes(kernel()) > room) {
+    // Wherever the constants lie in the gap, a piece of what they leave must hold a tile.
+    const std::int64_t gap = history_.largest_gap(index_);
+    if (!optimisations_.has(Optimisation::prefetch) || index_ == 0 || bytes == 0 ||
+        bytes > gap / kPrefetchShare ||
+        least_staging_bytes(kernel()) > (gap - bytes) / (std::ssize(wanted) + 1)) {
       return 0;
     }
     const int earliest = std::min(first_uncrowded_position(), index_);
-    const std::optional<VtcmHistory::Window> found =
-        history_.find(bytes, index_, earliest - 1, parts);
-    if (!found) {
-      return 0;
+    int position = std::max(earliest, timely_positions_[index_]);
+    std::vector<BufferId> placed;
+    for (const BufferId id : wanted) {
+      if (const auto window = history_.find(room_for(id), index_, earliest - 1, true)) {
+        position = std::max(position, window->last_user + 1);
+        addresses_[id] = window->address;
+        history_.use(window->address, room_for(id), index_);
+        placed.push_back(id);
+      } else {
+        bytes -= room_for(id);
+      }
     }
-    const VtcmHistory::Window& window = *found;
-    const int position = std::max({window.last_user + 1, earliest, timely_positions_[index_]});
-    for (const auto& [id, offset] : offsets) {
-      addresses_[id] = window.address + offset;
-      add_transfer(position, Transfer::Kind::prefetch, id, window.address + offset, index_);
+    for (const BufferId id : placed) {
+      add_transfer(position, Transfer::Kind::prefetch, id, addresses_[id], index_);
+      keep_live(position + 1, index_, addresses_[id] + room_for(id));
     }
-    history_.use(window.address, bytes, index_);
-    keep_live(position + 1, index_, window.address + bytes);
     schedule_.applied[Optimisation::prefetch] += position < index_ ? bytes : 0;
-    return queue_constant_loads(position, bytes);
+    return placed.empty() ? 0 : queue_constant_loads(position, bytes);
   }
 
   /// Returns the kernel's cycles.

@@ -95,6 +95,15 @@ def test_an_output_is_transposed_slice_by_slice(vnpu, assert_agrees, model_file,
     assert sliced.cycles < 0.9 * whole.cycles
 
 
+def test_weights_too_large_to_prefetch_whole_arrive_in_slices(vnpu, assert_agrees, model_file):
+    g = GraphBuilder()
+    x = g.conv3x3(g.conv3x3(g.conv3x3(g.input(1, 4, 48, 48), 64), 64), 64, strides=(12, 12))
+    case = g.finish(g.gemm(g.reshape(x, 1, 1024), 1000))
+    run = assert_agrees(case, *EDGE)
+    effects = {entry["name"]: entry["effect"] for entry in run.report["compiler"]["optimisations"]}
+    assert int(effects["prefetch"].split()[0]) > 1024 * 1000
+
+
 def test_list_scheduling_fills_an_idle_unit(vnpu, assert_agrees, model_file):
     g = GraphBuilder()
     x = g.conv(g.input(1, 8, 40, 40), 64)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -30,6 +31,9 @@ constexpr double kGoodEnough = 1.03;
 constexpr std::int64_t kMostSearchedKernels = 8000;
 constexpr std::int64_t kTilesPerKernel = 16;
 
+/// The cycles of a plan that was not priced.
+constexpr double kUntried = std::numeric_limits<double>::infinity();
+
 /// Tried if the best plan spills. The first is the default.
 constexpr std::array kStagingShares{0.25, 0.125, 0.5};
 
@@ -44,8 +48,8 @@ std::vector<BandSetting> band_settings(std::int64_t usable_bytes) {
   return settings;
 }
 
-Plan plain_plan(const Graph& graph, const CompileOptions& options) {
-  return {.graph = graph,
+Plan plain_plan(Graph graph, const CompileOptions& options) {
+  return {.graph = std::move(graph),
           .lowering = {.optimisations = options.optimisations,
                        .with_constants = false,
                        .narrow_type = options.relaxed_type.value_or(DataType::f16)},
@@ -94,35 +98,36 @@ class PlanSearch {
     tried_.push_back(timed_bands(best_));
   }
 
-  /// Slices are judged without bands and with the first ones, and are then kept or left.
+  /// Slices are judged without bands and with the first ones, and later bands follow that.
   void begin() {
-    try_bands(ladder_.front());
-    if (!best_.plan.groups.empty()) {
-      try_with(&Plan::sliced);
-    }
+    const double whole = try_bands(ladder_.front());
     Plan plan = plain_plan(graph_, options_);
     plan.sliced = true;
     try_variant(std::move(plan), &Plan::sliced);
+    slices_help_ = best_.plan.sliced;
+    if (!ladder_.front().empty()) {
+      plan = banded_plan(ladder_.front());
+      plan.sliced = true;
+      slices_help_ = try_variant(std::move(plan), &Plan::sliced) < whole;
+    }
   }
 
   void vary_bands() {
     int slower = 0;
     for (auto groups = ladder_.begin(); groups + 1 != ladder_.end() && slower < kMostSlowerRungs;
          ++groups) {
-      if (has_work_left() && !was_tried(*groups)) {
-        slower = try_bands(*groups) ? 0 : slower + 1;
+      if (const double before = best_.cycles(); has_work_left() && !was_tried(*groups)) {
+        slower = try_bands(*groups) < before ? 0 : slower + 1;
       }
     }
-    if (has_work_left()) {
-      try_bands(ladder_.back());
-    }
+    try_bands(ladder_.back());
     try_mixture();
-    const std::vector<BandGroup> groups =
-        best_.plan.groups.empty() ? ladder_.front() : best_.plan.groups;
+    const std::vector<BandGroup> groups = quickest_bands_;
     for (const double factor : kBandFactors) {
-      for (double scale = factor;
-           has_work_left() && try_bands(scale_bands(graph_, groups, scale));) {
-        scale *= factor;
+      for (double scale = factor, before = kUntried; quickest_bands_cycles_ < before;
+           scale *= factor) {
+        before = quickest_bands_cycles_;
+        try_bands(scale_bands(graph_, groups, scale));
       }
     }
     try_mixture();
@@ -141,7 +146,9 @@ class PlanSearch {
 
   void vary_order() {
     if (options_.optimisations.has(Optimisation::list_scheduling)) {
-      try_with(&Plan::list_scheduled);
+      Plan plan = choices_of(best_.plan);
+      plan.list_scheduled = true;
+      try_variant(std::move(plan), &Plan::list_scheduled);
     }
   }
 
@@ -192,45 +199,45 @@ class PlanSearch {
            best_.cycles() > kGoodEnough * static_cast<double>(least_cycles_);
   }
 
-  bool consider(PricedPlan priced) {
-    const bool is_better =
-        priced.demerit() < best_.demerit() && !(must_fit_ && priced.plan.spill_traffic() > 0);
-    if (is_better) {
+  /// Returns its cycles.
+  double consider(PricedPlan priced) {
+    const double cycles = priced.cycles();
+    if (!priced.plan.groups.empty() && cycles < quickest_bands_cycles_) {
+      quickest_bands_cycles_ = cycles;
+      quickest_bands_ = priced.plan.groups;
+    }
+    if (priced.demerit() < best_.demerit() && !(must_fit_ && priced.plan.spill_traffic() > 0)) {
       best_ = std::move(priced);
     }
-    return is_better;
+    return cycles;
   }
 
   /// Unless the choice changes no kernel.
-  void try_variant(Plan plan, bool Plan::*choice) {
-    if (has_work_left()) {
-      make_kernels(plan, target_);
-      if (plan.*choice) {
-        consider(price(std::move(plan)));
-      }
+  double try_variant(Plan plan, bool Plan::*choice) {
+    if (!has_work_left()) {
+      return kUntried;
     }
-  }
-
-  void try_with(bool Plan::*choice) {
-    Plan plan = choices_of(best_.plan);
-    plan.*choice = true;
-    try_variant(std::move(plan), choice);
+    make_kernels(plan, target_);
+    return plan.*choice ? consider(price(std::move(plan))) : kUntried;
   }
 
   [[nodiscard]] bool was_tried(const std::vector<BandGroup>& groups) const {
     return std::ranges::count(tried_, groups, &TimedBands::groups) > 0;
   }
 
-  /// Returns whether they are the best so far.
-  bool try_bands(const std::vector<BandGroup>& groups) {
-    if (was_tried(groups)) {
-      return false;
+  [[nodiscard]] Plan banded_plan(const std::vector<BandGroup>& groups) const {
+    Plan plan = plain_plan(split_into_bands(graph_, groups), options_);
+    plan.groups = groups;
+    plan.sliced = slices_help_;
+    return plan;
+  }
+
+  /// The first bands are tried whatever work is left.
+  double try_bands(const std::vector<BandGroup>& groups) {
+    if (was_tried(groups) || (tried_.size() > 1 && !has_work_left())) {
+      return kUntried;
     }
-    Plan plan{.groups = groups,
-              .graph = split_into_bands(graph_, groups),
-              .lowering = best_.plan.lowering,
-              .sliced = best_.plan.sliced,
-              .placement = best_.plan.placement};
+    Plan plan = banded_plan(groups);
     make_kernels(plan, target_);
     PricedPlan priced = price(std::move(plan));
     tried_.push_back(timed_bands(priced));
@@ -242,9 +249,7 @@ class PlanSearch {
     for (const TimedBands& other : tried_) {
       mixed = mix_bands(mixed, other);
     }
-    if (has_work_left()) {
-      try_bands(mixed.groups);
-    }
+    try_bands(mixed.groups);
   }
 
   /// A layer's cycles go to the first node of its name.
@@ -270,6 +275,9 @@ class PlanSearch {
   std::int64_t least_cycles_ = 0;  // no plan is quicker
   std::vector<std::vector<BandGroup>> ladder_;
   std::vector<TimedBands> tried_;
+  bool slices_help_ = false;
+  std::vector<BandGroup> quickest_bands_;  // even if a plan without any is quicker
+  double quickest_bands_cycles_ = kUntried;
 };
 
 bool keeps_all(const LoweredGraph& lowered, const Target& target,

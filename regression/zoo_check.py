@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import EllipsisType
 
+import numpy as np
 import onnx
 
 from regression import long_run

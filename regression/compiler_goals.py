@@ -14,8 +14,8 @@ FUSIONS = "fuse-activations,fuse-elementwise,fuse-layers,depth-first"
 _CLIFF_CASES = (
     ("sm8650", ()),
     ("sm8350", ()),
-    ("sm8650", ("--set", "vtcm.size=4MiB", "--set", "vtcm.usable=100%")),
-    ("sm8650", ("--set", "vtcm.size=4MiB", "--set", "vtcm.usable=50%")),
+    ("sm8650", ("--set", "vtcm.size=6MiB", "--set", "vtcm.usable=100%")),
+    ("sm8650", ("--set", "vtcm.size=6MiB", "--set", "vtcm.usable=50%")),
 )
 PRODUCT_KINDS = ("MatMul", "Gemm", "Conv of pixels", "Conv between transposes")
 CHANNEL_FIRST = "Conv of an image"  # its input and output are laid out otherwise

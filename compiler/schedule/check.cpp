@@ -47,11 +47,13 @@ void check_schedule(const LoweredGraph& graph, const Schedule& schedule, const V
       if (place.vtcm_address < 0 || place.vtcm_address + place.vtcm_bytes > limits.usable_bytes) {
         throw InternalError(fmt::format("{} leaves VTCM", kernel_title(graph, index)));
       }
+      vtcm.put(id, place);
+    };
+    const auto check_page = [&](BufferId id, const OperandPlace& place) {
       const std::int64_t room = limits.page_bytes - place.vtcm_address % limits.page_bytes;
-      if (id >= 0 && place.vtcm_bytes <= limits.page_bytes && place.vtcm_bytes > room) {
+      if (place.vtcm_bytes <= limits.page_bytes && place.vtcm_bytes > room) {
         throw InternalError(fmt::format("'{}' crosses a page of VTCM", graph.buffers[id].name));
       }
-      vtcm.put(id, place);
     };
     const auto expect = [&](BufferId id, const OperandPlace& place) {
       if (!vtcm.holds(id, place)) {
@@ -64,6 +66,9 @@ void check_schedule(const LoweredGraph& graph, const Schedule& schedule, const V
       } else {
         put(transfer.buffer, transfer.place);
       }
+      if (transfer.kind == Transfer::Kind::fill) {
+        check_page(transfer.buffer, transfer.place);
+      }
     }
     // A ring holds no whole buffer, so it has a number of its own below 0.
     const auto held_by = [&](int access) {
@@ -73,6 +78,9 @@ void check_schedule(const LoweredGraph& graph, const Schedule& schedule, const V
       const bool born = access == kernel.output_access() && !written[kernel.output.buffer];
       if (born || scheduled.tiling.operands[access].staged) {
         put(held_by(access), scheduled.places[access]);
+      }
+      if (born && !scheduled.tiling.operands[access].staged) {
+        check_page(kernel.output.buffer, scheduled.places[access]);
       }
     }
     if (scheduled.tiling.carry_bytes > 0) {

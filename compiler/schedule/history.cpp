@@ -6,10 +6,9 @@
 
 namespace vnpu::compiler {
 
-VtcmHistory::VtcmHistory(const VtcmTarget& vtcm, std::int64_t resident_end)
-    : space_{.page_bytes = vtcm.page_bytes},
-      resident_end_(resident_end),
-      users_{{0, kNever}, {vtcm.usable_bytes, std::numeric_limits<int>::max()}} {
+VtcmHistory::VtcmHistory(std::int64_t capacity_bytes, std::int64_t resident_end)
+    : resident_end_(resident_end),
+      users_{{0, kNever}, {capacity_bytes, std::numeric_limits<int>::max()}} {
   users_.try_emplace(resident_end, kNever);
 }
 
@@ -47,34 +46,25 @@ int VtcmHistory::last_user(std::int64_t address, std::int64_t bytes) const {
 }
 
 std::optional<VtcmHistory::Window> VtcmHistory::find(std::int64_t bytes, int kernel,
-                                                     int early_enough, bool is_tensor) const {
+                                                     int early_enough) const {
   const auto merit = [&](const Window& window) {
     return std::tuple(-std::max(window.last_user, early_enough), window.last_user,
                       std::min(window.address, resident_end_), -window.address);
   };
   const std::int64_t capacity_bytes = users_.rbegin()->first;
   std::optional<Window> best;
-  const auto respects_pages = [&](std::int64_t address) {
-    return !is_tensor || space_.within_page(address, bytes) == address;
-  };
   const auto consider = [&](std::int64_t address) {
-    if (address >= 0 && address + bytes <= capacity_bytes && respects_pages(address)) {
+    if (address >= 0 && address + bytes <= capacity_bytes) {
       const Window window{address, last_user(address, bytes)};
       if (window.last_user < kernel && (!best || merit(window) > merit(*best))) {
         best = window;
       }
     }
   };
-  // The best window begins or ends where the last user changes, or at the nearest page to that.
+  // The best window begins or ends where the last user changes.
   for (const auto& [edge, user] : users_) {
     consider(edge - bytes);
     consider(edge);
-    if (!respects_pages(edge)) {
-      consider(round_up(edge, space_.page_bytes));
-    }
-    if (edge >= bytes && !respects_pages(edge - bytes)) {
-      consider(round_down(edge - 1, space_.page_bytes) - bytes);
-    }
   }
   return best;
 }

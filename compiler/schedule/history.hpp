@@ -4,9 +4,6 @@
 #include <map>
 #include <optional>
 
-#include "compiler/placement/packing.hpp"
-#include "spec/target/target.hpp"
-
 namespace vnpu::compiler {
 
 /// The last kernel that has used each byte of VTCM, as the kernels are scheduled in order. A
@@ -21,7 +18,7 @@ class VtcmHistory {
   };
 
   /// No resident buffer will lie above `resident_end`.
-  VtcmHistory(const VtcmTarget& vtcm, std::int64_t resident_end);
+  VtcmHistory(std::int64_t capacity_bytes, std::int64_t resident_end);
 
   void use(std::int64_t address, std::int64_t bytes, int kernel);
 
@@ -30,14 +27,12 @@ class VtcmHistory {
 
   /// Bytes that `kernel` does not use, and if possible none after `early_enough` either. Of those
   /// it takes the latest used, to save older space for transfers that can start sooner, and then
-  /// the nearest above the resident buffers. A tensor that fits a page stays within one.
-  [[nodiscard]] std::optional<Window> find(std::int64_t bytes, int kernel, int early_enough,
-                                           bool is_tensor = false) const;
+  /// the nearest above the resident buffers.
+  [[nodiscard]] std::optional<Window> find(std::int64_t bytes, int kernel, int early_enough) const;
 
  private:
   [[nodiscard]] int last_user(std::int64_t address, std::int64_t bytes) const;
 
-  BlockSpace space_;
   std::int64_t resident_end_;
   std::map<std::int64_t, int> users_;  // each entry covers up to the next; the last is the end
 };

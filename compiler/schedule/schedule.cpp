@@ -42,7 +42,7 @@ class KernelScheduler {
         residents_(residents),
         prices_(target),
         timely_positions_(timely_load_positions(graph, residents, prices_)),
-        history_(target.vtcm, end_of(residents.residents)),
+        history_(target.vtcm.usable_bytes, end_of(residents.residents)),
         arrivals_(graph.kernels.size() + 1) {
     schedule_.kernels.resize(graph.kernels.size());
     for (const Resident& resident : residents.residents) {
@@ -148,7 +148,7 @@ class KernelScheduler {
     int position = std::max(earliest, timely_positions_[index_]);
     std::vector<BufferId> placed;
     for (const BufferId id : wanted) {
-      if (const auto window = history_.find(room_for(id), index_, earliest - 1, true)) {
+      if (const auto window = history_.find(room_for(id), index_, earliest - 1)) {
         position = std::max(position, window->last_user + 1);
         addresses_[id] = window->address;
         history_.use(window->address, room_for(id), index_);

@@ -142,12 +142,8 @@ TEST_CASE("the stages' checkers catch planted faults") {
     places.back().vtcm_address = places[matrix_activations].vtcm_address;
     CHECK_THROWS_WITH(check_schedule(lowered, schedule, target.vtcm), ContainsSubstring("overlap"));
   }
-  SECTION("prefetched weights across a page") {
-    for (ScheduledKernel& kernel : schedule.kernels) {
-      for (Transfer& transfer : kernel.transfers) {
-        transfer.place.vtcm_address = target.vtcm.page_bytes - 128;
-      }
-    }
+  SECTION("a resident result across a page") {
+    schedule.kernels[0].places.back().vtcm_address = target.vtcm.page_bytes - 128;
     CHECK_THROWS_WITH(check_schedule(lowered, schedule, target.vtcm),
                       ContainsSubstring("crosses a page"));
   }

@@ -123,10 +123,9 @@ def _compare(model: Path, rounds: int, peer: ProcessPoolExecutor) -> list[str]:
     ]
     if memory_mib > allowed_mib:
         faults.append(f"peak memory is {memory_mib:.0f} MiB, over {allowed_mib:.0f}")
-    if len({each.cycles for each in one + two + timing}) > 1:
-        faults.append("the cycles differ between runs")
-    if any(each.outputs != one[0].outputs for each in one + two):
-        faults.append("the outputs differ between runs")
+    # Timing mode is left out, since it cannot know which rows an embedding fetches.
+    if any((each.cycles, each.outputs) != (one[0].cycles, one[0].outputs) for each in one + two):
+        faults.append("the cycles or the outputs differ between runs")
     return [f"{model.stem}: {fault}" for fault in faults]
 
 

@@ -215,6 +215,7 @@ TEST_CASE("the matrix unit commits its product") {
 }
 
 TEST_CASE("a command keeps the operands that it started with, while other threads compute") {
+  const int threads = GENERATE(1, 3);
   constexpr std::int64_t kBase = 4096;
   constexpr std::int64_t kRows = 4096;
   constexpr std::int64_t kColumns = 32;
@@ -233,7 +234,7 @@ TEST_CASE("a command keeps the operands that it started with, while other thread
   SECTION("a vector unit overwrites one") { add_increment(stream, 0, last_row, last_row, 1); }
   stream.add(End{});
 
-  Rig rig({.target = "sm8650", .npu = {.threads = GENERATE(1, 3)}});
+  Rig rig({.target = "sm8650", .npu = {.threads = threads}});
   const std::span<std::uint8_t> vtcm = rig.npu.vtcm().subspan(kBase);
   vtcm[last_row] = 3;
   vtcm[kWeights] = 5;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compiler/estimator/estimator.hpp"
+#include "compiler/schedule/cost.hpp"
 #include "compiler/schedule/residents.hpp"
 #include "spec/support/arithmetic.hpp"
 
@@ -74,7 +75,8 @@ struct PricedPlan {
     return static_cast<double>(estimate.whole.range.expected_cycles);
   }
   [[nodiscard]] double demerit() const {
-    return cycles() * (plan.spill_traffic() > 0 ? kToleratedSlowdown : 1);
+    return (cycles() + kMatrixCycleCharge * static_cast<double>(estimate.whole.matrix_cycles)) *
+           (plan.spill_traffic() > 0 ? kToleratedSlowdown : 1);
   }
   [[nodiscard]] std::int64_t ddr_bytes() const {
     return estimate.whole.ddr_read_bytes + estimate.whole.ddr_write_bytes;

@@ -8,6 +8,7 @@
 #include "compiler/bands/bands.hpp"
 #include "compiler/bands/layer_prices.hpp"
 #include "compiler/graph/shape.hpp"
+#include "compiler/schedule/cost.hpp"
 #include "compiler/schedule/tile_prices.hpp"
 
 namespace vnpu::compiler {
@@ -272,7 +273,7 @@ class BandPlanner {
     GroupNeeds needs = tensors_around(group);
     needs.held_bytes = constant_bytes + inner_bytes(group, shares);
     needs.constant_bytes = constant_bytes;
-    needs.cycles = serial - hidden;
+    needs.cycles = serial - hidden + kMatrixCycleCharge * matrix;
     return needs;
   }
 

@@ -8,6 +8,10 @@
 
 namespace vnpu::compiler {
 
+/// What a tiling or a plan is charged for each busy cycle of the matrix unit, beside its latency.
+/// Without it, a product that hides behind other work is cut finer until it is mostly overhead.
+inline constexpr double kMatrixCycleCharge = 0.25;
+
 /// Whether the accumulators and the limits of a command allow tiles of this size.
 bool engine_accepts(const Kernel& kernel, const std::vector<std::int64_t>& tile,
                     const Target& target);

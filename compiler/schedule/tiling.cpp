@@ -220,12 +220,17 @@ class TileSearch {
 
   double consider(const Tiling& tiling) {
     const double cycles = kernel_cycles(prices_, tiling, budget_bytes_);
-    if (cycles < best_cycles_) {
-      best_cycles_ = cycles;
+    const double matrix_cycles =
+        std::holds_alternative<MatrixWork>(prices_.kernel().work)
+            ? static_cast<double>(tiling.tiles) * prices_.arithmetic(tiling)
+            : 0;
+    const double charged = cycles + kMatrixCycleCharge * matrix_cycles;
+    if (charged < least_charged_) {
+      least_charged_ = charged;
       best_ = tiling;
       best_->cycles = cycles;
     }
-    return cycles;
+    return charged;
   }
 
   const Kernel& kernel_;
@@ -235,7 +240,7 @@ class TileSearch {
   TilePrices prices_;
   std::vector<int> shrinking_;  // the axes, in the order in which they are cut
   std::optional<Tiling> best_;
-  double best_cycles_ = kInfeasible;
+  double least_charged_ = kInfeasible;
 };
 
 }  // namespace

@@ -89,7 +89,8 @@ def matrix_cycles(report):
 def test_each_integer_precision_has_its_rate_and_int4_halves_the_traffic(vnpu, model_file):
     def report(x_type, weight_type, rows):
         integer_product(x_type, weight_type, rows, 2048, 512)[0].save(model_file)
-        return vnpu.report("run", model_file, "--mode", "timing", "--target", "edge16")
+        bare = ("--set", "matrix.fill_cycles=0", "--set", "matrix.drain_cycles=0")
+        return vnpu.report("run", model_file, "--mode", "timing", "--target", "edge16", *bare)
 
     w8a8, w8a16, w4a8 = (
         matrix_cycles(report(*types, 256))

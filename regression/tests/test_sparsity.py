@@ -18,7 +18,7 @@ def pruned(weights, axis):
 
 def layer(kind, *, spoil=False):
     g = GraphBuilder(opset=21)
-    shape, axis = {"conv": ((70, 188, 3, 3), 1), "matmul": ((1020, 130), 0)}[kind]
+    shape, axis = {"conv": ((70, 188, 3, 3), 1), "matmul": ((1020, 250), 0)}[kind]
     weights = pruned(g.random.standard_normal(shape) / 20, axis)
     if spoil:
         np.moveaxis(weights, axis, -1)[-1, ..., -3:] = 0.1

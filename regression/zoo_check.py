@@ -94,7 +94,7 @@ class _Model:
             self.name,
             configuration,
             f"{max(errors):.2%}",
-            f"{self._answers[int(np.argmax(errors))].tolerance:.2%}",
+            f"{self._answers[errors.index(max(errors))].tolerance:.2%}",
             f"{same_class} of {len(runs)}" if self._has_classes else "-",
             f"{full.cycles:,}",
             f"{lower:,} to {upper:,}",

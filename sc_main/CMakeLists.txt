@@ -13,6 +13,7 @@ add_executable(
   diff.cpp
   dram.cpp
   estimate.cpp
+  generate.cpp
   inspect.cpp
   instrumentation.cpp
   main.cpp
@@ -27,6 +28,7 @@ add_executable(
   sweep.cpp
   targets.cpp
   terminal.cpp
+  token_lists.cpp
   validation.cpp
   visual_outputs.cpp
   workload.cpp)
@@ -35,6 +37,7 @@ target_link_libraries(vnpu PRIVATE CLI11::CLI11 vnpu_boot vnpu_compiler vnpu_rep
 target_link_libraries(vnpu PRIVATE vnpu_checkers vnpu_debugger vnpu_faults vnpu_tracing)
 target_link_libraries(vnpu PRIVATE vnpu_assembly vnpu_calibration vnpu_hazards vnpu_visual)
 target_link_libraries(vnpu PRIVATE vnpu_performance)
+target_link_libraries(vnpu PRIVATE vnpu_decoder vnpu_generation)
 
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

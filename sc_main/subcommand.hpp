@@ -60,6 +60,7 @@ struct Subcommand {
 };
 
 Subcommand run_subcommand();
+Subcommand generate_subcommand();
 Subcommand compile_subcommand();
 Subcommand estimate_subcommand();
 Subcommand accuracy_subcommand();

@@ -38,6 +38,8 @@ vnpu_add_library(
           operators/dequantised.cpp
           operators/dynamic_quantisation.cpp
           operators/einsum.cpp
+          operators/experts.cpp
+          operators/fused_transformer.cpp
           operators/gate_functions.cpp
           operators/grouped_product.cpp
           operators/indexing.cpp

@@ -13,6 +13,7 @@
 #include "compiler/onnx/functions.hpp"
 #include "compiler/onnx/limits.hpp"
 #include "compiler/onnx/operator.hpp"
+#include "compiler/onnx/parsed_model.hpp"
 #include "compiler/onnx/signature.hpp"
 #include "compiler/onnx/survey.hpp"
 #include "compiler/onnx/tensor_reader.hpp"
@@ -57,12 +58,16 @@ class Translator {
         reader_(graph, path, options.allow_absent_data),
         builder_(graph, options.inputs) {}
 
-  void translate(onnx::ModelProto model) {
+  /// `constants` count as initialisers.
+  void translate(onnx::ModelProto model, const std::vector<Tensor>& constants = {}) {
     inline_functions(model);
     onnx::GraphProto& proto = *model.mutable_graph();
     check_operators(proto);
     opset_ = supported_opset(model);
     require_valid(proto.output_size() > 0, "its graph has no outputs");
+    for (const Tensor& constant : constants) {
+      define(constant.name, builder_.add(constant));
+    }
     add_initialisers(proto);
     add_inputs(proto);
     add_nodes(proto);
@@ -263,6 +268,30 @@ class Translator {
 };
 
 }  // namespace
+
+ParsedModel::ParsedModel(Bytes model, std::string path, bool allow_absent_data)
+    : path_(std::move(path)),
+      allow_absent_data_(allow_absent_data),
+      start_{.model_hash = sha256(model)},
+      proto_(std::make_unique<onnx::ModelProto>(parse_model(model))) {
+  model = Bytes();
+  TensorReader reader(start_, path_, allow_absent_data);
+  for (onnx::TensorProto& initialiser : *proto_->mutable_graph()->mutable_initializer()) {
+    initialisers_.push_back(reader.read(initialiser));
+  }
+  inputs_ = declared_inputs(proto_->graph());
+  proto_->mutable_graph()->clear_initializer();
+}
+
+ParsedModel::~ParsedModel() = default;
+
+Graph ParsedModel::translate(ImportOptions options, std::vector<Tensor> constants) const {
+  Graph graph = start_;
+  options.allow_absent_data = allow_absent_data_;
+  constants.insert(constants.end(), initialisers_.begin(), initialisers_.end());
+  Translator(graph, path_, options).translate(*proto_, constants);
+  return graph;
+}
 
 Graph import_model(Bytes model, const std::string& path, const ImportOptions& options) try {
   Graph graph{.model_hash = sha256(model)};

@@ -128,6 +128,8 @@ const std::map<std::string, OnnxOperator>& onnx_operators() {
                              control_operators,
                              dynamic_quantisation_operators,
                              einsum_operators,
+                             expert_operators,
+                             fused_transformer_operators,
                              grouped_product_operators,
                              indexing_operators,
                              loss_operators,

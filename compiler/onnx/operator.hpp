@@ -89,6 +89,8 @@ OnnxOperators constant_operators();
 OnnxOperators control_operators();
 OnnxOperators dynamic_quantisation_operators();
 OnnxOperators einsum_operators();
+OnnxOperators expert_operators();
+OnnxOperators fused_transformer_operators();
 OnnxOperators grouped_product_operators();
 OnnxOperators indexing_operators();
 OnnxOperators loss_operators();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "compiler/graph/shape.hpp"
 #include "compiler/onnx/tensor_reader.hpp"
@@ -155,7 +156,51 @@ class ShapeResolver {
   std::vector<std::string>& assumptions_;
 };
 
+/// onnxruntime's model builder leaves the channels of a cache open, but declares the results of the
+/// attention that reads it. 0 if the input is not such a cache.
+std::int64_t channels_of_cache(const onnx::GraphProto& graph, const std::string& input) {
+  for (const onnx::NodeProto& node : graph.node()) {
+    if (node.op_type() != "GroupQueryAttention" || node.output().empty() ||
+        std::ranges::count(node.input(), input) == 0) {
+      continue;
+    }
+    const auto heads =
+        std::ranges::find(node.attribute(), "num_heads", &onnx::AttributeProto::name);
+    const auto result = std::ranges::find(graph.value_info(), node.output(0), &Declaration::name);
+    if (heads != node.attribute().end() && heads->i() > 0 && result != graph.value_info().end() &&
+        dimensions_of(*result).size() == 3) {
+      return dimensions_of(*result)[2].dim_value() / heads->i();
+    }
+  }
+  return 0;
+}
+
 }  // namespace
+
+std::vector<DeclaredInput> declared_inputs(const onnx::GraphProto& graph) {
+  std::set<std::string_view> constants;
+  for (const onnx::TensorProto& initialiser : graph.initializer()) {
+    constants.insert(initialiser.name());
+  }
+  std::vector<DeclaredInput> inputs;
+  for (const Declaration& input : graph.input()) {
+    if (constants.contains(input.name())) {
+      continue;
+    }
+    const DataType type =
+        with_context("input '" + input.name() + "'", [&] { return declared_type(input); });
+    DeclaredInput& declared = inputs.emplace_back(DeclaredInput{{input.name(), type}});
+    Shape& shape = declared.tensor.shape;
+    for (const Dimension& dimension : dimensions_of(input)) {
+      shape.push_back(is_fixed(dimension) ? dimension.dim_value() : 0);
+      declared.symbols.push_back(dimension.dim_param());
+    }
+    if (shape.size() == 4 && shape.back() == 0) {
+      shape.back() = std::max<std::int64_t>(channels_of_cache(graph, input.name()), 0);
+    }
+  }
+  return inputs;
+}
 
 std::vector<Tensor> resolve_inputs(const std::vector<const Declaration*>& declarations,
                                    const ImportOptions& options,

@@ -3,13 +3,17 @@
 #include <string>
 #include <vector>
 
-#include "compiler/onnx/import.hpp"
+#include "compiler/onnx/parsed_model.hpp"
 
 namespace onnx {
+class GraphProto;
 class ValueInfoProto;
-}
+}  // namespace onnx
 
 namespace vnpu::compiler {
+
+/// Those without an initialiser.
+std::vector<DeclaredInput> declared_inputs(const onnx::GraphProto& graph);
 
 /// The type and fixed shape of each of the model's inputs. A symbolic dimension takes its value
 /// from the options; failing that a leading one is 1, and `assumptions` says so.

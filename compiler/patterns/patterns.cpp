@@ -5,8 +5,8 @@ namespace vnpu::compiler {
 void find_patterns(Graph& graph, Optimisations optimisations) {
   detect_rms_norms(graph);
   detect_rotary_embeddings(graph);
+  detect_expert_routing(graph);
   fuse_attention(graph, optimisations);
-  route_experts(graph);
 }
 
 }  // namespace vnpu::compiler

@@ -12,8 +12,8 @@ void find_patterns(Graph& graph, Optimisations optimisations);
 /// Also makes one Attention operation of each that allows it, unless flash-attention is off.
 void fuse_attention(Graph& graph, Optimisations optimisations);
 
-/// Products whose weights a router picks. Afterwards only the picked ones are fetched.
-void route_experts(Graph& graph);
+/// Products whose weights a router picks.
+void detect_expert_routing(Graph& graph);
 
 /// x divided by the root of the mean of its squares, where x is not centred first.
 void detect_rms_norms(Graph& graph);

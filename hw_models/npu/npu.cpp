@@ -138,6 +138,12 @@ void NpuCore::add_observer(Observer& observer, int core) {
   blocks_->core_contexts.at(core).observers.push_back(&observer);
 }
 
+void NpuCore::remove_observer(Observer& observer) {
+  for (auto& context : blocks_->core_contexts) {
+    std::erase(context.observers, &observer);
+  }
+}
+
 void NpuCore::set_fault_injector(FaultInjector& injector) {
   for (CoreContext& core : blocks_->core_contexts) {
     core.injector = &injector;

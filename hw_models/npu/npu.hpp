@@ -37,6 +37,8 @@ class NpuCore : public sc_core::sc_module {
   void add_observer(Observer& observer);
   /// For the events of one core, and of the jobs that come from its ring.
   void add_observer(Observer& observer, int core);
+  /// Between jobs. The observer need then live no longer.
+  void remove_observer(Observer& observer);
   void set_fault_injector(FaultInjector& injector);
   /// Sets bits of the first core's interrupt.state, as if their sources had fired.
   void raise_interrupt(std::uint32_t sources);

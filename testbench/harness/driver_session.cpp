@@ -71,81 +71,103 @@ void add_engines(const vnpu_device& device, int core, std::int64_t uncounted_cyc
 }  // namespace
 
 DriverSession::DriverSession(const Program& program, const RunOptions& options, Memory memory)
-    : program_(program),
-      options_(options),
-      memory_(memory),
-      tensors_(program.inputs.size() + program.outputs.size()) {}
-
-RunResult DriverSession::run(const vnpu_platform& platform, std::span<const Bytes> inputs) {
-  const vnpu_runtime_config config{.memory = memory_.heap};
-  require(vnpu_runtime_start(&runtime_, &platform, &config), "starting the runtime");
-  load();
-  bind(inputs);
-  execute();
-  return {.outputs = read_outputs(),
-          .cycles = static_cast<std::int64_t>(request_.cycles),
-          .counters = read_counters()};
+    : options_(options), heap_(memory.heap) {
+  add_program(program, memory.image);
 }
 
-void DriverSession::load() {
+RunResult DriverSession::run(const vnpu_platform& platform, std::span<const Bytes> inputs) {
+  start(platform);
+  return run(only_job(programs_[0].program, inputs));
+}
+
+void DriverSession::add_program(const Program& program, vnpu_region image) {
+  programs_.push_back({program, image});
+}
+
+void DriverSession::start(const vnpu_platform& platform) {
+  const vnpu_runtime_config config{.memory = heap_};
+  require(vnpu_runtime_start(&runtime_, &platform, &config), "starting the runtime");
   require(vnpu_space_open(&space_, &runtime_.heap, options_.iommu ? VNPU_ISOLATED : VNPU_PHYSICAL),
           "opening an address space");
-  const bool needs_more = program_.lacks_constants() && options_.mode != hw::Mode::timing;
+  for (Loaded& loaded : programs_) {
+    load(loaded);
+    bind(loaded);
+  }
+}
+
+RunResult DriverSession::run(const Job& job) {
+  Loaded& loaded = programs_.at(job.program);
+  for (std::size_t i = 0; i < loaded.program.inputs.size() && options_.mode != hw::Mode::timing;
+       ++i) {
+    require(vnpu_buffer_write(loaded.bindings[i], 0, job.inputs[i].data(), job.inputs[i].size()),
+            "writing an input");
+  }
+  request_ = {.model = &loaded.model,
+              .tensors = loaded.bindings.data(),
+              .timeout_us = static_cast<std::uint64_t>(std::ceil(options_.timeout_s * 1e6)),
+              .length = static_cast<std::uint32_t>(job.length)};
+  require(vnpu_submit(&runtime_, &request_), "submitting the job");
+  require(vnpu_wait(&runtime_, &request_, std::numeric_limits<std::uint64_t>::max()),
+          "running the job");
+  return {.outputs = read_outputs(loaded, job.reads_cache),
+          .cycles = static_cast<std::int64_t>(request_.cycles),
+          .counters = read_counters(loaded.program.fingerprint.cores)};
+}
+
+void DriverSession::load(Loaded& loaded) {
+  const Program& program = loaded.program;
+  const bool needs_more = program.lacks_constants() && options_.mode != hw::Mode::timing;
   const std::uint32_t flags = needs_more ? 0 : VNPU_LOAD_SEPARATE_CONSTANTS;
-  const vnpu_status status = vnpu_model_load(&model_, &space_, memory_.image, flags);
+  const vnpu_status status = vnpu_model_load(&loaded.model, &space_, loaded.image, flags);
   if (status == VNPU_BAD_PROGRAM) {
-    throw InputError(explain(model_.verdict, "the program"));
+    throw InputError(explain(loaded.model.verdict, "the program"));
   }
   if (status == VNPU_OTHER_HARDWARE) {
-    throw InputError(other_hardware(model_, runtime_.device, program_.notes.target_name));
+    throw InputError(other_hardware(loaded.model, runtime_.device, program.notes.target_name));
   }
   if (status == VNPU_NO_CONSTANTS) {
     throw InputError(fmt::format(
         "the driver refused the program: its {} of constants are absent, so it can give no values. "
         "Run it with --mode timing, or compile the model with its weight file beside it",
-        format_bytes(program_.constant_bytes)));
+        format_bytes(program.constant_bytes)));
   }
   require(status, "loading the program");
 }
 
-void DriverSession::bind(std::span<const Bytes> inputs) {
-  for (std::uint32_t i = 0; i < tensors_.size(); ++i) {
-    const bool is_input = i < program_.inputs.size();
-    require(vnpu_buffer_allocate(&tensors_[i], &space_, vnpu_model_tensor_bytes(&model_, i),
-                                 VNPU_PAGE_READ | (is_input ? 0 : VNPU_PAGE_WRITE)),
-            "allocating the inputs and outputs");
-    bindings_.push_back(&tensors_[i]);
-    if (is_input && options_.mode != hw::Mode::timing) {
-      require(vnpu_buffer_write(&tensors_[i], 0, inputs[i].data(), inputs[i].size()),
-              "writing an input");
-    }
+void DriverSession::bind(Loaded& loaded) {
+  const Program& program = loaded.program;
+  const Loaded& first = programs_.front();
+  const std::int64_t shared = &loaded == &first ? 0 : program.cache.tensors;
+  loaded.tensors.resize(program.inputs.size() + program.outputs.size() - shared);
+  for (std::uint32_t i = 0; i < loaded.tensors.size(); ++i) {
+    require(
+        vnpu_buffer_allocate(&loaded.tensors[i], &space_, vnpu_model_tensor_bytes(&loaded.model, i),
+                             VNPU_PAGE_READ | (i < program.inputs.size() ? 0 : VNPU_PAGE_WRITE)),
+        "allocating the inputs and outputs");
+    loaded.bindings.push_back(&loaded.tensors[i]);
   }
+  std::copy(first.bindings.end() - shared, first.bindings.end(),
+            std::back_inserter(loaded.bindings));
 }
 
-void DriverSession::execute() {
-  request_ = {.model = &model_,
-              .tensors = bindings_.data(),
-              .timeout_us = static_cast<std::uint64_t>(std::ceil(options_.timeout_s * 1e6))};
-  require(vnpu_submit(&runtime_, &request_), "submitting the job");
-  require(vnpu_wait(&runtime_, &request_, std::numeric_limits<std::uint64_t>::max()),
-          "running the job");
-}
-
-std::vector<Bytes> DriverSession::read_outputs() const {
+std::vector<Bytes> DriverSession::read_outputs(const Loaded& loaded, bool with_cache) const {
   std::vector<Bytes> outputs;
   if (options_.mode != hw::Mode::timing) {
-    for (const vnpu_buffer& tensor : std::span(tensors_).subspan(program_.inputs.size())) {
-      Bytes& output = outputs.emplace_back(tensor.bytes);
-      require(vnpu_buffer_read(&tensor, 0, output.data(), output.size()), "reading an output");
+    const Program& program = loaded.program;
+    const std::size_t count = program.outputs.size() - (with_cache ? 0 : program.cache.tensors);
+    for (const vnpu_buffer* tensor :
+         std::span(loaded.bindings).subspan(program.inputs.size(), count)) {
+      Bytes& output = outputs.emplace_back(tensor->bytes);
+      require(vnpu_buffer_read(tensor, 0, output.data(), output.size()), "reading an output");
     }
   }
   return outputs;
 }
 
-Counters DriverSession::read_counters() const {
+Counters DriverSession::read_counters(std::int64_t cores) const {
   Counters counters;
   std::int64_t job_cycles = 0;
-  for (int core = 0; core < program_.fingerprint.cores; ++core) {
+  for (int core = 0; core < cores; ++core) {
     const vnpu_device device = vnpu_cores_of(&runtime_.device, core, 1);
     const vnpu_counters taken = vnpu_take_counters(&device);
     const auto number = [](std::uint64_t value) { return static_cast<std::int64_t>(value); };
@@ -169,7 +191,7 @@ void DriverSession::require(vnpu_status status, const char* step) const {
   const std::string text = fmt::format("{} failed: {}", step, vnpu_status_text(status));
   if (status == VNPU_NO_MEMORY) {
     throw InputError(fmt::format("{}, of which the program file leaves {}. Raise ddr.size", text,
-                                 format_bytes(static_cast<std::int64_t>(memory_.heap.bytes))));
+                                 format_bytes(static_cast<std::int64_t>(heap_.bytes))));
   }
   if (status == VNPU_BAD_ARGUMENT || status == VNPU_BUSY) {
     throw InternalError(text);

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <deque>
 #include <span>
 #include <vector>
 
 #include "firmware/runtime/runtime.h"
-#include "testbench/harness/harness.hpp"
+#include "testbench/harness/series.hpp"
 
 namespace vnpu::testbench {
 
-/// One run of one program, as an application of the firmware's runtime would make it. It knows no
+/// Runs programs as an application of the firmware's runtime would. It knows no
 /// simulator, so it also serves on another platform.
 class DriverSession {
  public:
@@ -24,22 +25,32 @@ class DriverSession {
   /// Throws InputError if the driver refuses the program, and DeviceFailure.
   RunResult run(const vnpu_platform& platform, std::span<const Bytes> inputs);
 
+  /// For several jobs instead: add any further programs, start, and run one job after another.
+  /// All programs share the first one's cache.
+  void add_program(const Program& program, vnpu_region image);
+  void start(const vnpu_platform& platform);
+  RunResult run(const Job& job);
+
  private:
-  void load();
-  void bind(std::span<const Bytes> inputs);
-  void execute();
-  [[nodiscard]] std::vector<Bytes> read_outputs() const;
-  [[nodiscard]] Counters read_counters() const;
+  struct Loaded {
+    const Program& program;
+    vnpu_region image;
+    vnpu_model model{};
+    std::vector<vnpu_buffer> tensors;
+    std::vector<vnpu_buffer*> bindings;
+  };
+
+  void load(Loaded& loaded);
+  void bind(Loaded& loaded);
+  [[nodiscard]] std::vector<Bytes> read_outputs(const Loaded& loaded, bool with_cache) const;
+  [[nodiscard]] Counters read_counters(std::int64_t cores) const;
   void require(vnpu_status status, const char* step) const;
 
-  const Program& program_;
   const RunOptions& options_;
-  Memory memory_;
+  vnpu_region heap_;
   vnpu_runtime runtime_{};
   vnpu_space space_{};
-  vnpu_model model_{};
-  std::vector<vnpu_buffer> tensors_;
-  std::vector<vnpu_buffer*> bindings_;
+  std::deque<Loaded> programs_;
   vnpu_request request_{};
 };
 

@@ -59,45 +59,80 @@ std::int64_t buffer_bytes(const Program& program) {
   return bytes;
 }
 
-/// Puts the program's file at the start of DDR, as a boot loader would, and the constants after it
-/// without a copy. Absent ones keep their room, so that every address is the same in all modes.
-DriverSession::Memory load_image(HostBench& bench, const Program& program, const Target& target) {
-  const Bytes file = serialise(program, {.constants = false, .notes = false});
-  const std::int64_t constants_start = round_up(std::ssize(file), kBufferAlignment);
-  const std::int64_t image_bytes = checked_add(constants_start, program.constant_bytes);
-  const std::int64_t buffers = buffer_bytes(program);
-  if (checked_add(image_bytes, buffers) >= target.ddr.size_bytes) {
-    throw InputError(fmt::format(
-        "the program needs {} of DDR for its commands and constants and {} for its inputs, outputs "
-        "and spills, but target {} has {}. Raise it with --set ddr.size=...",
-        format_bytes(image_bytes), format_bytes(buffers), target.name,
-        format_bytes(target.ddr.size_bytes)));
+/// Puts the programs' files at the start of DDR, as a boot loader would, each with its constants
+/// after it. Absent ones keep their room, so that every address is the same in all modes.
+DriverSession load_programs(HostBench& bench, std::span<const Program* const> programs,
+                            const Target& target, const RunOptions& options) {
+  std::vector<Bytes> files;
+  std::vector<std::int64_t> starts{0};
+  std::int64_t buffers = 0;
+  const auto constants_start = [&](std::size_t index) {
+    return round_up(std::ssize(files[index]), kBufferAlignment);
+  };
+  for (const Program* program : programs) {
+    files.push_back(serialise(*program, {.constants = false, .notes = false}));
+    const std::int64_t end =
+        checked_add(starts.back() + constants_start(files.size() - 1), program->constant_bytes);
+    buffers = std::max(buffers, buffer_bytes(*program));
+    if (checked_add(end, buffers) >= target.ddr.size_bytes) {
+      throw InputError(
+          fmt::format("the program needs {} of DDR for its commands and constants and {} for its "
+                      "inputs, outputs "
+                      "and spills, but target {} has {}. Raise it with --set ddr.size=...",
+                      format_bytes(end), format_bytes(buffers), target.name,
+                      format_bytes(target.ddr.size_bytes)));
+    }
+    starts.push_back(round_up(end, kBufferAlignment));
   }
-  const vnpu_region image = bench.ddr(0, image_bytes);
-  std::copy_n(file.data(), file.size(), image.cpu);
-  bench.soc().memory.ddr.lend(image.physical + constants_start, program.constants);
-  const std::int64_t heap_start = round_up(image_bytes, kBufferAlignment);
-  const std::int64_t heap_bytes = std::clamp<std::int64_t>(target.ddr.size_bytes - heap_start, 0,
-                                                           (2 * buffers) + kHeapReserveBytes);
-  return {.image = image, .heap = bench.ddr(heap_start, heap_bytes)};
+  const auto load_image = [&](std::size_t index) {
+    const Program& program = *programs[index];
+    const vnpu_region image =
+        bench.ddr(starts[index], constants_start(index) + program.constant_bytes);
+    std::ranges::copy(files[index], image.cpu);
+    bench.soc().memory.ddr.lend(image.physical + constants_start(index), program.constants);
+    return image;
+  };
+  const vnpu_region heap =
+      bench.ddr(starts.back(), std::clamp<std::int64_t>(target.ddr.size_bytes - starts.back(), 0,
+                                                        (2 * buffers) + kHeapReserveBytes));
+  DriverSession session(*programs[0], options, {.image = load_image(0), .heap = heap});
+  for (std::size_t index = 1; index < programs.size(); ++index) {
+    session.add_program(*programs[index], load_image(index));
+  }
+  return session;
+}
+
+/// They watch the NPU for as long as this lives.
+class ObserversOfJob {
+ public:
+  ObserversOfJob(hw::NpuCore& npu, std::vector<hw::Observer*> observers)
+      : npu_(npu), observers_(std::move(observers)) {
+    std::ranges::for_each(observers_, [&](hw::Observer* each) { npu_.add_observer(*each); });
+  }
+  ~ObserversOfJob() {
+    std::ranges::for_each(observers_, [&](hw::Observer* each) { npu_.remove_observer(*each); });
+  }
+  ObserversOfJob(const ObserversOfJob&) = delete;
+  ObserversOfJob& operator=(const ObserversOfJob&) = delete;
+
+ private:
+  hw::NpuCore& npu_;
+  std::vector<hw::Observer*> observers_;
+};
+
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 }  // namespace
 
-RunResult run_program(const Program& program, const Target& target, std::span<const Bytes> inputs,
-                      const RunOptions& options) {
+void run_series(std::span<const Program* const> programs, const Target& target,
+                const RunOptions& options, const std::function<void(const RunJob&)>& application) {
   check_limits(options);
-  if (options.mode != hw::Mode::timing) {
-    check_inputs(program, inputs);
-  }
-  const auto start = std::chrono::steady_clock::now();
   HostBench bench(
       target,
       {.mode = options.mode, .jitter_seed = options.jitter_seed, .threads = options.threads});
   hw::NpuCore& npu = bench.soc().npu;
-  Supervisor supervisor(program, options,
-                        {.engines = [&] { return npu.engines(); }, .stop = sc_core::sc_pause});
-  npu.add_observer(supervisor);
   for (hw::Observer* observer : options.observers) {
     npu.add_observer(*observer);
   }
@@ -108,30 +143,60 @@ RunResult run_program(const Program& program, const Target& target, std::span<co
     bench.attach(options.instruments);
   }
 
-  DriverSession session(program, options, load_image(bench, program, target));
-  RunResult result;
+  DriverSession session = load_programs(bench, programs, target, options);
+  const Program* running = nullptr;
+  std::optional<Supervisor> supervisor;
+  const RunJob run_job = [&](const Job& job) {
+    const auto start = std::chrono::steady_clock::now();
+    running = programs[job.program];
+    if (options.mode != hw::Mode::timing) {
+      check_inputs(*running, job.inputs);
+    }
+    std::vector<hw::Observer*> observers = job.observers;
+    observers.push_back(
+        &supervisor.emplace(*running, options,
+                            Supervisor::Simulation{.engines = [&] { return npu.engines(); },
+                                                   .stop = sc_core::sc_pause}));
+    const ObserversOfJob watching(npu, std::move(observers));
+    RunResult result = session.run(job);
+    result.host_seconds = seconds_since(start);
+    return result;
+  };
+  const auto has_diagnosis = [&] { return supervisor && supervisor->diagnosis(); };
   const OrderlyStop orderly_stop;
   try {
-    if (bench.run([&](const vnpu_platform& platform) { result = session.run(platform, inputs); })) {
-      result.host_seconds =
-          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-      return result;
+    if (bench.run([&](const vnpu_platform& platform) {
+          session.start(platform);
+          application(run_job);
+        })) {
+      return;
     }
   } catch (const DeviceFailure&) {
-    if (!supervisor.diagnosis()) {
+    if (!has_diagnosis()) {
       throw;
     }
   }
   if (bench.was_stopped()) {
     throw RunStopped();
   }
-  if (!supervisor.diagnosis()) {
+  if (!has_diagnosis()) {
     throw InternalError("the simulation ended while the driver was still waiting");
   }
   if (interruption_requested()) {
-    throw Interrupted(describe(*supervisor.diagnosis(), program));
+    throw Interrupted(describe(*supervisor->diagnosis(), *running));
   }
-  throw DeviceFailure(describe(*supervisor.diagnosis(), program));
+  throw DeviceFailure(describe(*supervisor->diagnosis(), *running));
+}
+
+RunResult run_program(const Program& program, const Target& target, std::span<const Bytes> inputs,
+                      const RunOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
+  RunResult result;
+  run_series(std::array{&program}, target, options, [&](const RunJob& run_job) {
+    result = run_job(only_job(program, inputs));
+    result.host_seconds = seconds_since(start);
+  });
+  return result;
 }
 
 RunResult run_program(std::span<const std::uint8_t> file, const Target& target,

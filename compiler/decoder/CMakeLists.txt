@@ -1,0 +1,13 @@
+vnpu_add_library(
+  vnpu_decoder
+  SOURCES cached_attention.cpp
+          causal_score.cpp
+          decoder.cpp
+          last_row.cpp
+          positions.cpp
+          signature.cpp
+  PUBLIC vnpu_onnx
+  PRIVATE vnpu_patterns vnpu_reference)
+# Nothing here is hot, and these settings compile several times faster.
+target_compile_options(vnpu_decoder PRIVATE -O1)
+set_target_properties(vnpu_decoder PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

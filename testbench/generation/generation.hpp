@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "compiler/estimator/estimator.hpp"
+#include "compiler/verifier/findings.hpp"
+#include "testbench/generation/decoder_programs.hpp"
+#include "testbench/generation/traffic_meter.hpp"
+#include "testbench/harness/harness.hpp"
+#include "testbench/timeline/recorder.hpp"
+
+// Runs a language model as its application would: the prompt in chunks, then token by token.
+
+namespace vnpu::testbench {
+
+using Tokens = std::vector<std::int64_t>;
+
+struct GenerationRequest {
+  Tokens prompt;
+  std::int64_t most_tokens = 1;
+  Tokens forced;  // fed back in place of the model's first choices
+  Tokens stops;
+  bool keeps_logits = false;
+  bool checks_hazards = false;
+  TimelineRecorder* recorder = nullptr;
+};
+
+struct JobRecord {
+  bool is_prefill = false;  // of the program that ran
+  std::int64_t length = 0;  // tokens in the cache before it
+  std::int64_t tokens = 1;  // that it added
+  std::int64_t cycles = 0;
+  JobTraffic traffic;
+  double host_seconds = 0;
+  std::optional<compiler::CycleRange> estimate;
+};
+
+struct Generation {
+  Tokens tokens;                       // the likeliest at each step; none in timing mode
+  std::int64_t steps = 0;              // also in timing mode
+  std::vector<float> logits;           // of each step, if they are kept
+  std::vector<JobRecord> prompt_jobs;  // the last gives the first token
+  std::vector<JobRecord> token_jobs;   // one for each later token
+  /// The first and the last of those, then a token at some longer lengths up to the context.
+  std::vector<JobRecord> by_length;
+  std::optional<compiler::Findings> hazards;  // of the first job that has any
+  bool logits_are_finite = true;
+  bool used_stand_in = false;
+};
+
+/// Throws InputError if the request needs a longer one.
+void require_context(const GenerationRequest& request, std::int64_t context);
+
+/// Throws InputError for a token outside the vocabulary or a request longer than the context, and
+/// as run_program does.
+Generation generate(const DecoderPrograms& programs, const Target& target,
+                    const GenerationRequest& request, RunOptions options);
+
+/// Prices the prompt's jobs and those of `by_length`. It changes the programs' assumed lengths.
+void add_estimates(DecoderPrograms& programs, const Target& target,
+                   const compiler::Corrections& corrections, Generation& generation);
+
+}  // namespace vnpu::testbench

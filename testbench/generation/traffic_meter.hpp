@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "hw_models/npu/observer.hpp"
+#include "spec/program/program.hpp"
+
+namespace vnpu::testbench {
+
+/// Bytes read from and written to device memory.
+struct JobTraffic {
+  std::int64_t weights = 0;
+  std::int64_t cache = 0;
+  std::int64_t other = 0;  // commands, inputs, outputs and spills
+
+  [[nodiscard]] std::int64_t total() const { return weights + cache + other; }
+};
+
+/// Sorts one job's traffic by the buffer that it is in.
+class TrafficMeter : public hw::Observer {
+ public:
+  /// `program` must outlive it.
+  explicit TrafficMeter(const Program& program) : program_(program) {}
+
+  [[nodiscard]] const JobTraffic& traffic() const { return traffic_; }
+
+  void job_loaded(const vnpu_job& job, const std::uint64_t* arguments, std::int64_t cycle) override;
+  void memory_accessed(const hw::MemoryAccess& access, std::int64_t cycle) override;
+
+ private:
+  struct Buffer {
+    std::uint64_t start;
+    std::int64_t JobTraffic::*share;
+  };
+
+  const Program& program_;
+  std::map<std::uint64_t, Buffer> buffers_;  // by the address after their end
+  JobTraffic traffic_;
+};
+
+}  // namespace vnpu::testbench

@@ -51,6 +51,14 @@ class Oracle:
     def run(self, feeds: Feeds) -> list[Array]:
         return list(self._session.run(None, feeds))
 
+    def run_by_name(self, feeds: Feeds) -> Feeds:
+        names = (output.name for output in self._session.get_outputs())
+        return dict(zip(names, self.run(feeds), strict=True))
+
+    def input_shapes(self) -> dict[str, list[int | str]]:
+        """As declared: an open extent is its symbol."""
+        return {each.name: each.shape for each in self._session.get_inputs()}
+
 
 class _Calibration:
     def __init__(self, samples: Iterable[Feeds]) -> None:

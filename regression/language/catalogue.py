@@ -9,6 +9,10 @@ PRETRAINED = {
     "smollm2-135m": "HuggingFaceTB/SmolLM2-135M-Instruct",
 }
 
+# The long check makes these from the others.
+INT4 = ".int4"
+QUANTISED = tuple(name + INT4 for name in PRETRAINED)
+
 # Small models with seeded weights, named FAMILY-ATTENTION-EXPORTER. Those that end in "-bare" have
 # no position_ids. Together they cover the forms that exporters give to attention and positions.
 SEEDED = (
@@ -25,6 +29,8 @@ SEEDED = (
     "gpt_neox-sdpa-traced",
     "opt-eager-traced-bare",
     "phi3-sdpa-traced",
+    "mixtral-sdpa-traced",
+    "qwen3_moe-sdpa-dynamo",
 )
 
 PROMPT = "The most important thing to know about the history of the computer is that"

@@ -31,6 +31,13 @@ _FAMILIES: dict[str, dict[str, float]] = {
     "qwen2": {**_GROUPED},
     "qwen3": {**_GROUPED, "head_dim": 32},
     "mistral": {**_GROUPED, "sliding_window": 20},
+    "mixtral": {**_GROUPED, "num_local_experts": 8},
+    "qwen3_moe": {
+        **_GROUPED,
+        "num_experts": 8,
+        "num_experts_per_tok": 2,
+        "moe_intermediate_size": 32,
+    },
     "gemma2": {**_GROUPED, "head_dim": 16, "sliding_window": 20},
 }
 
@@ -48,8 +55,11 @@ def _make_seeded(name: str, folder: Path) -> None:
     family, attention, exporter, *bare = name.split("-")
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(family, **_SMALL, **_FAMILIES[family])
+    forms = {"attn_implementation": attention}
+    if hasattr(config, "num_experts_per_tok"):
+        forms["experts_implementation"] = "batched_mm"  # the others have shapes that follow data
     export(
-        transformers.AutoModelForCausalLM.from_config(config, attn_implementation=attention),
+        transformers.AutoModelForCausalLM.from_config(config, **forms),
         folder / "model.onnx",
         dynamo=exporter != "traced",
         with_positions=not bare,
@@ -59,7 +69,7 @@ def _make_seeded(name: str, folder: Path) -> None:
 
 def main() -> None:
     known = [*catalogue.PRETRAINED, *catalogue.SEEDED]
-    parser = argparse.ArgumentParser(prog="scripts/zoo language", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/zoo --language", description=__doc__)
     parser.add_argument("models", nargs="*", help=f"default: all of {', '.join(known)}")
     names = parser.parse_args().models or known
     if unknown := [name for name in names if name not in known]:

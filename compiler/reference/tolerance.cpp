@@ -34,6 +34,9 @@ bool has_freedom(const Graph& graph, const Node& node) {
     return order_matters ||
            approximated_terms(reduction->before) + approximated_terms(reduction->after) > 0;
   }
+  if (std::holds_alternative<Append>(node.operation)) {
+    return false;
+  }
   return is_product(node.operation) ? is_float(input) : !copies_elements(node.operation);
 }
 
@@ -63,6 +66,9 @@ std::int64_t summed_values(const Graph& graph, const Node& node) {
   if (std::holds_alternative<Convolution>(node.operation)) {
     const Shape& weights = graph.tensors[node.inputs[1]].shape;
     return element_count(weights) / weights[0];
+  }
+  if (std::holds_alternative<Attention>(node.operation)) {
+    return input.back() + graph.tensors[node.inputs[1]].shape.end()[-2];
   }
   if (std::holds_alternative<Reduce>(node.operation)) {
     return element_count(input) / element_count(graph.tensors[node.output].shape);
@@ -117,7 +123,10 @@ class ErrorInjector {
     // The roundings of a sum add up like a random walk, and cancellation leaves them in place
     // where the result is small: hence a share of the tensor's typical size.
     const auto count = static_cast<float>(summed_values(graph_, node));
-    const float arithmetic = kF32Unit * (16 + (2 * std::sqrt(count)));
+    float arithmetic = kF32Unit * (16 + (2 * std::sqrt(count)));
+    if (std::holds_alternative<Attention>(node.operation)) {  // it rounds its weights too
+      arithmetic = 2 * arithmetic + last_place(graph_.tensors[node.inputs[1]].type) / 2;
+    }
     const float typical = root_mean_square(values);
     const DataType type = graph_.tensors[node.output].type;
     const float rounding = last_place(type);

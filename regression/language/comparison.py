@@ -1,19 +1,20 @@
 """Greedy generation by onnxruntime and by vnpu, and how well the two agree."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import onnx
-from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+from onnx import helper, numpy_helper
+from onnxruntime.capi import _pybind_state as native
 
 from regression.oracle import Array, Oracle
 from regression.runner import Argument, Report, Vnpu
 
 LEAST_SAME_TOKENS = 0.95
 LEAST_COSINE = 0.999
+_INT4_BLOCK = 32
 
 
 @dataclass(frozen=True)
@@ -87,13 +88,30 @@ def listed(tokens: Sequence[int]) -> str:
     return ",".join(map(str, tokens))
 
 
-def with_int4_weights(model: Path, destination: Path) -> Path:
-    """By onnxruntime's quantiser: MatMulNBits in blocks of 32."""
-    logging.disable(logging.INFO)  # it logs every node
-    try:
-        quantiser = MatMulNBitsQuantizer(onnx.load(model), block_size=32, is_symmetric=True)
-        quantiser.process()
-    finally:
-        logging.disable(logging.NOTSET)
-    onnx.save(quantiser.model.model, destination)
+def with_int4_weights(source: Path, destination: Path) -> Path:
+    """Each MatMul by a constant matrix as MatMulNBits, packed by onnxruntime's quantiser."""
+    model = onnx.load(source)
+    graph = model.graph
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    for node in graph.node:
+        weights = constants.get(node.input[1]) if node.op_type == "MatMul" else None
+        if weights is None or len(weights.dims) != 2 or weights.dims[0] % _INT4_BLOCK != 0:
+            continue
+        depth, columns = weights.dims
+        packed = np.zeros((columns, depth // _INT4_BLOCK, _INT4_BLOCK // 2), np.uint8)
+        scales, zeros = np.zeros(packed.shape[:2], np.float32), np.zeros(packed.shape[:2], np.uint8)
+        real = numpy_helper.to_array(weights)
+        native.quantize_matmul_4bits(packed, real, scales, zeros, _INT4_BLOCK, columns, depth, True)
+        names = [f"{node.output[0]}.{part}" for part in ("packed", "scales")]
+        graph.initializer.extend(map(numpy_helper.from_array, (packed, scales), names))
+        node.op_type, node.domain, node.input[1:] = "MatMulNBits", "com.microsoft", names
+        attributes = {"K": depth, "N": columns, "bits": 4, "block_size": _INT4_BLOCK}
+        node.attribute.extend(helper.make_attribute(*each) for each in attributes.items())
+    used = {name for node in graph.node for name in node.input}
+    for index in reversed(range(len(graph.initializer))):
+        if graph.initializer[index].name not in used:
+            del graph.initializer[index]
+    if all(opset.domain != "com.microsoft" for opset in model.opset_import):
+        model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    onnx.save(model, destination)
     return destination

@@ -1,4 +1,4 @@
-"""Decoders like Llama and Qwen of any size, written without PyTorch, with seeded weights or none."""
+"""Decoders like Llama and Qwen of any size, made without PyTorch, with seeded weights or none."""
 
 import math
 from dataclasses import dataclass

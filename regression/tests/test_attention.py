@@ -24,7 +24,7 @@ def attention(batch, heads, queries, keys, channels, bias=None, also_weights=Fal
     elif bias == "padding":  # whole blocks at the start are hidden
         visible = np.arange(keys) >= g.random.integers(keys // 2, keys, (batch, 1))
         scores = g.node(
-            "Where", g.input(batch, 1, 1, keys, values=visible), scores, g.constant(-np.inf)
+            "Where", g.input(batch, 1, 1, keys, values=visible), scores, g.constant(-1e30)
         )
     weights = g.node("Softmax", scores, axis=-1)
     mixed = g.node("MatMul", weights, g.node("Transpose", v, perm=(0, 2, 1, 3)))

@@ -37,8 +37,7 @@ Routing route_tokens(const OnnxNode& node) {
 /// `rows` [tokens x k, channels] by the matrices of input `index`, plus the biases that follow.
 TensorId apply_experts(const OnnxNode& node, TensorId rows, TensorId experts, std::size_t index) {
   return delegate(node, "GroupedMatMul",
-                  {rows, node.float_input(index), experts,
-                   node.has_input(index + 1) ? node.input(index + 1) : kOmitted},
+                  {rows, node.float_input(index), experts, input_or_omitted(node, index + 1)},
                   {{"transB", std::int64_t{1}}});
 }
 

@@ -16,10 +16,6 @@ using Attributes = decltype(OnnxNode::attributes);
 
 constexpr std::int64_t kOpsetOfAttention = 23;
 
-TensorId optional_input(const OnnxNode& node, std::size_t index) {
-  return node.has_input(index) ? node.input(index) : kOmitted;
-}
-
 TensorId plus_optional_input(const OnnxNode& node, TensorId sum, std::size_t index) {
   return node.has_input(index) ? node.build.binary(Function::add, sum, node.input(index)) : sum;
 }
@@ -37,7 +33,7 @@ auto import_skip_normalisation(bool has_shift) {
     const TensorId sum = plus_optional_input(
         node, plus_optional_input(node, node.float_input(0), 1), has_shift ? 4 : 3);
     node.give(delegate(node, has_shift ? "LayerNormalization" : "RMSNormalization",
-                       {sum, node.input(2), has_shift ? optional_input(node, 3) : kOmitted},
+                       {sum, node.input(2), has_shift ? input_or_omitted(node, 3) : kOmitted},
                        {{"epsilon", node.real("epsilon", 1e-12F)}}));
     if (node.outputs.size() > kSumOutput) {
       node.outputs[kSumOutput] = sum;
@@ -156,8 +152,8 @@ void import_group_query_attention(OnnxNode& node) {
     }
   }
   inputs.insert(inputs.end(),
-                {optional_input(node, grouped_bias), optional_input(node, grouped_past_keys),
-                 optional_input(node, grouped_past_values)});
+                {input_or_omitted(node, grouped_bias), input_or_omitted(node, grouped_past_keys),
+                 input_or_omitted(node, grouped_past_values)});
   const std::int64_t window = node.integer("local_window_size", -1);
   give_attention(node, inputs,
                  {{"q_num_heads", heads[0]},
@@ -173,8 +169,8 @@ void import_multi_head_attention(OnnxNode& node) {
   require_no_inputs(node, kBias + 3, node.inputs.size());
   node.require_support(node.has_input(1) && node.has_input(2), "a packed input");
   give_attention(node,
-                 {node.input(0), node.input(1), node.input(2), optional_input(node, kBias),
-                  optional_input(node, kBias + 1), optional_input(node, kBias + 2)},
+                 {node.input(0), node.input(1), node.input(2), input_or_omitted(node, kBias),
+                  input_or_omitted(node, kBias + 1), input_or_omitted(node, kBias + 2)},
                  {{"q_num_heads", node.integer("num_heads")},
                   {"kv_num_heads", node.integer("num_heads")},
                   {"is_causal", node.integer("unidirectional", 0)}});

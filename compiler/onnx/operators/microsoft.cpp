@@ -11,10 +11,6 @@
 namespace vnpu::compiler {
 namespace {
 
-TensorId input_or_omitted(const OnnxNode& node, std::size_t index) {
-  return node.has_input(index) ? node.input(index) : kOmitted;
-}
-
 /// Input `index`, with the scale and zero point that follow it.
 TensorId real_input(const OnnxNode& node, std::size_t index, std::int64_t axis = 1) {
   return delegate(node, "DequantizeLinear",

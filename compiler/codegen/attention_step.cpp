@@ -1,7 +1,8 @@
-// A program over rows has the outer axes across, query, group and head, and one inner axis.
+// A program over rows has the outer axes across, query, group, head and batch, and one inner axis.
 
 #include "compiler/codegen/attention_step.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -20,9 +21,15 @@ using attention::guard_set;
 constexpr std::int64_t kScoreBytes = size_of(DataType::f32);
 constexpr int kNoAxis = -1;
 constexpr int kQueryPlace = 1;  // among the outer axes
-constexpr int kHeadPlace = 3;
 
-enum PackPlace : std::uint8_t { pack_column, pack_member, pack_line, pack_panel, pack_head };
+enum PackPlace : std::uint8_t {
+  pack_column,
+  pack_member,
+  pack_line,
+  pack_panel,
+  pack_head,
+  pack_batch
+};
 enum TotalStream : std::uint8_t {
   total_stream,
   correction_stream,
@@ -32,11 +39,11 @@ enum TotalStream : std::uint8_t {
   value_stream
 };
 
+constexpr std::array<int, 4> kRowAxes{attention::query, attention::group, attention::head,
+                                      attention::batch};
+
 int outer_place_of(int axis) {
-  if (axis == attention::head) {
-    return kHeadPlace;
-  }
-  return axis == attention::query ? kQueryPlace : kQueryPlace + 1;
+  return kQueryPlace + static_cast<int>(std::ranges::find(kRowAxes, axis) - kRowAxes.begin());
 }
 
 Value sum_of_loaded_products(VectorBuilder& code, int left, int right) {
@@ -92,9 +99,11 @@ std::int64_t AttentionStep::stride(int access, int axis) const {
 
 AttentionStep::Strides AttentionStep::row_strides(std::int64_t row_bytes) const {
   const std::int64_t group_bytes = row_bytes * tiling_.tile[attention::query];
+  const std::int64_t head_bytes = group_bytes * tiling_.tile[attention::group];
   return {.query = row_bytes,
           .group = group_bytes,
-          .head = group_bytes * tiling_.tile[attention::group]};
+          .head = head_bytes,
+          .batch = head_bytes * tiling_.tile[attention::head]};
 }
 
 AttentionStep::Strides AttentionStep::score_strides() const {
@@ -121,7 +130,7 @@ void AttentionStep::stage(int slot, Operand address, const Strides& strides) {
   command::VectorStreamOf<Operand> staged{
       .slot = slot,
       .address = address,
-      .stride = {strides.across, strides.query, strides.group, strides.head}};
+      .stride = {strides.across, strides.query, strides.group, strides.head, strides.batch}};
   staged.stride[kOuterAxes] = strides.swept;
   stream_.emit(staged);
 }
@@ -130,7 +139,7 @@ void AttentionStep::stage_access(int slot, int access, int across_axis, int swep
   stage(slot, tile_.boxes[access].address,
         {stride(access, across_axis), stride(access, attention::query),
          stride(access, attention::group), stride(access, attention::head),
-         stride(access, swept_axis)});
+         stride(access, attention::batch), stride(access, swept_axis)});
 }
 
 /// A row always goes to the same unit, so that the programs over rows need no waits between them.
@@ -141,7 +150,7 @@ void AttentionStep::run_on_rows(Lanes lanes, Operand across, Operand swept) {
   run.extent.fill(1);
   run.extent[0] = across;
   run.extent[kOuterAxes] = swept;
-  for (const int axis : {attention::query, attention::group, attention::head}) {
+  for (const int axis : kRowAxes) {
     run.extent[outer_place_of(axis)] = count(axis);
   }
   for (std::int64_t unit = 0; unit * mapping.share < tiling_.tile[mapping.split_axis]; ++unit) {
@@ -173,11 +182,13 @@ void AttentionStep::pack(int access, int column_axis, int channel_axis, std::int
       .slot = 0,
       .address = tile_.boxes[access].address,
       .stride = {column_stride, channel_stride, line * channel_stride,
-                 kPanelColumns * column_stride, stride(access, attention::head)}});
+                 kPanelColumns * column_stride, stride(access, attention::head),
+                 stride(access, attention::batch)}});
   stream_.emit(command::VectorStream{
       .slot = 1,
       .address = base_ + destination,
-      .stride = {kWeightGroupBytes, size_of(type_), kWeightLineBytes, panel_bytes, head_bytes}});
+      .stride = {kWeightGroupBytes, size_of(type_), kWeightLineBytes, panel_bytes, head_bytes,
+                 head_bytes * tiling_.tile[attention::head]}});
   command::VectorGuardOf<Operand> columns{.slot = 0, .limit = count(column_axis)};
   columns.step[pack_column] = 1;
   columns.step[pack_panel] = kPanelColumns;
@@ -195,6 +206,7 @@ void AttentionStep::pack(int access, int column_axis, int channel_axis, std::int
   run.extent[pack_member] = moves_words ? 1 : line;
   run.extent[pack_panel] = divide_up(stream_, count(column_axis), kPanelColumns);
   run.extent[pack_head] = count(attention::head);
+  run.extent[pack_batch] = count(attention::batch);
   for (std::int64_t unit = 0; unit < tiling_.mapping.units; ++unit) {
     run.unit = unit;
     run.first = stream_.multiply(share, unit);
@@ -250,14 +262,22 @@ command::MatrixMultiplyOf<Operand> AttentionStep::plain_product() const {
 }
 
 void AttentionStep::multiply_each_head(const command::MatrixMultiplyOf<Operand>& first,
-                                       std::int64_t input_bytes, std::int64_t weight_bytes,
-                                       std::int64_t output_bytes) {
-  stream_.loop(count(attention::head), [&](Operand head) {
-    auto product = first;
-    product.input = stream_.add(first.input, stream_.multiply(head, input_bytes));
-    product.weights = stream_.add(first.weights, stream_.multiply(head, weight_bytes));
-    product.output = stream_.add(first.output, stream_.multiply(head, output_bytes));
-    stream_.emit(product);
+                                       const Strides& input, std::int64_t weight_bytes,
+                                       const Strides& output) {
+  const Strides weights{.head = weight_bytes,
+                        .batch = weight_bytes * tiling_.tile[attention::head]};
+  stream_.loop(count(attention::batch), [&](Operand batch) {
+    stream_.loop(count(attention::head), [&](Operand head) {
+      const auto moved = [&](Operand address, const Strides& strides) {
+        const Operand in_batch = stream_.add(address, stream_.multiply(batch, strides.batch));
+        return stream_.add(in_batch, stream_.multiply(head, strides.head));
+      };
+      auto product = first;
+      product.input = moved(first.input, input);
+      product.weights = moved(first.weights, weights);
+      product.output = moved(first.output, output);
+      stream_.emit(product);
+    });
   });
 }
 
@@ -283,8 +303,10 @@ void AttentionStep::multiply_scores() {
     product.output_row_stride = scores.group;
     product.output_pixel_stride = scores.query;
   }
-  multiply_each_head(product, stride(streamed, attention::head), space_.operand_head_bytes,
-                     scores.head);
+  multiply_each_head(
+      product,
+      {.head = stride(streamed, attention::head), .batch = stride(streamed, attention::batch)},
+      space_.operand_head_bytes, scores);
 }
 
 void AttentionStep::multiply_values() {
@@ -301,7 +323,7 @@ void AttentionStep::multiply_values() {
   product.columns = count(attention::value_channel);
   product.output_row_stride = products.group;
   product.output_pixel_stride = products.query;
-  multiply_each_head(product, weights.head, space_.value_head_bytes, products.head);
+  multiply_each_head(product, weights, space_.value_head_bytes, products);
 }
 
 void AttentionStep::sum_scores() {

@@ -37,6 +37,7 @@ class AttentionStep {
     std::int64_t query = 0;
     std::int64_t group = 0;
     std::int64_t head = 0;
+    std::int64_t batch = 0;
     std::int64_t swept = 0;
   };
 
@@ -53,8 +54,8 @@ class AttentionStep {
   void pack(int access, int column_axis, int channel_axis, std::int64_t destination,
             std::int64_t panel_bytes, std::int64_t head_bytes);
   [[nodiscard]] command::MatrixMultiplyOf<Operand> plain_product() const;
-  void multiply_each_head(const command::MatrixMultiplyOf<Operand>& first, std::int64_t input_bytes,
-                          std::int64_t weight_bytes, std::int64_t output_bytes);
+  void multiply_each_head(const command::MatrixMultiplyOf<Operand>& first, const Strides& input,
+                          std::int64_t weight_bytes, const Strides& output);
 
   StreamBuilder& stream_;
   const Kernel& kernel_;

@@ -132,16 +132,28 @@ Expression own_key_score(const AttentionMatch& match, const std::vector<Tensor>&
   return builder.finish(builder.splice(match.score.expression, inputs));
 }
 
-/// The factor, if the function only scales its input and adds a constant.
-std::optional<float> gain_of(const Expression& function) {
+/// `function` as gain x, or else as cap tanh(gain x), without any constant that it adds.
+Formula scaled_or_capped(const Expression& function, Formula x) {
   constexpr float kFar = 4096;  // so that the constant costs the factor no precision
   const float origin = value_at(function, {0});
-  const float gain = (value_at(function, {kFar}) - value_at(function, {-kFar})) / (2 * kFar);
-  const bool is_linear = std::ranges::all_of(std::array{-kFar, 4.0F, 64.0F}, [&](float x) {
-    return scores_agree(value_at(function, {x}), origin + gain * x,
-                        std::abs(origin) + std::abs(gain * x));
-  });
-  return is_linear ? std::optional(gain) : std::nullopt;
+  const auto rise = [&](float at) {
+    return (value_at(function, {at}) - value_at(function, {-at})) / 2;
+  };
+  const auto is_like = [&](const auto& model) {
+    return std::ranges::all_of(std::array{-kFar, 4.0F, 64.0F}, [&](float at) {
+      return scores_agree(value_at(function, {at}), origin + model(at),
+                          std::abs(origin) + std::abs(model(at)));
+    });
+  };
+  if (const float gain = rise(kFar) / kFar; is_like([&](float at) { return gain * at; })) {
+    return x * gain;
+  }
+  const float cap = rise(INFINITY);
+  const float gain = std::atanh(rise(1) / cap);
+  if (!is_like([&](float at) { return cap * std::tanh(gain * at); })) {
+    throw InputError("its scores are neither scaled nor softly capped products");
+  }
+  return compute(Function::tanh, x * gain) * cap;
 }
 
 /// Whether every head's own key moves with the product as the first head's does.
@@ -174,10 +186,7 @@ CausalScore causal_score(Tracer& tracer, const AttentionMatch& match) {
   }
 
   ExpressionBuilder builder;
-  const Formula product = builder.input(0, DataType::f32);
-  const Expression own = own_key_score(match, operands);
-  const std::optional<float> gain = gain_of(own);
-  Formula value = gain ? product * *gain : builder.splice(own, {product});
+  Formula value = scaled_or_capped(own_key_score(match, operands), builder.input(0, DataType::f32));
   if (std::ranges::all_of(score.slopes, [](float slope) { return slope == 0; })) {
     score.slopes.clear();
   } else {

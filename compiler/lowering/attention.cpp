@@ -47,13 +47,13 @@ VectorWork block_softmax(Nest& nest, const Attention& operation, const Kernel& k
   VectorBuilder& code = nest.code();
   const DataType type = kernel.inputs[values].type;
   const auto exponential = type == DataType::f32 ? build_exp : build_short_exp;
-  const auto score = [&] {
+  const auto score = [&](Accuracy accuracy) {
     std::vector<Value> inputs{code.load(scores, DataType::f32)};
     for (int input = first_score_input; input < kernel.output_access(); ++input) {
       inputs.push_back(
           code.load(first_score_stream + input - first_score_input, kernel.inputs[input].type));
     }
-    const Value value = nest.evaluate(operation.score, inputs);
+    const Value value = nest.evaluate(operation.score, inputs, accuracy);
     if (!operation.is_cached) {
       return value;
     }
@@ -68,11 +68,13 @@ VectorWork block_softmax(Nest& nest, const Attention& operation, const Kernel& k
   };
 
   // The maximum starts finite, so that a block with every key hidden gives weights of 0, not NaN.
+  // It need not be exact.
   const Value old_maximum = so_far(maximum, std::numeric_limits<float>::lowest());
   const Value new_maximum =
-      code.apply(Primitive::maximum, old_maximum, code.sweep(Primitive::reduce_maximum, score));
+      code.apply(Primitive::maximum, old_maximum,
+                 code.sweep(Primitive::reduce_maximum, [&] { return score(Accuracy::f16); }));
   const Value block_sum = code.sweep(Primitive::reduce_add, [&] {
-    const Value weight = exponential(code, code.subtract(score(), new_maximum));
+    const Value weight = exponential(code, code.subtract(score(Accuracy::f32), new_maximum));
     code.store(weights, code.convert(weight, type));
     return weight;
   });

@@ -6,7 +6,7 @@
 
 namespace vnpu::compiler::attention {
 
-/// A tile has one batch and one head, the whole group and all channels.
+/// A tile has the whole group and all channels.
 enum Axis : std::uint8_t { batch, head, group, query, value_channel, key, key_channel };
 
 /// The inputs of the score expression follow.

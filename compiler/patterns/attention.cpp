@@ -13,9 +13,6 @@
 namespace vnpu::compiler {
 namespace {
 
-/// The softmax program evaluates the score twice, and must fit a vector unit.
-constexpr std::size_t kMostScoreTerms = 32;
-constexpr std::size_t kMostScoreLeaves = 7;
 constexpr std::size_t kLongestPath = 64;
 
 /// The tensors between a node of some kind and a later tensor, all of one matrix shape.
@@ -117,13 +114,6 @@ std::int64_t batch_of(const std::vector<Shape>& frames) {
   return finest.size() > 3 ? finest[0] : 1;
 }
 
-bool fits_a_program(const Composition& score) {
-  const std::vector<Term>& terms = score.expression.terms;
-  return terms.size() <= kMostScoreTerms && score.leaves.size() <= kMostScoreLeaves &&
-         approximated_terms(score.expression) <= 1 &&
-         std::ranges::count(terms, Function::power, &Term::function) == 0;
-}
-
 bool quantises(const Tracer& tracer, const std::vector<const Node*>& nodes) {
   const auto is_dequantised = [&](TensorId id) {
     return tracer.producer(id) != nullptr && is_dequantise(tracer.graph(), *tracer.producer(id));
@@ -209,8 +199,6 @@ std::optional<AttentionMatch> match_attention(Tracer& tracer, const Node& last) 
     match.obstacle = "its scores are also used elsewhere";
   } else if (!keeps_weights(after) || match.values.scale != 1) {
     match.obstacle = "its weights or values are changed after the softmax";
-  } else if (!fits_a_program(match.score)) {
-    match.obstacle = "its scores take too long a program";
   } else {
     match.zero_if_all_hidden = value_at(after.expression, {NAN}) == 0;
   }

@@ -8,6 +8,17 @@
 namespace vnpu::compiler {
 namespace {
 
+/// The softmax program evaluates the score twice, and must fit a vector unit.
+bool fits_a_program(const Composition& score) {
+  constexpr std::size_t kMostLeaves = 7;
+  const std::vector<Term>& terms = score.expression.terms;
+  const int approximated = approximated_terms(score.expression);
+  const bool is_capped =
+      approximated == 1 && std::ranges::count(terms, Function::tanh, &Term::function) == 1;
+  return score.leaves.size() <= kMostLeaves && (approximated == 0 || is_capped) &&
+         terms.size() <= (is_capped ? 16 : 32);
+}
+
 /// A mask or a bias, which broadcasts to `frame`, with the five axes of the scores.
 TensorId with_score_axes(Splicer& splicer, Tensor tensor, TensorId id, const Shape& frame,
                          const Shape& query_shape) {
@@ -37,6 +48,9 @@ void fuse_attention(Graph& graph, Optimisations optimisations) {
   for (AttentionMatch& match : find_attention(tracer)) {
     if (match.obstacle.empty() && !optimisations.has(Optimisation::flash_attention)) {
       match.obstacle = "flash-attention is disabled";
+    }
+    if (match.obstacle.empty() && !fits_a_program(match.score)) {
+      match.obstacle = "its scores take too long a program";
     }
     graph.patterns.push_back(match.pattern());
     if (const std::optional<CacheMatch> cache = find_cache(tracer, match.keys)) {

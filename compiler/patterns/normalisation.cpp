@@ -45,7 +45,8 @@ bool has_mean_taken_off(const Tracer& tracer, TensorId id) {
            while (const Node* reshape = tracer.made_by<Reshape>(input)) {
              input = reshape->inputs[0];
            }
-           return tracer.made_by<Reduce>(input) != nullptr;
+           return tracer.made_by<Reduce>(input) != nullptr &&
+                  tracer.elements(input) < tracer.elements(id);
          });
 }
 

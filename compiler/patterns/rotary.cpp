@@ -50,13 +50,24 @@ std::optional<TensorId> common_source(Tracer& tracer, TensorId one, TensorId oth
   return latest;
 }
 
-/// Whether the expression is leaf 0 x leaf 1, plus or minus leaf 2 x leaf 3.
-bool is_two_products(const Composition& map) {
-  const auto gives = [&](const std::vector<float>& values, float expected) {
-    return std::abs(value_at(map.expression, values)) == expected;
-  };
-  return map.leaves.size() == 4 && gives({2, 3, 0, 7}, 6) && gives({0, 3, 5, 7}, 35) &&
-         (gives({2, 3, 5, 7}, 41) || gives({2, 3, 5, 7}, 29));
+/// The leaves as a, p, b and q, if the expression is a p plus or minus b q.
+std::optional<std::vector<TensorId>> two_products(const Composition& map) {
+  using Order = std::array<int, 4>;
+  for (const Order& order : {Order{0, 1, 2, 3}, Order{0, 2, 1, 3}, Order{0, 3, 1, 2}}) {
+    const auto gives = [&](const std::array<float, 4>& factors, float expected) {
+      std::vector<float> values(order.size());
+      for (std::size_t place = 0; place < order.size(); ++place) {
+        values[order[place]] = factors[place];
+      }
+      return std::abs(value_at(map.expression, values)) == expected;
+    };
+    if (map.leaves.size() == order.size() && gives({2, 3, 0, 7}, 6) && gives({0, 3, 5, 7}, 35) &&
+        (gives({2, 3, 5, 7}, 41) || gives({2, 3, 5, 7}, 29))) {
+      return std::vector{map.leaves[order[0]], map.leaves[order[1]], map.leaves[order[2]],
+                         map.leaves[order[3]]};
+    }
+  }
+  return std::nullopt;
 }
 
 /// The tensor that the node rotates, if it does.
@@ -67,10 +78,11 @@ std::optional<TensorId> rotated_tensor(Tracer& tracer, const Node& node) {
       return id == node.output || std::ranges::find(node.inputs, id) != node.inputs.end();
     });
   }
-  if (!is_two_products(map)) {
+  const std::optional<std::vector<TensorId>> factors = two_products(map);
+  if (!factors) {
     return std::nullopt;
   }
-  const std::vector<TensorId>& leaves = map.leaves;
+  const std::vector<TensorId>& leaves = *factors;
   const auto is_whole = [&](TensorId id) {
     return !tracer.is_static(id) && tracer.elements(id) == tracer.elements(node.output);
   };

@@ -20,14 +20,16 @@ constexpr double kMostTilePoints = 1 << 28;  // well inside the limits on one co
 
 /// Rough costs, in cycles and vector slots.
 constexpr double kRunsPerStep = 4;
-constexpr double kHandOversPerStep = 1000;
+constexpr double kHandOversPerStep = 200;
 constexpr double kSlotsPerRow = 80;
 constexpr double kSlotsPerScoreVector = 28;
+/// The next layers' weights arrive meanwhile, so a tile that takes all the room costs this much
+/// more.
+constexpr double kCrowdingCharge = 0.25;
 
 AttentionTile whole_attention_tile(const Kernel& kernel) {
   AttentionTile tile(kernel.axes.size());
   std::ranges::transform(kernel.axes, tile.begin(), &Axis::extent);
-  tile[attention::batch] = 1;
   return tile;
 }
 
@@ -43,7 +45,7 @@ std::vector<std::int64_t> attention_cuts(std::int64_t extent, std::int64_t least
 
 VectorMapping share_rows(const AttentionTile& tile, std::int64_t units) {
   VectorMapping best{.split_axis = attention::head, .share = tile[attention::head], .units = units};
-  for (const int axis : {attention::head, attention::group, attention::query}) {
+  for (const int axis : {attention::batch, attention::group, attention::query}) {
     const std::int64_t share = ceil_div(tile[axis], units);
     if (share * tile[best.split_axis] < best.share * tile[axis]) {
       best = {.split_axis = axis, .share = share, .units = units};
@@ -89,8 +91,12 @@ std::int64_t staged_attention_bytes(const Kernel& kernel, const AttentionTile& t
       .staging_bytes();
 }
 
+std::int64_t heads_of(const AttentionTile& tile) {
+  return tile[attention::batch] * tile[attention::head];
+}
+
 double points_of(const AttentionTile& tile) {
-  const std::int64_t rows = tile[attention::head] * tile[attention::group] * tile[attention::query];
+  const std::int64_t rows = heads_of(tile) * tile[attention::group] * tile[attention::query];
   return static_cast<double>(rows) * static_cast<double>(tile[attention::key]) *
          static_cast<double>(tile[attention::key_channel] + tile[attention::value_channel]);
 }
@@ -100,18 +106,24 @@ double attention_cycles(const Kernel& kernel, const Tiling& tiling, const Target
   const auto extent = [&](int axis) { return static_cast<double>(tiling.tile[axis]); };
   const AttentionWorkspace space = attention_workspace(kernel, tiling.tile);
   const double lanes = static_cast<double>(kVectorBytes) / kSumBytes;
-  const double rows = extent(attention::head) * extent(attention::group) * extent(attention::query);
+  const auto heads = static_cast<double>(heads_of(tiling.tile));
+  const double rows = heads * extent(attention::group) * extent(attention::query);
   const double row_share =
       static_cast<double>(tiling.mapping.share) / extent(tiling.mapping.split_axis);
 
   double slots = rows * (kSlotsPerRow + kSlotsPerScoreVector * extent(attention::key) / lanes);
   slots += space.on_matrix_unit ? 0 : 2 * points_of(tiling.tile) / lanes;
   // Packing keys transposes them, at a line for each pair of channels.
-  const double packing =
-      space.on_matrix_unit && !space.packs_queries
-          ? extent(attention::head) * extent(attention::key) * extent(attention::key_channel) / 2
+  const double packing = space.on_matrix_unit && !space.packs_queries
+                             ? heads * extent(attention::key) * extent(attention::key_channel) / 2
+                             : 0;
+  const double products =
+      space.on_matrix_unit
+          ? 2 * heads *
+                static_cast<double>(target.matrix.fill_cycles + target.matrix.drain_cycles) *
+                target.core.clock_hz / target.matrix.clock_hz
           : 0;
-  const double computing = kHandOversPerStep +
+  const double computing = kHandOversPerStep + products +
                            kRunsPerStep * static_cast<double>(target.vector.startup_cycles) +
                            slots * row_share / static_cast<double>(target.vector.issue_slots) +
                            packing / static_cast<double>(tiling.mapping.units);
@@ -128,7 +140,7 @@ double attention_cycles(const Kernel& kernel, const Tiling& tiling, const Target
 
 AttentionWorkspace attention_workspace(const Kernel& kernel, const AttentionTile& tile) {
   const DataType type = kernel.inputs[attention::keys].type;
-  const std::int64_t heads = tile[attention::head];
+  const std::int64_t heads = heads_of(tile);
   const std::int64_t rows = heads * tile[attention::group] * tile[attention::query];
   const std::int64_t keys = tile[attention::key];
   const std::int64_t channels = tile[attention::value_channel];
@@ -166,17 +178,18 @@ AttentionWorkspace attention_workspace(const Kernel& kernel, const AttentionTile
 std::optional<Tiling> choose_attention_tiling(const Kernel& kernel, const std::vector<bool>& staged,
                                               std::int64_t budget_bytes, const Target& target) {
   std::optional<Tiling> best;
-  std::pair least_demerit{true, std::numeric_limits<double>::infinity()};
+  double least_demerit = std::numeric_limits<double>::infinity();
   AttentionTile tile = whole_attention_tile(kernel);
   const auto consider = [&] {
     Tiling tiling = attention_tiling(kernel, staged, tile, target.vector.units);
     if (tiling.staging_bytes() > budget_bytes || points_of(tile) > kMostTilePoints) {
       return;
     }
-    // The weights of the next layers arrive meanwhile, and need most of the room.
-    const bool crowds = 3 * tiling.staging_bytes() > budget_bytes;
+    const double crowding =
+        static_cast<double>(tiling.staging_bytes()) / static_cast<double>(budget_bytes);
     tiling.cycles = attention_cycles(kernel, tiling, target);
-    if (const std::pair demerit{crowds, tiling.cycles}; demerit < least_demerit) {
+    if (const double demerit = tiling.cycles * (1 + kCrowdingCharge * crowding);
+        demerit < least_demerit) {
       least_demerit = demerit;
       best = std::move(tiling);
     }
@@ -184,14 +197,19 @@ std::optional<Tiling> choose_attention_tiling(const Kernel& kernel, const std::v
   const auto cuts = [&](int axis, std::int64_t least) {
     return attention_cuts(kernel.axes[axis].extent, least);
   };
-  for (const std::int64_t heads : cuts(attention::head, 1)) {
+  const auto vary_rows_and_keys = [&] {
     for (const std::int64_t queries : cuts(attention::query, 1)) {
       for (const std::int64_t keys : cuts(attention::key, kLeastKeyBlock)) {
-        tile[attention::head] = heads;
         tile[attention::query] = queries;
         tile[attention::key] = keys;
         consider();
       }
+    }
+  };
+  for (const int axis : {attention::batch, attention::head}) {  // heads are cut in single batches
+    for (const std::int64_t size : cuts(axis, 1)) {
+      tile[axis] = size;
+      vary_rows_and_keys();
     }
   }
   return best;
@@ -199,7 +217,7 @@ std::optional<Tiling> choose_attention_tiling(const Kernel& kernel, const std::v
 
 std::int64_t least_attention_bytes(const Kernel& kernel) {
   AttentionTile tile = whole_attention_tile(kernel);
-  tile[attention::head] = tile[attention::query] = 1;
+  tile[attention::batch] = tile[attention::head] = tile[attention::query] = 1;
   tile[attention::key] = std::min(tile[attention::key], kLeastKeyBlock);
   return staged_attention_bytes(kernel, tile);
 }

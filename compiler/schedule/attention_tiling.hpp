@@ -8,7 +8,7 @@
 namespace vnpu::compiler {
 
 /// Offsets and sizes in bytes. A row is one query of one head of the group; rows are numbered by
-/// head, then group, then query.
+/// batch, then head, then group, then query.
 struct AttentionWorkspace {
   bool on_matrix_unit = false;
   /// With one query, it is packed as weights and the keys stream past as they lie in memory. A

@@ -35,6 +35,7 @@ def attention(batch, heads, queries, keys, channels, bias=None, also_weights=Fal
 @pytest.mark.parametrize(
     ("shape", "bias", "vtcm"),
     [
+        ((7, 3, 10, 12, 16), "padding", "64KiB"),
         ((1, 3, 37, 37, 24), None, "8MiB"),
         ((2, 2, 19, 131, 33), "padding", "32KiB"),
         ((3, 5, 1, 77, 7), "by head", "16KiB"),

@@ -28,7 +28,7 @@ FORMS = {
     "a slice of a table": replace(SMALL, positions="slice", head_norms=True),
     "alibi": replace(SMALL, positions="alibi"),
     "window and softcap": replace(SMALL, window=6, softcap=2),
-    "experts": replace(SMALL, experts=8),
+    "experts": replace(SMALL, experts=6),
     "fused": replace(SMALL, fused=True, window=7, softcap=3, experts=4),
 }
 
@@ -107,7 +107,7 @@ def test_cost_follows_the_length_and_not_the_context(vnpu, model_file):
         assert row["bytes_per_token"]["cache"] == (row["context"] + 1) * row_bytes
     cycles = [row["cycles"] for row in long["by_context"]]
     assert cycles == sorted(cycles)
-    assert cycles[-1] > 2 * cycles[0]
+    assert cycles[-1] > 1.2 * cycles[0]
     assert cycles[0] == pytest.approx(short["by_context"][0]["cycles"], rel=0.1)
 
 

@@ -8,6 +8,7 @@ from onnxruntime.capi import _pybind_state as native
 
 from regression.graph_builder import GraphBuilder
 from regression.oracle import Oracle, relative_l2
+from regression.precisions import matrix_cycles
 
 INT4, UINT4 = ml_dtypes.int4, ml_dtypes.uint4
 SMALL_VTCM = ("--set", "vtcm.size=32KiB")
@@ -80,10 +81,6 @@ def test_integer_sums_are_exact_beyond_32_bits(vnpu, x_type, weight_type, tiling
     assert x_type is np.int8 or sums.max() > 2**31
     run = run_checked(vnpu, case, *tiling)
     np.testing.assert_array_equal(run.outputs[0], sums.astype(np.float32))
-
-
-def matrix_cycles(report):
-    return next(each["busy_cycles"] for each in report["engines"] if each["name"] == "matrix")
 
 
 def test_each_integer_precision_has_its_rate_and_int4_halves_the_traffic(vnpu, model_file):

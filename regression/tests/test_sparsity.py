@@ -4,16 +4,7 @@ import numpy as np
 import pytest
 
 from regression.graph_builder import GraphBuilder
-
-DENSE = ("--disable", "sparse-weights")
-
-
-def pruned(weights, axis):
-    """Keeps the two largest of each four, by a product that leaves minus zeros as training does."""
-    moved = np.moveaxis(weights, axis, -1)
-    runs = moved.reshape(-1, 4)
-    kept = np.argsort(np.argsort(np.abs(runs))) >= 2
-    return np.moveaxis((runs * kept).reshape(moved.shape), -1, axis)
+from regression.precisions import DENSE, matrix_cycles, pruned
 
 
 def layer(kind, *, spoil=False):
@@ -26,10 +17,6 @@ def layer(kind, *, spoil=False):
         x = g.input(1, 188, 14, 14)
         return g.finish(g.node("Conv", x, g.constant(weights), g.weights(70), pads=(1, 1, 1, 1)))
     return g.finish(g.node("MatMul", g.input(256, 1020), g.constant(weights)))
-
-
-def matrix_cycles(run):
-    return next(each["busy_cycles"] for each in run.report["engines"] if each["name"] == "matrix")
 
 
 def sparse_products(run):
@@ -50,7 +37,7 @@ def test_the_dense_result_in_fewer_cycles(vnpu, model_file, kind, quantisation):
     )
     assert sparse.output_bytes == dense.output_bytes == tiled.output_bytes
     assert (sparse_products(sparse), sparse_products(dense)) == (1, 0)
-    assert matrix_cycles(sparse) <= 0.6 * matrix_cycles(dense)
+    assert matrix_cycles(sparse.report) <= 0.6 * matrix_cycles(dense.report)
     assert sparse.report["ddr"]["read_bytes"] < dense.report["ddr"]["read_bytes"]
     assert sparse.timing_faults() == []
     assert sparse.report["matrix_utilisation"] <= 1

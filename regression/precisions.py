@@ -14,6 +14,9 @@ from regression.runner import Report, Vnpu
 
 DENSE = ("--disable", "sparse-weights")
 
+# Otherwise the sparse and the dense layer may be cut into different numbers of bands.
+_WHOLE_LAYERS = ("--disable", "fuse-layers")
+
 _SIDE = 2048
 _SPARSE_GOAL = 0.6
 _INT4_TRAFFIC_GOAL = 0.51  # a half, and the scales
@@ -77,6 +80,11 @@ def _rates(vnpu: Vnpu) -> list[str]:
     return [] if is_halved else ["4-bit weights do not halve the traffic"]
 
 
+def _sparse_share(vnpu: Vnpu, case: Case, precision: str, *options: str) -> float:
+    sparse = matrix_cycles(_time(vnpu, case, precision, *options))
+    return sparse / matrix_cycles(_time(vnpu, case, precision, *options, *DENSE))
+
+
 def _sparsity(vnpu: Vnpu) -> list[str]:
     precisions = ("w8a8", "fp16")
     long_run.print_header("layer", *precisions)
@@ -87,9 +95,9 @@ def _sparsity(vnpu: Vnpu) -> list[str]:
     for label, case in layers.items():
         cells = []
         for name in precisions:
-            sparse, dense = (matrix_cycles(_time(vnpu, case, name, *each)) for each in ((), DENSE))
-            cells.append(f"{sparse / dense:.2f} of {dense:,}")
-            if sparse > _SPARSE_GOAL * dense:
+            whole = _sparse_share(vnpu, case, name, *_WHOLE_LAYERS)
+            cells.append(f"{whole:.2f} ({_sparse_share(vnpu, case, name):.2f})")
+            if whole > _SPARSE_GOAL:
                 faults.append(f"{label}, {name}: over {_SPARSE_GOAL} of the dense matrix cycles")
         long_run.print_row(label, *cells)
     return faults

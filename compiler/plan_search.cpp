@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "compiler/cores/partition.hpp"
 #include "compiler/estimator/estimator.hpp"
 #include "compiler/schedule/cost.hpp"
 #include "compiler/schedule/residents.hpp"
@@ -28,9 +29,10 @@ constexpr std::array kBandFactors{0.6, 1.4};
 /// The search ends when its best plan is within this factor of the busiest resource's time.
 constexpr double kGoodEnough = 1.03;
 /// It also ends once its plans have so many kernels in all. A kernel with many tiles counts for
-/// more.
+/// more, and so does one on many cores.
 constexpr std::int64_t kMostSearchedKernels = 8000;
 constexpr std::int64_t kTilesPerKernel = 16;
+constexpr std::int64_t kCoresPerKernel = 3;
 
 /// The cycles of a plan that was not priced.
 constexpr double kUntried = std::numeric_limits<double>::infinity();
@@ -191,7 +193,8 @@ class PlanSearch {
   /// The plan has its kernels.
   PricedPlan price(Plan plan) {
     make_program(plan, target_);
-    searched_kernels_ += std::ssize(plan.schedule.kernels) + plan.tiles() / kTilesPerKernel;
+    searched_kernels_ += (std::ssize(plan.schedule.kernels) + plan.tiles() / kTilesPerKernel) *
+                         ceil_div(target_.cores, kCoresPerKernel);
     Estimate price = estimate(plan.program, target_);
     return {std::move(plan), std::move(price)};
   }
@@ -284,8 +287,13 @@ class PlanSearch {
 
 bool keeps_all(const LoweredGraph& lowered, const Target& target,
                const Optimisations& optimisations) {
-  return choose_residents(lowered, target.vtcm, quick_placement(optimisations, kStagingShares[0]))
-      .spills.empty();
+  const auto fits = [&](const LoweredGraph& on_each_core) {
+    return choose_residents(on_each_core, target.vtcm,
+                            quick_placement(optimisations, kStagingShares[0]))
+        .spills.empty();
+  };
+  return target.cores == 1 ? fits(lowered)
+                           : fits(partition_kernels(lowered, target, optimisations).common);
 }
 
 Target with_usable_vtcm(Target target, std::int64_t bytes) {

@@ -44,6 +44,7 @@ constexpr Option kIommuOption{.names = "--iommu",
 testbench::RunOptions run_options(const Arguments& arguments) {
   testbench::RunOptions options = simulation_options(arguments);
   options.iommu = arguments.has(kIommuOption);
+  options.side_by_side = jobs_side_by_side(arguments);
   if (arguments.has(kJitterOption)) {
     options.jitter_seed = arguments.integer(kJitterOption, 0, INT64_MAX);
   }
@@ -113,6 +114,10 @@ void simulate(testbench::Report& report, const std::vector<compiler::Bytes>& inp
   if (options.jitter_seed) {
     report.notes.emplace_back("the cycles include the delays of --jitter; the estimate does not");
   }
+  if (options.side_by_side > 1) {
+    report.notes.emplace_back(
+        "the cycles include waits for the other jobs' use of DDR; the estimate does not");
+  }
   if (!simulation.is_timed()) {
     report.notes.emplace_back("functional mode is loosely timed, so its cycles predict nothing");
   }
@@ -122,7 +127,7 @@ void simulate(testbench::Report& report, const std::vector<compiler::Bytes>& inp
 void try_to_add_estimate(testbench::Report& report) {
   try {
     add_estimate(report);
-    if (report.simulation->is_timed()) {
+    if (testbench::is_within_range(report).has_value()) {
       const std::vector<std::string> gaps = testbench::find_suspect_gaps(report);
       report.notes.insert(report.notes.end(), gaps.begin(), gaps.end());
     }
@@ -230,8 +235,8 @@ Subcommand run_subcommand() {
   return {"run", "Compile if need be, simulate, and report",
           workload_options(with_instrument_options(with_validation_options(
               {kModeOption, kCostTablesOption, kCheckOption, kSeedOption, kOutputDirectoryOption,
-               kJsonOption, kHtmlOption, kTraceOption, kThreadsOption, kIommuOption, kJitterOption,
-               kMaxCommandsOption, kTimeoutOption}))),
+               kJsonOption, kHtmlOption, kTraceOption, kThreadsOption, kSideBySideOption,
+               kIommuOption, kJitterOption, kMaxCommandsOption, kTimeoutOption}))),
           execute_run};
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "compiler/onnx/limits.hpp"
@@ -49,7 +50,9 @@ void compile_model(compiler::Bytes model, const Arguments& arguments, Weights we
   if (check) {
     check(*workload.graph, report.target->target);
   }
-  report.program = compiler::compile(*workload.graph, report.target->target, compiling);
+  Target share = report.target->target;
+  share.cores = std::max<int64_t>(share.cores / jobs_side_by_side(arguments), 1);
+  report.program = compiler::compile(*workload.graph, share, compiling);
   report.program.notes.precision = arguments.value(kPrecisionOption);
   report.compile_s =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -104,6 +107,12 @@ std::map<std::string, compiler::Tensor> typed_inputs(const testbench::InputFiles
     }
   }
   return tensors;
+}
+
+int jobs_side_by_side(const Arguments& arguments) {
+  return arguments.has(kSideBySideOption)
+             ? static_cast<int>(arguments.integer(kSideBySideOption, 1, kMostCores))
+             : 1;
 }
 
 std::vector<Option> workload_options(const std::vector<Option>& others) {

@@ -11,6 +11,14 @@
 
 namespace vnpu::cli {
 
+inline constexpr Option kSideBySideOption{
+    .names = "--side-by-side",
+    .value = "JOBS",
+    .help = "run so many jobs at once, each on its share of the cores"};
+
+/// 1 without kSideBySideOption.
+int jobs_side_by_side(const Arguments& arguments);
+
 /// What run, compile and estimate start from.
 struct Workload {
   testbench::Report report;              // with its program and its target

@@ -137,3 +137,25 @@ def test_a_program_needs_its_cores_and_may_leave_some_idle(vnpu, model_file, tmp
     run = vnpu.run(program, case.feeds, *QUAD)
     assert len(run.report["cores"]) == 2
     assert run.output_bytes == vnpu.run(model_file, case.feeds).output_bytes
+
+
+@pytest.mark.parametrize(("jobs", "cores_each"), [(4, 1), (2, 2), (3, 1)])
+def test_jobs_side_by_side_each_give_the_answer(vnpu, model_file, jobs, cores_each):
+    case = convolution_stack(side=32, layers=4)
+    case.save(model_file)
+    alone = vnpu.run(model_file, case.feeds, *EDGE, "--set", f"cores={cores_each}")
+    run = vnpu.run(model_file, case.feeds, *FOUR, "--side-by-side", str(jobs), "--check")
+    assert run.output_bytes == alone.output_bytes
+    assert len(run.report["cores"]) == cores_each
+    together = run.report["side_by_side"]
+    assert together["same_outputs"]
+    assert len(together["cycles"]) == jobs
+    # Only their contention for DDR shows that they ran at the same time.
+    assert alone.cycles < max(together["cycles"]) < 1.5 * alone.cycles
+
+
+def test_more_jobs_than_cores_are_refused(vnpu, model_file):
+    convolution_stack(side=8, layers=0).save(model_file)
+    refused = vnpu.call("run", model_file, *QUAD, "--side-by-side", "5")
+    assert refused.returncode == 2
+    assert "5 jobs side by side need 5 cores, but target quad has 4" in refused.stderr

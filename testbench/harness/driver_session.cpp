@@ -84,8 +84,31 @@ void DriverSession::add_program(const Program& program, vnpu_region image) {
   programs_.push_back({program, image});
 }
 
+// Jobs side by side share the programs' images, and each has an equal part of the heap. The last
+// also takes the cores that are left over, so that their watchdogs are stopped.
 void DriverSession::start(const vnpu_platform& platform) {
-  const vnpu_runtime_config config{.memory = heap_};
+  const auto jobs = static_cast<std::uint32_t>(options_.side_by_side);
+  const auto cores = static_cast<std::uint32_t>(programs_.front().program.fingerprint.cores);
+  if (jobs > 1) {
+    heap_.bytes = heap_.bytes / jobs / VNPU_PAGE_BYTES * VNPU_PAGE_BYTES;
+  }
+  start_on_cores(platform, 0, jobs > 1 ? cores : 0);
+  for (std::uint32_t job = 1; job < jobs; ++job) {
+    vnpu_region heap = heap_;
+    heap.cpu += job * heap.bytes;
+    heap.physical += job * heap.bytes;
+    DriverSession& neighbour = *neighbours_.emplace_back(std::make_unique<DriverSession>(
+        programs_.front().program, options_, Memory{programs_.front().image, heap}));
+    for (std::size_t index = 1; index < programs_.size(); ++index) {
+      neighbour.add_program(programs_[index].program, programs_[index].image);
+    }
+    neighbour.start_on_cores(platform, job * cores, job + 1 < jobs ? cores : 0);
+  }
+}
+
+void DriverSession::start_on_cores(const vnpu_platform& platform, std::uint32_t first,
+                                   std::uint32_t count) {
+  const vnpu_runtime_config config{.memory = heap_, .first_core = first, .core_count = count};
   require(vnpu_runtime_start(&runtime_, &platform, &config), "starting the runtime");
   require(vnpu_space_open(&space_, &runtime_.heap, options_.iommu ? VNPU_ISOLATED : VNPU_PHYSICAL),
           "opening an address space");
@@ -96,6 +119,31 @@ void DriverSession::start(const vnpu_platform& platform) {
 }
 
 RunResult DriverSession::run(const Job& job) {
+  submit(job);
+  std::vector runtimes{&runtime_};
+  for (const auto& neighbour : neighbours_) {
+    neighbour->submit(job);
+    runtimes.push_back(&neighbour->runtime_);
+  }
+  const auto wait_for = [&](const vnpu_request& request) {
+    while (request.status == VNPU_PENDING) {
+      vnpu_runtimes_sleep(runtimes.data(), runtimes.size(),
+                          std::numeric_limits<std::uint64_t>::max());
+    }
+    require(request.status, "running the job");
+  };
+  wait_for(request_);
+  for (const auto& neighbour : neighbours_) {
+    wait_for(neighbour->request_);
+  }
+  RunResult result = collect(job);
+  for (const auto& neighbour : neighbours_) {
+    result.neighbours.push_back(neighbour->collect(job));
+  }
+  return result;
+}
+
+void DriverSession::submit(const Job& job) {
   Loaded& loaded = programs_.at(job.program);
   for (std::size_t i = 0; i < loaded.program.inputs.size() && options_.mode != hw::Mode::timing;
        ++i) {
@@ -107,8 +155,10 @@ RunResult DriverSession::run(const Job& job) {
               .timeout_us = static_cast<std::uint64_t>(std::ceil(options_.timeout_s * 1e6)),
               .length = static_cast<std::uint32_t>(job.length)};
   require(vnpu_submit(&runtime_, &request_), "submitting the job");
-  require(vnpu_wait(&runtime_, &request_, std::numeric_limits<std::uint64_t>::max()),
-          "running the job");
+}
+
+RunResult DriverSession::collect(const Job& job) {
+  const Loaded& loaded = programs_.at(job.program);
   return {.outputs = read_outputs(loaded, job.reads_cache),
           .cycles = static_cast<std::int64_t>(request_.cycles),
           .counters = read_counters(loaded.program.fingerprint.cores)};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -40,6 +41,10 @@ class DriverSession {
     std::vector<vnpu_buffer*> bindings;
   };
 
+  /// A count of 0 takes all from the first on.
+  void start_on_cores(const vnpu_platform& platform, std::uint32_t first, std::uint32_t count);
+  void submit(const Job& job);
+  RunResult collect(const Job& job);
   void load(Loaded& loaded);
   void bind(Loaded& loaded);
   [[nodiscard]] std::vector<Bytes> read_outputs(const Loaded& loaded, bool with_cache) const;
@@ -52,6 +57,7 @@ class DriverSession {
   vnpu_space space_{};
   std::deque<Loaded> programs_;
   vnpu_request request_{};
+  std::vector<std::unique_ptr<DriverSession>> neighbours_;  // for jobs side by side
 };
 
 }  // namespace vnpu::testbench

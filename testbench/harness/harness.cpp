@@ -92,9 +92,10 @@ DriverSession load_programs(HostBench& bench, std::span<const Program* const> pr
     bench.soc().memory.ddr.lend(image.physical + constants_start(index), program.constants);
     return image;
   };
-  const vnpu_region heap =
-      bench.ddr(starts.back(), std::clamp<std::int64_t>(target.ddr.size_bytes - starts.back(), 0,
-                                                        (2 * buffers) + kHeapReserveBytes));
+  const vnpu_region heap = bench.ddr(
+      starts.back(),
+      std::clamp<std::int64_t>(target.ddr.size_bytes - starts.back(), 0,
+                               options.side_by_side * ((2 * buffers) + kHeapReserveBytes)));
   DriverSession session(*programs[0], options, {.image = load_image(0), .heap = heap});
   for (std::size_t index = 1; index < programs.size(); ++index) {
     session.add_program(*programs[index], load_image(index));
@@ -102,12 +103,34 @@ DriverSession load_programs(HostBench& bench, std::span<const Program* const> pr
   return session;
 }
 
+/// All of them, unless other jobs run beside the first.
+int watched_cores(const Program& program, const Target& target, const RunOptions& options) {
+  const std::int64_t each = program.fingerprint.cores;
+  if (options.side_by_side == 1) {
+    return static_cast<int>(target.cores);
+  }
+  if (options.side_by_side < 1 || options.side_by_side * each > target.cores) {
+    throw InputError(fmt::format("{} jobs side by side need {} cores, but target {} has {}",
+                                 options.side_by_side, options.side_by_side * each, target.name,
+                                 target.cores));
+  }
+  return static_cast<int>(each);
+}
+
+void add_observers(hw::NpuCore& npu, const std::vector<hw::Observer*>& observers, int cores) {
+  for (hw::Observer* observer : observers) {
+    for (int core = 0; core < cores; ++core) {
+      npu.add_observer(*observer, core);
+    }
+  }
+}
+
 /// They watch the NPU for as long as this lives.
 class ObserversOfJob {
  public:
-  ObserversOfJob(hw::NpuCore& npu, std::vector<hw::Observer*> observers)
+  ObserversOfJob(hw::NpuCore& npu, std::vector<hw::Observer*> observers, int cores)
       : npu_(npu), observers_(std::move(observers)) {
-    std::ranges::for_each(observers_, [&](hw::Observer* each) { npu_.add_observer(*each); });
+    add_observers(npu_, observers_, cores);
   }
   ~ObserversOfJob() {
     std::ranges::for_each(observers_, [&](hw::Observer* each) { npu_.remove_observer(*each); });
@@ -129,13 +152,12 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
 void run_series(std::span<const Program* const> programs, const Target& target,
                 const RunOptions& options, const std::function<void(const RunJob&)>& application) {
   check_limits(options);
+  const int cores = watched_cores(*programs.front(), target, options);
   HostBench bench(
       target,
       {.mode = options.mode, .jitter_seed = options.jitter_seed, .threads = options.threads});
   hw::NpuCore& npu = bench.soc().npu;
-  for (hw::Observer* observer : options.observers) {
-    npu.add_observer(*observer);
-  }
+  add_observers(npu, options.observers, cores);
   if (options.fault_injector != nullptr) {
     npu.set_fault_injector(*options.fault_injector);
   }
@@ -157,7 +179,7 @@ void run_series(std::span<const Program* const> programs, const Target& target,
         &supervisor.emplace(*running, options,
                             Supervisor::Simulation{.engines = [&] { return npu.engines(); },
                                                    .stop = sc_core::sc_pause}));
-    const ObserversOfJob watching(npu, std::move(observers));
+    const ObserversOfJob watching(npu, std::move(observers), cores);
     RunResult result = session.run(job);
     result.host_seconds = seconds_since(start);
     return result;

@@ -35,6 +35,8 @@ struct RunOptions {
   std::int64_t max_commands = 250'000'000;
   /// The driver's timeout, in simulated time (--timeout). A deadlock reaches it at no host cost.
   double timeout_s = 3600;
+  /// So many jobs run the program at once, each on cores of its own. Observers see the first.
+  int side_by_side = 1;
 };
 
 struct EngineCounters {
@@ -63,7 +65,8 @@ struct RunResult {
   std::vector<Bytes> outputs;  // in the program's order; none in timing mode
   std::int64_t cycles = 0;     // of the core, from the doorbell to the completion interrupt
   Counters counters;
-  double host_seconds = 0;  // from elaboration to the outputs read back
+  double host_seconds = 0;            // from elaboration to the outputs read back
+  std::vector<RunResult> neighbours;  // the jobs that ran beside it
 };
 
 /// The simulated device faulted or hung. The message names the cause, the command and its layer,

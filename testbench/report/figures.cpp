@@ -17,8 +17,14 @@ double simulated_seconds(const Report& report) {
 
 }  // namespace
 
+bool jobs_agree(const RunResult& result) {
+  return std::ranges::all_of(
+      result.neighbours, [&](const RunResult& other) { return other.outputs == result.outputs; });
+}
+
 bool Simulation::check_failed() const {
-  return outputs_differ() || !meets_expectations() || (hazards && !hazards->clean());
+  return outputs_differ() || !meets_expectations() || !jobs_agree(result) ||
+         (hazards && !hazards->clean());
 }
 
 bool Simulation::meets_expectations() const {
@@ -81,7 +87,8 @@ double matrix_utilisation(const Report& report) {
 }
 
 std::optional<bool> is_within_range(const Report& report) {
-  if (!report.estimate || !report.simulation->is_timed()) {
+  if (!report.estimate || !report.simulation->is_timed() ||
+      !report.simulation->result.neighbours.empty()) {
     return std::nullopt;
   }
   return report.estimate->whole.range.contains(report.simulation->result.cycles);
@@ -97,8 +104,10 @@ LayerUsage total_usage(const Simulation& simulation) {
   return total;
 }
 
-int64_t padding_cycles(const LayerInfo& layer, const LayerWork& work, const Target& target) {
-  const double cores = layer.split.empty() ? 1 : static_cast<double>(target.cores);
+int64_t padding_cycles(const LayerInfo& layer, const LayerWork& work, const Report& report) {
+  const Target& target = report.target->target;
+  const double cores =
+      layer.split.empty() ? 1 : static_cast<double>(report.program.fingerprint.cores);
   const double at_peak = static_cast<double>(layer.macs) * target.core.clock_hz / cores /
                          peak_macs_per_s(target, layer.mac_type, layer.weight_format);
   return static_cast<int64_t>(std::max(static_cast<double>(work.matrix_cycles) - at_peak, 0.0));

@@ -27,6 +27,9 @@ double launch_overhead_us(const Program& program, const Target& target);
 double latency_us(int64_t cycles, const Program& program, const Target& target);
 
 /// The rest need a simulation.
+/// Whether the jobs that ran side by side all gave the same outputs.
+bool jobs_agree(const RunResult& result);
+
 /// Of all of a target's cores.
 double peak_tops(const Target& target, DataType type);
 double effective_tops(const Report& report);
@@ -37,7 +40,7 @@ std::optional<bool> is_within_range(const Report& report);
 LayerUsage total_usage(const Simulation& simulation);
 
 /// The matrix unit's cycles beyond what the layer's MACs would take at its peak.
-int64_t padding_cycles(const LayerInfo& layer, const LayerWork& work, const Target& target);
+int64_t padding_cycles(const LayerInfo& layer, const LayerWork& work, const Report& report);
 
 struct EngineShare {
   int64_t busy_cycles = 0;

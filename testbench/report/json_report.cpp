@@ -221,6 +221,13 @@ void add_simulation_json(Json& json, const Report& report) {
   for (const EngineCounters& engine : simulation.result.counters.engines) {
     json["engines"].push_back(engine_json(engine));
   }
+  if (const RunResult& result = simulation.result; !result.neighbours.empty()) {
+    Json& jobs = json["side_by_side"] = {{"same_outputs", jobs_agree(result)},
+                                         {"cycles", Json::array({result.cycles})}};
+    for (const RunResult& other : result.neighbours) {
+      jobs["cycles"].push_back(other.cycles);
+    }
+  }
   for (const CoreCounters& core : simulation.result.counters.cores) {
     json["cores"].push_back({{"commands", core.commands},
                              {"read_bytes", core.read_bytes},
@@ -234,13 +241,12 @@ void add_layer_work_json(Json& layers, const Report& report) {
   const std::vector<LayerRow> rows = layer_rows(report);
   for (size_t index = 0; index < report.simulation->work.size(); ++index) {
     const LayerWork& work = report.simulation->work[index];
-    layers[index]["work"] = {
-        {"matrix_cycles", work.matrix_cycles},
-        {"padding_cycles", padding_cycles(rows.at(index).info, work, report.target->target)},
-        {"vector_cycles", work.vector_cycles},
-        {"transfer_cycles", work.transfer_cycles},
-        {"spill_bytes", work.spill_bytes},
-        {"fill_bytes", work.fill_bytes}};
+    layers[index]["work"] = {{"matrix_cycles", work.matrix_cycles},
+                             {"padding_cycles", padding_cycles(rows.at(index).info, work, report)},
+                             {"vector_cycles", work.vector_cycles},
+                             {"transfer_cycles", work.transfer_cycles},
+                             {"spill_bytes", work.spill_bytes},
+                             {"fill_bytes", work.fill_bytes}};
   }
   if (is_within_range(report).has_value()) {
     for (const LayerGap& gap : find_layer_gaps(report)) {

@@ -110,7 +110,7 @@ void add_estimate_rows(TextRows& rows, const Report& report) {
   std::string range = fmt::format(
       "{} to {} cycles, {} expected", format_count(whole.range.lower_cycles),
       format_count(whole.range.upper_cycles), format_count(whole.range.expected_cycles));
-  if (report.simulation) {
+  if (report.simulation && is_within_range(report).has_value()) {
     range += *is_within_range(report) ? "; the simulation is inside the range"
                                       : "; the simulation is OUTSIDE the range: distrust both";
   }
@@ -159,6 +159,24 @@ void add_memory_rows(TextRows& rows, const Program& program) {
   }
 }
 
+void add_jobs_row(TextRows& rows, const Report& report) {
+  const RunResult& result = report.simulation->result;
+  if (result.neighbours.empty()) {
+    return;
+  }
+  const size_t jobs = result.neighbours.size() + 1;
+  std::string text = fmt::format("{} side by side", jobs);
+  if (report.simulation->is_timed()) {
+    const int64_t slowest = std::max(
+        result.cycles, std::ranges::max_element(result.neighbours, {}, &RunResult::cycles)->cycles);
+    text += fmt::format(", the slowest in {} cycles: {:.0f} a second, without launch overhead",
+                        format_count(slowest),
+                        static_cast<double>(jobs) * report.target->target.core.clock_hz /
+                            static_cast<double>(slowest));
+  }
+  rows.push_back({"jobs", text + (jobs_agree(result) ? "" : "; their outputs DIFFER")});
+}
+
 void add_cores_row(TextRows& rows, const Program& program) {
   if (program.fingerprint.cores == 1) {
     return;
@@ -202,6 +220,7 @@ std::string summary_table(const Report& report) {
     if (simulation->is_timed()) {
       add_timing_rows(rows, report);
     }
+    add_jobs_row(rows, report);
     rows.push_back({"DDR", format_traffic(total_usage(*simulation)) + unavoidable});
   } else if (const auto& estimate = report.estimate) {
     add_estimate_rows(rows, report);

@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kChildPollInterval{5};
-constexpr size_t kLongestCaseError = 4000;
+constexpr size_t kLongestCaseError = 1000;
 
 /// Empty if `path` is no file.
 std::string stamp_of(const fs::path& path) {
@@ -59,15 +59,18 @@ size_t identity_of(const std::string& name, const std::vector<std::string>& comm
   return std::hash<std::string>()(text);
 }
 
+/// As one line.
 std::string message_in(const std::string& path) {
-  return std::string(trim(read_text_file(path).substr(0, kLongestCaseError)));
+  std::string message(trim(read_text_file(path).substr(0, kLongestCaseError)));
+  std::ranges::replace(message, '\n', ' ');
+  return message;
 }
 
 std::string describe_failure(int status, const std::string& message) {
   if (status < 0) {
     return fmt::format("it was ended by signal {}", -status);
   }
-  return message.empty() ? fmt::format("a check failed (status {})", status) : message;
+  return message.empty() ? "a check failed" : message;
 }
 
 void move_file(const fs::path& from, const fs::path& to) {

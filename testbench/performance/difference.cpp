@@ -99,7 +99,14 @@ std::vector<ChangeReason> reasons_for(const LayerChange& change) {
   compare("matrix", "useful matrix cycles", useful, format_count, least);
   compare("padding", "padding cycles", &WorkFigures::padding_cycles, format_count, least);
   compare("vector", "vector cycles", &WorkFigures::vector_cycles, format_count, least);
-  compare("stalls", "stalled cycles", &WorkFigures::stalled_cycles, format_count, least);
+  const auto hidden = [](const WorkFigures& work) {
+    return std::max<int64_t>(work.busiest_cycles() - work.cycles, 0);
+  };
+  const auto stalled = [](const WorkFigures& work) {
+    return std::max<int64_t>(work.cycles - work.busiest_cycles(), 0);
+  };
+  compare("stalls", "stalled cycles", stalled, format_count, least);
+  compare("overlap", "cycles hidden behind other layers", hidden, format_count, least);
   compare("transfers", "transfer cycles", &WorkFigures::transfer_cycles, format_count, least);
   return reasons;
 }

@@ -10,7 +10,7 @@ namespace vnpu::testbench {
 
 struct ChangeReason {
   std::string cause;  // fusion, added, removed, spills, bytes, macs, matrix, padding, vector,
-                      // transfers or stalls
+                      // stalls, overlap or transfers
   std::string text;   // with the numbers
 };
 

@@ -158,10 +158,6 @@ void WorkFigures::add(const WorkFigures& other) {
   }
 }
 
-int64_t WorkFigures::stalled_cycles() const {
-  return std::max<int64_t>(cycles - std::max(matrix_cycles, vector_cycles), 0);
-}
-
 RunFigures read_run_figures(const std::string& path) { return with_report_file(path, figures_of); }
 
 std::string baseline_of_report(const std::string& path) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -25,8 +26,7 @@ struct WorkFigures {
 
   void add(const WorkFigures& other);
   [[nodiscard]] int64_t ddr_bytes() const { return read_bytes + write_bytes; }
-  /// Those of its cycles for which neither kind of unit had work of its.
-  [[nodiscard]] int64_t stalled_cycles() const;
+  [[nodiscard]] int64_t busiest_cycles() const { return std::max(matrix_cycles, vector_cycles); }
 
   bool operator==(const WorkFigures&) const = default;
 };

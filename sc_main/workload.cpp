@@ -157,11 +157,11 @@ Workload load_workload(const Arguments& arguments, Weights weights,
 void add_estimate(testbench::Report& report) {
   const Progress progress("estimating");
   const Target& target = report.target->target;
+  compiler::Corrections corrections = report.cost_tables
+                                          ? compiler::Corrections(target, *report.cost_tables)
+                                          : compiler::Corrections(target);
   const auto start = std::chrono::steady_clock::now();
-  report.estimate =
-      compiler::estimate(report.program, target,
-                         report.cost_tables ? compiler::Corrections(target, *report.cost_tables)
-                                            : compiler::Corrections(target));
+  report.estimate = compiler::estimate(report.program, target, std::move(corrections));
   report.estimate_s =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   const std::vector<std::string>& caveats = report.estimate->caveats;

@@ -10,13 +10,13 @@ configure_file(shipped_tables.cpp.in shipped_tables.cpp @ONLY)
 
 vnpu_add_library(
   vnpu_estimator
-  SOURCES channel_model.cpp
-          compute_price.cpp
+  SOURCES compute_price.cpp
           corrections.cpp
           cost_tables.cpp
           estimator.cpp
           matrix_price.cpp
           memory_model.cpp
+          shared_memory.cpp
           task_list.cpp
           timeline.cpp
           transfer_book.cpp

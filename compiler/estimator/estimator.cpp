@@ -135,13 +135,12 @@ Estimate estimate(const Program& program, const Target& target, Corrections corr
     work.add(layer);
   }
 
-  const Timeline typical = play_tasks(list, Case::typical, memory, target);
-  const double lower =
-      std::max(play_tasks(list, Case::best, memory, target).cycles, work.memory_cycles.best);
-  const double upper = memory.with_interruptions(
-      play_tasks(list, Case::worst, memory, target).cycles + unhidden_memory + work.bank_cycles,
-      work.transactions);
-  const double expected = std::max(lower, std::min(typical.cycles, upper));
+  const Timeline timeline = play_tasks(list, memory, target);
+  const auto [best, typical, worst] = timeline.cycles;
+  const double lower = std::max(best, work.memory_cycles.best);
+  const double upper =
+      memory.with_interruptions(worst + unhidden_memory + work.bank_cycles, work.transactions);
+  const double expected = std::max(lower, std::min(typical, upper));
 
   Estimate result{.whole = cost_without_range(work, queues),
                   .memory_costs = memory.corrections().source(CostGroup::memory),
@@ -152,13 +151,13 @@ Estimate estimate(const Program& program, const Target& target, Corrections corr
   double elapsed = 0;
   std::int64_t attributed = 0;
   for (std::size_t i = 0; i < list.layers.size(); ++i) {
-    elapsed += typical.layer_cycles[i];
-    const double share = i + 1 == list.layers.size() ? 1 : std::min(elapsed / typical.cycles, 1.0);
+    elapsed += timeline.layer_cycles[i];
+    const double share = i + 1 == list.layers.size() ? 1 : std::min(elapsed / typical, 1.0);
     const std::int64_t cycles = whole_cycles(expected * share) - attributed;
     attributed += cycles;
     Cost& layer = result.layers.emplace_back(cost_without_range(list.layers[i], queues));
     layer.range = layer_range(list.layers[i], cycles, queues, memory);
-    layer.transfer_cycles = whole_cycles(typical.transfer_cycles[i]);
+    layer.transfer_cycles = whole_cycles(timeline.transfer_cycles[i]);
     result.whole.transfer_cycles = checked_add(result.whole.transfer_cycles, layer.transfer_cycles,
                                                "the time of the transfers");
   }

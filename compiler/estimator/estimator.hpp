@@ -73,12 +73,8 @@ struct Estimate {
   std::vector<std::string> caveats;
 };
 
-/// Throws InputError if the stream is malformed, deadlocks or does not fit the target.
-Estimate estimate(const Program& program, const Target& target, Corrections corrections);
-
-/// With the shipped cost tables that apply.
-inline Estimate estimate(const Program& program, const Target& target) {
-  return estimate(program, target, Corrections(target));
-}
+/// Throws InputError if the stream is malformed, deadlocks or does not fit the target. The compiler
+/// gives no corrections, so that a program does not depend on which tables there are.
+Estimate estimate(const Program& program, const Target& target, Corrections corrections = {});
 
 }  // namespace vnpu::compiler

@@ -96,11 +96,22 @@ TransactionPrice MemoryModel::price_record(std::int64_t bytes, bool is_write) co
   return price;
 }
 
+double MemoryModel::streaming_cycles(double bytes) const {
+  const auto each = static_cast<double>(geometry_.target.dma.burst_bytes);
+  const double bursts = std::ceil(each / geometry_.burst_bytes);
+  return bytes / each *
+         typical({CostSubject::weights, false, kEndlessBytes, 0, each, bursts}).occupancy;
+}
+
 double MemoryModel::full_buffer_cycles() const {
   const auto bytes = static_cast<double>(geometry_.target.dma.burst_bytes);
-  const double bursts = std::ceil(bytes / geometry_.burst_bytes);
-  return geometry_.in_flight(bytes) *
-         typical({CostSubject::weights, false, kEndlessBytes, 0, bytes, bursts}).occupancy;
+  return streaming_cycles(geometry_.in_flight(bytes) * bytes);
+}
+
+double MemoryModel::write_hold_cycles() const {
+  constexpr double kOvertakingQueues = 8;
+  return streaming_cycles(kOvertakingQueues * static_cast<double>(ddr().queue_bursts) *
+                          geometry_.channels * geometry_.burst_bytes);
 }
 
 double MemoryModel::worst_background_share() const {

@@ -27,9 +27,7 @@ struct TransactionPrice {
 /// Cost tables move only the typical prices. `target` must outlive the model.
 class MemoryModel {
  public:
-  /// With the shipped cost tables that apply, which takes a moment: make one and keep it.
-  explicit MemoryModel(const Target& target) : MemoryModel(target, Corrections(target)) {}
-  MemoryModel(const Target& target, Corrections corrections)
+  explicit MemoryModel(const Target& target, Corrections corrections = {})
       : geometry_(target), corrections_(std::move(corrections)) {}
 
   [[nodiscard]] const Corrections& corrections() const { return corrections_; }
@@ -44,6 +42,8 @@ class MemoryModel {
 
   /// How long DDR typically takes to serve all that the interconnect can hold.
   [[nodiscard]] double full_buffer_cycles() const;
+  /// For how long a stream of reads can put off writes that do not fill their queues.
+  [[nodiscard]] double write_hold_cycles() const;
 
   /// The longest that a job can take if it takes `cycles` without refresh and background traffic.
   [[nodiscard]] double with_interruptions(double cycles, double transactions) const;
@@ -60,6 +60,7 @@ class MemoryModel {
 
   [[nodiscard]] double cycles(double seconds) const { return geometry_.cycles(seconds); }
   [[nodiscard]] const DdrTarget& ddr() const { return geometry_.target.ddr; }
+  [[nodiscard]] double streaming_cycles(double bytes) const;
   [[nodiscard]] double busiest_channel_bursts(const Transaction& transaction) const;
   [[nodiscard]] RowVisits visits_of(const Transaction& transaction) const;
   [[nodiscard]] double undisturbed_ddr_cycles(const Transaction& transaction) const;

@@ -16,6 +16,8 @@ namespace {
 /// Keeps an estimate within about a gigabyte.
 constexpr std::size_t kMostTasks = 20'000'000;
 constexpr std::size_t kMostTransfers = 3'000'000;
+/// Memory that is reserved costs nothing until it is used, but memory that is outgrown does.
+constexpr std::size_t kUsualTasks = 100'000;
 
 void add_cycles(ByCase<double>& total, const ByCase<double>& more) {
   total = {total.best + more.best, total.typical + more.typical, total.worst + more.worst};
@@ -65,6 +67,7 @@ class TaskLister {
         slots_(target.sequencer.buffer_bytes / target.sequencer.fetch_bytes),
         book_(program, memory, target, queues_.count()) {
     list_.hardware = hardware_;
+    list_.tasks.reserve(kUsualTasks);
     list_.layers.assign(std::max<std::size_t>(program.notes.layers.size(), 1),
                         {.queue_cycles = std::vector<ByCase<double>>(queues_.count())});
   }
@@ -196,9 +199,11 @@ class TaskLister {
 
   template <typename WaitOrSignal>
   void add_counter_task(const WalkedCommand& walked, Task::Kind kind, const WaitOrSignal& command) {
+    const int queue = checked_queue(walked);
     add({.kind = kind,
+         .is_queued = queue != queues_.sequencer_of(walked.core),
          .peers = static_cast<std::uint16_t>(job_counter(command.core, command.counter)),
-         .queue = checked_queue(walked),
+         .queue = queue,
          .value = command.value});
   }
 
@@ -228,7 +233,10 @@ class TaskLister {
 
   void add_compute(int queue, ComputePrice price, double factor) {
     price.cycles.typical *= factor;
-    add({.kind = Task::Kind::compute, .queue = queue, .value = std::ssize(list_.computes)});
+    add({.kind = Task::Kind::compute,
+         .is_queued = true,
+         .queue = queue,
+         .value = std::ssize(list_.computes)});
     list_.computes.push_back(price.cycles);
     add_cycles(totals().queue_cycles[queue], price.cycles);
     totals().bank_cycles += price.bank_cycles;
@@ -239,6 +247,7 @@ class TaskLister {
     const CoreSet receivers = cores_of(walked.command) & ~only_core(walked.core);
     const std::size_t kind = book_.enter(walked.command, queue, receivers);
     add({.kind = Task::Kind::transfer,
+         .is_queued = true,
          .ordered = is_ordered_transfer(walked.command),
          .peers = static_cast<std::uint16_t>(receivers),
          .queue = queue,
@@ -321,8 +330,10 @@ void WorkTotals::add(const WorkTotals& other) {
 
 TaskList list_tasks(const Program& program, const MemoryModel& memory, const Target& target) {
   TaskLister lister(program, memory, target);
-  TaskList list =
-      lister.finish(walk(program, [&](const WalkedCommand& walked) { lister.visit(walked); }));
+  TaskList list = lister.finish(walk_while(program, [&](const WalkedCommand& walked) {
+    lister.visit(walked);
+    return true;
+  }));
   overlap_main_channel(list);
   return list;
 }

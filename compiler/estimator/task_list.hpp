@@ -22,7 +22,8 @@ struct Task {
   };
 
   Kind kind = Kind::end;
-  bool ordered = false;
+  bool is_queued : 1 = false;  // rather than run by the sequencer itself
+  bool ordered : 1 = false;
   std::uint16_t peers = 0;  // a counter, numbered by job_counter; or the other cores of a dma.send
   std::int32_t queue = 0;
   std::int32_t layer = 0;

@@ -1,10 +1,10 @@
 #include "compiler/estimator/timeline.hpp"
 
 #include <algorithm>
-#include <array>
 #include <span>
 
-#include "compiler/estimator/channel_model.hpp"
+#include "compiler/estimator/counter_board.hpp"
+#include "compiler/estimator/shared_memory.hpp"
 #include "compiler/stream/queues.hpp"
 #include "spec/registers/structures.h"
 #include "spec/support/error.hpp"
@@ -12,106 +12,88 @@
 namespace vnpu::compiler {
 namespace {
 
-/// When each counter of a job rose, as far as that matters: news takes time between cores.
-class CounterBoard {
- public:
-  CounterBoard(int cores, const LinkTarget& link)
-      : values_(job_counter(cores, 0)),
-        rises_(cores > 1 ? values_.size() : 0),
-        latency_(static_cast<double>(link.latency_cycles)) {}
-
-  void raise(const Task& signal, int core, double now) {
-    if (signal.value > values_[signal.peers]) {
-      values_[signal.peers] = signal.value;
-      if (!rises_.empty()) {
-        rises_[signal.peers].push_back({signal.value, now + delay(signal, core)});
-      }
-    }
-  }
-
-  /// When `core` sees that the wait is met; kNever if no signal has met it yet.
-  [[nodiscard]] double met_at(const Task& wait, int core) const {
-    if (values_[wait.peers] < wait.value) {
-      return kNever;
-    }
-    if (rises_.empty() || wait.value <= 0) {
-      return 0;
-    }
-    return std::ranges::lower_bound(rises_[wait.peers], wait.value, {}, &Rise::value)->time +
-           delay(wait, core);
-  }
-
- private:
-  struct Rise {
-    std::int64_t value = 0;
-    double time = 0;
-  };
-
-  [[nodiscard]] double delay(const Task& task, int core) const {
-    return task.peers / kCounters == core ? 0 : latency_;
-  }
-
-  std::vector<std::int64_t> values_;
-  std::vector<std::vector<Rise>> rises_;
-  double latency_;
-};
-
+/// A task's times follow from those of the tasks before it, so each queue runs as far ahead as
+/// those are known. A clock paces only what others can affect: the use of the shared memory system,
+/// and counters that several queues signal.
 class TaskPlayer {
  public:
-  TaskPlayer(const TaskList& list, Case which, const MemoryModel& memory, const Target& target)
+  TaskPlayer(const TaskList& list, const MemoryModel& memory, const Target& target)
       : list_(list),
-        case_(which),
         target_(target),
         names_(list.hardware),
-        queues_(names_.count()),
-        channels_(names_.cores() * target.dma.channels),
-        end_times_(list.tasks.size(), kNever),
-        start_times_(list.tasks.size()),
+        line_price_(memory.price_record(target.sequencer.fetch_bytes, false)),
+        job_price_(memory.price_record(sizeof(vnpu_job), false)),
+        record_price_(memory.price_record(sizeof(vnpu_completion), true)),
+        queued_(names_.count()),
+        times_(list.tasks.size()),
+        transfer_cycles_(list.layers.size()),
         line_arrivals_(list.line_requests),
-        line_trip_(round_trip(memory.price_record(target.sequencer.fetch_bytes, false))),
-        record_trip_(round_trip(memory.price_record(sizeof(vnpu_completion), true))),
-        granted_cycles_(memory.full_buffer_cycles()),
-        counters_(names_.cores(), target.link) {
-    const double start = round_trip(memory.price_record(sizeof(vnpu_job), false));
-    for (std::size_t task = 0; std::ssize(cores_) < names_.cores(); ++task) {
-      if (task == 0 || list.tasks[task - 1].kind == Task::Kind::end) {
-        cores_.push_back({.number = static_cast<int>(cores_.size()), .next = task, .time = start});
+        counters_(names_.cores(), target.link),
+        shared_(names_.count(), memory, target) {
+    for (std::uint32_t index = 0; index < list.tasks.size(); ++index) {
+      const Task& task = list.tasks[index];
+      if (task.kind == Task::Kind::signal) {
+        counters_.expect(task);
+      }
+      if (task.kind == Task::Kind::end) {
+        core_ends_.push_back(index + 1);
+      } else if (task.is_queued) {
+        queued_[task.queue].push_back(index);
       }
     }
   }
 
-  Timeline play() {
+  /// Returns the cycles of the job.
+  double play(Case which) {
+    reset(which);
     while (true) {
       settle();
       if (std::ranges::all_of(cores_, &Core::ended)) {
-        return attribute(std::ranges::max(cores_, {}, &Core::time).time + record_trip_);
+        return std::ranges::max(cores_, {}, &Core::time).time + round_trip(record_price_);
       }
-      share_memory();
+      next_event_ = std::min(next_event_, shared_.deal(now_));
       if (next_event_ == kNever) {
         throw InputError("the program deadlocks; `vnpu verify` names the waits");
       }
-      for (ChannelModel& channel : channels_) {
-        channel.advance(now_, next_event_,
-                        [this](std::size_t task, double time) { end_times_[task] = time; });
-      }
+      shared_.advance(now_, next_event_, times_);
       now_ = next_event_;
     }
   }
 
- private:
-  struct Entry {
-    std::size_t task = 0;
-    double issued = 0;
-  };
+  /// Of the last play, which took `cycles`.
+  [[nodiscard]] std::vector<double> layer_cycles(double cycles) const {
+    std::vector<double> by_layer(list_.layers.size());
+    double attributed = 0;
+    std::size_t layer = list_.tasks[core_ends_.front() - 1].layer;
+    for (std::size_t task = 0; task < core_ends_.front(); ++task) {
+      if (list_.tasks[task].kind == Task::Kind::compute) {
+        layer = list_.tasks[task].layer;
+        by_layer[layer] += std::max(times_[task] - attributed, 0.0);
+        attributed = std::max(attributed, times_[task]);
+      }
+    }
+    by_layer[layer] += cycles - attributed;
+    return by_layer;
+  }
 
+  [[nodiscard]] const std::vector<double>& transfer_cycles() const { return transfer_cycles_; }
+
+ private:
   struct Queue {
-    std::deque<Entry> entries;
-    std::size_t begun = 0;  // entries; a DMA channel has several under way
-    double front_free = 0;  // when it can begin another
+    const std::uint32_t* tasks = nullptr;
+    std::int64_t issued = 0;  // how many of those
+    std::int64_t begun = 0;
+    std::int64_t retired = 0;
+    double front_free = 0;  // when it can begin another; a DMA channel has several under way
+    double last_retired = 0;
+    double channel_free = 0;  // and the other stages of a DMA channel
+    double window_free = 0;
+    double memory_free = 0;
   };
 
   struct Core {
     int number = 0;
+    std::span<Queue> queues;
     std::size_t next = 0;  // task
     double time = 0;       // when its sequencer has done the one before
     bool ended = false;
@@ -122,6 +104,25 @@ class TaskPlayer {
     return price.latency[case_] + (case_ == Case::typical ? price.occupancy.typical : 0);
   }
 
+  void reset(Case which) {
+    case_ = which;
+    now_ = 0;
+    counters_.reset();
+    std::ranges::fill(transfer_cycles_, 0);
+    queues_.clear();
+    for (const std::vector<std::uint32_t>& tasks : queued_) {
+      queues_.push_back({.tasks = tasks.data()});
+    }
+    cores_.clear();
+    for (int core = 0; core < names_.cores(); ++core) {
+      cores_.push_back(
+          {.number = core,
+           .queues = std::span(queues_).subspan(names_.sequencer_of(core), names_.per_core()),
+           .next = core == 0 ? 0 : core_ends_[core - 1],
+           .time = round_trip(job_price_)});
+    }
+  }
+
   /// Whether `time` has come. If not, makes sure that we look again then.
   bool reached(double time) {
     if (time > now_) {
@@ -130,7 +131,7 @@ class TaskPlayer {
     return time <= now_;
   }
 
-  /// Does all that can be done at this moment.
+  /// Does all that can be done without moving the clock.
   void settle() {
     for (changed_ = true; changed_;) {
       changed_ = false;
@@ -139,98 +140,138 @@ class TaskPlayer {
         while (!core.ended && sequence(core, list_.tasks[core.next])) {
           core.ended = list_.tasks[core.next++].kind == Task::Kind::end;
         }
-        Queue* queues = &queues_[names_.sequencer_of(core.number)];
-        for (int own = Queues::kMatrix; own < names_.per_core(); ++own) {
-          Queue& queue = queues[own];
-          while (!queue.entries.empty() && (retire(core, queue) || begin(core, queue, own))) {
+        for (Queue& queue : core.queues) {
+          while (queue.retired < queue.issued && (retire(core, queue) || begin(core, queue))) {
           }
         }
       }
     }
   }
 
-  /// The sequencer runs ahead of the present for as long as nothing else can affect it.
   bool sequence(Core& core, const Task& task) {
     double time = core.time + task.scalars_before;
-    if (task.kind == Task::Kind::await_line) {
-      core.time = std::max(time, line_arrivals_[task.value]);
-      return true;
-    }
-    if (task.kind == Task::Kind::request_line) {
-      if (case_ == Case::typical && !reached(time)) {
-        return false;
+    if (task.is_queued) {
+      Queue& queue = queues_[task.queue];
+      if (const std::int64_t leaving = queue.issued - target_.sequencer.queue_depth; leaving >= 0) {
+        if (leaving >= queue.retired) {
+          return false;
+        }
+        time = std::max(time, times_[queue.tasks[leaving]]);
       }
-      line_arrivals_[task.value] = time + line_trip_ + backlog_;
-      core.time = time;
+      ++queue.issued;
+      times_[core.next] = time;
+      core.time = time + 1;
       return true;
     }
-    if (!may_issue(core, task, time)) {
+    time = run_itself(core, task, time);
+    if (time != kNever) {
+      core.time = time;
+    }
+    return time != kNever;
+  }
+
+  /// Returns when the sequencer is done with a task of its own, or kNever if that is not yet known.
+  double run_itself(const Core& core, const Task& task, double time) {
+    switch (task.kind) {
+      case Task::Kind::await_line:
+        return std::max(time, line_arrivals_[task.value]);
+      case Task::Kind::request_line:
+        if (case_ == Case::typical && !reached(time)) {
+          return kNever;
+        }
+        line_arrivals_[task.value] = time + round_trip(line_price_) + shared_.backlog_cycles();
+        return time;
+      case Task::Kind::wait:
+        return std::max(time, counters_.met_at(task, core.number)) + 1;
+      case Task::Kind::signal:
+        return raise(core, task, time) ? time + 1 : kNever;
+      default:
+        for (const Queue& queue : core.queues) {
+          time = std::max(time, queue.retired < queue.issued ? kNever : queue.last_retired);
+        }
+        return time;
+    }
+  }
+
+  bool raise(const Core& core, const Task& signal, double time) {
+    if (counters_.is_shared(signal) && !reached(time)) {
       return false;
     }
-    time = std::max(time, now_);
-    if (task.queue != names_.sequencer_of(core.number)) {
-      queues_[task.queue].entries.push_back({core.next, time});
-    } else if (task.kind == Task::Kind::signal) {
-      raise(core, task);
-    }
-    core.time = task.kind == Task::Kind::end ? time : time + 1;
-    return true;
-  }
-
-  bool may_issue(const Core& core, const Task& task, double time) {
-    if (task.queue != names_.sequencer_of(core.number)) {
-      return std::ssize(queues_[task.queue].entries) < target_.sequencer.queue_depth;
-    }
-    if (task.kind == Task::Kind::end) {
-      return std::ranges::all_of(std::span(queues_).subspan(task.queue, names_.per_core()),
-                                 [](const Queue& queue) { return queue.entries.empty(); });
-    }
-    return reached(task.kind == Task::Kind::wait ? counters_.met_at(task, core.number) : time);
-  }
-
-  void raise(const Core& core, const Task& signal) {
-    counters_.raise(signal, core.number, now_);
+    counters_.raise(signal, core.number, time);
     changed_ = true;
+    return true;
   }
 
   bool retire(const Core& core, Queue& queue) {
-    const std::size_t task = queue.entries.front().task;
-    if (queue.begun == 0 || !reached(end_times_[task])) {
+    const std::uint32_t index = queue.tasks[queue.retired];
+    if (queue.retired == queue.begun || times_[index] == kNever) {
       return false;
     }
-    if (list_.tasks[task].kind == Task::Kind::signal) {
-      raise(core, list_.tasks[task]);
-    }
-    const bool was_full = std::ssize(queue.entries) == target_.sequencer.queue_depth;
-    queue.entries.pop_front();
-    --queue.begun;
-    changed_ = changed_ || was_full || list_.tasks[core.next].kind == Task::Kind::end;
-    return true;
-  }
-
-  /// `own` numbers the queue among its core's.
-  bool begin(const Core& core, Queue& queue, int own) {
-    if (queue.begun == queue.entries.size() || (queue.begun > 0 && own < names_.first_dma())) {
-      return false;
-    }
-    const Entry& entry = queue.entries[queue.begun];
-    const Task& task = list_.tasks[entry.task];
-    const bool held = task.kind == Task::Kind::wait ? !reached(counters_.met_at(task, core.number))
-                                                    : task.ordered && queue.begun > 0;
-    if (held || !reached(std::max(entry.issued, queue.front_free))) {
+    const Task& task = list_.tasks[index];
+    const double time = std::max(times_[index], queue.last_retired);
+    if (task.kind == Task::Kind::signal && !raise(core, task, time)) {
       return false;
     }
     if (task.kind == Task::Kind::transfer) {
-      const TransferPrice& price = list_.transfers[task.value].price;
-      start_times_[entry.task] = now_;
-      queue.front_free = now_ + static_cast<double>(target_.dma.setup_cycles);
-      channels_[core.number * target_.dma.channels + own - names_.first_dma()].begin(
-          entry.task, price.stages[case_], price.chunks, queue.front_free,
-          take_ports(task.peers, price, queue.front_free));
-    } else {
-      end_times_[entry.task] =
-          now_ + (task.kind == Task::Kind::compute ? list_.computes[task.value][case_] : 0);
+      transfer_cycles_[task.layer] += time - std::max(queue.last_retired, start_times_[index]);
     }
+    changed_ = changed_ || queue.issued - queue.retired == target_.sequencer.queue_depth ||
+               list_.tasks[core.next].kind == Task::Kind::end;
+    times_[index] = queue.last_retired = time;
+    ++queue.retired;
+    return true;
+  }
+
+  bool begin(const Core& core, Queue& queue) {
+    if (queue.begun == queue.issued) {
+      return false;
+    }
+    const std::uint32_t index = queue.tasks[queue.begun];
+    const Task& task = list_.tasks[index];
+    double time = std::max(times_[index], queue.front_free);
+    if (task.kind == Task::Kind::transfer) {
+      return begin_transfer(queue, index, time);
+    }
+    if (task.kind == Task::Kind::compute) {
+      time += list_.computes[task.value][case_];
+    } else if (task.kind == Task::Kind::wait) {
+      time = std::max(time, counters_.met_at(task, core.number));
+      if (time == kNever) {
+        return false;
+      }
+    }
+    times_[index] = queue.front_free = time;
+    ++queue.begun;
+    return true;
+  }
+
+  /// The transfers of a channel take turns at each stage, in order.
+  bool begin_transfer(Queue& queue, std::uint32_t index, double time) {
+    const Task& task = list_.tasks[index];
+    if (task.ordered && queue.retired < queue.begun) {
+      return false;
+    }
+    const double start = task.ordered ? std::max(time, queue.last_retired) : time;
+    const double ready = start + static_cast<double>(target_.dma.setup_cycles);
+    if (case_ == Case::typical && !reached(ready)) {
+      return false;
+    }
+    const TransferPrice& price = list_.transfers[task.value].price;
+    const TransferStages& stages = price.stages[case_];
+    queue.channel_free = std::max(queue.channel_free, ready + stages.lead) + stages.channel;
+    queue.window_free = std::max(queue.window_free, ready) + stages.window;
+    const double sent =
+        std::max(queue.channel_free + stages.tail, take_ports(task.peers, price, ready));
+    const double earliest_end = std::max(sent + stages.delivery, queue.window_free);
+    if (case_ == Case::typical) {
+      shared_.begin(task.queue, index, price, earliest_end);
+      times_[index] = kNever;
+    } else {
+      queue.memory_free = std::max(queue.memory_free, ready) + stages.memory;
+      times_[index] = std::max(earliest_end, queue.memory_free + stages.drain);
+    }
+    start_times_[index] = start;
+    queue.front_free = ready;
     ++queue.begun;
     return true;
   }
@@ -250,89 +291,41 @@ class TaskPlayer {
     return free;
   }
 
-  void share_memory() {
-    if (case_ != Case::typical) {
-      for (ChannelModel& channel : channels_) {
-        next_event_ = std::min(next_event_, channel.grant(now_, 1));
-      }
-      return;
-    }
-    // The interconnect fills its buffer by priority, and DDR serves what is in it alike.
-    const auto window = static_cast<double>(target_.dma.outstanding);
-    std::array<double, kHighestDmaPriority + 1> asked{};
-    for (const ChannelModel& channel : channels_) {
-      asked.at(channel.priority()) += channel.demand(now_, window);
-    }
-    std::array<double, kHighestDmaPriority + 1> admitted_part{};
-    backlog_ = 0;
-    for (std::int64_t priority = kHighestDmaPriority; priority >= 0; --priority) {
-      const double admitted = std::clamp(granted_cycles_ - backlog_, 0.0, asked.at(priority));
-      admitted_part.at(priority) = admitted > 0 ? admitted / asked.at(priority) : 0;
-      backlog_ += admitted;
-    }
-    const auto share_of = [&](const ChannelModel& channel) {
-      const double admitted = channel.demand(now_, window) * admitted_part.at(channel.priority());
-      return admitted > 0 ? admitted / backlog_ : 0;
-    };
-    double writing = 0;
-    double mixing = 0;
-    for (const ChannelModel& channel : channels_) {
-      writing += channel.is_writing() ? share_of(channel) : 0;
-      mixing += share_of(channel) * (channel.mixing() - 1);
-    }
-    const double slowdown = 1 + 2 * std::min(writing, 1 - writing) * mixing;
-    for (ChannelModel& channel : channels_) {
-      next_event_ = std::min(next_event_, channel.grant(now_, share_of(channel) / slowdown));
-    }
-  }
-
-  [[nodiscard]] Timeline attribute(double cycles) const {
-    const std::vector<double> by_layer(list_.layers.size());
-    Timeline timeline{cycles, by_layer, by_layer};
-    std::vector<double> moved_until(queues_.size());
-    double attributed = 0;
-    std::size_t layer = list_.tasks[cores_.front().next - 1].layer;
-    for (std::size_t task = 0; task < list_.tasks.size(); ++task) {
-      if (list_.tasks[task].kind == Task::Kind::compute && task < cores_.front().next) {
-        layer = list_.tasks[task].layer;
-        timeline.layer_cycles[layer] += std::max(end_times_[task] - attributed, 0.0);
-        attributed = std::max(attributed, end_times_[task]);
-      } else if (list_.tasks[task].kind == Task::Kind::transfer) {
-        double& until = moved_until[list_.tasks[task].queue];
-        timeline.transfer_cycles[list_.tasks[task].layer] +=
-            std::max(end_times_[task] - std::max(until, start_times_[task]), 0.0);
-        until = std::max(until, end_times_[task]);
-      }
-    }
-    timeline.layer_cycles[layer] += cycles - attributed;
-    return timeline;
-  }
-
   const TaskList& list_;
-  Case case_;
   const Target& target_;
   Queues names_;
-  std::vector<Queue> queues_;
-  std::vector<ChannelModel> channels_;
-  std::vector<double> end_times_;      // by task
-  std::vector<double> start_times_;    // of the transfers, by task
+  TransactionPrice line_price_;
+  TransactionPrice job_price_;
+  TransactionPrice record_price_;
+  std::vector<std::vector<std::uint32_t>> queued_;  // the tasks of each queue
+  std::vector<std::size_t> core_ends_;              // past the last task of each core
+  /// By queued task: when it is issued; once it has begun, when it ends; then when it retires.
+  std::vector<double> times_;
+  std::vector<double> start_times_ = times_;  // of the transfers
+  std::vector<double> transfer_cycles_;
   std::vector<double> line_arrivals_;  // by request
-  double line_trip_;
-  double record_trip_;
-  double granted_cycles_;  // the memory system's work in a full interconnect
   CounterBoard counters_;
+  SharedMemory shared_;  // idle but in the typical case
+
+  Case case_ = Case::best;
+  std::vector<Queue> queues_;
   std::vector<Core> cores_;
   double now_ = 0;
   double next_event_ = kNever;
-  double backlog_ = 0;    // what the interconnect holds now; even command fetch waits behind it
   bool changed_ = false;  // in a way that may free what has already been looked at
 };
 
 }  // namespace
 
-Timeline play_tasks(const TaskList& list, Case which, const MemoryModel& memory,
-                    const Target& target) {
-  return TaskPlayer(list, which, memory, target).play();
+Timeline play_tasks(const TaskList& list, const MemoryModel& memory, const Target& target) {
+  TaskPlayer player(list, memory, target);
+  Timeline timeline;
+  timeline.cycles.best = player.play(Case::best);
+  timeline.cycles.worst = player.play(Case::worst);
+  timeline.cycles.typical = player.play(Case::typical);
+  timeline.layer_cycles = player.layer_cycles(timeline.cycles.typical);
+  timeline.transfer_cycles = player.transfer_cycles();
+  return timeline;
 }
 
 }  // namespace vnpu::compiler

@@ -39,7 +39,10 @@ TransferBook::TransferBook(const Program& program, const MemoryModel& memory, co
       memory_(memory),
       target_(target),
       least_round_trip_(memory.price_record(target.sequencer.fetch_bytes, false).latency.worst),
-      last_(queues) {}
+      last_(queues) {
+  constexpr std::size_t kUsualKinds = 2048;
+  kinds.reserve(kUsualKinds);
+}
 
 std::size_t TransferBook::KeyHash::operator()(const Key& key) const {
   constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
@@ -55,10 +58,7 @@ CostSubject TransferBook::traffic_at(std::int64_t address) const {
   if (argument == kConstantsArgument) {
     return CostSubject::weights;
   }
-  const std::int64_t tensors_end =
-      kFirstTensorArgument + std::ssize(program_.inputs) + std::ssize(program_.outputs);
-  const bool is_cache = argument < tensors_end && argument >= tensors_end - program_.cache.tensors;
-  return is_cache ? CostSubject::kv_cache : CostSubject::other;
+  return is_cache_argument(program_, argument) ? CostSubject::kv_cache : CostSubject::other;
 }
 
 std::size_t TransferBook::enter(const Command& command, int queue, CoreSet receivers) {

@@ -148,6 +148,7 @@ class TransferPricer {
     stages.window += chunks * each.interval;
     (end.is_write ? stages.tail : stages.lead) = each.round_trip;
     stages.drain += std::max(each.round_trip - each.occupancy, 0.0);
+    stages.bursts += bursts;
     stages.mixing = each.mixing;
   }
 
@@ -248,7 +249,10 @@ class TransferPricer {
     auto& [best, typical, worst] = price_.stages;
     best.delivery = round_trip + std::max(port - best.channel, 0.0);
 
-    const double each = std::ceil(port / chunks_.typical);
+    const CostSubject subject =
+        setting_.receivers > 1 ? CostSubject::multicast_write : CostSubject::single_write;
+    const double each = std::ceil(port / chunks_.typical) *
+                        memory_.corrections().factor({CostTable::link, subject});
     price_.port_cycles = chunks_.typical * each;
     typical.delivery = round_trip + std::min(each, typical.channel / chunks_.typical);
     typical.channel = std::max(typical.channel, price_.port_cycles);

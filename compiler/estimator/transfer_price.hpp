@@ -18,6 +18,7 @@ struct TransferStages {
   double delivery = 0;  // of a dma.send: after the tail, until the other cores have answered
   std::int64_t priority = 0;
   double most_share = 1;  // of the memory system that the other stages let it use
+  double bursts = 0;      // of DDR
   double mixing = 1;      // the factor on `memory` in an even mix of reads and writes
 };
 

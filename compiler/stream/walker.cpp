@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bitset>
 #include <vector>
 
@@ -30,7 +31,7 @@ class CoreWalk::Walker {
   Walker(const Program& program, int core)
       : program_(program),
         core_(core),
-        cache_index_(program.commands.size() / kCommandAlignment + 1, kNotCached) {}
+        cache_index_(program.commands.size() / kCommandAlignment + 1, kNeverSeen) {}
 
   WalkResult run(const ContinuingVisitor& visit, std::int64_t limit) {
     result_.ending = WalkResult::Ending::complete;
@@ -46,7 +47,8 @@ class CoreWalk::Walker {
   }
 
  private:
-  static constexpr std::int32_t kNotCached = -1;
+  static constexpr std::int32_t kNeverSeen = -1;
+  static constexpr std::int32_t kSeenOnce = -2;
 
   bool fail(std::string error) {
     result_.ending = WalkResult::Ending::fault;
@@ -56,7 +58,7 @@ class CoreWalk::Walker {
 
   bool step(const ContinuingVisitor& visit) {
     const CachedCommand* cached = fetch(result_.offset);
-    if (cached == nullptr || !load_fields(*cached)) {
+    if (cached == nullptr) {
       return false;
     }
     next_offset_ += cached->bytes;
@@ -73,41 +75,51 @@ class CoreWalk::Walker {
     return true;
   }
 
+  /// Most commands run only once, so one is cached when it is met again.
   const CachedCommand* fetch(std::int64_t offset) {
     std::int32_t& index = cache_index_[offset / kCommandAlignment];
-    if (index == kNotCached) {
-      const Decoded decoded = decode(std::span(program_.commands).subspan(offset));
-      if (!decoded.error.empty()) {
-        fail(decoded.error);
-        return nullptr;
-      }
-      const CommandInfo& info = info_of(decoded.command.opcode);
+    if (index >= 0) {
+      const CachedCommand& cached = cache_[index];
+      return load_fields(*cached.info, operands_.data() + cached.first_operand) ? &cached : nullptr;
+    }
+    const Decoded decoded = decode(std::span(program_.commands).subspan(offset));
+    if (!decoded.error.empty()) {
+      fail(decoded.error);
+      return nullptr;
+    }
+    const CommandInfo& info = info_of(decoded.command.opcode);
+    const LayerInfo* named = layer_at(program_.notes, offset);
+    const std::int64_t layer = named != nullptr ? named - program_.notes.layers.data() : 0;
+    last_decoded_ = {&info, operands_.size(), decoded.bytes, layer};
+    if (index == kSeenOnce) {
       index = static_cast<std::int32_t>(cache_.size());
-      const LayerInfo* named = layer_at(program_.notes, offset);
-      const std::int64_t layer = named != nullptr ? named - program_.notes.layers.data() : 0;
-      cache_.push_back({&info, operands_.size(), decoded.bytes, layer});
+      cache_.push_back(last_decoded_);
       const auto used = std::span(decoded.command.fields).first(info.fields.size());
       operands_.insert(operands_.end(), used.begin(), used.end());
+    } else {
+      index = kSeenOnce;
     }
-    return &cache_[index];
+    return load_fields(info, decoded.command.fields.data()) ? &last_decoded_ : nullptr;
   }
 
-  bool load_fields(const CachedCommand& cached) {
-    command_.opcode = cached.info->opcode;
+  bool load_fields(const CommandInfo& info, const Operand* operands) {
+    command_.opcode = info.opcode;
     uses_stand_in_ = false;
-    bool has_additions = false;
-    for (std::size_t i = 0; i < cached.info->fields.size(); ++i) {
-      const Operand& operand = operands_[cached.first_operand + i];
-      command_.fields[i] = operand;
-      if (operand.scalar_register != 0) {
-        has_additions = true;
-        uses_stand_in_ = uses_stand_in_ || from_data_[operand.scalar_register];
+    const std::size_t count = info.fields.size();
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto [constant, added] = operands[i];
+      command_.fields[i] = constant;
+      if (added == 0) {
+        continue;
       }
-    }
-    if (has_additions) {
-      if (std::string error = resolve(command_, registers_); !error.empty()) {
-        return fail(std::move(error));
+      uses_stand_in_ = uses_stand_in_ || from_data_[added];
+      const auto sum = static_cast<std::int64_t>(static_cast<std::uint64_t>(constant) +
+                                                 static_cast<std::uint64_t>(registers_[added]));
+      if (info.fields[i].storage != Storage::i64 && !fits(info.fields[i], sum)) {
+        std::copy_n(operands, count, command_.fields.begin());
+        return fail(resolve(command_, registers_));
       }
+      command_.fields[i] = sum;
     }
     return true;
   }
@@ -188,6 +200,7 @@ class CoreWalk::Walker {
   std::vector<std::int32_t> cache_index_;  // by offset / kCommandAlignment
   std::vector<CachedCommand> cache_;
   std::vector<Operand> operands_;
+  CachedCommand last_decoded_;
 
   ScalarRegisters registers_{};
   std::bitset<kScalarRegisters> from_data_;

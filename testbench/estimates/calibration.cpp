@@ -19,7 +19,7 @@ struct BenchmarkCycles {
 BenchmarkCycles time_benchmark(const std::string& assembly, const Target& target) {
   const Program program = compiler::assemble(assembly, fingerprint_of(target), "a micro-benchmark");
   return {run_program(program, target, {}, {.mode = hw::Mode::timing}).cycles,
-          compiler::estimate(program, target, {}).whole.range.expected_cycles};
+          compiler::estimate(program, target).whole.range.expected_cycles};
 }
 
 }  // namespace

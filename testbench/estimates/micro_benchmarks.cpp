@@ -84,11 +84,6 @@ class BenchmarkList {
     plain_.vector.units = 1;
     plain_.vtcm.size_bytes = plain_.vtcm.usable_bytes = kMiB;
     plain_.ddr.size_bytes = 4 * kBenchmarkBufferBytes;
-    // A DMA engine that can keep the memory system full.
-    flooding_ = plain_;
-    flooding_.dma.outstanding = std::max(target.dma.outstanding, target.interconnect.outstanding);
-    flooding_.dma.bytes_per_cycle = 4 * kKiB;
-    flooding_.dma.row_cycles = 0;
   }
 
   void add_streams(CostCurve curve) {
@@ -142,14 +137,45 @@ class BenchmarkList {
                 kVectors * kPrimitives / (static_cast<double>(unit.issue_slots) * unit.clock_hz));
   }
 
+  /// The first of three cores writes to the VTCM of the second, or of both others.
+  void add_send(CostSubject subject) {
+    constexpr std::int64_t kSentBytes = 256 * kKiB;
+    Target target = flooding(plain_.dma.burst_bytes);
+    target.cores = 3;
+    const std::string send =
+        fmt::format("dma.send source_space=vtcm cores={} bytes={} rows=1 planes=1",
+                    subject == CostSubject::multicast_write ? 0b110 : 0b010, kSentBytes);
+    benchmarks.push_back(
+        {{CostTable::link, subject},
+         0,
+         target,
+         benchmark_program("load.core result=r3\nbranch condition=less a=0 b=r3 distance=done\n" +
+                           benchmark_loop(send, kComputeRepeats, 0) + "\ndone:"),
+         static_cast<double>(kComputeRepeats * kSentBytes) /
+             static_cast<double>(
+                 std::max(target.link.bytes_per_cycle, target.link.multicast_bytes_per_cycle))});
+  }
+
   std::vector<MicroBenchmark> benchmarks;
 
  private:
+  /// With a DMA engine that keeps the interconnect full of runs of this length. One that asked for
+  /// still more would queue it ahead of the other channel's, and their traffic would not mix.
+  [[nodiscard]] Target flooding(std::int64_t run_bytes) const {
+    Target target = plain_;
+    const std::int64_t chunk_bytes = std::min(run_bytes, target.dma.burst_bytes);
+    target.dma.outstanding = std::clamp<std::int64_t>(
+        2 * target.interconnect.buffer_bytes / chunk_bytes, 1, target.interconnect.outstanding);
+    target.dma.bytes_per_cycle = 4 * kKiB;
+    target.dma.row_cycles = 0;
+    return target;
+  }
+
   void add_traffic(const CostCurve& curve, std::int64_t bytes, std::int64_t runs,
                    const std::string& body) {
     const bool floods = curve.table == CostTable::ddr || curve.table == CostTable::mixed;
     const double peak_s = static_cast<double>(bytes * runs) / peak_ddr_bytes_per_s(plain_);
-    benchmarks.push_back({curve, bytes, floods ? flooding_ : plain_, benchmark_program(body),
+    benchmarks.push_back({curve, bytes, floods ? flooding(bytes) : plain_, benchmark_program(body),
                           peak_s * plain_.core.clock_hz});
   }
 
@@ -160,7 +186,6 @@ class BenchmarkList {
   }
 
   Target plain_;
-  Target flooding_;
 };
 
 }  // namespace
@@ -177,6 +202,8 @@ std::vector<MicroBenchmark> micro_benchmarks(const Target& target) {
   list.add_streams({CostTable::mixed, CostSubject::other});
   list.add_round_trips(false);
   list.add_round_trips(true);
+  list.add_send(CostSubject::single_write);
+  list.add_send(CostSubject::multicast_write);
   list.add_product(CostSubject::integer, DataType::i8);
   list.add_product(CostSubject::floating, DataType::f16);
   list.add_arithmetic(CostSubject::integer, DataType::i32);

@@ -24,7 +24,7 @@ Estimate edge_estimate(const std::string& text, const std::vector<std::string>& 
 
 /// 24 cycles to start and 1000 to load.
 std::string vector_load_on(int unit) {
-  return "\nvector.begin\nvector.stream stride=[1]\nvector.step primitive=load\n"
+  return "\nvector.begin\nvector.stream stride=[1,128]\nvector.step primitive=load\n"
          "vector.run extent=[128,1000,1,1,1,1] unit=" +
          std::to_string(unit);
 }

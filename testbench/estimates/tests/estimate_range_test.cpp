@@ -54,10 +54,11 @@ testbench::Report report_of(const Program& program, const ResolvedTarget& stated
                                        {.mode = hw::Mode::timing, .observers = {&cycles, &work}})};
   simulation.usage = cycles.usage();
   simulation.work = work.layers();
-  return {.program = program,
-          .target = stated,
-          .estimate = compiler::estimate(program, stated.target),
-          .simulation = simulation};
+  return {
+      .program = program,
+      .target = stated,
+      .estimate = compiler::estimate(program, stated.target, compiler::Corrections(stated.target)),
+      .simulation = simulation};
 }
 
 /// Legal programs with no sense in them: every engine, loops, short and strided transfers, waits.
@@ -216,17 +217,38 @@ TEST_CASE("the expected time of plain traffic is near the simulated one") {
                repeated("", 1, 5000));
   const Target target = load_target(name, {});
   const Program program = program_of(body, target);
-  const compiler::CycleRange range = compiler::estimate(program, target).whole.range;
+  const compiler::CycleRange range =
+      compiler::estimate(program, target, compiler::Corrections(target)).whole.range;
   INFO(name << "\n" << body);
   const std::int64_t cycles = simulate(program, target);
   CHECK(range.contains(cycles));
   CHECK(static_cast<double>(range.expected_cycles) == Approx(cycles).epsilon(0.15));
 }
 
+TEST_CASE("short writes are put off by a stream of reads, in the estimate too") {
+  const Target target = load_target("sm8650", {});
+  const Program program = program_of(
+      kLoad + "source=r1+0x1000000 bytes=65536 rows=64 source_row_stride=65536\n" +
+          repeated(kStore + "channel=1 ordered=1 destination=r1 bytes=512 rows=1", 512, 400),
+      target);
+  const std::int64_t cycles = simulate(program, target);
+  CHECK(static_cast<double>(compiler::estimate(program, target).whole.range.expected_cycles) ==
+        Approx(cycles).epsilon(0.15));
+}
+
+TEST_CASE("the first signal in time meets a wait, whichever queue comes first in the program") {
+  const Target target = load_target("edge16", {});
+  const Program program = program_of(
+      kLongProduct + "signal engine=matrix value=1\nsignal engine=dma value=1\n" +
+          "wait engine=dma unit=1 value=1\n" + kLoad + "channel=1 source=r1 bytes=65536 rows=512",
+      target);
+  CHECK(compiler::estimate(program, target).whole.range.contains(simulate(program, target)));
+}
+
 TEST_CASE("a simulator whose DDR takes twice as long is flagged, even behind compute") {
   const std::string name = GENERATE(from_range(shipped_target_names()));
   const std::string beside = GENERATE(std::string(), kLongProduct);
-  const ResolvedTarget resolved = resolve_target(name);
+  const ResolvedTarget resolved = resolve_target(name, {"cores=1"});
   Target slowed = resolved.target;
   slowed.ddr.transfers_per_s /= 2;
   const Program program = program_of(

@@ -20,7 +20,8 @@ hw::IssuedCommand issued(int64_t sequence, int64_t offset, Opcode opcode) {
 Report simulated_report(int64_t upper_cycles) {
   Report report{.program = {.notes = two_layers()}, .target = resolve_target("edge16")};
   report.estimate = {.whole = {.range = {2000, 3000, upper_cycles}}, .layers = {{}, {}}};
-  report.simulation = {.result = {.cycles = 4000}, .usage = {.layers = {{1000}, {3000}}}};
+  report.simulation = {
+      .result = {.cycles = 4000}, .usage = {.layers = {{1000}, {3000}}}, .work = {{}, {}}};
   return report;
 }
 

@@ -73,8 +73,8 @@ struct Estimate {
   std::vector<std::string> caveats;
 };
 
-/// Throws InputError if the stream is malformed, deadlocks or does not fit the target. The compiler
-/// gives no corrections, so that a program does not depend on which tables there are.
+/// Throws InputError if the stream is malformed, deadlocks or does not fit the target. Without
+/// corrections the prices are the analytical defaults.
 Estimate estimate(const Program& program, const Target& target, Corrections corrections = {});
 
 }  // namespace vnpu::compiler

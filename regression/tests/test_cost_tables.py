@@ -8,7 +8,9 @@ import pytest
 from regression.runner import EXAMPLE, ROOT
 
 SHIPPED = ROOT / "compiler/estimator/tables"
-READ = "load.argument result=r1 index={}\ndma.copy destination_space=vtcm source=r1 planes=1 {}\nend"
+READ = (
+    "load.argument result=r1 index={}\ndma.copy destination_space=vtcm source=r1 planes=1 {}\nend"
+)
 STREAM = "bytes=65536 rows=64 source_row_stride=65536"
 BUFFERS = ".absent_data bytes=0x400000\n.memory spill_fill_buffer_size=0x400000\n"
 PRODUCT = """matrix.multiply input_type={0} weight_type={0} output_type={0} kernel_height=1

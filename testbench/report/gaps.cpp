@@ -11,7 +11,7 @@ namespace vnpu::testbench {
 namespace {
 
 constexpr double kSuspectCyclesRatio = 1.25;
-constexpr double kSuspectTransfersRatio = 1.4;
+constexpr double kSuspectTransfersRatio = 1.3;
 /// A short job may or may not meet a refresh.
 constexpr double kChanceSeconds = 1e-6;
 

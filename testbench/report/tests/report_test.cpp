@@ -77,7 +77,7 @@ TEST_CASE("one wrong output fails the check") {
 TEST_CASE("the costliest layer comes first") {
   const std::string text = to_text(simulated_report(5000));
   CHECK(text.find("second") < text.find("first"));
-  CHECK_THAT(text, ContainsSubstring("3,000  75.0%"));
+  CHECK_THAT(text, ContainsSubstring("3,000         0  75.0%"));
 }
 
 TEST_CASE("a program's report explains its spills, and gives a gap only for the solver") {

@@ -1,4 +1,4 @@
-"""Runs int8 networks on 1, 4 and 16 cores, and compares their bytes, cycles and DDR reads."""
+"""Runs networks on 1, 4 and 16 cores, in int8 if the zoo has that, and compares the runs."""
 
 import argparse
 import tempfile
@@ -28,7 +28,7 @@ def spared_bytes(report: Report) -> int:
     return int(entry["effect"].split()[0])
 
 
-def _compare(vnpu: Vnpu, name: str, model: Path) -> tuple[float, list[str]]:
+def _compare(vnpu: Vnpu, name: str, model: Path, *, exact: bool) -> tuple[float, list[str]]:
     """Prints the model's row. Returns its speed-up on four cores, and its faults."""
     one, four, sixteen = runs = [
         vnpu.run(model, {}, "--set", f"cores={cores}") for cores in (1, 4, 16)
@@ -36,7 +36,7 @@ def _compare(vnpu: Vnpu, name: str, model: Path) -> tuple[float, list[str]]:
     apart = vnpu.report("run", model, "--target=quad", "--mode=timing", "--disable=multicast")
     estimate = vnpu.report("estimate", model, "--target=quad")
     faults = [fault for run in runs for fault in run.timing_faults()]
-    if not one.output_bytes == four.output_bytes == sixteen.output_bytes:
+    if exact and not one.output_bytes == four.output_bytes == sixteen.output_bytes:
         faults.append("the outputs depend on the number of cores")
     if estimate["ddr"]["read_bytes"] != four.report["ddr"]["read_bytes"]:
         faults.append("four cores read other bytes than were predicted")
@@ -78,14 +78,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         vnpu = Vnpu(Path(folder))
         stack = convolution_stack(side=160, layers=12).save(Path(folder) / "stack.onnx")
-        speed_up, faults = _compare(vnpu, "stack", stack)
+        speed_up, faults = _compare(vnpu, "stack", stack, exact=True)
         if speed_up < _LEAST_SPEED_UP:
             faults.append(f"four cores run the stack only {speed_up:.2f} times as fast as one")
         for network in networks:
-            if "int8" in network.precisions:
-                faults += _compare(vnpu, network.name, catalogue.model_path(network.name, "int8"))[
-                    1
-                ]
+            precision = "int8" if "int8" in network.precisions else "float"
+            model = catalogue.model_path(network.name, precision)
+            faults += _compare(vnpu, model.stem, model, exact=precision == "int8")[1]
     long_run.finish(faults)
 
 

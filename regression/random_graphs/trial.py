@@ -50,6 +50,10 @@ def _random_target(random: np.random.Generator) -> list[str]:
     for key, (probability, values) in _OVERRIDES.items():
         if random.random() < probability:
             options += ["--set", f"{key}={values[random.integers(len(values))]}"]
+    # Small graphs mostly stay on one core, unless the cost of exchanges is ignored.
+    for name, probability in (("split-search", 0.6), ("multicast", 0.15)):
+        if random.random() < probability and any(each.startswith("cores=") for each in options):
+            options += ["--disable", name]
     return options
 
 

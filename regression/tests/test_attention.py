@@ -49,6 +49,12 @@ def test_attention_is_fused(assert_agrees, shape, bias, vtcm, precision):
     ]
 
 
+@pytest.mark.parametrize(("heads", "split"), [(8, "head"), (1, "space")])
+def test_several_cores_share_an_attention(assert_agrees, heads, split):
+    run = assert_agrees(attention(1, heads, 64, 200, 32), "--target", "edge16", "--set", "cores=4")
+    assert split in max(run.report["layers"], key=lambda layer: layer["macs"])["split"]
+
+
 def test_scores_larger_than_vtcm_never_visit_ddr(vnpu, model_file):
     attention(1, 2, 768, 768, 16).save(model_file)
     command = ("run", model_file, "--mode", "timing", "--set", "vtcm.size=512KiB")

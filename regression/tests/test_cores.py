@@ -20,16 +20,17 @@ def splits(run):
     return [layer.get("split") for layer in run.report["layers"] if layer["macs"] > 0]
 
 
-@pytest.mark.parametrize("vtcm", ["8MiB", "64KiB"])
-@pytest.mark.parametrize("cores", [3, 4, 16])
+@pytest.mark.parametrize(
+    ("cores", "options"), [(3, ()), (16, ()), (4, ("--set", "vtcm.size=48KiB", *NO_BANDS))]
+)
 def test_several_cores_give_the_results_of_one(
-    assert_agrees, vnpu, model_file, network, cores, vtcm
+    assert_agrees, vnpu, model_file, network, cores, options
 ):
-    size = (*EDGE, "--set", f"vtcm.size={vtcm}")
-    several = assert_agrees(network, "--set", f"cores={cores}", *size)
+    chip = (*EDGE, *options)
+    several = assert_agrees(network, "--set", f"cores={cores}", *chip)
     assert len(several.report["cores"]) == cores
     if any(node.op_type == "QuantizeLinear" for node in network.model.graph.node):
-        assert several.output_bytes == vnpu.run(model_file, network.feeds, *size).output_bytes
+        assert several.output_bytes == vnpu.run(model_file, network.feeds, *chip).output_bytes
 
 
 def test_four_cores_are_three_times_as_fast_on_convolutions(vnpu, model_file):

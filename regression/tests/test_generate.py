@@ -52,6 +52,12 @@ def agrees(vnpu):
     return check
 
 
+@pytest.mark.parametrize("form", ["positions from the shape", "fused"])
+def test_several_cores_share_a_decoder(agrees, model_file, form):
+    split = ("--target", "edge16", "--set", "cores=4", "--disable", "split-search")
+    agrees(FORMS[form].save(model_file), "--chunk", "4", *split, count=3)
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_agrees(agrees, model_file, form):
     # The third chunk is padded.

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import EllipsisType
 
-import numpy as np
 import onnx
 
 from regression import long_run

@@ -19,7 +19,7 @@ AxisOrder query_major() { return {0, 3, 1, 2, 4}; }
 
 /// The tensor as `type`, with its channels contiguous.
 View attention_operand(LoweringContext& context, TensorId id, DataType type) {
-  const View view = context.view_of(id);
+  View view = context.view_of(id);
   if (view.type == type && is_contiguous_along(view, attention::kColumnDimension)) {
     return view;
   }

@@ -20,7 +20,7 @@ bool fits_a_program(const Composition& score) {
 }
 
 /// A mask or a bias, which broadcasts to `frame`, with the five axes of the scores.
-TensorId with_score_axes(Splicer& splicer, Tensor tensor, TensorId id, const Shape& frame,
+TensorId with_score_axes(Splicer& splicer, const Tensor& tensor, TensorId id, const Shape& frame,
                          const Shape& query_shape) {
   const Shape own = with_rank(tensor.shape, frame.size());
   const std::int64_t matrices = element_count({own.begin(), own.end() - 2});

@@ -60,7 +60,6 @@ def export(
             inputs[f"past_key_values.{layer}.{part}"] = (example, {2: "past"})
             outputs[f"present.{layer}.{part}"] = {2: "total"}
     axes = {name: open_axes for name, (_, open_axes) in inputs.items()}
-    shapes = {"dynamic_shapes": (tuple(axes.values()),)} if dynamo else {}
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         torch.onnx.export(
@@ -72,5 +71,6 @@ def export(
             opset_version=opset,
             dynamo=dynamo,
             verbose=False,
-            **(shapes or {"dynamic_axes": axes | outputs}),
+            dynamic_shapes=(tuple(axes.values()),) if dynamo else None,
+            dynamic_axes=None if dynamo else axes | outputs,
         )

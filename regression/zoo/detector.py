@@ -1,5 +1,7 @@
 """A small one-stage detector in the manner of YOLO: split blocks, a feature pyramid, thin heads."""
 
+import itertools
+
 import torch
 from torch import nn
 
@@ -53,7 +55,7 @@ class Detector(nn.Module):
         self.stem = _convolution(3, _WIDTHS[0], 3, 2)
         self.stages = nn.ModuleList(
             nn.Sequential(_convolution(narrow, wide, 3, 2), _SplitBlock(wide, wide))
-            for narrow, wide in zip(_WIDTHS, _WIDTHS[1:], strict=False)
+            for narrow, wide in itertools.pairwise(_WIDTHS)
         )
         self.pyramid = _convolution(4 * coarse, coarse)
         self.merges = nn.ModuleList(

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <utility>
@@ -57,11 +58,14 @@ void add_range(const TargetKey& key, const std::string& item, std::vector<std::s
   if (last < first || step == 0) {
     throw InputError("a range must rise: FROM..TO doubles, and FROM..TO:STEP adds");
   }
-  for (double value = first; value <= last * kRounding; value += doubles ? value : step) {
+  const auto value_at = [&](int index) {
+    return doubles ? std::ldexp(first, index) : first + index * step;
+  };
+  for (int index = 0; value_at(index) <= last * kRounding; ++index) {
     if (values.size() == kMostCases) {
       refuse_long_sweep();
     }
-    values.push_back(units.format(value));
+    values.push_back(units.format(value_at(index)));
   }
 }
 

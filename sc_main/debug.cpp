@@ -9,6 +9,7 @@
 
 #include "sc_main/instrumentation.hpp"
 #include "sc_main/terminal.hpp"
+#include "spec/support/byte_order_mark.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
 #include "spec/support/text.hpp"
@@ -86,9 +87,8 @@ class CommandSource {
     fmt::print("{}", interactive_ ? kPrompt : "");
     std::fflush(stdout);
     if (std::string text; std::getline(std::cin, text)) {
-      constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-      text.erase(0, text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
-      lines_.push_back({fmt::format("standard input:{}", ++input_lines_), text});
+      lines_.push_back({fmt::format("standard input:{}", ++input_lines_),
+                        std::string(without_byte_order_mark(text))});
     } else if (interactive_) {
       fmt::print("\n");
     }

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <charconv>
 
+#include "spec/support/byte_order_mark.hpp"
 #include "spec/support/error.hpp"
 
 namespace vnpu::compiler {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::string_view kBlanks = " \t\r";
 constexpr std::size_t kQuotedContextBytes = 40;
 
@@ -91,7 +91,7 @@ void add_argument(Statement& statement, std::string_view key, LineCursor& cursor
 
 void each_statement(std::string_view text, std::int64_t& line,
                     const std::function<void(const Statement&)>& visit) {
-  text.remove_prefix(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  text = without_byte_order_mark(text);
   Statement pending;
   const auto flush = [&] {
     if (!pending.word.empty()) {

@@ -4,7 +4,7 @@
 
 #include "compiler/codegen/compute.hpp"
 #include "compiler/codegen/linear_scan.hpp"
-#include "compiler/lowering/vector_builder.hpp"
+#include "spec/commands/vector_reduction.hpp"
 #include "spec/support/error.hpp"
 
 // A kernel's access k is stream k, and the carry of a split reduction is the stream after them.
@@ -42,19 +42,6 @@ std::vector<VectorOp>::const_iterator end_of_sweep(const std::vector<VectorOp>& 
   return std::ranges::find(ops, Primitive::end_sweep, &VectorOp::primitive);
 }
 
-Primitive combining_primitive(Primitive reduction) {
-  switch (reduction) {
-    case Primitive::reduce_multiply:
-      return Primitive::multiply;
-    case Primitive::reduce_minimum:
-      return Primitive::minimum;
-    case Primitive::reduce_maximum:
-      return Primitive::maximum;
-    default:
-      return Primitive::add;
-  }
-}
-
 /// After the sweep, combines its result with that of earlier tiles and stores it for later ones.
 /// The rest of the program then runs on every partial result, and the last one stands.
 std::vector<VectorOp> with_carry(const std::vector<VectorOp>& ops, int carry_stream) {
@@ -68,12 +55,11 @@ std::vector<VectorOp> with_carry(const std::vector<VectorOp>& ops, int carry_str
   std::vector<VectorOp> carried(ops.begin(), sweep_end + 1);
   carried.insert(
       carried.end(),
-      {{.type = type, .result = identity, .immediate = identity_of(reduction.primitive, type)},
+      {{.type = type,
+        .result = identity,
+        .immediate = reduction_identity(reduction.primitive, type)},
        {Primitive::load, type, earlier, {kNoValue, identity, kNoValue}, carry_stream},
-       {combining_primitive(reduction.primitive),
-        type,
-        total,
-        {earlier, reduction.result, kNoValue}},
+       {repeated_by(reduction.primitive), type, total, {earlier, reduction.result, kNoValue}},
        {Primitive::store, type, kNoValue, {kNoValue, total, kNoValue}, carry_stream}});
   std::transform(sweep_end + 1, ops.end(), std::back_inserter(carried), [&](VectorOp op) {
     std::ranges::replace(op.operands, reduction.result, total);

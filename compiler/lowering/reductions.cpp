@@ -10,6 +10,7 @@
 #include "compiler/lowering/operations.hpp"
 #include "compiler/lowering/short_functions.hpp"
 #include "compiler/lowering/transcendental.hpp"
+#include "spec/commands/vector_reduction.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -72,13 +73,13 @@ Value reduce_elements(Nest& nest, const Access& x, const Reduction& reduction, s
   const bool selects =
       reduction.reducer == Reducer::minimum || reduction.reducer == Reducer::maximum;
   if (selects && is_float(x.type) && only_widens(reduction.before)) {  // only the winner is widened
-    const Value winner =
-        code.sweep(primitive, [&] { return nest.load(input, identity_of(primitive, x.type)); });
+    const Value winner = code.sweep(
+        primitive, [&] { return nest.load(input, reduction_identity(primitive, x.type)); });
     return code.convert(winner, DataType::f32);
   }
   return code.sweep(primitive, [&] {
     Value element =
-        nest.evaluate(reduction.before, nest.load(input, identity_of(primitive, x.type)));
+        nest.evaluate(reduction.before, nest.load(input, reduction_identity(primitive, x.type)));
     if (is_float(element.type)) {
       element = code.convert(element, DataType::f32);
     }
@@ -87,7 +88,7 @@ Value reduce_elements(Nest& nest, const Access& x, const Reduction& reduction, s
     }
     const Value inside = code.inside(input);
     return code.select(inside, element,
-                       code.bits(element.type, identity_of(primitive, element.type)));
+                       code.bits(element.type, reduction_identity(primitive, element.type)));
   });
 }
 

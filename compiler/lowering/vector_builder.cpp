@@ -2,29 +2,7 @@
 
 #include <bit>
 
-#include "spec/data_type.hpp"
-
 namespace vnpu::compiler {
-namespace {
-
-struct FloatBits {
-  std::int64_t one;
-  std::int64_t infinity;
-  std::int64_t sign;
-};
-
-constexpr FloatBits float_bits_of(DataType type) {
-  switch (type) {
-    case DataType::f16:
-      return {0x3c00, 0x7c00, 0x8000};
-    case DataType::bf16:
-      return {0x3f80, 0x7f80, 0x8000};
-    default:
-      return {0x3f80'0000, 0x7f80'0000, 0x8000'0000};
-  }
-}
-
-}  // namespace
 
 Value VectorBuilder::append(VectorOp op, DataType result_type) {
   op.result = static_cast<int>(ops_.size());
@@ -115,23 +93,6 @@ Value VectorBuilder::sweep(Primitive reduction, const std::function<Value()>& el
   const Value result = apply(reduction, element());
   ops_.push_back({.primitive = Primitive::end_sweep});
   return result;
-}
-
-std::int64_t identity_of(Primitive reduction, DataType type) {
-  const FloatBits floats = float_bits_of(type);
-  switch (reduction) {
-    case Primitive::reduce_multiply:
-      return is_float(type) ? floats.one : 1;
-    case Primitive::reduce_minimum:
-      if (type == DataType::u64) {
-        return -1;
-      }
-      return is_float(type) ? floats.infinity : range_of(type).highest;
-    case Primitive::reduce_maximum:
-      return is_float(type) ? floats.sign | floats.infinity : range_of(type).lowest;
-    default:
-      return 0;
-  }
 }
 
 }  // namespace vnpu::compiler

@@ -58,7 +58,4 @@ class VectorBuilder {
   std::vector<VectorOp> ops_;
 };
 
-/// The bits of the value that a reduction starts from.
-std::int64_t identity_of(Primitive reduction, DataType type);
-
 }  // namespace vnpu::compiler

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-
 #include "hw_models/vector/strip_kernels.hpp"
 
 namespace vnpu::hw {
@@ -20,8 +18,5 @@ bool moves_bits(Primitive primitive);
 StripOperation arithmetic_operation(Primitive primitive, DataType type);
 
 StripOperation conversion_operation(DataType from, DataType to);
-
-/// The bits that a reduction starts from.
-std::int64_t reduction_identity(Primitive reduction, DataType type);
 
 }  // namespace vnpu::hw

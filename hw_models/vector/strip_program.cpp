@@ -4,6 +4,7 @@
 
 #include "hw_models/vector/strip_reuse.hpp"
 #include "spec/commands/vector_dataflow.hpp"
+#include "spec/commands/vector_reduction.hpp"
 #include "spec/data_type.hpp"
 
 namespace vnpu::hw {

@@ -11,6 +11,7 @@
 #include <memory>
 #include <system_error>
 
+#include "spec/support/byte_order_mark.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/quantity.hpp"
 
@@ -105,14 +106,13 @@ std::vector<uint8_t> read_file(const std::string& path, int64_t limit_bytes) {
 }
 
 std::string read_text_file(const std::string& path, int64_t limit_bytes) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   const std::vector<uint8_t> bytes = read_file(path, limit_bytes);
   std::string_view rest(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   if (rest.find('\0') != std::string_view::npos) {
     throw InputError(
         fmt::format("cannot read '{}': it is binary or UTF-16; save it as text in UTF-8", path));
   }
-  rest.remove_prefix(rest.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  rest = without_byte_order_mark(rest);
   std::string text;
   text.reserve(rest.size());
   for (size_t end = rest.find('\r'); end != std::string_view::npos; end = rest.find('\r')) {

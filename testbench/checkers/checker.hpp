@@ -6,10 +6,21 @@
 #include <string>
 
 #include "testbench/checkers/checkers.hpp"
+#include "testbench/probe/phrases.hpp"
 
 // What the checkers share. Not for users of the library.
 
 namespace vnpu::testbench {
+
+inline bool is_effective_write(const hw::RegisterAccess& access) {
+  return access.is_write && took_effect(access);
+}
+
+/// For an effective write.
+inline bool starts_channel(const hw::RegisterAccess& write) {
+  return write.info->id == Register::dma_control &&
+         (write.value & VNPU_DMA_CONTROL_START_MASK) != 0;
+}
 
 class Checker : public Instrument {
  public:

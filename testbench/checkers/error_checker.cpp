@@ -43,7 +43,7 @@ class ErrorChecker : public Checker {
   using Checker::Checker;
 
   void register_accessed(const hw::RegisterAccess& access, std::int64_t /*cycle*/) override {
-    if (!access.is_write || !took_effect(access)) {
+    if (!is_effective_write(access)) {
       return;
     }
     if (access.info->id == Register::job_doorbell) {
@@ -51,8 +51,7 @@ class ErrorChecker : public Checker {
       overfilled_ = overfills_ring(access.value);
     } else if (access.info->id == Register::dma_descriptor_low) {
       channels_.at(access.info->index[0]).has_address = true;
-    } else if (access.info->id == Register::dma_control &&
-               (access.value & VNPU_DMA_CONTROL_START_MASK) != 0) {
+    } else if (starts_channel(access)) {
       start_channel(access.info->index[0]);
     }
   }

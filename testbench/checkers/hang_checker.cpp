@@ -21,7 +21,7 @@ class HangChecker : public Checker {
 
   void register_accessed(const hw::RegisterAccess& access, std::int64_t /*cycle*/) override {
     last_change_ps_ = probe().now_ps();
-    if (!access.is_write || !took_effect(access)) {
+    if (!is_effective_write(access)) {
       return;
     }
     const Register id = access.info->id;

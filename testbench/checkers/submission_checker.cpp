@@ -13,7 +13,7 @@ class SubmissionChecker : public Checker {
   using Checker::Checker;
 
   void register_accessed(const hw::RegisterAccess& access, std::int64_t /*cycle*/) override {
-    if (!access.is_write || !took_effect(access)) {
+    if (!is_effective_write(access)) {
       return;
     }
     if (access.info->id == Register::job_doorbell) {
@@ -21,8 +21,7 @@ class SubmissionChecker : public Checker {
       check_doorbell(access.value);
     } else if (access.info->id == Register::iommu_control) {
       chose_translation_ = true;
-    } else if (access.info->id == Register::dma_control &&
-               (access.value & VNPU_DMA_CONTROL_START_MASK) != 0) {
+    } else if (starts_channel(access)) {
       starters_.at(access.info->index[0]) = here("started the channel");
       // Firmware that turns the IOMMU off on purpose may leave its table behind.
       if (!chose_translation_) {

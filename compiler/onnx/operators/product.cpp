@@ -10,6 +10,7 @@
 #include "compiler/graph/edit.hpp"
 #include "compiler/graph/shape.hpp"
 #include "compiler/onnx/limits.hpp"
+#include "compiler/onnx/operators/delegation.hpp"
 #include "compiler/onnx/operators/reduction.hpp"
 #include "compiler/onnx/operators/volume_convolution.hpp"
 #include "compiler/onnx/operators/window.hpp"
@@ -98,10 +99,6 @@ TensorId swap_last_axes(GraphBuilder& build, TensorId matrix) {
     std::swap(permutation.back(), permutation[permutation.size() - 2]);
   }
   return build.transpose(matrix, permutation);
-}
-
-TensorId optional_input(const OnnxNode& node, std::size_t index) {
-  return node.has_input(index) ? node.input(index) : kOmitted;
 }
 
 }  // namespace
@@ -213,12 +210,12 @@ OnnxOperators product_operators() {
        "With run-time weights or more than 3 spatial axes, the kernel has at most 1,024 taps and "
        "the input is copied for each. With 3, it is copied for each tap in depth.",
        [](OnnxNode& node) {
-         node.give(convolve(node, node.float_input(0), node.input(1), optional_input(node, 2)));
+         node.give(convolve(node, node.float_input(0), node.input(1), input_or_omitted(node, 2)));
        }},
       {"Gemm", 2, 3, "alpha beta broadcast transA transB", kWideIntegerProducts,
        [](OnnxNode& node) {
-         node.give(
-             general_product(node, factor_input(node, 0), node.input(1), optional_input(node, 2)));
+         node.give(general_product(node, factor_input(node, 0), node.input(1),
+                                   input_or_omitted(node, 2)));
        }},
       {"MatMul", 2, 2, "", kWideIntegerProducts,
        [](OnnxNode& node) {

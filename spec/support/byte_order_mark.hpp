@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+namespace vnpu {
+
+/// Some editors begin a UTF-8 file with one.
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
+}  // namespace vnpu

@@ -12,7 +12,6 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import onnx
 from onnx import helper
 
@@ -52,14 +51,13 @@ class _Sample:
     outputs: list[bytes]
 
 
-def _input_files(model: Path) -> dict[str, Path]:
-    network = catalogue.NETWORKS[model.name.partition(".")[0]]
-    return next(iter(catalogue.samples(network).values()))
+def _network_of(model: Path) -> catalogue.Network:
+    return catalogue.NETWORKS[model.name.partition(".")[0]]
 
 
 def _onnxruntime_s(model: Path) -> float:
     oracle = Oracle(model, exact=False)  # its default, and its fastest
-    feeds = {name: np.load(path) for name, path in _input_files(model).items()}
+    feeds = next(iter(catalogue.load_samples(_network_of(model)).values()))
     oracle.run(feeds)  # the first inference also allocates
     times = []
     for _ in range(_INFERENCES):
@@ -93,7 +91,7 @@ def _simulate_s(samples: Sequence[_Sample]) -> float:
 
 def _compare(model: Path, rounds: int, peer: ProcessPoolExecutor) -> list[str]:
     """Prints a row of the table, and returns what was wrong."""
-    inputs = [f"--input={name}={path}" for name, path in _input_files(model).items()]
+    inputs = catalogue.input_options(_network_of(model))
     peer_times, one, two, timing = [], [], [], []
     for _ in range(rounds):  # taking turns exposes all to the same load on the host
         peer_times.append(peer.submit(_onnxruntime_s, model).result())

@@ -161,12 +161,9 @@ def _cliff_rows(vnpu: Vnpu, model: Path, goals: Goals) -> Iterator[tuple[str, ..
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/long-run compiler", description=__doc__)
     parser.parse_args()
-    try:
-        catalogue.require_files(catalogue.select(["resnet50", "densenet121"]))
-    except FileNotFoundError as error:
-        parser.error(str(error))
+    long_run.require_networks(parser, ["resnet50", "densenet121"])
     goals = Goals()
     with tempfile.TemporaryDirectory() as folder:
         vnpu = Vnpu(Path(folder))

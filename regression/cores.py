@@ -7,7 +7,7 @@ from pathlib import Path
 from regression import long_run
 from regression.case import Case
 from regression.graph_builder import GraphBuilder
-from regression.runner import Report, Vnpu, executable
+from regression.runner import Report, Vnpu
 from regression.zoo import catalogue
 
 _LEAST_SPEED_UP = 3
@@ -57,12 +57,7 @@ def _compare(vnpu: Vnpu, name: str, model: Path, *, exact: bool) -> tuple[float,
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/long-run cores", description=__doc__)
     parser.add_argument("networks", nargs="*", help=catalogue.SELECTION_HELP)
-    try:
-        networks = catalogue.select(parser.parse_args().networks)
-        catalogue.require_files(networks)
-        executable()
-    except (ValueError, FileNotFoundError) as error:
-        parser.error(str(error))
+    networks = long_run.require_networks(parser, parser.parse_args().networks)
     long_run.print_header(
         "network",
         "cycles on 1",

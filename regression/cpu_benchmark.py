@@ -44,7 +44,7 @@ _OPTIONS = ("--set", "cpu.clock=20GHz")
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    argparse.ArgumentParser(prog="scripts/long-run cpu-benchmark", description=__doc__).parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (source := folder / "work.c").write_text(_WORKLOAD, encoding="utf-8")

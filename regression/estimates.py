@@ -51,10 +51,7 @@ def trial_of(name: str, report: Report) -> Trial:
 
 
 def model_arguments(network: catalogue.Network, precision: str) -> list[Argument]:
-    """The inputs fix the shapes that a model leaves open."""
-    inputs = next(iter(catalogue.samples(network).values()))
-    words = [f"--input={name}={path}" for name, path in inputs.items()]
-    return [catalogue.model_path(network.name, precision), *words]
+    return [catalogue.model_path(network.name, precision), *catalogue.input_options(network)]
 
 
 def print_summary(label: str, trials: list[Trial]) -> None:

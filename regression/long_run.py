@@ -10,6 +10,17 @@ from regression.runner import executable
 from regression.zoo import catalogue
 
 
+def require_networks(parser: argparse.ArgumentParser, names: list[str]) -> list[catalogue.Network]:
+    """Ends with a usage error unless their files and the executable are there."""
+    try:
+        networks = catalogue.select(names)
+        catalogue.require_files(networks)
+        executable()
+    except (ValueError, FileNotFoundError) as error:
+        parser.error(str(error))
+    return networks
+
+
 def parse_models(
     parser: argparse.ArgumentParser,
 ) -> tuple[argparse.Namespace, list[tuple[catalogue.Network, str]]]:
@@ -17,12 +28,7 @@ def parse_models(
     parser.add_argument("networks", nargs="*", help=catalogue.SELECTION_HELP)
     parser.add_argument("--precision", choices=catalogue.PRECISIONS, help="default: both")
     arguments = parser.parse_args()
-    try:
-        networks = catalogue.select(arguments.networks)
-        catalogue.require_files(networks)
-        executable()
-    except (ValueError, FileNotFoundError) as error:
-        parser.error(str(error))
+    networks = require_networks(parser, arguments.networks)
     precisions = [arguments.precision] if arguments.precision else catalogue.PRECISIONS
     return arguments, [
         (network, precision)

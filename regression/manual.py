@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from regression.runner import EXAMPLE, ROOT, Vnpu, executable
+from regression.runner import EXAMPLE, ROOT, Vnpu, build_folder, executable
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -42,7 +42,7 @@ class Reader:
         for name in ("docs", "examples", "firmware", "regression", "scripts", "spec"):
             (folder / name).symlink_to(ROOT / name)
         (folder / "build").mkdir()
-        (folder / "build/release").symlink_to(executable().parent.parent)
+        (folder / "build/release").symlink_to(build_folder())
         model = onnx.load(EXAMPLE)
         model.graph.output[0].name = model.graph.node[-1].output[0] = "logits"
         onnx.save(model, folder / "model.onnx")

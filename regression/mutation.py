@@ -153,7 +153,9 @@ def _print_tally(tally: Counter[tuple[str, str]]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Plant faults in compiled programs.")
+    parser = argparse.ArgumentParser(
+        prog="scripts/long-run mutants", description="Plant faults in compiled programs."
+    )
     parser.add_argument("models", type=Path, nargs="+")
     parser.add_argument("--count", type=int, default=1000, help="mutants in all")
     parser.add_argument("--seed", type=int, default=0)

@@ -49,7 +49,8 @@ def _sweep_vtcm(vnpu: Vnpu, models: list[Path]) -> list[str]:
 
 
 def main() -> None:
-    _, chosen = long_run.parse_models(argparse.ArgumentParser(description=__doc__))
+    parser = argparse.ArgumentParser(prog="scripts/long-run optimisations", description=__doc__)
+    _, chosen = long_run.parse_models(parser)
     models = [catalogue.model_path(network.name, precision) for network, precision in chosen]
     with tempfile.TemporaryDirectory() as folder:
         vnpu = Vnpu(Path(folder))

@@ -65,7 +65,7 @@ def _check(vnpu: Vnpu, path: Path) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/long-run packing", description=__doc__)
     parser.add_argument("folder", type=Path, help="such as MiniMalloc's benchmarks/challenging")
     folder = parser.parse_args().folder
     paths = [path for path in sorted(folder.glob("*.*.csv")) if path.suffixes[-2][1:].isdigit()]

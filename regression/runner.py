@@ -30,6 +30,20 @@ def executable() -> Path:
     return path
 
 
+def build_folder() -> Path:
+    return executable().parent.parent
+
+
+def firmware(name: str) -> Path:
+    """An RV32 demo or test program of the build."""
+    path = build_folder() / f"firmware/{name}.elf"
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"{path} is missing; install gcc-riscv64-unknown-elf and build again"
+        )
+    return path
+
+
 class CommandFailed(Exception):
     """vnpu did not end with status 0."""
 

@@ -123,16 +123,8 @@ def main() -> None:
     parser.add_argument("--target", choices=TARGETS, help="default: each, and a small VTCM")
     arguments, models = long_run.parse_models(parser)
     long_run.print_header(
-        *(
-            "model",
-            "target",
-            "worst relative L2",
-            "allowed",
-            "same top class",
-            "cycles",
-            "estimated range",
-        ),
-        *("upper / lower", "latency, us", "DDR, MiB", "checks"),
+        *("model", "target", "worst relative L2", "allowed", "same top class", "cycles"),
+        *("estimated range", "upper / lower", "latency, us", "DDR, MiB", "checks"),
     )
     widths, faults = [], []
     for network, precision in models:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from regression.conformance import DEBIAN_DATA
 from regression.random_graphs.trial import random_trial
-from regression.runner import EXAMPLE, ROOT, Vnpu, executable
+from regression.runner import EXAMPLE, ROOT, Vnpu, build_folder
 
 _RANDOM_MODELS = 60
 _RANDOM_PROGRAMS = 24
@@ -54,7 +54,7 @@ def _command_streams(folder: Path) -> Iterator[bytes]:
 
 
 def _firmware(_folder: Path) -> Iterator[bytes]:
-    for elf in sorted(executable().parent.parent.glob("firmware/*.elf")):
+    for elf in sorted(build_folder().glob("firmware/*.elf")):
         yield elf.read_bytes()
 
 

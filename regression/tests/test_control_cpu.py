@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from regression import random_instructions, rv32
-from regression.runner import executable
+from regression.runner import build_folder, executable
 
 NPU_HEADER = '#include "spec/registers/vnpu_registers.h"\n'
 NO_WATCHDOG = NPU_HEADER + "store VNPU_NPU_BASE + VNPU_WATCHDOG_CONTROL, 0\n"
@@ -18,7 +18,7 @@ EXIT_WITH_A0 = "\nli t5, VNPU_EXIT_BASE; sw a0, 0(t5)\n"
 
 @pytest.fixture
 def build(tmp_path):
-    generated = executable().parent.parent / "generated"
+    generated = build_folder() / "generated"
 
     def build_elf(assembly, *more):
         return rv32.build(assembly, tmp_path / "firmware.elf", f"-I{generated}", *more)

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from regression.runner import EXAMPLE, ROOT, TARGETS, executable
+from regression.runner import EXAMPLE, ROOT, TARGETS, executable, firmware
 
 DEMOS = (
     "watchdog_off",
@@ -131,12 +131,6 @@ MISTAKES = {
         ["matrix: waits for counter 3 to reach 7 (it is 0)"],
     ),
 }  # fmt: skip
-
-
-def firmware(name):
-    path = executable().parent.parent / f"firmware/{name}.elf"
-    assert path.is_file(), f"{path} is missing; install gcc-riscv64-unknown-elf and build again"
-    return path
 
 
 def findings(done):

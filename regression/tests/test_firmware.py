@@ -9,19 +9,9 @@ import zlib
 import numpy as np
 import pytest
 
-from regression.runner import EXAMPLE, ROOT, TARGETS, executable
+from regression.runner import EXAMPLE, ROOT, TARGETS, build_folder, firmware
 
 PROGRAM, INPUTS, OUTPUTS = "0x90000000", "0x81000000", "0x82000000"
-
-
-def build_folder():
-    return executable().parent.parent
-
-
-def demo(name):
-    path = build_folder() / f"firmware/{name}.elf"
-    assert path.is_file(), f"{path} is missing; install gcc-riscv64-unknown-elf and build again"
-    return path
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -36,7 +26,7 @@ def demo(name):
     ],
 )
 def test_a_demo_passes_without_a_warning(vnpu, name, last_words, target):
-    done = vnpu.call("boot", demo(name), "--target", target)
+    done = vnpu.call("boot", firmware(name), "--target", target)
     assert done.returncode == 0, done.stdout + done.stderr
     assert last_words in done.stdout
     assert "warning" not in done.stderr.lower()
@@ -50,7 +40,7 @@ def test_the_control_cpu_and_the_host_give_the_same_bytes(vnpu, tmp_path, hardwa
     (expected,) = vnpu.run(program, {"x": image}, *hardware).output_bytes
     given.write_bytes(image.tobytes())
     vnpu.succeed(
-        *("boot", demo("first_model"), *hardware),
+        *("boot", firmware("first_model"), *hardware),
         *("--load", f"{program}@{PROGRAM}", "--load", f"{given}@{INPUTS}"),
         *("--dump", f"{taken}@{OUTPUTS}+{len(expected)}"),
     )
@@ -61,7 +51,7 @@ def test_the_control_cpu_and_the_host_give_the_same_bytes(vnpu, tmp_path, hardwa
 def test_the_control_cpu_refuses_a_program_for_other_hardware(vnpu, tmp_path):
     program = tmp_path / "model.vnpu"
     vnpu.succeed("compile", EXAMPLE, "-o", program, "--target", "edge16")
-    done = vnpu.call("boot", demo("first_model"), "--load", f"{program}@{PROGRAM}")
+    done = vnpu.call("boot", firmware("first_model"), "--load", f"{program}@{PROGRAM}")
     assert done.returncode == 1
     assert "compiled for other hardware" in done.stdout
 

@@ -10,7 +10,7 @@ import pexpect
 import pytest
 
 from regression import rv32
-from regression.runner import EXAMPLE, executable
+from regression.runner import EXAMPLE, build_folder, executable
 
 # Hours of simulation in few commands.
 LONG_COPIES = """
@@ -103,7 +103,7 @@ def test_control_c_says_where_the_firmware_was(terminal, tmp_path):
         store VNPU_NPU_BASE + VNPU_WATCHDOG_CONTROL, 0
         store VNPU_UART_BASE, 'A'; store VNPU_UART_BASE, 10
         counting: addi a0, a0, 1; j counting"""
-    generated = executable().parent.parent / "generated"
+    generated = build_folder() / "generated"
     child = terminal("boot", rv32.build(source, tmp_path / "firmware.elf", f"-I{generated}"))
     child.expect("A")
     assert re.search(r"interrupted: .* the CPU is at 0x8", press_control_c(child), re.DOTALL)

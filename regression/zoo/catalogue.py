@@ -131,6 +131,12 @@ def samples(network: Network) -> dict[str, dict[str, Path]]:
     }
 
 
+def input_options(network: Network) -> list[str]:
+    """The options that give vnpu the first sample, which also fixes shapes that are left open."""
+    files = next(iter(samples(network).values()))
+    return [f"--input={name}={path}" for name, path in files.items()]
+
+
 def load_samples(network: Network) -> dict[str, Feeds]:
     return {
         name: {input_name: np.load(path) for input_name, path in files.items()}

@@ -62,7 +62,7 @@ class PositionFinder {
   }
 
   /// Whether they are made alike from equal constants. It spares evaluating the weights.
-  // NOLINTNEXTLINE(misc-no-recursion): as deep as the arithmetic on constants
+  /// Recurses as deep as the arithmetic on constants.
   bool are_alike(TensorId id, TensorId twin) {
     if (const auto known = alike_.find({id, twin}); known != alike_.end()) {
       return known->second;
@@ -86,7 +86,6 @@ class PositionFinder {
         graph_.tensors[id].name));
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): likewise
   void follow_inputs(const Node& node, const Node* other) {
     const auto* gather = std::get_if<Gather>(&node.operation);
     for (std::size_t index = 0; index < node.inputs.size(); ++index) {
@@ -113,7 +112,6 @@ class PositionFinder {
     }
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): likewise
   void follow(TensorId id, TensorId twin) {
     if (!visited_.insert(id).second) {
       return;

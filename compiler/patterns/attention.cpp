@@ -44,7 +44,7 @@ class ElementwisePath {
   ElementwisePath(const Tracer& tracer, TensorId end, std::size_t kind)
       : tracer_(tracer), end_(end), kind_(kind) {}
 
-  // NOLINTNEXTLINE(misc-no-recursion): no deeper than kLongestPath
+  /// Recurses no deeper than kLongestPath.
   bool leads_to_start(TensorId id) {
     const Shape& shape = tracer_.shape(id);
     const Node* node = tracer_.producer(id);

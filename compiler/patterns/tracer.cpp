@@ -32,7 +32,7 @@ class Composer {
   }
 
  private:
-  // NOLINTNEXTLINE(misc-no-recursion): as deep as the run of Maps
+  /// Recurses as deep as the run of Maps.
   Formula formula(TensorId id, const Shape& frame) {
     if (const auto known = formulas_.find(id); known != formulas_.end()) {
       return known->second;
@@ -112,7 +112,7 @@ bool Tracer::is_known_scalar(TensorId id) const {
   return is_static_[id] && !is_external_[id] && elements(id) == 1;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the arithmetic on shapes and masks
+/// Recurses as deep as the arithmetic on shapes and masks.
 const Tensor& Tracer::value(TensorId id) {
   if (const auto known = values_.find(id); known != values_.end()) {
     return known->second;

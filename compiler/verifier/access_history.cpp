@@ -26,8 +26,8 @@ std::span<const PastAccess> AccessHistory::since(std::int64_t operation) const {
 // access to a region stands for them all. A loop over two buffers then leaves two entries.
 void AccessHistory::drop_repeats() {
   std::vector<PastAccess> kept;
-  kept.reserve(accesses_.size());                                          // `seen` refers into it
-  std::set<std::reference_wrapper<const Region>, std::less<Region>> seen;  // NOLINT(modernize-*)
+  kept.reserve(accesses_.size());  // `seen` refers into it
+  std::set<std::reference_wrapper<const Region>, std::less<Region>> seen;
   for (auto access = accesses_.rbegin(); access != accesses_.rend(); ++access) {
     if (!seen.contains(access->region)) {
       seen.insert(kept.emplace_back(std::move(*access)).region);

@@ -31,7 +31,7 @@ struct ByteSet::Intervals {
 ByteSet::ByteSet() : intervals_(std::make_unique<Intervals>()) {}
 ByteSet::~ByteSet() = default;
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the region has axes
+/// Recurses as deep as the region has axes.
 void ByteSet::insert(const RegionView& region, WorkBudget& budget) {
   if (region.axes.empty()) {
     intervals_->set.add(ByteInterval(region.bounds.begin, region.bounds.end));
@@ -46,7 +46,7 @@ void ByteSet::erase(const ByteRange& range) {
   intervals_->set.subtract(ByteInterval(range.begin, range.end));
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the region has axes
+/// Recurses as deep as the region has axes.
 std::optional<ByteRange> ByteSet::find_missing(const RegionView& region, WorkBudget& budget) const {
   const std::optional<ByteRange> gap = intervals_->first_gap(region.bounds);
   if (!gap || region.axes.empty()) {

@@ -37,7 +37,7 @@ template <typename Form>
 void pack_weights(const MatrixSlice& slice, const PanelProduct product) {
   const DataType type = slice.command.weight_type;
   const bool is_coded = needs_decoding(slice.command);
-  // NOLINTNEXTLINE(*-member-init): the decoder writes all that is read
+  // Left uninitialised: the decoder writes all that is read.
   alignas(HWY_MAX_BYTES) std::array<std::uint32_t, kCachedWeightBytes / kWeightGroupBytes> decoded;
   std::uint32_t* words = product.scratch;
   for (const TapSegment& segment : slice.segments) {
@@ -159,7 +159,7 @@ using SliceSums = std::array<std::uint32_t, kSlicePositions * kPanelColumns>;
 
 /// The slice's own sums are exact in 32 bits, and are then added to those of 64.
 void multiply_wide_panel(const MatrixSlice& slice, const PanelProduct& product) {
-  alignas(HWY_MAX_BYTES) SliceSums partial;  // NOLINT(*-member-init): written before it is read
+  alignas(HWY_MAX_BYTES) SliceSums partial;  // written before it is read
   PanelProduct narrow = product;
   narrow.sums = partial.data();
   narrow.accumulate = false;
@@ -176,7 +176,7 @@ void multiply_wide_panel(const MatrixSlice& slice, const PanelProduct& product) 
 
 /// With its bias a wide sum becomes an f32, and then converts as the sum of a float product does.
 void convert_wide_panel(const MatrixSlice& slice, const PanelOutput& output) {
-  alignas(HWY_MAX_BYTES) SliceSums reals;  // NOLINT(*-member-init): written before it is read
+  alignas(HWY_MAX_BYTES) SliceSums reals;  // written before it is read
   const auto* sums = reinterpret_cast<const std::int64_t*>(output.sums);
   PanelParameters parameters = *output.parameters;
   for (std::int64_t row = 0, end = slice.positions * kPanelColumns; row < end;

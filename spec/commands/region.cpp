@@ -60,7 +60,7 @@ Region::Region(std::int64_t first_run, std::int64_t run_bytes, std::vector<Repet
   std::ranges::reverse(axes_);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the regions have axes
+/// Recurses as deep as the regions have axes.
 std::optional<ByteRange> find_overlap(const RegionView& left, const RegionView& right,
                                       WorkBudget& budget) {
   if (!left.bounds.overlaps(right.bounds)) {

@@ -139,7 +139,7 @@ std::string describe_progress(const std::string& label, double done, double tota
 }
 
 void show_progress_on_terminal() {
-  const char* terminal = std::getenv("TERM");  // NOLINT(concurrency-mt-unsafe): no thread yet
+  const char* terminal = std::getenv("TERM");  // before any thread starts
   if (isatty(STDERR_FILENO) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb")) {
     ProgressLine::instance().show();
   }

@@ -34,7 +34,7 @@ std::string first_command(const std::string& text) {
 }  // namespace
 
 TEST_CASE("any stream comes back from its text, even a damaged one") {
-  std::mt19937_64 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937_64 random(1);
   for (int trial = 0; trial < 300; ++trial) {
     Program program{.fingerprint = kHardware};
     for (int i = 0; i < 20; ++i) {

@@ -33,7 +33,8 @@ TensorId pool_globally(OnnxNode& node, Reducer reducer, TensorId input) {
 }
 
 /// The number of each element, with the spatial axes in row-major or column-major order.
-TensorId element_numbers(GraphBuilder& build, Shape shape, bool is_column_major) {
+TensorId element_numbers(GraphBuilder& build, TensorId input, bool is_column_major) {
+  const Shape shape = build.shape(input);
   Shape order = axes_from(0, std::ssize(shape));
   if (is_column_major) {
     std::reverse(order.begin() + 2, order.end());
@@ -52,8 +53,7 @@ TensorId maximum_indices(OnnxNode& node, TensorId maxima) {
     return kOmitted;
   }
   const Window window = read_window(node, build.shape(input), kernel);
-  const TensorId numbers =
-      element_numbers(build, build.shape(input), node.integer("storage_order", 0) != 0);
+  const TensorId numbers = element_numbers(build, input, node.integer("storage_order", 0) != 0);
   TensorId found = build.scalar(DataType::i32, -1);
   for (std::int64_t tap = element_count(kernel) - 1; tap >= 0; --tap) {
     Slice slice = window.under_tap(position_of(tap, kernel));

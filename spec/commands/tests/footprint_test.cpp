@@ -62,7 +62,7 @@ std::pair<Region, Addresses> random_region(std::mt19937& random) {
 }  // namespace
 
 TEST_CASE("regions overlap exactly where their bytes do") {
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(1);
   int near_misses = 0;
   for (int trial = 0; trial < 5000; ++trial) {
     const auto left = random_region(random);
@@ -93,7 +93,7 @@ TEST_CASE("interleaved columns of a billion rows are told apart in a few steps")
 }
 
 TEST_CASE("a product reads what its windows and its columns need") {
-  std::mt19937 random(2);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(2);
   const auto draw = [&](std::int64_t lowest, std::int64_t highest) {
     return draw_between(random, lowest, highest);
   };
@@ -146,7 +146,7 @@ TEST_CASE("a product reads what its windows and its columns need") {
 }
 
 TEST_CASE("a vector stream touches the points where its guards hold") {
-  std::mt19937 random(3);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(3);
   const auto draw = [&](std::int64_t lowest, std::int64_t highest) {
     return draw_between(random, lowest, highest);
   };

@@ -211,9 +211,12 @@ ExitStatus execute_generate(const Arguments& arguments) {
   }
   report.prompt = request.prompt;
 
-  request.recorder = visuals.start_recording(target, target.vtcm.usable_bytes);
-  report.generation = testbench::generate(report.programs, target, request, options);
-  visuals.write_trace();
+  const auto& [decode, prefill] = report.programs;
+  request.recorder = visuals.start_recording(
+      target,
+      std::max(decode.memory.peak_vtcm_bytes, prefill ? prefill->memory.peak_vtcm_bytes : 0));
+  visuals.record(
+      [&] { report.generation = testbench::generate(report.programs, target, request, options); });
   if (report.is_timed()) {
     testbench::add_estimates(report.programs, target, compiler::Corrections(target),
                              report.generation);
@@ -227,6 +230,7 @@ ExitStatus execute_generate(const Arguments& arguments) {
                    report.generation.logits)));
   }
   publish(arguments, to_text(report), arguments.has(kJsonOption) ? to_json(report) : "");
+  visuals.write_page(report);
   const std::optional<compiler::Findings>& hazards = report.generation.hazards;
   return hazards && !hazards->clean() ? ExitStatus::check_failed : ExitStatus::success;
 }
@@ -234,11 +238,12 @@ ExitStatus execute_generate(const Arguments& arguments) {
 }  // namespace
 
 Subcommand generate_subcommand() {
-  std::vector options{kDecoderOption,    kPromptOption,  kPromptLengthOption, kPromptSeedOption,
-                      kMostTokensOption, kStopOption,    kForceOption,        kContextOption,
-                      kChunkOption,      kTargetOption,  kSetOption,          kModeOption,
-                      kHazardsOption,    kSaveOption,    kLogitsOption,       kJsonOption,
-                      kTraceOption,      kThreadsOption, kMaxCommandsOption,  kTimeoutOption};
+  std::vector options{kDecoderOption,    kPromptOption, kPromptLengthOption, kPromptSeedOption,
+                      kMostTokensOption, kStopOption,   kForceOption,        kContextOption,
+                      kChunkOption,      kTargetOption, kSetOption,          kModeOption,
+                      kHazardsOption,    kSaveOption,   kLogitsOption,       kJsonOption,
+                      kHtmlOption,       kTraceOption,  kThreadsOption,      kMaxCommandsOption,
+                      kTimeoutOption};
   std::ranges::copy(compiler_options(), std::back_inserter(options));
   return {"generate", "Run a language model: a prompt, then token by token", options,
           execute_generate};

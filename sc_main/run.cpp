@@ -93,15 +93,8 @@ void simulate(testbench::Report& report, const std::vector<compiler::Bytes>& inp
     meter.on_charge = std::bind_front(&testbench::TimelineRecorder::layer_charged, recorder);
     options.observers.push_back(recorder);
   }
-  try {
-    simulation.result = testbench::run_program(program, target, inputs, options);
-  } catch (const InputError&) {
-    throw;  // nothing has run
-  } catch (const std::exception&) {
-    visuals.write_trace();
-    throw;
-  }
-  visuals.write_trace();
+  visuals.record(
+      [&] { simulation.result = testbench::run_program(program, target, inputs, options); });
   simulation.usage = meter.usage();
   simulation.work = work_meter.layers();
   if (simulation.usage.used_stand_in) {

@@ -1,10 +1,6 @@
 #include "sc_main/visual_outputs.hpp"
 
-#include <utility>
-
 #include "spec/support/error.hpp"
-#include "spec/support/files.hpp"
-#include "testbench/visual/html_report.hpp"
 #include "testbench/visual/perfetto_trace.hpp"
 
 namespace vnpu::cli {
@@ -22,6 +18,18 @@ testbench::TimelineRecorder* VisualOutputs::start_recording(const Target& target
   return wanted ? &recorder_.emplace(target, vtcm_bytes) : nullptr;
 }
 
+void VisualOutputs::record(const std::function<void()>& simulate) {
+  try {
+    simulate();
+  } catch (const InputError&) {
+    throw;  // nothing has run
+  } catch (const std::exception&) {
+    write_trace();
+    throw;
+  }
+  write_trace();
+}
+
 void VisualOutputs::write_trace() {
   if (!recorder_) {
     return;
@@ -30,12 +38,6 @@ void VisualOutputs::write_trace() {
   recorder_.reset();
   if (arguments_.has(kTraceOption)) {
     write_file(arguments_.value(kTraceOption), to_perfetto_trace(*timeline_));
-  }
-}
-
-void VisualOutputs::write_page(const testbench::Report& report) {
-  if (arguments_.has(kHtmlOption)) {
-    write_file(arguments_.value(kHtmlOption), to_html(report, std::move(timeline_)));
   }
 }
 

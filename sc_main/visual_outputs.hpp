@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "sc_main/subcommand.hpp"
-#include "testbench/report/report.hpp"
+#include "spec/support/files.hpp"
 #include "testbench/timeline/recorder.hpp"
+#include "testbench/visual/html_report.hpp"
 
 namespace vnpu::cli {
 
@@ -26,12 +28,18 @@ class VisualOutputs {
 
   /// Null unless an output needs one. `target` must outlive this.
   testbench::TimelineRecorder* start_recording(const Target& target, int64_t vtcm_bytes);
-  /// Also after a run that failed, whose trace shows how far it came.
-  void write_trace();
-  /// After write_trace, if anything was recorded.
-  void write_page(const testbench::Report& report);
+  /// Runs a simulation and writes its trace, also if it fails: that shows how far it came.
+  void record(const std::function<void()>& simulate);
+  /// After `record`, if there is a simulation.
+  void write_page(const auto& report) {
+    if (arguments_.has(kHtmlOption)) {
+      write_file(arguments_.value(kHtmlOption), testbench::to_html(report, std::move(timeline_)));
+    }
+  }
 
  private:
+  void write_trace();
+
   const Arguments& arguments_;
   bool is_timed_;
   std::optional<testbench::TimelineRecorder> recorder_;

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from regression.graph_builder import GraphBuilder
+from regression.language.synthetic import Decoder
 from regression.runner import EXAMPLE
 
 PLOT_RANGES = """() => [...document.querySelectorAll('#timeline .plot')]
@@ -93,6 +94,24 @@ def test_a_run_that_spills_is_drawn_sorted_and_zoomed(show, model_file):
     assert page.evaluate(PLOT_RANGES) == whole
     page.locator("#layers tbody tr").first.click()
     assert page.evaluate(PLOT_RANGES) != whole
+
+
+def test_a_language_model_on_several_cores(show, model_file):
+    options = ("--prompt-length=8", "--max-tokens=3", "--context=64", "--mode=timing")
+    page, report = show("generate", Decoder().save(model_file), *options, "--target=quad")
+    assert sections(page) == [
+        *("figures", "peak-prompt", "peak-tokens", "roofline", "contexts", "timeline"),
+        *("layers", "details"),
+    ]
+    assert "NaN" not in page.inner_text("body")
+    drawn = page.evaluate("() => document.querySelector('#contexts .plot').data.at(-1).y")
+    assert drawn == [point["tokens_per_s"] for point in report["by_context"]]
+    assert set(column(page, "phase")) == {"prompt", "tokens", "longer contexts"}
+    expect(page.locator("#timeline")).to_contain_text("core 3 sequencer")
+    vtcm = "() => document.querySelectorAll('#timeline .plot')[1].data[0].z.join()"
+    first = page.evaluate(vtcm)
+    page.get_by_label("core").select_option("core 3")
+    assert page.evaluate(vtcm) != first
 
 
 def test_names_stay_text(show, tmp_path):

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from regression.graph_builder import GraphBuilder
+from regression.language.synthetic import Decoder
 from regression.runner import EXAMPLE, ROOT
 
 # Each turn loads a line, and hands a counter from DMA to a vector unit and back.
@@ -66,9 +67,9 @@ def assemble(vnpu, text):
     return vnpu.folder / "program.vnpu"
 
 
-def record(vnpu, model, *options):
+def record(vnpu, model, *options, command="run"):
     trace, page = vnpu.folder / "trace.json", vnpu.folder / "page.html"
-    report = vnpu.report("run", model, "--mode=timing", "--trace", trace, "--html", page, *options)
+    report = vnpu.report(command, model, "--mode=timing", "--trace", trace, "--html", page, *options)
     return report, Trace(trace), page_timeline(page)
 
 
@@ -103,9 +104,36 @@ def test_the_trace_agrees_with_the_counters(vnpu, network, model_file):
     bytes_per_s = chip["ddr.channels"] * chip["ddr.width_bits"] / 8 * chip["ddr.data_rate"]
     fullest = max(map(sum, zip(*timeline["traffic"].values(), strict=True)))
     assert fullest / timeline["bin_cycles"] * chip["core.clock"] <= bytes_per_s * 1.0001
-    peak = timeline["peak_cycles"]
+    peak = timeline["jobs"][0]["peak_cycles"]
     assert sum(peak.values()) == pytest.approx(report["cycles"])
     assert peak["useful"] / report["cycles"] == pytest.approx(report["matrix_utilisation"])
+
+
+def test_each_core_is_recorded(vnpu, network, model_file):
+    report, trace, timeline = record(vnpu, network.save(model_file), "--target", "quad")
+    matrices = [engine for engine in report["engines"] if engine["name"].endswith("matrix")]
+    assert len(matrices) == len(timeline["vtcm"]) == 4
+    for engine in matrices:
+        running = engine["busy_cycles"] + engine["stalls"]["bank_conflict"]
+        assert trace.work_cycles(engine["name"].removeprefix("core 0 ")) == running > 0
+    peak = timeline["jobs"][0]["peak_cycles"]
+    assert sum(peak.values()) == pytest.approx(4 * report["cycles"])
+    assert peak["useful"] / (4 * report["cycles"]) == pytest.approx(report["matrix_utilisation"])
+    arrows = zip(trace.events["s"], trace.events["f"], strict=True)
+    assert any(start["pid"] != finish["pid"] for start, finish in arrows)
+
+
+def test_a_generation_is_recorded_by_phase(vnpu, model_file):
+    options = ("--prompt-length=8", "--chunk=4", "--max-tokens=4", "--context=64")
+    report, trace, timeline = record(vnpu, Decoder().save(model_file), *options, command="generate")
+    phases = [job["name"] for job in trace.slices["jobs"]]
+    assert phases == 2 * ["prompt"] + 3 * ["tokens"] + 3 * ["longer contexts"]
+    for phase, key in [("prompt", "prefill"), ("tokens", "decode")]:
+        layers = [layer for layer in timeline["layers"] if layer["phase"] == phase]
+        assert sum(layer["cycles"] for layer in layers) == report[key]["cycles"]
+    jobs = [report["prefill"], report["decode"], *report["by_context"][2:]]
+    cache = sum(job["tokens"] * job["bytes_per_token"]["cache"] for job in jobs)
+    assert trace.ddr_bytes("cache") == pytest.approx(cache, rel=0.01)
 
 
 def test_arrows_follow_the_waits_of_a_known_program(vnpu):
@@ -143,7 +171,7 @@ def chain(g, channels):
 )
 def test_the_peak_goes_where_the_model_sends_it(vnpu, model_file, use, build):
     g = GraphBuilder()
-    peak = record(vnpu, g.finish(build(g)).save(model_file))[2]["peak_cycles"]
+    peak = record(vnpu, g.finish(build(g)).save(model_file))[2]["jobs"][0]["peak_cycles"]
     assert max(peak, key=peak.get) == use
 
 

@@ -51,7 +51,7 @@ class Generator {
   void feed_prompt() {
     for (std::span<const std::int64_t> rest = request_.prompt; !rest.empty();) {
       const std::int64_t count = next_count(std::ssize(rest));
-      result_.prompt_jobs.push_back(feed({rest.begin(), rest.begin() + count}));
+      result_.prompt_jobs.push_back(feed({rest.begin(), rest.begin() + count}, "prompt"));
       rest = rest.subspan(count);
     }
   }
@@ -66,7 +66,7 @@ class Generator {
           (!logits_.empty() && std::ranges::count(request_.stops, token) > 0)) {
         return;
       }
-      result_.token_jobs.push_back(feed({token}));
+      result_.token_jobs.push_back(feed({token}, "tokens"));
     }
   }
 
@@ -82,7 +82,7 @@ class Generator {
       const std::int64_t length = programs_.context() / divisor - 1;
       if (result_.by_length.empty() ? divisor == 1 || length >= length_ : length > length_) {
         length_ = length;
-        result_.by_length.push_back(feed({0}));
+        result_.by_length.push_back(feed({0}, "longer contexts"));
       }
     }
   }
@@ -98,7 +98,7 @@ class Generator {
     return std::min(left, chunk);
   }
 
-  JobRecord feed(Tokens tokens) {
+  JobRecord feed(Tokens tokens, const char* phase) {
     JobRecord record{
         .is_prefill = tokens.size() > 1, .length = length_, .tokens = std::ssize(tokens)};
     const Program& program = record.is_prefill ? *programs_.prefill : programs_.decode;
@@ -117,7 +117,7 @@ class Generator {
       job.observers.push_back(&detector);
     }
     if (request_.recorder != nullptr) {
-      request_.recorder->watch(program);
+      request_.recorder->watch(program, phase);
       layers.on_charge = std::bind_front(&TimelineRecorder::layer_charged, request_.recorder);
     }
     const RunResult run = run_job_(job);
@@ -181,7 +181,6 @@ Generation generate(const DecoderPrograms& programs, const Target& target,
     loaded.push_back(&*programs.prefill);
   }
   if (request.recorder != nullptr) {
-    request.recorder->watch(programs.decode);
     options.observers.push_back(request.recorder);
   }
   Generation result;

@@ -7,8 +7,9 @@
 namespace vnpu::testbench {
 
 /// What DMA moves through DDR.
-enum class Traffic : std::uint8_t { weights, inputs, outputs, spills, fills };
-inline constexpr std::array kTrafficNames{"weights", "inputs", "outputs", "spills", "fills"};
+enum class Traffic : std::uint8_t { weights, inputs, outputs, spills, fills, cache };
+inline constexpr std::array kTrafficNames{"weights", "inputs", "outputs",
+                                          "spills",  "fills",  "cache"};
 
 /// Indexed by Traffic.
 using TrafficBytes = std::array<double, kTrafficNames.size()>;

@@ -1,10 +1,12 @@
 #include "testbench/timeline/recorder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "spec/commands/codec.hpp"
 #include "spec/commands/footprint.hpp"
 #include "spec/program/notes.hpp"
+#include "spec/program/program_file.hpp"
 #include "spec/support/error.hpp"
 #include "spec/target/rates.hpp"
 
@@ -20,27 +22,20 @@ size_t counter_index(const auto& wait_or_signal) {
 }
 
 Contents contents_after(Traffic read) {
-  if (read == Traffic::fills) {
-    return Contents::filled;
+  switch (read) {
+    case Traffic::fills:
+      return Contents::filled;
+    case Traffic::weights:
+      return Contents::weights;
+    case Traffic::cache:
+      return Contents::cache;
+    default:
+      return Contents::input;
   }
-  return read == Traffic::weights ? Contents::weights : Contents::input;
 }
 
 double& cycles_for(Timeline& timeline, PeakUse use) {
-  return timeline.peak_cycles[static_cast<size_t>(use)];
-}
-
-/// Until now all the time that a matrix unit ran has counted as padding.
-void credit_useful_cycles(Timeline& timeline) {
-  double& padding = cycles_for(timeline, PeakUse::padding);
-  double& vector = cycles_for(timeline, PeakUse::vector);
-  for (const TimelineLayer& layer : timeline.layers) {
-    const double on_matrix = std::min(layer.ideal_cycles, static_cast<double>(layer.matrix_cycles));
-    const double on_vector = std::min(layer.ideal_cycles - on_matrix, vector);
-    padding = std::max(padding - on_matrix, 0.0);
-    vector -= on_vector;
-    cycles_for(timeline, PeakUse::useful) += on_matrix + on_vector;
-  }
+  return timeline.jobs.back().peak_cycles[static_cast<size_t>(use)];
 }
 
 }  // namespace
@@ -73,15 +68,18 @@ void TimelineRecorder::add_engine(hw::QueueId queue) {
   engines_.push_back({.queue = queue});
 }
 
-void TimelineRecorder::watch(const Program& program) {
+void TimelineRecorder::watch(const Program& program, const std::string& phase) {
   program_ = &program;
+  phase_ = phase;
+  const LayerInfo unnamed{.name = "program"};
   const std::vector<LayerInfo>& layers = program.notes.layers;
   layers_.resize(std::max<size_t>(layers.size(), 1));
   for (size_t index = 0; index < layers_.size(); ++index) {
-    const std::string name = layers.empty() ? "program" : layers[index].name;
-    const auto [known, is_new] = known_layers_.try_emplace({index, name}, known_layers_.size());
+    const LayerInfo& layer = layers.empty() ? unnamed : layers[index];
+    const auto [known, is_new] =
+        known_layers_.try_emplace({phase, index, layer.name}, known_layers_.size());
     if (is_new) {
-      timeline_.layers.push_back({.name = name});
+      timeline_.layers.push_back({.phase = phase, .info = layer});
       layer_states_.emplace_back();
     }
     layers_[index] = known->second;
@@ -90,6 +88,7 @@ void TimelineRecorder::watch(const Program& program) {
 
 void TimelineRecorder::layer_charged(size_t layer, std::int64_t begin, std::int64_t end) {
   if (end > begin) {
+    timeline_.layers[layers_.at(layer)].cycles += end - begin;
     timeline_.tracks.extend_or_append(kLayersTrack, {.begin = begin - origin_,
                                                      .end = end - origin_,
                                                      .work_cycles = end - begin,
@@ -99,18 +98,18 @@ void TimelineRecorder::layer_charged(size_t layer, std::int64_t begin, std::int6
 }
 
 Timeline TimelineRecorder::finish() {
-  close_all();
+  close_job();
   for (VtcmMap& map : timeline_.vtcm) {
     map.flush();
   }
-  credit_useful_cycles(timeline_);
   return std::move(timeline_);
 }
 
 void TimelineRecorder::job_started(std::int64_t cycle) {
-  close_all();
+  close_job();
   origin_ = cycle - timeline_.cycles;
   in_job_ = true;
+  timeline_.jobs.push_back({.phase = phase_, .begin = timeline_.cycles});
   signallers_.assign(target_.cores * kCounters, -1);
 }
 
@@ -122,21 +121,21 @@ void TimelineRecorder::job_loaded(const vnpu_job& job, const std::uint64_t* argu
   };
   constants_ = buffer(kConstantsArgument, program_->constant_bytes);
   spill_buffer_ = buffer(kSpillArgument, program_->memory.spill_fill_buffer_size);
+  cache_.clear();
+  const std::vector<TensorInfo>& outputs = program_->outputs;
+  for (size_t index = outputs.size() - program_->cache.tensors; index < outputs.size(); ++index) {
+    cache_.push_back(
+        buffer(kFirstTensorArgument + program_->inputs.size() + index, bytes_of(outputs[index])));
+  }
+  std::ranges::sort(cache_, {}, &ByteRange::end);
 }
 
 void TimelineRecorder::job_finished(const vnpu_completion& /*record*/, std::int64_t cycle) {
   advance_to(cycle);
-  close_all();
-  in_job_ = false;
-  const MatrixTarget& matrix = target_.matrix;
-  for (size_t index = 0; index < program_->notes.layers.size(); ++index) {
-    const LayerInfo& layer = program_->notes.layers[index];
-    const std::int64_t macs_per_clock =
-        matrix.rows * matrix.columns * matrix_depth(matrix, layer.mac_type, layer.weight_format);
-    timeline_.layers[layers_[index]].ideal_cycles += static_cast<double>(layer.macs) /
-                                                     static_cast<double>(macs_per_clock) *
-                                                     target_.core.clock_hz / matrix.clock_hz;
+  if (in_job_) {
+    credit_macs();
   }
+  close_job();
 }
 
 void TimelineRecorder::command_issued(const hw::IssuedCommand& command, std::int64_t cycle) {
@@ -152,7 +151,7 @@ void TimelineRecorder::command_issued(const hw::IssuedCommand& command, std::int
 
 void TimelineRecorder::command_started(const hw::IssuedCommand& command, std::int64_t cycle) {
   const Opcode opcode = command.command.opcode;
-  if (opcode == Opcode::signal ||
+  if (!in_job_ || opcode == Opcode::signal ||
       (command.queue.engine == Engine::sequencer && opcode != Opcode::wait)) {
     return;
   }
@@ -189,10 +188,13 @@ void TimelineRecorder::command_completed(const hw::IssuedCommand& command, std::
 }
 
 void TimelineRecorder::memory_accessed(const hw::MemoryAccess& access, std::int64_t cycle) {
-  if (in_job_ && access.purpose == hw::Purpose::data) {
-    timeline_.bandwidth.add(cycle - origin_, traffic_of(access.address, access.is_write),
-                            access.bytes);
+  if (!in_job_ || access.purpose != hw::Purpose::data) {
+    return;
   }
+  timeline_.bandwidth.add(cycle - origin_, traffic_of(access.address, access.is_write),
+                          access.bytes);
+  TimelineLayer& layer = timeline_.layers[layer_at_offset(access.offset)];
+  (access.is_write ? layer.write_bytes : layer.read_bytes) += access.bytes;
 }
 
 void TimelineRecorder::activity_changed(hw::QueueId queue, Activity activity, std::int64_t cycle) {
@@ -231,6 +233,10 @@ Traffic TimelineRecorder::traffic_of(std::uint64_t address, bool is_write) const
   const ByteRange byte{static_cast<std::int64_t>(address), static_cast<std::int64_t>(address + 1)};
   if (spill_buffer_.contains(byte)) {
     return is_write ? Traffic::spills : Traffic::fills;
+  }
+  if (const auto tensor = std::ranges::lower_bound(cache_, byte.end, {}, &ByteRange::end);
+      tensor != cache_.end() && tensor->contains(byte)) {
+    return Traffic::cache;
   }
   if (is_write) {
     return Traffic::outputs;
@@ -271,14 +277,14 @@ void TimelineRecorder::advance_to(std::int64_t cycle) {
   if (!in_job_ || cycles <= 0) {
     return;
   }
-  for (int core = 0; core < target_.cores; ++core) {
+  for (int core = 0; core < std::min(target_.cores, program_->fingerprint.cores); ++core) {
     const int track = track_of({Engine::matrix, 0, core});
     const EngineState& matrix = engines_[track];
     PeakUse use = PeakUse::padding;
     if (matrix.work.empty()) {
       use = why_matrix_waits(track);
     } else {
-      timeline_.layers[matrix.work.front().slice.layer].matrix_cycles += cycles;
+      layer_states_[matrix.work.front().slice.layer].job_matrix_cycles += cycles;
     }
     cycles_for(timeline_, use) += static_cast<double>(cycles);
   }
@@ -292,7 +298,9 @@ void TimelineRecorder::close_work(int track) {
   engines_[track].work.pop_front();
 
   TimelineLayer& layer = timeline_.layers[slice.layer];
-  layer.end = slice.end;
+  if (layer.begin >= timeline_.jobs.back().begin) {
+    layer.end = slice.end;
+  }
   if (LayerState& state = layer_states_[slice.layer]; --state.running == 0) {
     layer.active_cycles += slice.end - state.since;
   }
@@ -313,7 +321,7 @@ void TimelineRecorder::close_wait(int track, int released_by) {
   }
 }
 
-void TimelineRecorder::close_all() {
+void TimelineRecorder::close_job() {
   for (int track = 0; track < std::ssize(engines_); ++track) {
     while (!engines_[track].work.empty()) {
       close_work(track);
@@ -321,6 +329,35 @@ void TimelineRecorder::close_all() {
     if (engines_[track].wait) {
       close_wait(track, -1);
     }
+  }
+  if (std::exchange(in_job_, false)) {
+    timeline_.jobs.back().end = timeline_.cycles;
+  }
+}
+
+/// Until now all the time that a matrix unit ran in this job has counted as padding.
+void TimelineRecorder::credit_macs() {
+  const MatrixTarget& matrix = target_.matrix;
+  double& padding = cycles_for(timeline_, PeakUse::padding);
+  double& vector = cycles_for(timeline_, PeakUse::vector);
+  for (size_t index = 0; index < program_->notes.layers.size(); ++index) {
+    const LayerInfo& info = program_->notes.layers[index];
+    LayerState& state = layer_states_[layers_[index]];
+    const std::int64_t macs_per_clock =
+        matrix.rows * matrix.columns * matrix_depth(matrix, info.mac_type, info.weight_format);
+    const double ideal = static_cast<double>(info.macs) / static_cast<double>(macs_per_clock) *
+                         target_.core.clock_hz / matrix.clock_hz;
+    const std::int64_t taken = std::exchange(state.job_matrix_cycles, 0);
+    const double on_matrix = std::min(ideal, static_cast<double>(taken));
+    const double on_vector = std::min(ideal - on_matrix, vector);
+    padding = std::max(padding - on_matrix, 0.0);
+    vector -= on_vector;
+    cycles_for(timeline_, PeakUse::useful) += on_matrix + on_vector;
+
+    TimelineLayer& layer = timeline_.layers[layers_[index]];
+    layer.macs += info.macs;
+    layer.ideal_cycles += ideal;
+    layer.matrix_cycles += taken;
   }
 }
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "hw_models/npu/observer.hpp"
@@ -24,8 +24,8 @@ class TimelineRecorder : public hw::Observer {
   TimelineRecorder(const Target& target, std::int64_t vtcm_bytes,
                    std::int64_t most_slices = kMostSlices);
 
-  /// Names the program of the next jobs, which it must outlive.
-  void watch(const Program& program);
+  /// Names the program of the next jobs, which it must outlive, and the phase that they count in.
+  void watch(const Program& program, const std::string& phase = "");
   /// From a LayerMeter: those cycles belong to that layer of the program.
   void layer_charged(size_t layer, std::int64_t begin, std::int64_t end);
   /// Commands that never completed end with the last event. Call it once.
@@ -59,6 +59,7 @@ class TimelineRecorder : public hw::Observer {
   struct LayerState {
     std::int64_t running = 0;  // commands
     std::int64_t since = 0;
+    std::int64_t job_matrix_cycles = 0;
   };
 
   void add_engine(hw::QueueId queue);
@@ -71,21 +72,24 @@ class TimelineRecorder : public hw::Observer {
   void advance_to(std::int64_t cycle);
   void close_work(int track);
   void close_wait(int track, int released_by);
-  void close_all();
+  void close_job();
+  void credit_macs();
   void map_vtcm(const hw::IssuedCommand& command, const Slice& slice);
 
   const Target& target_;
   const Program* program_ = nullptr;
+  std::string phase_;
   Timeline timeline_;
   std::int64_t origin_ = 0;  // the device's cycle at the timeline's cycle 0
   bool in_job_ = false;
   ByteRange constants_;
   ByteRange spill_buffer_;
+  std::vector<ByteRange> cache_;      // in rising order
   std::vector<EngineState> engines_;  // by track
   std::vector<int> tracks_;           // by QueueId::device_index
   std::vector<int> signallers_;       // the track that raises each counter of each core, or -1
   std::vector<std::int32_t> layers_;  // the timeline's number for each of the program's layers
-  std::map<std::pair<size_t, std::string>, std::int32_t> known_layers_;
+  std::map<std::tuple<std::string, size_t, std::string>, std::int32_t> known_layers_;
   std::vector<LayerState> layer_states_;
 };
 

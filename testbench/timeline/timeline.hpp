@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "spec/program/program.hpp"
 #include "testbench/timeline/bandwidth.hpp"
 #include "testbench/timeline/tracks.hpp"
 #include "testbench/timeline/vtcm_map.hpp"
@@ -15,26 +16,41 @@ namespace vnpu::testbench {
 enum class PeakUse : std::uint8_t { useful, padding, data, vector, scheduling };
 inline constexpr std::array kPeakUseNames{"useful", "padding", "data", "vector", "scheduling"};
 
+/// Of all cores together, indexed by PeakUse.
+using PeakCycles = std::array<double, kPeakUseNames.size()>;
+
+/// A layer, over all the jobs of one phase.
 struct TimelineLayer {
-  std::string name;
+  std::string phase;
+  LayerInfo info;
+  std::int64_t macs = 0;
+  std::int64_t cycles = 0;         // that belong to it, as in the report
+  std::int64_t read_bytes = 0;     // from DDR
+  std::int64_t write_bytes = 0;    // to DDR
   double ideal_cycles = 0;         // of one matrix unit, for its MACs at the peak rate
   std::int64_t matrix_cycles = 0;  // that the matrix units ran its commands for
   std::int64_t active_cycles = 0;  // in which any engine worked on it
   std::int64_t begin = -1;         // of its first command, if it had one
-  std::int64_t end = -1;           // of its last
+  std::int64_t end = -1;           // of its last in the same job
 };
 
-/// What the device did over time, in a size that does not follow the length of the run. Jobs lie
+struct TimelineJob {
+  std::string phase;
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  PeakCycles peak_cycles{};  // they add up to its cycles for each core that it has
+};
+
+/// What the device did over time, in a size that does not follow the number of commands. Jobs lie
 /// end to end from cycle 0.
 struct Timeline {
   double clock_hz = 0;
   std::int64_t cycles = 0;
   std::vector<TimelineLayer> layers;  // the first program's come first, in its order
+  std::vector<TimelineJob> jobs;
   Tracks tracks;
   Bandwidth bandwidth;
   std::vector<VtcmMap> vtcm;  // of each core
-  /// Indexed by PeakUse. They add up to `cycles` for each core.
-  std::array<double, kPeakUseNames.size()> peak_cycles{};
 };
 
 }  // namespace vnpu::testbench

@@ -9,8 +9,8 @@
 
 namespace vnpu::testbench {
 
-enum class Contents : std::uint8_t { free, weights, input, result, spilled, filled };
-inline constexpr std::array kContentsNames{"free",   "weights", "input",
+enum class Contents : std::uint8_t { free, weights, input, cache, result, spilled, filled };
+inline constexpr std::array kContentsNames{"free",   "weights", "input", "cache",
                                            "result", "spilled", "filled"};
 
 /// What some bytes of VTCM hold, and the layer whose command put it there.

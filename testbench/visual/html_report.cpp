@@ -2,137 +2,46 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
-
+#include "embedded/kGenerationScript.hpp"
 #include "embedded/kLayersScript.hpp"
 #include "embedded/kReportScript.hpp"
+#include "embedded/kSummaryScript.hpp"
 #include "embedded/kTimelineScript.hpp"
-#include "spec/target/rates.hpp"
 #include "testbench/page/page.hpp"
-#include "testbench/report/json_parts.hpp"
+#include "testbench/visual/plot_data.hpp"
 
-// The page's data is the JSON report and, beside it, what only the page needs.
 namespace vnpu::testbench {
 namespace {
 
-// What a browser still draws briskly.
-constexpr std::int64_t kMostPageSlices = 30'000;
-constexpr std::int64_t kMostPageVtcmRuns = 200'000;
-
-std::string track_name(const Track& track, bool several_cores) {
-  if (!track.queue) {
-    return "layers";
-  }
-  return (several_cores && track.queue->core == 0 ? "core 0 " : "") + track.queue->name();
-}
-
-Json track_json(const Track& track, bool several_cores) {
-  Json slices = Json::array();
-  for (const Slice& slice : track.slices) {
-    slices.push_back({slice.begin, slice.end, slice.work_cycles, slice.wait_cycles, slice.layer,
-                      slice.name, slice.offset, slice.parts, slice.released_by});
-  }
-  return {{"name", track_name(track, several_cores)},
-          {"engine", track.queue ? vnpu::name_of(track.queue->engine) : "layers"},
-          {"slices", std::move(slices)}};
-}
-
-/// Columns, contents and layer of each run of equal cells, in one list.
-std::vector<std::int64_t> runs_of(std::span<const Occupant> cells) {
-  std::vector<std::int64_t> runs;
-  for (auto first = cells.begin(); first != cells.end();) {
-    const auto last =
-        std::find_if(first, cells.end(), [&](const Occupant& cell) { return cell != *first; });
-    runs.insert(runs.end(),
-                {last - first, static_cast<std::int64_t>(first->contents), first->layer});
-    first = last;
-  }
-  return runs;
-}
-
-Json vtcm_json(VtcmMap& map, std::int64_t most_runs) {
-  for (;; map.widen_columns()) {
-    Json rows = Json::array();
-    std::int64_t runs = 0;
-    for (std::int64_t row = 0; row < VtcmMap::kRows; ++row) {
-      runs += std::ssize(rows.emplace_back(runs_of(map.row(row)))) / 3;
-    }
-    if (runs <= most_runs) {
-      return {{"row_bytes", map.row_bytes()},
-              {"column_cycles", map.column_cycles()},
-              {"rows", std::move(rows)}};
-    }
-  }
-}
-
-Json timeline_json(Timeline& timeline) {
-  timeline.tracks.limit_to(kMostPageSlices);
-  Json json = {{"cycles", timeline.cycles},
-               {"resolution_cycles", timeline.tracks.resolution_cycles()},
-               {"contents", kContentsNames},
-               {"bin_cycles", timeline.bandwidth.bin_cycles()}};
-  for (size_t use = 0; use < kPeakUseNames.size(); ++use) {
-    json["peak_cycles"][kPeakUseNames[use]] = timeline.peak_cycles[use];
-  }
-  for (const TimelineLayer& layer : timeline.layers) {
-    json["layers"].push_back({{"name", layer.name},
-                              {"ideal_cycles", layer.ideal_cycles},
-                              {"matrix_cycles", layer.matrix_cycles},
-                              {"active_cycles", layer.active_cycles},
-                              {"begin", layer.begin},
-                              {"end", layer.end}});
-  }
-  for (const Track& track : timeline.tracks.all()) {
-    json["tracks"].push_back(track_json(track, timeline.vtcm.size() > 1));
-  }
-  for (VtcmMap& map : timeline.vtcm) {
-    json["vtcm"].push_back(vtcm_json(map, kMostPageVtcmRuns / std::ssize(timeline.vtcm)));
-  }
-  for (size_t kind = 0; kind < kTrafficNames.size(); ++kind) {
-    Json& series = json["traffic"][kTrafficNames[kind]] = Json::array();
-    for (const TrafficBytes& bin : timeline.bandwidth.bins()) {
-      series.push_back(std::round(bin[kind] * 100) / 100);
-    }
-  }
-  return json;
-}
-
-/// "i8", or "f16, nibbles weights".
-std::string arithmetic_of(const LayerInfo& layer) {
-  return layer.weight_format == WeightFormat::plain
-             ? vnpu::name_of(layer.mac_type)
-             : fmt::format("{} x {}", vnpu::name_of(layer.mac_type),
-                           vnpu::name_of(layer.weight_format));
-}
-
-Json roofs_json(const Report& report) {
-  const Target& target = report.target->target;
-  Json json = {{"clock_hz", target.core.clock_hz},
-               {"ddr_bytes_per_s", peak_ddr_bytes_per_s(target)},
-               {"tops", Json::object()},
-               {"layers", Json::array()}};
-  for (const LayerInfo& layer : report.program.notes.layers) {
-    json["layers"].push_back(layer.macs > 0 ? Json(arithmetic_of(layer)) : Json());
-    if (layer.macs > 0) {
-      json["tops"][arithmetic_of(layer)] =
-          static_cast<double>(report.program.fingerprint.cores) *
-          to_tops(peak_macs_per_s(target, layer.mac_type, layer.weight_format));
-    }
-  }
-  return json;
+/// The page's data is the JSON report and, beside it, what only the page needs.
+std::string report_page(const std::string& report_json, const Target& target,
+                        const std::vector<const Program*>& programs,
+                        std::optional<Timeline>& timeline, std::string_view script) {
+  const Json data = {{"report", Json::parse(report_json)},
+                     {"roofs", roofs_json(target, programs)},
+                     {"timeline", timeline ? timeline_json(*timeline) : Json()}};
+  const std::string path = data["report"]["model"]["path"];
+  const size_t folder = path.find_last_of('/', path.find_last_not_of('/'));
+  return html_page(
+      fmt::format("{} on {}", path.substr(folder + 1), target.name),
+      data.dump(-1, ' ', false, Json::error_handler_t::replace),
+      {embedded::kSummaryScript, embedded::kLayersScript, embedded::kTimelineScript, script});
 }
 
 }  // namespace
 
 std::string to_html(const Report& report, std::optional<Timeline> timeline) {
-  const Json data = {{"report", Json::parse(to_json(report))},
-                     {"roofs", roofs_json(report)},
-                     {"timeline", timeline ? timeline_json(*timeline) : Json()}};
-  const std::string file = report.path.substr(report.path.find_last_of('/') + 1);
-  return html_page(fmt::format("{} on {}", file, report.target->target.name),
-                   data.dump(-1, ' ', false, Json::error_handler_t::replace),
-                   {embedded::kLayersScript, embedded::kTimelineScript, embedded::kReportScript});
+  return report_page(to_json(report), report.target->target, {&report.program}, timeline,
+                     embedded::kReportScript);
+}
+
+std::string to_html(const GenerationReport& report, std::optional<Timeline> timeline) {
+  std::vector programs{&report.programs.decode};
+  if (report.programs.prefill) {
+    programs.push_back(&*report.programs.prefill);
+  }
+  return report_page(to_json(report), report.target.target, programs, timeline,
+                     embedded::kGenerationScript);
 }
 
 }  // namespace vnpu::testbench

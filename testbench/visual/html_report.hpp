@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "testbench/generation/generation_report.hpp"
 #include "testbench/report/report.hpp"
 #include "testbench/timeline/timeline.hpp"
 
@@ -10,5 +11,6 @@ namespace vnpu::testbench {
 
 /// The report as one page, with the parts for which it has the figures.
 std::string to_html(const Report& report, std::optional<Timeline> timeline);
+std::string to_html(const GenerationReport& report, std::optional<Timeline> timeline);
 
 }  // namespace vnpu::testbench

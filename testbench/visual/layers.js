@@ -1,11 +1,11 @@
 // The report's views of the layers: the roofline, the estimate against the simulation, the table.
 "use strict";
 
-const boundColours = {
+// By a layer's phase if it has one, else by what bounds it.
+const groupColours = {
   matrix: palette.blue, vector: palette.green, ddr: palette.orange, dma: palette.red,
-  sequencer: palette.purple,
+  sequencer: palette.purple, prompt: palette.blue, tokens: palette.orange,
 };
-const boundColour = (resource) => boundColours[resource] ?? palette.grey;
 const ddrBytes = (part) => (part.ddr ? part.ddr.read_bytes + part.ddr.write_bytes : 0);
 
 function layerHover(layer, ...lines) {
@@ -23,7 +23,7 @@ function ownCycles(layer) {
   return layer.active_cycles ?? Math.max(expected_cycles, compute_cycles, data_movement_cycles);
 }
 
-function addRoofline(parent, layers, whole, roofs, showLayer) {
+function addRoofline(parent, layers, wholes, roofs, showLayer) {
   const working = layers.filter((layer) => layer.macs > 0 && ownCycles(layer) > 0);
   const card = section("roofline", "Roofline", working.length === 0 ? "No layer multiplies." :
     "Each layer's MACs over the time that any engine spent on it, its prefetch included. " +
@@ -34,7 +34,7 @@ function addRoofline(parent, layers, whole, roofs, showLayer) {
   const tops = (macs, cycles) => (2 * macs * roofs.clock_hz) / cycles / 1e12;
   const slope = roofs.ddr_bytes_per_s / 1e12;
   const peaks = Object.values(roofs.tops);
-  const known = [...working.map(intensity), intensity(whole), ...peaks.map((peak) => peak / slope)]
+  const known = [...[...working, ...wholes].map(intensity), ...peaks.map((peak) => peak / slope)]
     .filter(Number.isFinite);
   const left = known.reduce((a, b) => Math.min(a, b)) / 2;
   const right = known.reduce((a, b) => Math.max(a, b)) * 3;
@@ -45,10 +45,12 @@ function addRoofline(parent, layers, whole, roofs, showLayer) {
     x: [left, peak / slope, right], y: [left * slope, peak, peak], mode: "lines",
     line: {color: palette.ink, width: 1.5}, showlegend: false, hoverinfo: "skip",
   }));
-  const marks = [...new Set(working.map((layer) => layer.bound_by))].sort().map((resource) => {
-    const group = working.filter((layer) => layer.bound_by === resource);
+  const groupOf = (layer) => layer.phase || layer.bound_by;
+  const marks = [...new Set(working.map(groupOf))].sort().map((key) => {
+    const group = working.filter((layer) => groupOf(layer) === key);
     return {
-      name: resource ? `bound by ${resource}` : "layers", mode: "markers", hoverinfo: "text",
+      name: group[0].phase || (key ? `bound by ${key}` : "layers"),
+      mode: "markers", hoverinfo: "text",
       x: group.map(x), y: group.map((layer) => tops(layer.macs, ownCycles(layer))),
       customdata: group.map((layer) => layer.index),
       hovertext: group.map((layer) => layerHover(
@@ -56,16 +58,17 @@ function addRoofline(parent, layers, whole, roofs, showLayer) {
         `${count(layer.macs)} MACs, ${bytes(ddrBytes(layer))} of DDR`,
         `${percent(layer.share)} of the cycles`)),
       marker: {
-        color: boundColour(resource), opacity: 0.7, line: {color: "white", width: 1},
+        color: groupColours[key] ?? palette.grey, opacity: 0.7, line: {color: "white", width: 1},
         size: group.map((layer) => 6 + 14 * Math.sqrt(layer.share / most)),
         symbol: group.map((layer) => (ddrBytes(layer) > 0 ? "circle" : "triangle-right")),
       },
     };
   });
   const model = {
-    name: "whole model", mode: "markers", x: [x(whole)], y: [tops(whole.macs, whole.cycles)],
+    name: "whole model", mode: "markers", text: wholes.map(({name}) => name),
+    x: wholes.map(x), y: wholes.map(({macs, cycles}) => tops(macs, cycles)),
     marker: {symbol: "star", size: 15, color: palette.ink},
-    hovertemplate: "%{y:.3g} TOPS at %{x:.3g} operations a byte<extra></extra>",
+    hovertemplate: "%{text}: %{y:.3g} TOPS at %{x:.3g} operations a byte<extra></extra>",
   };
   const label = (text, atX, atY, xanchor) =>
     ({text, x: Math.log10(atX), y: Math.log10(atY), xanchor, yanchor: "bottom", showarrow: false});
@@ -146,6 +149,7 @@ function addLayerTable(layers, showLayer) {
     element("small", {}, nodes.length > 1 ? ` +${nodes.length - 1}` : ""));
   const columns = [
     {heading: "#", value: (layer) => layer.index},
+    {heading: "phase", value: (layer) => layer.phase || null},
     {heading: "ONNX name", value: (layer) => layer.name, show: named,
      title: "+N: nodes fused with it"},
     {heading: "cycles", value: (layer) => layer.cycles, show: count},

@@ -15,6 +15,7 @@ namespace {
 // A viewer takes a core for a process and an engine for a thread, and wants their numbers distinct.
 constexpr int kJobProcess = 1;
 constexpr int kFirstCoreProcess = 2;
+constexpr int kJobsThread = 99;
 constexpr int kFirstThread = 100;
 
 std::string as_json_string(const std::string& text) {
@@ -26,7 +27,7 @@ class TraceWriter {
   explicit TraceWriter(const Timeline& timeline)
       : timeline_(timeline), tracks_(timeline.tracks.all()) {
     for (const TimelineLayer& layer : timeline.layers) {
-      layer_names_.push_back(as_json_string(layer.name));
+      layer_names_.push_back(as_json_string(layer.info.name));
     }
   }
 
@@ -38,6 +39,9 @@ class TraceWriter {
         R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":"job"}}}})",
         kVersion, timeline_.clock_hz, timeline_.cycles, timeline_.tracks.resolution_cycles(),
         kJobProcess);
+    if (timeline_.jobs.size() > 1) {
+      add_jobs();
+    }
     for (int track = 0; track < std::ssize(tracks_); ++track) {
       add_track(track);
     }
@@ -85,6 +89,16 @@ class TraceWriter {
     return track.queue && track.queue->engine == Engine::sequencer
                ? fmt::format(R"("{}")", slice.name)
                : layer_names_[slice.layer];
+  }
+
+  void add_jobs() {
+    const std::string place = fmt::format(R"("pid":{},"tid":{})", kJobProcess, kJobsThread);
+    add(R"("ph":"M","name":"thread_name",{},"args":{{"name":"jobs"}})", place);
+    for (const TimelineJob& job : timeline_.jobs) {
+      add(R"("ph":"X","name":{},"cat":"job",{},"ts":{},"dur":{},"args":{{"cycles":{}}})",
+          as_json_string(job.phase), place, as_us(to_ns(job.begin)),
+          as_us(to_ns(job.end) - to_ns(job.begin)), job.end - job.begin);
+    }
   }
 
   void add_track(int number) {

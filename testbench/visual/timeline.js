@@ -3,19 +3,20 @@
 
 // Layers take the two shades in turn.
 const engineShades = {
-  layers: ["#6e7781", "#afb8c1"], sequencer: [palette.purple, "#e0aec9"],
-  matrix: [palette.blue, palette.sky], vector: [palette.green, "#66cdb0"],
-  dma: [palette.orange, "#f3ca6b"],
+  jobs: [palette.ink, "#59636e"], layers: ["#6e7781", "#afb8c1"],
+  sequencer: [palette.purple, "#e0aec9"], matrix: [palette.blue, palette.sky],
+  vector: [palette.green, "#66cdb0"], dma: [palette.orange, "#f3ca6b"],
 };
 const contentsStyles = {
   free: ["#ffffff"], weights: [palette.orange, "#f3ca6b", "weights"],
   input: [palette.green, "#66cdb0", "input"], result: [palette.blue, palette.sky, "a layer's result"],
+  cache: [palette.purple, "#e0aec9", "keys and values"],
   spilled: ["#c1121f", "#e5484d", "result that spills to DDR"],
   filled: ["#7b3294", "#b58ad0", "filled back from DDR"],
 };
 const trafficColours = {
   weights: palette.orange, inputs: palette.green, outputs: palette.blue, spills: "#c1121f",
-  fills: "#7b3294",
+  fills: "#7b3294", cache: palette.purple,
 };
 const timeMargin = {l: 104, r: 16, t: 6, b: 24};
 const kBandwidthPoints = 400;
@@ -84,6 +85,10 @@ function addEngines(card, plots, timeline) {
     slices: track.slices.map(([begin, end, work, wait, layer, name, offset, parts, releasedBy]) =>
       ({begin, end, work, wait, layer, name, offset, parts, releasedBy})),
   }));
+  if (timeline.jobs.length > 1) {
+    tracks.unshift({name: "jobs", engine: "jobs", slices: timeline.jobs.map(
+      ({phase, begin, end}, layer) => ({begin, end, work: end - begin, layer, phase}))});
+  }
   // One trace of outlines for each colour, as a shape for each slice would be far slower.
   const traces = new Map();
   function rectangle(colour, {begin, end}, low, high) {
@@ -106,6 +111,8 @@ function addEngines(card, plots, timeline) {
     const track = tracks[Math.round(y)];
     const slice = track?.slices.find(({begin, end}) => begin <= cycle && cycle < end);
     if (!slice) return null;
+    const span = `${count(slice.end - slice.begin)} cycles from ${count(slice.begin)}`;
+    if (track.engine === "jobs") return [`job ${slice.layer}: ${slice.phase}`, span];
     let what = `${slice.name} at offset 0x${slice.offset.toString(16)}`;
     if (slice.parts > 1) {
       what = `${count(slice.parts)} slices: ${count(slice.work)} cycles of work, ` +
@@ -114,8 +121,7 @@ function addEngines(card, plots, timeline) {
       what = `waits for ${timeline.tracks[slice.releasedBy].name}`;
     }
     return [timeline.layers[slice.layer].name,
-            ...(track.engine === "layers" ? [] : [`${track.name}: ${what}`]),
-            `${count(slice.end - slice.begin)} cycles from ${count(slice.begin)}`];
+            ...(track.engine === "layers" ? [] : [`${track.name}: ${what}`]), span];
   }
 
   card.append(element("h3", {}, "Engines"), legend([
@@ -162,8 +168,11 @@ function addVtcm(card, plots, timeline) {
       `${count((run.last - run.first) * map.column_cycles)} cycles`];
   }
 
-  card.append(element("h3", {}, "VTCM, by address"),
-              legend(styles.slice(1).map(([colour, , text]) => [colour, text])));
+  const present = new Set(timeline.vtcm.flatMap(
+    ({rows}) => rows.flatMap((row) => [...runs(row)].map(({contents}) => contents))));
+  card.append(element("h3", {}, "VTCM, by address"), legend(styles
+    .filter((_, contents) => contents > 0 && present.has(contents))
+    .map(([colour, , text]) => [colour, text])));
   if (timeline.vtcm.length > 1) {
     card.append(element("select", {ariaLabel: "core", onchange: ({target}) => {
       map = timeline.vtcm[target.selectedIndex];
@@ -228,7 +237,7 @@ function addTimeline(timeline, roofs) {
   const showRange = () => {
     const [begin, end] = plots.range;
     shown.textContent = `cycles ${count(begin)} to ${count(end)}: ` +
-      `${rounded(((end - begin) / roofs.clock_hz) * 1e6)} µs`;
+      duration(((end - begin) / roofs.clock_hz) * 1e6);
   };
   plots.listeners.push(showRange);
   showRange();

@@ -4,11 +4,14 @@
 function(vnpu_embed target name file)
   cmake_path(ABSOLUTE_PATH file)
   set(stem ${VNPU_GENERATED_DIR}/embedded/${name})
+  # A compiler cache does not see the file, so the source must change with it.
+  file(SHA256 ${file} hash)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   foreach(extension hpp cpp)
     configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embedded.${extension}.in ${stem}.${extension}
                    @ONLY)
   endforeach()
   target_sources(${target} PRIVATE ${stem}.cpp)
   set_source_files_properties(${stem}.cpp TARGET_DIRECTORY ${target}
-                              PROPERTIES OBJECT_DEPENDS ${file} SKIP_UNITY_BUILD_INCLUSION ON)
+                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

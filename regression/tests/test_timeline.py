@@ -69,7 +69,9 @@ def assemble(vnpu, text):
 
 def record(vnpu, model, *options, command="run"):
     trace, page = vnpu.folder / "trace.json", vnpu.folder / "page.html"
-    report = vnpu.report(command, model, "--mode=timing", "--trace", trace, "--html", page, *options)
+    report = vnpu.report(
+        command, model, "--mode=timing", "--trace", trace, "--html", page, *options
+    )
     return report, Trace(trace), page_timeline(page)
 
 

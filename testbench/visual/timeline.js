@@ -147,8 +147,10 @@ function addVtcm(card, plots, timeline) {
     }
   }
   function picture() {
+    // The map ends with the core's last use of VTCM, which may be long before the run's end.
+    const columns = Math.max(2, ...map.rows.map((row) => [...runs(row)].at(-1)?.last ?? 0));
     const z = map.rows.map((row) => {
-      const cells = new Uint8Array(Math.ceil(timeline.cycles / map.column_cycles));
+      const cells = new Uint8Array(columns);
       for (const run of runs(row)) cells.fill(2 * run.contents + (run.layer % 2), run.first, run.last);
       return cells;
     });

@@ -1,5 +1,6 @@
 #include "sc_main/options.hpp"
 #include "sc_main/output.hpp"
+#include "testbench/report/targets_report.hpp"
 
 namespace vnpu::cli {
 namespace {

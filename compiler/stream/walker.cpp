@@ -88,8 +88,7 @@ class CoreWalk::Walker {
       return nullptr;
     }
     const CommandInfo& info = info_of(decoded.command.opcode);
-    const LayerInfo* named = layer_at(program_.notes, offset);
-    const std::int64_t layer = named != nullptr ? named - program_.notes.layers.data() : 0;
+    const auto layer = static_cast<std::int64_t>(layer_index_at(program_.notes, offset));
     last_decoded_ = {&info, operands_.size(), decoded.bytes, layer};
     if (index == kSeenOnce) {
       index = static_cast<std::int32_t>(cache_.size());

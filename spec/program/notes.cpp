@@ -141,4 +141,9 @@ const LayerInfo* layer_at(const ProgramNotes& notes, std::int64_t offset) {
   return after == notes.spans.begin() ? nullptr : &notes.layers.at(std::prev(after)->layer);
 }
 
+std::size_t layer_index_at(const ProgramNotes& notes, std::int64_t offset) {
+  const LayerInfo* layer = layer_at(notes, offset);
+  return layer == nullptr ? 0 : layer - notes.layers.data();
+}
+
 }  // namespace vnpu

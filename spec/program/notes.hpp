@@ -18,4 +18,7 @@ ProgramNotes notes_from_json(std::string_view text);
 /// The layer of the command at `offset` in the stream, or null if the notes name none.
 const LayerInfo* layer_at(const ProgramNotes& notes, std::int64_t offset);
 
+/// The same as an index into the notes' layers. A command without one counts for the first.
+std::size_t layer_index_at(const ProgramNotes& notes, std::int64_t offset);
+
 }  // namespace vnpu

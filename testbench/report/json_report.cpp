@@ -1,51 +1,9 @@
-#include "spec/target/rates.hpp"
-#include "spec/version.hpp"
 #include "testbench/report/figures.hpp"
 #include "testbench/report/gaps.hpp"
 #include "testbench/report/json_parts.hpp"
 #include "testbench/report/report.hpp"
 
 namespace vnpu::testbench {
-
-std::string dump_json(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-Json json_heading() { return {{"schema", kReportSchema}, {"version", kVersion}}; }
-
-Json values_json(const ResolvedTarget& resolved) {
-  Json json = Json::object();
-  for (const TargetSetting& setting : resolved.settings) {
-    std::visit([&](auto value) { json[setting.key] = value; }, setting.value);
-  }
-  return json;
-}
-
-Json memory_json(const Program& program) {
-  const MemoryInfo& memory = program.memory;
-  Json spills = Json::array();
-  for (const SpillInfo& spill : program.notes.spills) {
-    spills.push_back({{"tensor", spill.tensor}, {"bytes", spill.bytes}, {"reason", spill.reason}});
-  }
-  const int64_t spill_free_bytes = program.notes.spill_free_vtcm_bytes;
-  return {{"fits", fits_in_vtcm(program)},
-          {"peak_vtcm_bytes", memory.peak_vtcm_bytes},
-          {"spill_bytes", memory.spill_bytes},
-          {"fill_bytes", memory.fill_bytes},
-          {"spill_fill_buffer_size", memory.spill_fill_buffer_size},
-          {"unavoidable_bytes", program.notes.unavoidable_bytes},
-          {"spill_free_vtcm_bytes", spill_free_bytes > 0 ? Json(spill_free_bytes) : Json()},
-          {"spills", spills}};
-}
-
-Json patterns_json(const ProgramNotes& notes) {
-  Json json = Json::array();
-  for (const auto& [kind, node, detail] : notes.patterns) {
-    json.push_back({{"kind", kind}, {"node", node}, {"detail", detail}});
-  }
-  return json;
-}
-
 namespace {
 
 Json tensors_json(const std::vector<TensorInfo>& tensors) {
@@ -290,24 +248,6 @@ std::string to_json(const Report& report) {
   }
   if (report.target) {
     json["resolved_target"] = values_json(*report.target);
-  }
-  return dump_json(json);
-}
-
-std::string to_json(const std::vector<ResolvedTarget>& targets) {
-  Json json = json_heading();
-  for (const ResolvedTarget& resolved : targets) {
-    const Target& target = resolved.target;
-    Json entry = {{"name", target.name},
-                  {"description", target.description},
-                  {"peak_int8_tops", peak_tops(target, DataType::i8)},
-                  {"peak_fp16_tops", peak_tops(target, DataType::f16)},
-                  {"peak_ddr_bytes_per_s", peak_ddr_bytes_per_s(target)},
-                  {"values", values_json(resolved)}};
-    for (const TargetSetting& setting : resolved.settings) {
-      entry["sources"][setting.key] = setting.source;
-    }
-    json["targets"].push_back(std::move(entry));
   }
   return dump_json(json);
 }

@@ -29,7 +29,7 @@ void LayerMeter::job_finished(const vnpu_completion& /*record*/, int64_t cycle) 
 
 void LayerMeter::command_issued(const hw::IssuedCommand& command, int64_t /*cycle*/) {
   if (is_compute(command)) {
-    pending_.push_back({command.sequence, layer_index(command.offset)});
+    pending_.push_back({command.sequence, layer_index_at(notes_, command.offset)});
   }
 }
 
@@ -55,13 +55,8 @@ void LayerMeter::memory_accessed(const hw::MemoryAccess& access, int64_t /*cycle
     usage_.control_bytes += access.bytes;
     return;
   }
-  LayerUsage& layer = usage_.layers[layer_index(access.offset)];
+  LayerUsage& layer = usage_.layers[layer_index_at(notes_, access.offset)];
   (access.is_write ? layer.ddr_write_bytes : layer.ddr_read_bytes) += access.bytes;
-}
-
-size_t LayerMeter::layer_index(int64_t offset) const {
-  const LayerInfo* layer = layer_at(notes_, offset);
-  return layer == nullptr ? 0 : layer - notes_.layers.data();
 }
 
 void LayerMeter::charge_until(int64_t cycle) {

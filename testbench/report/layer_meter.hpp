@@ -52,7 +52,6 @@ class LayerMeter : public hw::Observer {
     bool completed = false;
   };
 
-  [[nodiscard]] size_t layer_index(int64_t offset) const;
   void charge_until(int64_t cycle);
 
   const ProgramNotes& notes_;

@@ -55,8 +55,4 @@ struct Report {
 std::string to_text(const Report& report);
 std::string to_json(const Report& report);
 
-/// A line for each target.
-std::string to_text(const std::vector<ResolvedTarget>& targets);
-std::string to_json(const std::vector<ResolvedTarget>& targets);
-
 }  // namespace vnpu::testbench

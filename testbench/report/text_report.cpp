@@ -5,7 +5,6 @@
 
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
-#include "spec/target/rates.hpp"
 #include "testbench/report/estimate_report.hpp"
 #include "testbench/report/figures.hpp"
 #include "testbench/report/findings_report.hpp"
@@ -317,18 +316,6 @@ std::string to_text(const Report& report) {
     tables.push_back(optimisation_table(notes.optimisations));
   }
   return join(tables, "\n");
-}
-
-std::string to_text(const std::vector<ResolvedTarget>& targets) {
-  TextRows rows = {{"target", "int8 TOPS", "fp16 TOPS", "VTCM", "DDR GB/s", "description"}};
-  for (const auto& [target, settings] : targets) {
-    rows.push_back({target.name, fmt::format("{:.1f}", peak_tops(target, DataType::i8)),
-                    fmt::format("{:.1f}", peak_tops(target, DataType::f16)),
-                    (target.cores > 1 ? fmt::format("{} x ", target.cores) : "") +
-                        format_bytes(target.vtcm.size_bytes),
-                    fmt::format("{:.1f}", peak_ddr_bytes_per_s(target) / 1e9), target.description});
-  }
-  return format_table("<>>>><", rows);
 }
 
 }  // namespace vnpu::testbench

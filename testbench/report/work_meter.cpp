@@ -36,7 +36,7 @@ void WorkMeter::command_completed(const hw::IssuedCommand& command, int64_t cycl
   const int64_t cycles =
       cycle - std::max(queue.starts.front(), std::exchange(queue.charged_until, cycle));
   queue.starts.pop_front();
-  const size_t index = layer_index(command.offset);
+  const size_t index = layer_index_at(program_.notes, command.offset);
   LayerWork& layer = layers_[index];
   if (command.queue.engine == Engine::dma) {
     layer.transfer_cycles += cycles;
@@ -52,7 +52,7 @@ void WorkMeter::command_completed(const hw::IssuedCommand& command, int64_t cycl
 void WorkMeter::memory_accessed(const hw::MemoryAccess& access, int64_t /*cycle*/) {
   if (access.purpose == hw::Purpose::data &&
       std::cmp_less(access.address - spill_address_, program_.memory.spill_fill_buffer_size)) {
-    LayerWork& layer = layers_[layer_index(access.offset)];
+    LayerWork& layer = layers_[layer_index_at(program_.notes, access.offset)];
     (access.is_write ? layer.spill_bytes : layer.fill_bytes) += access.bytes;
   }
 }
@@ -61,11 +61,6 @@ WorkMeter::QueueWork& WorkMeter::work_of(const hw::QueueId& queue) {
   const size_t index = queue.device_index();
   queues_.resize(std::max(queues_.size(), index + 1));
   return queues_[index];
-}
-
-size_t WorkMeter::layer_index(int64_t offset) const {
-  const LayerInfo* layer = layer_at(program_.notes, offset);
-  return layer == nullptr ? 0 : layer - program_.notes.layers.data();
 }
 
 }  // namespace vnpu::testbench

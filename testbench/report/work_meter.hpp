@@ -39,7 +39,6 @@ class WorkMeter : public hw::Observer {
   };
 
   QueueWork& work_of(const hw::QueueId& queue);
-  [[nodiscard]] size_t layer_index(int64_t offset) const;
 
   const Program& program_;
   uint64_t spill_address_ = 0;

@@ -225,8 +225,7 @@ int TimelineRecorder::signaller_of(const EngineState& waiter) const {
 }
 
 std::int32_t TimelineRecorder::layer_at_offset(std::int64_t offset) const {
-  const LayerInfo* layer = layer_at(program_->notes, offset);
-  return layers_[layer == nullptr ? 0 : layer - program_->notes.layers.data()];
+  return layers_[layer_index_at(program_->notes, offset)];
 }
 
 Traffic TimelineRecorder::traffic_of(std::uint64_t address, bool is_write) const {

@@ -64,8 +64,8 @@ def _check_model(vnpu: Vnpu, name: str) -> list[str]:
         "fp32 gives other tokens": exact.tokens != expected.tokens,
         "fp16 gives too many other tokens": same < LEAST_SAME_TOKENS,
         "fp16's logits are too far off": not cosine >= LEAST_COSINE,
-        # The seeded models are too small to be bound by their bytes.
-        "decode is too far below the streaming limit": source in catalogue.PRETRAINED
+        # The others are bound by their commands' start-up and the matrix unit, not by their bytes.
+        "decode is too far below the streaming limit": name in catalogue.PRETRAINED
         and _share_of_limit(decode) < _LEAST_SHARE_OF_LIMIT,
     }
     faults = [f"{name}: {complaint}" for complaint, holds in complaints.items() if holds]

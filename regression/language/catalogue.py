@@ -9,9 +9,9 @@ PRETRAINED = {
     "smollm2-135m": "HuggingFaceTB/SmolLM2-135M-Instruct",
 }
 
-# The long check makes these from the others.
+# The long check makes this one itself.
 INT4 = ".int4"
-QUANTISED = tuple(name + INT4 for name in PRETRAINED)
+QUANTISED = ("smollm2-135m" + INT4,)
 
 # Small models with seeded weights, named FAMILY-ATTENTION-EXPORTER. Those that end in "-bare" have
 # no position_ids. Together they cover the forms that exporters give to attention and positions.

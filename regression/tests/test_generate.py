@@ -79,6 +79,10 @@ def test_a_cache_larger_than_vtcm_is_read_in_blocks(agrees, model_file, decoder)
     assert report["cache_bytes"] > 2 * 16 * 1024
 
 
+def test_several_cores_share_the_cache(agrees, model_file):
+    agrees(SMALL.save(model_file), "--target", "quad", count=3)
+
+
 def test_a_prompt_that_fills_the_context_ends_token_by_token(agrees, model_file):
     report = agrees(SMALL.save(model_file), "--context", "11", "--chunk", "4", count=1)
     assert report["prefill"]["jobs"] == 2 + 3

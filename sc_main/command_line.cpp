@@ -44,19 +44,53 @@ void require_known_subcommand(const std::vector<Subcommand>& subcommands, const 
                                join(names), did_you_mean(word, names)));
 }
 
-/// Refuses an output file that is also the subcommand's operand, under any name.
-void protect_operands(const Subcommand& subcommand, const Arguments& arguments) {
+/// The existing files that the operands and the options name for reading.
+std::vector<std::string> files_to_read(const Subcommand& subcommand, const Arguments& arguments) {
+  std::vector<std::string> paths;
+  for (const Option& option : subcommand.options) {
+    const bool names_a_file =
+        !option.names.starts_with('-') || option.value.find("FILE") != std::string_view::npos;
+    if (option.is_output_file || !names_a_file) {
+      continue;
+    }
+    for (const std::string& text : arguments.values(option)) {
+      paths.push_back(text);
+      if (option.value.ends_with("=FILE") && text.find('=') != std::string::npos) {
+        paths.push_back(split_assignment(option, text).second);
+      }
+    }
+  }
+  std::erase_if(paths, [](const std::string& path) {
+    std::error_code is_missing;
+    return !std::filesystem::is_regular_file(path, is_missing);
+  });
+  return paths;
+}
+
+/// Refuses an output file that is also read, or is another output, under any name.
+void protect_files(const Subcommand& subcommand, const Arguments& arguments) {
+  const std::vector<std::string> sources = files_to_read(subcommand, arguments);
+  std::map<std::filesystem::path, std::string_view> writers;
   for (const Option& output : subcommand.options) {
-    for (const Option& operand : subcommand.options) {
-      std::error_code either_is_missing;
-      if (output.is_output_file && !operand.names.starts_with('-') &&
-          std::filesystem::is_regular_file(arguments.value(operand), either_is_missing) &&
-          std::filesystem::equivalent(arguments.value(output), arguments.value(operand),
-                                      either_is_missing)) {
+    const std::string path = arguments.value(output);
+    std::error_code error;
+    if (!output.is_output_file || path.empty() || path == "-" ||
+        std::filesystem::is_other(path, error)) {
+      continue;
+    }
+    for (const std::string& source : sources) {
+      if (std::filesystem::equivalent(path, source, error)) {
         throw InputError(
             fmt::format("{} would overwrite '{}', which is being read; name another file",
-                        output.names, arguments.value(operand)));
+                        output.names, source));
       }
+    }
+    const auto [earlier, is_first] = writers.emplace(
+        std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error),
+        output.names);
+    if (!is_first && !error) {
+      throw InputError(fmt::format("{} and {} would both write '{}'; name another file",
+                                   earlier->second, output.names, path));
     }
   }
 }
@@ -100,7 +134,7 @@ ExitStatus dispatch(const std::vector<Subcommand>& subcommands, int argc, const 
   }
   for (const Subcommand& subcommand : subcommands) {
     if (parser.got_subcommand(std::string(subcommand.name))) {
-      protect_operands(subcommand, arguments);
+      protect_files(subcommand, arguments);
       return subcommand.execute(arguments);
     }
   }

@@ -136,6 +136,23 @@ def test_an_output_may_not_replace_the_model(vnpu, model_file, command, option):
     assert model_file.read_bytes() == EXAMPLE.read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("option", "prefix"), [("--input", ""), ("--input", "x="), ("--expect", "y="), ("--target", "")]
+)
+def test_an_output_may_not_replace_a_file_that_an_option_reads(vnpu, tmp_path, option, prefix):
+    precious = tmp_path / "precious"
+    precious.write_text("kept")
+    done = vnpu.call("run", EXAMPLE, option, f"{prefix}{precious}", "--json", precious)
+    assert_refused(done, "overwrite")
+    assert precious.read_text() == "kept"
+
+
+def test_two_outputs_may_share_a_device_but_not_a_file(vnpu, tmp_path):
+    done = vnpu.call("estimate", EXAMPLE, "--json", tmp_path / "a", "--html", f"{tmp_path}/./a")
+    assert_refused(done, "--json", "--html", "both write")
+    vnpu.succeed("estimate", EXAMPLE, "--json", "/dev/null", "--html", "/dev/null")
+
+
 def test_an_overflow_of_fp16_is_reported(vnpu, model_file):
     g = GraphBuilder()
     case = g.finish(g.matmul(g.matmul(g.input(2, 8), 8), 4))

@@ -67,7 +67,7 @@ void require_known_inputs(const InputFiles& files, const std::vector<std::string
 }
 
 compiler::Bytes input_from_file(const InputFile& file, const TensorInfo& wanted) {
-  return with_context(fmt::format("{} does not suit input '{}'", file.path, wanted.name), [&] {
+  return with_context(fmt::format("{} does not suit tensor '{}'", file.path, wanted.name), [&] {
     if (!file.is_raw) {
       return conform(file.tensor, wanted);
     }

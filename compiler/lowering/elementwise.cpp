@@ -67,6 +67,23 @@ std::optional<View> joined_in_place(LoweringContext& context, const Node& node, 
   return has_distinct_elements(joined) ? std::optional(joined) : std::nullopt;
 }
 
+/// How many axes a copy has, once those that are neighbours in both views are joined.
+int axes_of_copy(const View& source, const View& destination) {
+  int count = 0;
+  std::int64_t outer = -1;
+  for (const std::int64_t axis : order_of(destination)) {
+    if (destination.shape[axis] == 1) {
+      continue;
+    }
+    const auto joins = [&](const View& view) {
+      return view.strides_bytes[outer] == view.strides_bytes[axis] * view.shape[axis];
+    };
+    count += outer >= 0 && joins(source) && joins(destination) ? 0 : 1;
+    outer = axis;
+  }
+  return count;
+}
+
 }  // namespace
 
 void lower(LoweringContext& context, const Node& node, const Map& map) {
@@ -91,7 +108,8 @@ void lower(LoweringContext& context, const Node& node, const Reshape& /*reshape*
   // A copy is needed, and may as well be in an output, or in the layout that the consumers want.
   // Row-major order can take any shape.
   if (const std::optional<View> output = context.view_in_output(node.output)) {
-    if (const std::optional<View> copy = reshaped(*output, input.shape)) {
+    const std::optional<View> copy = reshaped(*output, input.shape);
+    if (copy && axes_of_copy(input, *copy) <= kOuterAxes) {
       copy_view(context, input, *copy);
       context.bind(node.output, *output);
       return;

@@ -44,6 +44,7 @@ TRANSPOSED = {
     "depthwise": transposed(IMAGE, 6, (4, 4), strides=(2, 2), pads=(1,) * 4, group=6),
     "1d": transposed((2, 7, 19), 5, (16,), strides=(8,), pads=(4, 4)),
     "3d": transposed((1, 3, 3, 4, 2), 2, (2, 3, 2), strides=(2, 2, 1)),
+    "3d_doubled": transposed((1, 8, 4, 5, 6), 4, (2, 2, 2), strides=(2, 2, 2)),
 }
 RULES = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "asymmetric", "align_corners")
 CROP = {"rule": "tf_crop_and_resize", "roi": (0, 0, 0.3, -0.2, 1, 1, 1.3, 0.7)}

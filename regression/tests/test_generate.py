@@ -28,6 +28,7 @@ FORMS = {
     "a slice of a table": replace(SMALL, positions="slice", head_norms=True),
     "alibi": replace(SMALL, positions="alibi"),
     "window and softcap": replace(SMALL, window=6, softcap=2),
+    # With 8 experts, two router scores of one token lie 0.3% apart, and fp16 orders them otherwise.
     "experts": replace(SMALL, experts=6),
     "fused": replace(SMALL, fused=True, window=7, softcap=3, experts=4),
 }

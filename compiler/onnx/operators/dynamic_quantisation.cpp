@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "compiler/graph/edit.hpp"
 #include "compiler/graph/elements.hpp"
 #include "compiler/graph/shape.hpp"
 #include "compiler/onnx/operators/delegation.hpp"

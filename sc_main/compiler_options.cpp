@@ -165,4 +165,8 @@ compiler::CompileOptions compile_options(const Arguments& arguments) {
   return options;
 }
 
+const char* overflow_advice(const ProgramNotes& notes) {
+  return notes.precision == "fp16" ? "; fp16 ends at 65504, so try --precision bf16 or fp32" : "";
+}
+
 }  // namespace vnpu::cli

@@ -20,4 +20,7 @@ std::vector<Option> compiler_options();
 compiler::ImportOptions import_options(const Arguments& arguments);
 compiler::CompileOptions compile_options(const Arguments& arguments);
 
+/// To append to a note on values that are not finite; empty unless --precision may help.
+const char* overflow_advice(const ProgramNotes& notes);
+
 }  // namespace vnpu::cli

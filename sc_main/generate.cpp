@@ -178,10 +178,8 @@ void add_generation_notes(testbench::GenerationReport& report) {
         "timing mode fetched row 0 wherever data chooses a row or an expert; full mode may differ");
   }
   if (!report.generation.logits_are_finite) {
-    report.notes.push_back(fmt::format("some logits are infinite or NaN{}",
-                                       decode.notes.precision == "fp16"
-                                           ? "; fp16 ends at 65504, so try --precision bf16 or fp32"
-                                           : ""));
+    report.notes.push_back(
+        fmt::format("some logits are infinite or NaN{}", overflow_advice(decode.notes)));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "compiler/graph/elements.hpp"
+#include "sc_main/compiler_options.hpp"
 #include "sc_main/instrumentation.hpp"
 #include "sc_main/options.hpp"
 #include "sc_main/output.hpp"
@@ -149,11 +150,9 @@ void note_values_not_finite(testbench::Report& report) {
     const auto count =
         std::ranges::count_if(values, [](float value) { return !std::isfinite(value); });
     if (count > 0) {
-      report.notes.push_back(fmt::format(
-          "{} of the {} values of '{}' are infinite or NaN{}", count, values.size(), output.name,
-          report.program.notes.precision == "fp16"
-              ? "; fp16 ends at 65504, so try --precision bf16 or fp32"
-              : ""));
+      report.notes.push_back(fmt::format("{} of the {} values of '{}' are infinite or NaN{}", count,
+                                         values.size(), output.name,
+                                         overflow_advice(report.program.notes)));
     }
   }
 }

@@ -109,6 +109,13 @@ TensorId factor_input(const OnnxNode& node, std::size_t index) {
   return node.input(index);
 }
 
+Shape kernel_shape_of(const OnnxNode& node, const Shape& filter) {
+  Shape kernel(filter.begin() + 2, filter.end());
+  require_valid(node.integers("kernel_shape", kernel) == kernel,
+                fmt::format("kernel_shape differs from the weights' {}", format_shape(kernel)));
+  return kernel;
+}
+
 TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bias) {
   GraphBuilder& build = node.build;
   const Shape image = build.shape(input);
@@ -119,9 +126,7 @@ TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bia
                     filter[1] == image[1] / groups,
                 fmt::format("weights of shape {} do not fit an input of shape {} with group={}",
                             format_shape(filter), format_shape(image), groups));
-  const Shape kernel(filter.begin() + 2, filter.end());
-  require_valid(node.integers("kernel_shape", kernel) == kernel,
-                fmt::format("kernel_shape differs from the weights' {}", format_shape(kernel)));
+  const Shape kernel = kernel_shape_of(node, filter);
   return convolve_over(node, read_window(node, image, kernel), groups, input, weights, bias);
 }
 

@@ -14,6 +14,9 @@ inline constexpr const char* kWideIntegerProducts =
 /// An input of one of those types.
 TensorId factor_input(const OnnxNode& node, std::size_t index);
 
+/// The spatial extents of weights of shape `filter`, which the node's kernel_shape must agree with.
+Shape kernel_shape_of(const OnnxNode& node, const Shape& filter);
+
 /// A convolution of floats, or of 8-bit integers to i32, with the node's attributes. The bias may
 /// be kOmitted.
 TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bias);

@@ -184,9 +184,7 @@ void import_transposed_convolution(OnnxNode& node) {
                     image[1] % groups == 0 && filter[0] == image[1] && element_count(filter) > 0,
                 fmt::format("weights of shape {} do not fit an input of shape {} with group={}",
                             format_shape(filter), format_shape(image), groups));
-  const Shape kernel(filter.begin() + 2, filter.end());
-  require_valid(node.integers("kernel_shape", kernel) == kernel,
-                fmt::format("kernel_shape differs from the weights' {}", format_shape(kernel)));
+  const Shape kernel = kernel_shape_of(node, filter);
   node.require_support(kernel.size() <= 3, "a kernel of more than 3 axes");
   node.require_support(std::ranges::max(kernel) <= kPhaseTapLimit, "so large a kernel");
 

@@ -10,13 +10,24 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# Library headers are most of each file, so compiling a target's files together is three times
+# quicker. Names local to a file must therefore be unique within its target.
+option(VNPU_UNITY_BUILD "Compile the files of each target together" ON)
+set(CMAKE_UNITY_BUILD ${VNPU_UNITY_BUILD})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+
 # Results are specified to the bit, so the compiler may not fuse a multiply with an add.
 add_compile_options(-ffp-contract=off)
 
 set(VNPU_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # GCC 12 reports overlaps that cannot happen inside std::string (GCC bug 105329).
-  list(APPEND VNPU_WARNINGS -Wno-restrict)
+  # GCC 12 reports faults that cannot happen inside std::string (GCC bug 105329), std::vector
+  # (99098) and std::optional (80635).
+  list(APPEND VNPU_WARNINGS -Wno-restrict -Wno-free-nonheap-object -Wno-maybe-uninitialized)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # It takes every file of a unity build for a header.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()
 if(VNPU_WARNINGS_AS_ERRORS)
   list(APPEND VNPU_WARNINGS -Werror)

@@ -69,9 +69,8 @@ vnpu_add_library(
           tensor_reader.cpp
   PUBLIC vnpu_graph vnpu_passes
   PRIVATE vnpu_onnx_schema vnpu_reference OpenSSL::Crypto)
-# Nothing here is hot, and these settings compile several times faster.
+# Nothing here is hot, and this compiles faster.
 target_compile_options(vnpu_onnx PRIVATE -O1)
-set_target_properties(vnpu_onnx PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 vnpu_add_test(
   onnx_test

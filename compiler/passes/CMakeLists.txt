@@ -15,7 +15,6 @@ vnpu_add_library(
   PUBLIC vnpu_graph
   PRIVATE vnpu_patterns vnpu_reference Boost::headers)
 target_compile_options(vnpu_passes PRIVATE -O2)
-set_target_properties(vnpu_passes PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 vnpu_add_test(
   passes_test

@@ -11,6 +11,5 @@ vnpu_add_library(
           tracer.cpp
   PUBLIC vnpu_graph
   PRIVATE vnpu_reference)
-# Nothing here is hot, and these settings compile several times faster.
+# Nothing here is hot, and this compiles faster.
 target_compile_options(vnpu_patterns PRIVATE -O1)
-set_target_properties(vnpu_patterns PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

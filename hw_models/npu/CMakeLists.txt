@@ -25,8 +25,8 @@ vnpu_add_library(
   SOURCES ${blocks} core_clock.cpp device.cpp memory_port.cpp npu.cpp register_port.cpp
   PUBLIC vnpu_spec vnpu_commands vnpu_registers vnpu_systemc
   PRIVATE vnpu_datapath vnpu_matrix_datapath vnpu_sparse_memory vnpu_vector_datapath)
-# One translation unit builds in a third of the time, and lets the blocks inline each other.
-set_target_properties(vnpu_npu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# One translation unit lets the blocks inline each other.
+set_target_properties(vnpu_npu PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 vnpu_add_test(
   vnpu_npu_test
@@ -34,8 +34,6 @@ vnpu_add_test(
           tests/timing_test.cpp
   LIBRARIES vnpu_npu)
 if(TARGET vnpu_npu_test)
-  # Its files share the same heavy headers.
-  set_target_properties(vnpu_npu_test PROPERTIES UNITY_BUILD ON)
   target_compile_definitions(
     vnpu_npu_test
     PRIVATE VNPU_REGISTER_TESTS="${VNPU_GENERATED_DIR}/spec/registers/register_tests.txt")

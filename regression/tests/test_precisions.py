@@ -234,3 +234,14 @@ def test_a_4_bit_input_is_refused(vnpu, model_file):
     done = vnpu.call("run", g.finish(g.node("DequantizeLinear", x, g.constant(1))).save(model_file))
     assert done.returncode == 2
     assert "4-bit" in done.stderr
+
+
+def test_the_angles_of_large_positions_stay_wide(vnpu, model_file):
+    g = GraphBuilder()
+    positions = g.input(16, 1, values=np.arange(3001, 3017, dtype=np.int64))
+    frequencies = 1e4 ** -(np.arange(32) / 32)
+    angles = g.node("Mul", g.node("Cast", positions, to=1), g.constant(frequencies))
+    case = g.finish(g.node("Sin", angles), g.node("Cos", angles))
+    case.save(model_file)
+    sines = vnpu.run(model_file, case.feeds).outputs[0]
+    assert relative_l2(sines, np.sin(np.arange(3001, 3017)[:, None] * frequencies)) < 1e-3

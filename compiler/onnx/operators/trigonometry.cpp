@@ -100,15 +100,24 @@ OnnxOperator function_operator(const char* name, const char* constraint,
           }};
 }
 
+/// A function of an angle, of which 16 bits would keep little but the whole turns.
+OnnxOperator circular_operator(const char* name, Formula (*function)(Formula)) {
+  OnnxOperator entry = function_operator(
+      name, "Beyond 100,000 radians the error is that of rounding the input.", function);
+  entry.import = [apply = entry.import](OnnxNode& node) {
+    node.build.graph().tensors[node.float_input(0)].stays_wide = true;
+    apply(node);
+  };
+  return entry;
+}
+
 }  // namespace
 
 OnnxOperators trigonometric_operators() {
-  constexpr const char* kRange = "Beyond 100,000 radians the error is that of rounding the input.";
   return {
-      function_operator("Sin", kRange, [](Formula x) { return shifted_sine(x, 0); }),
-      function_operator("Cos", kRange, [](Formula x) { return shifted_sine(x, 1); }),
-      function_operator("Tan", kRange,
-                        [](Formula x) { return shifted_sine(x, 0) / shifted_sine(x, 1); }),
+      circular_operator("Sin", [](Formula x) { return shifted_sine(x, 0); }),
+      circular_operator("Cos", [](Formula x) { return shifted_sine(x, 1); }),
+      circular_operator("Tan", [](Formula x) { return shifted_sine(x, 0) / shifted_sine(x, 1); }),
       function_operator("Atan", "", arc_tangent),
       function_operator("Asin", "",
                         [](Formula x) { return arc_tangent(x / root_of((-x + 1) * (x + 1))); }),

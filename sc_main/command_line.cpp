@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "sc_main/completion.hpp"
+#include "sc_main/options.hpp"
 #include "sc_main/subcommand.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/text.hpp"
@@ -67,13 +68,37 @@ std::vector<std::string> files_to_read(const Subcommand& subcommand, const Argum
   return paths;
 }
 
+/// Refuses a file to read that has the place and the name of one that --output-dir writes.
+void protect_from_output_directory(const std::vector<std::string>& sources,
+                                   const std::filesystem::path& directory) {
+  for (const std::string& source : sources) {
+    std::error_code error;
+    for (const auto& path :
+         {std::filesystem::path(source), std::filesystem::canonical(source, error)}) {
+      const std::string name = path.filename();
+      if ((name.starts_with("output_") || name.starts_with("tensor_")) && name.ends_with(".npy") &&
+          std::filesystem::equivalent(directory / name, source, error)) {
+        throw InputError(
+            fmt::format("{} would overwrite '{}', which is being read; name another folder",
+                        kOutputDirectoryOption.names, source));
+      }
+    }
+  }
+}
+
 /// Refuses an output file that is also read, or is another output, under any name.
 void protect_files(const Subcommand& subcommand, const Arguments& arguments) {
   const std::vector<std::string> sources = files_to_read(subcommand, arguments);
+  if (arguments.has(kOutputDirectoryOption)) {
+    protect_from_output_directory(sources, arguments.value(kOutputDirectoryOption));
+  }
   std::map<std::filesystem::path, std::string_view> writers;
   for (const Option& output : subcommand.options) {
     const std::string path = arguments.value(output);
     std::error_code error;
+    if (output.is_output_file && path == "-" && !output.may_be_a_stream) {
+      throw InputError(fmt::format("{} cannot go to standard output; name a file", output.names));
+    }
     if (!output.is_output_file || path.empty() || path == "-" ||
         std::filesystem::is_other(path, error)) {
       continue;

@@ -35,7 +35,8 @@ constexpr Option kFatalOption{.names = "--fatal",
 constexpr Option kRegisterTraceOption{.names = "--register-trace",
                                       .value = "FILE",
                                       .help = "write each register access; - for standard error",
-                                      .is_output_file = true};
+                                      .is_output_file = true,
+                                      .may_be_a_stream = true};
 
 constexpr Option kRegisterFilterOption{.names = "--register-filter",
                                        .value = "PATTERN",
@@ -45,7 +46,8 @@ constexpr Option kRegisterFilterOption{.names = "--register-filter",
 constexpr Option kWaveformOption{.names = "--vcd",
                                  .value = "FILE",
                                  .help = "write waveforms of interrupts and engine states",
-                                 .is_output_file = true};
+                                 .is_output_file = true,
+                                 .may_be_a_stream = true};
 
 constexpr Option kInjectOption{.names = "--inject",
                                .value = "FAULT[,rate=P|,at=N]",

@@ -44,6 +44,7 @@ inline constexpr Option kOutputDirectoryOption{
 inline constexpr Option kJsonOption{.names = "--json",
                                     .value = "FILE",
                                     .help = "write the report as JSON; - for standard output",
-                                    .is_output_file = true};
+                                    .is_output_file = true,
+                                    .may_be_a_stream = true};
 
 }  // namespace vnpu::cli

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "compiler/assembly/assembly.hpp"
 #include "compiler/verifier/verifier.hpp"
 #include "sc_main/options.hpp"
@@ -16,8 +18,10 @@ constexpr Option kAssemblyOption{
 
 constexpr Option kTextOutputOption{.names = "-o,--output",
                                    .value = "TEXT",
-                                   .help = "write the text there, instead of printing it",
-                                   .is_output_file = true};
+                                   .help = "write the text there; - for standard output",
+                                   .default_value = "-",
+                                   .is_output_file = true,
+                                   .may_be_a_stream = true};
 
 constexpr Option kNoConstantsOption{
     .names = "--no-constants", .help = "leave out the constants, which are most of a model's text"};
@@ -35,7 +39,7 @@ ExitStatus execute_disasm(const Arguments& arguments) {
   const std::string text = compiler::disassemble(
       read_program(arguments), arguments.has(kNoConstantsOption) ? compiler::Constants::omitted
                                                                  : compiler::Constants::included);
-  if (arguments.has(kTextOutputOption)) {
+  if (arguments.value(kTextOutputOption) != "-") {
     write_file(arguments.value(kTextOutputOption), text);
   } else {
     publish(arguments, text, "");
@@ -58,8 +62,17 @@ ExitStatus execute_asm(const Arguments& arguments) {
 
 ExitStatus execute_verify(const Arguments& arguments) {
   const std::string path = arguments.value(kProgramOption);
-  const compiler::Findings findings =
-      compiler::verify(read_program(arguments), chosen_target(arguments));
+  const Program program = read_program(arguments);
+  const Target target = chosen_target(arguments);
+  Fingerprint hardware = fingerprint_of(target);
+  hardware.cores = std::min(hardware.cores, program.fingerprint.cores);
+  if (arguments.has(kTargetOption) && hardware != program.fingerprint) {
+    fmt::print(stderr,
+               "vnpu: warning: '{}' is checked against the hardware that it names, which is not "
+               "that of {}; it will not run there\n",
+               path, target.name);
+  }
+  const compiler::Findings findings = compiler::verify(program, target);
   publish(arguments, testbench::to_text(findings, path), testbench::to_json(findings, path));
   return findings.clean() ? ExitStatus::success : ExitStatus::check_failed;
 }

@@ -28,6 +28,7 @@ struct Option {
   Occurs occurs = Occurs::optional;
   bool is_choice = false;
   bool is_output_file = false;
+  bool may_be_a_stream = false;  // of an output file: "-" is standard output or error
 };
 
 /// What the user gave for each option.

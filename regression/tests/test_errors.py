@@ -147,6 +147,29 @@ def test_an_output_may_not_replace_a_file_that_an_option_reads(vnpu, tmp_path, o
     assert precious.read_text() == "kept"
 
 
+def test_the_output_folder_may_not_replace_a_golden_file(vnpu, tmp_path):
+    vnpu.succeed("run", EXAMPLE, "--output-dir", tmp_path)
+    golden = tmp_path / "output_0.npy"
+    kept = golden.read_bytes()
+    options = ("--seed", "1", "--expect", f"Gemm_13_out={golden}", "--output-dir", tmp_path)
+    assert_refused(vnpu.call("run", EXAMPLE, *options), "overwrite")
+    assert golden.read_bytes() == kept
+
+
+def test_a_dash_is_standard_output_or_is_refused(vnpu, tmp_path):
+    program = tmp_path / "p.vnpu"
+    vnpu.succeed("compile", EXAMPLE, "-o", program)
+    assert "dma.copy" in vnpu.call("disasm", program, "--no-constants", "-o", "-").stdout
+    assert_refused(vnpu.call("estimate", program, "--html", "-"), "--html", "standard output")
+
+
+def test_verify_warns_of_a_target_that_cannot_run_the_program(vnpu, tmp_path):
+    program = tmp_path / "p.vnpu"
+    vnpu.succeed("compile", EXAMPLE, "-o", program)
+    assert "will not run" in vnpu.call("verify", program, "--target", "edge16").stderr
+    assert vnpu.call("verify", program, "--target", "sm8650").stderr == ""
+
+
 def test_two_outputs_may_share_a_device_but_not_a_file(vnpu, tmp_path):
     done = vnpu.call("estimate", EXAMPLE, "--json", tmp_path / "a", "--html", f"{tmp_path}/./a")
     assert_refused(done, "--json", "--html", "both write")

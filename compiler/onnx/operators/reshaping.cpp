@@ -123,7 +123,8 @@ OnnxOperators reshaping_operators() {
       {"Flatten", 1, 1, "axis", "", import_flatten},
       {"Squeeze", 1, 2, "axes", "", import_squeeze},
       {"Unsqueeze", 1, 2, "axes", "", import_unsqueeze},
-      {"Transpose", 1, 1, "perm", "", import_transpose},
+      {"Transpose", 1, 1, "perm",
+       "At most 6 axes remain once those that stay neighbours are joined.", import_transpose},
       {"Expand", 2, 2, "", "", import_expand},
       {"Tile", 2, 2, "", "", import_tile},
   };

@@ -8,6 +8,5 @@ vnpu_add_library(
           signature.cpp
   PUBLIC vnpu_onnx
   PRIVATE vnpu_patterns vnpu_reference)
-# Nothing here is hot, and these settings compile several times faster.
+# Nothing here is hot, and this compiles faster.
 target_compile_options(vnpu_decoder PRIVATE -O1)
-set_target_properties(vnpu_decoder PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -112,7 +112,7 @@ struct VectorWork {
 };
 
 /// Attention, one block of keys at a time, with a running maximum and sum for each query. The axes
-/// are those of AttentionAxis, and each access has five dimensions, as the graph's tensor has.
+/// are those of attention::Axis, and each access has five dimensions, as the graph's tensor has.
 struct AttentionWork {
   VectorWork softmax;  // of a block; see attention.hpp
   bool is_cached = false;

@@ -27,12 +27,6 @@ constexpr double kSlotsPerScoreVector = 28;
 /// more.
 constexpr double kCrowdingCharge = 0.25;
 
-AttentionTile whole_attention_tile(const Kernel& kernel) {
-  AttentionTile tile(kernel.axes.size());
-  std::ranges::transform(kernel.axes, tile.begin(), &Axis::extent);
-  return tile;
-}
-
 /// From the whole axis down to `least`, each about half of the one before, in even pieces.
 std::vector<std::int64_t> attention_cuts(std::int64_t extent, std::int64_t least) {
   std::vector<std::int64_t> sizes{extent};
@@ -179,7 +173,7 @@ std::optional<Tiling> choose_attention_tiling(const Kernel& kernel, const std::v
                                               std::int64_t budget_bytes, const Target& target) {
   std::optional<Tiling> best;
   double least_demerit = std::numeric_limits<double>::infinity();
-  AttentionTile tile = whole_attention_tile(kernel);
+  AttentionTile tile = whole_tile(kernel);
   const auto consider = [&] {
     Tiling tiling = attention_tiling(kernel, staged, tile, target.vector.units);
     if (tiling.staging_bytes() > budget_bytes || points_of(tile) > kMostTilePoints) {
@@ -216,14 +210,14 @@ std::optional<Tiling> choose_attention_tiling(const Kernel& kernel, const std::v
 }
 
 std::int64_t least_attention_bytes(const Kernel& kernel) {
-  AttentionTile tile = whole_attention_tile(kernel);
+  AttentionTile tile = whole_tile(kernel);
   tile[attention::batch] = tile[attention::head] = tile[attention::query] = 1;
   tile[attention::key] = std::min(tile[attention::key], kLeastKeyBlock);
   return staged_attention_bytes(kernel, tile);
 }
 
 std::int64_t most_attention_bytes(const Kernel& kernel) {
-  return staged_attention_bytes(kernel, whole_attention_tile(kernel));
+  return staged_attention_bytes(kernel, whole_tile(kernel));
 }
 
 }  // namespace vnpu::compiler

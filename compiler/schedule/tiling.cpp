@@ -82,12 +82,6 @@ Tiling make_tiling(const Kernel& kernel, const std::vector<bool>& staged, const 
   return tiling;
 }
 
-Tile whole_tile(const Kernel& kernel) {
-  Tile tile(kernel.axes.size());
-  std::ranges::transform(kernel.axes, tile.begin(), &Axis::extent);
-  return tile;
-}
-
 /// The next smaller tile worth trying: about two thirds, cut evenly and into whole granules.
 std::int64_t smaller_tile(const Axis& axis, std::int64_t tile) {
   if (axis.granule > 1 && tile <= axis.granule) {
@@ -244,6 +238,12 @@ class TileSearch {
 };
 
 }  // namespace
+
+Tile whole_tile(const Kernel& kernel) {
+  Tile tile(kernel.axes.size());
+  std::ranges::transform(kernel.axes, tile.begin(), &Axis::extent);
+  return tile;
+}
 
 std::int64_t Tiling::staging_bytes() const {
   std::int64_t bytes = carry_bytes;

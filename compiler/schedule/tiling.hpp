@@ -63,6 +63,9 @@ void deepen_rings(const std::vector<bool>& constant, std::int64_t budget_bytes, 
 /// The most indices of a dimension that one tile uses.
 std::int64_t box_extent(const Dimension& dimension, const std::vector<std::int64_t>& tile);
 
+/// The extent of each axis.
+std::vector<std::int64_t> whole_tile(const Kernel& kernel);
+
 /// In VTCM, between neighbouring positions of an axis.
 std::int64_t stride_along(const Access& access, const OperandTiling& operand, int axis);
 

@@ -15,3 +15,17 @@ function(vnpu_embed target name file)
   set_source_files_properties(${stem}.cpp TARGET_DIRECTORY ${target}
                               PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
+
+# vnpu_embed_texts(SOURCE PATTERN): makes SOURCE from SOURCE.in, in which @shipped_rows@ stands for a
+# {"stem", "contents"} row for each file that PATTERN matches.
+function(vnpu_embed_texts source pattern)
+  file(GLOB files CONFIGURE_DEPENDS ${pattern})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(shipped_rows "")
+  foreach(file IN LISTS files)
+    cmake_path(GET file STEM name)
+    file(READ ${file} text)
+    string(APPEND shipped_rows "{\"${name}\", R\"text(${text})text\"},\n")
+  endforeach()
+  configure_file(${source}.in ${source} @ONLY)
+endfunction()

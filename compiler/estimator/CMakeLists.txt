@@ -1,12 +1,5 @@
 # The shipped cost tables are embedded, so that the executable needs no files beside it.
-file(GLOB table_files CONFIGURE_DEPENDS tables/*.csv)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table_files})
-foreach(file IN LISTS table_files)
-  cmake_path(GET file STEM name)
-  file(READ ${file} csv)
-  string(APPEND shipped_tables "{\"${name}\", R\"csv(${csv})csv\"},\n")
-endforeach()
-configure_file(shipped_tables.cpp.in shipped_tables.cpp @ONLY)
+vnpu_embed_texts(shipped_tables.cpp tables/*.csv)
 
 vnpu_add_library(
   vnpu_estimator

@@ -16,6 +16,11 @@ option(VNPU_UNITY_BUILD "Compile the files of each target together" ON)
 set(CMAKE_UNITY_BUILD ${VNPU_UNITY_BUILD})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
+# The libraries may be linked into a shared object. Nothing replaces their functions at load time,
+# so the compiler may inline them as it does in an executable.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
+
 # Results are specified to the bit, so the compiler may not fuse a multiply with an add.
 add_compile_options(-ffp-contract=off)
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only */
 #pragma once
 
 // Short wrappers around the platform hooks, for use inside the driver and the runtime.
@@ -61,5 +62,6 @@ static inline void vnpu_invalidate(const struct vnpu_device* device, const void*
 }
 
 static inline void vnpu_barrier(const struct vnpu_device* device) {
-  device->platform.barrier(device->platform.context);
+  // The parentheses keep the Linux kernel's macro of that name from expanding.
+  (device->platform.barrier)(device->platform.context);
 }

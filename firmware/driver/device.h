@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only */
 #pragma once
 
 // The thin driver: one function for each operation that the registers offer, and no policy. It

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
 // The device's ways into memory: DMA channels programmed directly, and the IOMMU.
 
 #include "firmware/driver/access.h"

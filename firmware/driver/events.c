@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
 // What the device reports: interrupts, errors and performance counters.
 
 #include "firmware/driver/access.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only */
 #pragma once
 
 // Submits jobs through the job ring, and collects their records from the completion ring.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
 #include "firmware/driver/status.h"
 
 const char* vnpu_status_text(enum vnpu_status status) {

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only */
 #pragma once
 
 // The layout of a program file (.vnpu), and its validation, in freestanding C for both firmware and

@@ -87,7 +87,9 @@ def define_register(block: RegfileNode, register: RegNode) -> list[str]:
 
 
 def c_header(top: AddrmapNode, enums: list[Any]) -> list[str]:
-    lines = [*comment(banner(top)), "#pragma once", "", *comment(top.get_property("desc"))]
+    # The second licence lets the header go into a Linux kernel module.
+    lines = ["/* SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only */", *comment(banner(top))]
+    lines += ["#pragma once", "", *comment(top.get_property("desc"))]
     window_bytes = 1 << (top.size - 1).bit_length()
     lines.append(f"#define {top.inst_name.upper()}_REGISTER_WINDOW_BYTES {window_bytes:#x}u")
     for enum in enums:

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only */
 /* The structures that the device reads from and writes to memory, for C and C++. They are
  * little-endian. Reserved fields and flags must be zero. */
 #pragma once

@@ -152,8 +152,8 @@ RunResult DriverSession::run(const Job& job) {
 
 void DriverSession::submit(const Job& job) {
   Loaded& loaded = programs_.at(job.program);
-  for (std::size_t i = 0; i < loaded.program.inputs.size() && options_.mode != hw::Mode::timing;
-       ++i) {
+  const std::size_t written = loaded.program.inputs.size() - job.resident_inputs;
+  for (std::size_t i = 0; i < written && options_.mode != hw::Mode::timing; ++i) {
     require(vnpu_buffer_write(loaded.bindings[i], 0, job.inputs[i].data(), job.inputs[i].size()),
             "writing an input");
   }
@@ -166,9 +166,10 @@ void DriverSession::submit(const Job& job) {
 
 RunResult DriverSession::collect(const Job& job) {
   const Loaded& loaded = programs_.at(job.program);
-  return {.outputs = read_outputs(loaded, job.reads_cache),
-          .cycles = static_cast<std::int64_t>(request_.cycles),
-          .counters = read_counters(loaded.program.fingerprint.cores)};
+  return {
+      .outputs = job.reads_outputs ? read_outputs(loaded, job.reads_cache) : std::vector<Bytes>(),
+      .cycles = static_cast<std::int64_t>(request_.cycles),
+      .counters = read_counters(loaded.program.fingerprint.cores)};
 }
 
 void DriverSession::load(Loaded& loaded) {
@@ -191,20 +192,37 @@ void DriverSession::load(Loaded& loaded) {
   require(status, "loading the program");
 }
 
+vnpu_buffer* DriverSession::shared_buffer(const Loaded& loaded, std::size_t index) const {
+  const Program& program = loaded.program;
+  const auto from_end = static_cast<std::int64_t>(loaded.tensors.size() - index);
+  for (auto earlier = programs_.begin(); &*earlier != &loaded; ++earlier) {
+    const std::vector<TensorInfo>& outputs = earlier->program.outputs;
+    if (index < program.inputs.size()) {
+      if (const auto same = std::ranges::find(outputs, program.inputs[index]);
+          same != outputs.end()) {
+        return earlier->bindings.end()[same - outputs.end()];
+      }
+    } else if (from_end <= std::min(program.cache.tensors, earlier->program.cache.tensors)) {
+      return earlier->bindings.end()[-from_end];
+    }
+  }
+  return nullptr;
+}
+
 void DriverSession::bind(Loaded& loaded) {
   const Program& program = loaded.program;
-  const Loaded& first = programs_.front();
-  const std::int64_t shared = &loaded == &first ? 0 : program.cache.tensors;
-  loaded.tensors.resize(program.inputs.size() + program.outputs.size() - shared);
+  loaded.tensors.resize(program.inputs.size() + program.outputs.size());
   for (std::uint32_t i = 0; i < loaded.tensors.size(); ++i) {
-    require(
-        vnpu_buffer_allocate(&loaded.tensors[i], &space_, vnpu_model_tensor_bytes(&loaded.model, i),
-                             VNPU_PAGE_READ | (i < program.inputs.size() ? 0 : VNPU_PAGE_WRITE)),
-        "allocating the inputs and outputs");
-    loaded.bindings.push_back(&loaded.tensors[i]);
+    vnpu_buffer* buffer = shared_buffer(loaded, i);
+    if (buffer == nullptr) {
+      buffer = &loaded.tensors[i];
+      require(
+          vnpu_buffer_allocate(buffer, &space_, vnpu_model_tensor_bytes(&loaded.model, i),
+                               VNPU_PAGE_READ | (i < program.inputs.size() ? 0 : VNPU_PAGE_WRITE)),
+          "allocating the inputs and outputs");
+    }
+    loaded.bindings.push_back(buffer);
   }
-  std::copy(first.bindings.end() - shared, first.bindings.end(),
-            std::back_inserter(loaded.bindings));
 }
 
 std::vector<Bytes> DriverSession::read_outputs(const Loaded& loaded, bool with_cache) const {

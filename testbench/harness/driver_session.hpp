@@ -27,7 +27,7 @@ class DriverSession {
   RunResult run(const vnpu_platform& platform, std::span<const Bytes> inputs);
 
   /// For several jobs instead: add any further programs, start, and run one job after another.
-  /// All programs share the first one's cache.
+  /// The programs share buffers as those of run_series do.
   void add_program(const Program& program, vnpu_region image);
   void start(const vnpu_platform& platform);
   RunResult run(const Job& job);
@@ -47,6 +47,8 @@ class DriverSession {
   RunResult collect(const Job& job);
   void load(Loaded& loaded);
   void bind(Loaded& loaded);
+  /// The buffer of an earlier program that serves as tensor `index` of this one, or null.
+  [[nodiscard]] vnpu_buffer* shared_buffer(const Loaded& loaded, std::size_t index) const;
   [[nodiscard]] std::vector<Bytes> read_outputs(const Loaded& loaded, bool with_cache) const;
   [[nodiscard]] Counters read_counters(std::int64_t cores) const;
   void require(vnpu_status status, const char* step) const;

@@ -35,10 +35,11 @@ void check_limits(const RunOptions& options) {
   }
 }
 
-void check_inputs(const Program& program, std::span<const Bytes> inputs) {
-  if (inputs.size() != program.inputs.size()) {
+void check_inputs(const Program& program, const Job& job) {
+  const std::span<const Bytes> inputs = job.inputs;
+  if (inputs.size() + job.resident_inputs != program.inputs.size()) {
     throw InputError(fmt::format("the program has {} inputs, but {} were given",
-                                 program.inputs.size(), inputs.size()));
+                                 program.inputs.size() - job.resident_inputs, inputs.size()));
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (std::ssize(inputs[i]) != bytes_of(program.inputs[i])) {
@@ -92,10 +93,11 @@ DriverSession load_programs(HostBench& bench, std::span<const Program* const> pr
     bench.soc().memory.ddr.lend(image.physical + constants_start(index), program.constants);
     return image;
   };
-  const vnpu_region heap = bench.ddr(
-      starts.back(),
-      std::clamp<std::int64_t>(target.ddr.size_bytes - starts.back(), 0,
-                               options.side_by_side * ((2 * buffers) + kHeapReserveBytes)));
+  const std::int64_t all_buffers = std::max<std::int64_t>(std::ssize(programs), 2) * buffers;
+  const vnpu_region heap =
+      bench.ddr(starts.back(),
+                std::clamp<std::int64_t>(target.ddr.size_bytes - starts.back(), 0,
+                                         options.side_by_side * (all_buffers + kHeapReserveBytes)));
   DriverSession session(*programs[0], options, {.image = load_image(0), .heap = heap});
   for (std::size_t index = 1; index < programs.size(); ++index) {
     session.add_program(*programs[index], load_image(index));
@@ -174,7 +176,7 @@ void run_series(std::span<const Program* const> programs, const Target& target,
     const auto start = std::chrono::steady_clock::now();
     running = programs[job.program];
     if (options.mode != hw::Mode::timing) {
-      check_inputs(*running, job.inputs);
+      check_inputs(*running, job);
     }
     std::vector<hw::Observer*> observers = job.observers;
     observers.push_back(

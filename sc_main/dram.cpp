@@ -1,3 +1,4 @@
+#include "hw_models/ddr/trace_file.hpp"
 #include "sc_main/options.hpp"
 #include "sc_main/output.hpp"
 #include "testbench/report/dram_report.hpp"
@@ -7,15 +8,19 @@ namespace {
 
 constexpr Option kDramTraceOption{.names = "TRACE",
                                   .value = "FILE",
-                                  .help = "lines of a hexadecimal address and READ or WRITE",
+                                  .help = "requests, in the format of DRAMsim3 or Ramulator",
                                   .occurs = Occurs::required,
                                   .reads = Reads::file};
+
+constexpr Option kWrapOption{.names = "--wrap",
+                             .help = "take addresses modulo the size of the DDR"};
 
 ExitStatus execute_dram(const Arguments& arguments) {
   const ResolvedTarget target =
       resolve_target(arguments.value(kTargetOption), arguments.values(kSetOption));
-  const hw::TraceResult result =
-      hw::play_trace_file(arguments.value(kDramTraceOption), target.target.ddr);
+  const hw::TraceResult result = hw::play_trace_file(
+      arguments.value(kDramTraceOption), target.target.ddr,
+      arguments.has(kWrapOption) ? hw::HighAddresses::wrap : hw::HighAddresses::refuse);
   publish(arguments, testbench::to_text(result, target), testbench::to_json(result, target));
   return ExitStatus::success;
 }
@@ -25,7 +30,7 @@ ExitStatus execute_dram(const Arguments& arguments) {
 Subcommand dram_subcommand() {
   return {"dram",
           "Play a trace of 64-byte requests into the DDR model",
-          {kDramTraceOption, kTargetOption, kSetOption, kJsonOption},
+          {kDramTraceOption, kTargetOption, kSetOption, kWrapOption, kJsonOption},
           execute_dram};
 }
 

@@ -2,7 +2,7 @@
 vnpu_add_library(
   vnpu_dram
   SOURCES address_mapping.cpp dram.cpp dram_banks.cpp dram_channel.cpp dram_timing.cpp
-          trace_player.cpp
+          trace_file.cpp trace_player.cpp
   PUBLIC vnpu_spec vnpu_commands)
 
 # The host's storage for DDR, and for VTCM too.

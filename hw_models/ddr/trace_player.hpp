@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "hw_models/ddr/dram.hpp"
 
@@ -26,6 +25,8 @@ class TracePlayer {
   explicit TracePlayer(const DdrTarget& target) : dram_(target) {}
 
   void offer(uint64_t offset, bool is_write, uint64_t bytes = kTraceRequestBytes);
+  /// The next request is offered no earlier than this.
+  void wait_until(int64_t time_ps) { earliest_ps_ = time_ps; }
 
   /// Waits for all that was offered.
   TraceResult finish();
@@ -42,11 +43,9 @@ class TracePlayer {
   Dram dram_;
   Latencies reads_;
   Latencies writes_;
+  int64_t earliest_ps_ = 0;
+  int64_t start_ps_ = kNeverPs;
   int64_t end_ps_ = 0;
 };
-
-/// Plays a file of `ADDRESS READ|WRITE` lines. Addresses are hexadecimal offsets into the DDR, and
-/// stand for the 64-byte line that holds them.
-TraceResult play_trace_file(const std::string& path, const DdrTarget& target);
 
 }  // namespace vnpu::hw

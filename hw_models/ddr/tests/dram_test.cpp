@@ -7,7 +7,7 @@
 
 #include "cmake/testing/catch.hpp"
 #include "cmake/testing/test_files.hpp"
-#include "hw_models/ddr/trace_player.hpp"
+#include "hw_models/ddr/trace_file.hpp"
 #include "spec/support/files.hpp"
 #include "spec/target/loader.hpp"
 #include "spec/target/rates.hpp"

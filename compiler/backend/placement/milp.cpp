@@ -160,16 +160,23 @@ std::string to_mps(const Milp& milp) {
   }
   std::string columns;
   std::string bounds;
+  bool is_marked = false;  // as integers
+  const auto marker = [](bool begins) {
+    return begins ? "    begin 'MARKER' 'INTORG'\n" : "    end 'MARKER' 'INTEND'\n";
+  };
   for (std::size_t index = 0; index < milp.columns.size(); ++index) {
     const Milp::Column& column = milp.columns[index];
+    if (is_marked == column.is_relaxed) {
+      is_marked = !is_marked;
+      columns += marker(is_marked);
+    }
     columns += fmt::format("    {} moved {}\n{}", column.name, column.cost, entries[index]);
     bounds += fmt::format(" UP bound {} {}\n", column.name, column.upper);
   }
   // MPS gives the objective's constant with its sign reversed.
   return fmt::format(
-      "NAME {}\nROWS\n N moved\n{}COLUMNS\n    begin 'MARKER' 'INTORG'\n{}"
-      "    end 'MARKER' 'INTEND'\nRHS\n    rhs moved {}\n{}BOUNDS\n{}ENDATA\n",
-      milp.name, rows, columns, -milp.offset, limits, bounds);
+      "NAME {}\nROWS\n N moved\n{}COLUMNS\n{}{}RHS\n    rhs moved {}\n{}BOUNDS\n{}ENDATA\n",
+      milp.name, rows, columns, is_marked ? marker(false) : "", -milp.offset, limits, bounds);
 }
 
 }  // namespace vnpu::compiler

@@ -131,6 +131,19 @@ TEST_CASE("A dumped problem has the same optimum, in blocks, also when everythin
   CHECK(optimum_of_mps(dumps[0]) == Approx(is_roomy ? 0 : 6));
 }
 
+TEST_CASE("A dumped problem keeps its relaxed columns") {
+  // Each column is at most 1.5: the whole ones reach 1, and the relaxed one all of it.
+  Milp milp{.name = "halves"};
+  for (const bool is_relaxed : {false, true, false}) {
+    const int column = milp.add({.name = fmt::format("x{}", milp.columns.size()),
+                                 .cost = -1,
+                                 .upper = 2,
+                                 .is_relaxed = is_relaxed});
+    milp.rows.push_back({.terms = {{column, 2}}, .upper = 3});
+  }
+  CHECK(optimum_of_mps(to_mps(milp)) == Approx(-3.5));
+}
+
 TEST_CASE("Residency equals exhaustive search") {
   std::mt19937 random(GENERATE(1, 2));
   int beat_greedy = 0;

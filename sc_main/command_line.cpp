@@ -2,11 +2,13 @@
 
 #include <CLI/CLI.hpp>
 #include <filesystem>
+#include <sstream>
 
 #include "hw_models/soc/report_logging.hpp"
 #include "sc_main/completion.hpp"
 #include "sc_main/options.hpp"
 #include "sc_main/subcommand.hpp"
+#include "sc_main/terminal.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/log.hpp"
 #include "spec/support/text.hpp"
@@ -165,11 +167,14 @@ ExitStatus dispatch(std::vector<Subcommand> subcommands, int argc, const char* c
   try {
     parser.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return parser.exit(error) == 0 ? ExitStatus::success : ExitStatus::bad_input;
+    std::ostringstream text;  // the help, or an error that quotes the arguments
+    const bool is_help = parser.exit(error, text, text) == 0;
+    print_lines(is_help ? stdout : stderr, text.str());
+    return is_help ? ExitStatus::success : ExitStatus::bad_input;
   }
 
   if (completion->count() > 0) {
-    fmt::print("{}", bash_completion(subcommands));
+    print_lines(stdout, bash_completion(subcommands));
     return ExitStatus::success;
   }
   Arguments arguments;
@@ -184,7 +189,7 @@ ExitStatus dispatch(std::vector<Subcommand> subcommands, int argc, const char* c
       return execute_with_logging(subcommand, arguments);
     }
   }
-  fmt::print(stderr, "{}", parser.help());
+  print_lines(stderr, parser.help());
   return ExitStatus::bad_input;
 }
 

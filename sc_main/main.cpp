@@ -43,8 +43,17 @@ ExitStatus execute_command_line(int argc, const char* const* argv) {
     return fail_with(ExitStatus::bad_input, "error",
                      "the host is out of memory; --mode timing needs less");
   } catch (const std::exception& error) {
+    if (standard_output_failure()) {  // fmt::print throws then
+      return ExitStatus::bad_input;
+    }
     return fail_with(ExitStatus::internal_error, "internal error (a bug in vnpu)", error.what());
   }
+}
+
+/// Output that was lost outranks any other result.
+ExitStatus finish_output(ExitStatus status) {
+  const auto failure = standard_output_failure();
+  return failure ? fail_with(ExitStatus::bad_input, "error", *failure) : status;
 }
 
 }  // namespace
@@ -53,5 +62,5 @@ ExitStatus execute_command_line(int argc, const char* const* argv) {
 int main(int argc, char** argv) {
   vnpu::handle_interruptions();
   vnpu::show_progress_on_terminal();
-  return static_cast<int>(vnpu::cli::execute_command_line(argc, argv));
+  return static_cast<int>(vnpu::cli::finish_output(vnpu::cli::execute_command_line(argc, argv)));
 }

@@ -1,20 +1,14 @@
 #include "sc_main/output.hpp"
 
-#include <cerrno>
-#include <cstdio>
-#include <system_error>
-
 #include "sc_main/options.hpp"
-#include "spec/support/error.hpp"
+#include "sc_main/terminal.hpp"
 #include "spec/support/files.hpp"
 
 namespace vnpu::cli {
 
 void publish(const Arguments& arguments, const std::string& text, const std::string& json) {
   const std::string path = arguments.value(kJsonOption);
-  if (std::fputs((path == "-" ? json : text).c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
-    throw InputError("cannot write to standard output: " + std::generic_category().message(errno));
-  }
+  print_lines(stdout, path == "-" ? json : text);
   if (arguments.has(kJsonOption) && path != "-") {
     write_file(path, json);
   }

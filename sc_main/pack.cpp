@@ -3,6 +3,8 @@
 #include "compiler/backend/placement/buffer_table.hpp"
 #include "compiler/backend/placement/packer.hpp"
 #include "sc_main/subcommand.hpp"
+#include "sc_main/terminal.hpp"
+#include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
 #include "spec/support/quantity.hpp"
 
@@ -61,12 +63,12 @@ ExitStatus execute_pack(const Arguments& arguments) {
   const int64_t height = compiler::packed_height(table.buffers(), addresses);
   const std::string output = arguments.value(kPlacedOption);
   if (output == "-") {
-    fmt::print("{}", table.to_csv(addresses));
+    print_lines(stdout, table.to_csv(addresses));
   } else {
     write_file(output, table.to_csv(addresses));
   }
-  fmt::print(output == "-" || height > capacity ? stderr : stdout, "{}\n",
-             packing_verdict(table, height, capacity));
+  print_lines(output == "-" || height > capacity ? stderr : stdout,
+              packing_verdict(table, height, capacity) + "\n");
   return height <= capacity ? ExitStatus::success : ExitStatus::check_failed;
 }
 

@@ -5,6 +5,7 @@
 #include "sc_main/options.hpp"
 #include "sc_main/output.hpp"
 #include "sc_main/session_options.hpp"
+#include "sc_main/terminal.hpp"
 #include "spec/program/program_file.hpp"
 #include "spec/support/files.hpp"
 #include "testbench/session/session.hpp"
@@ -64,7 +65,7 @@ ExitStatus execute_verify(const Arguments& arguments) {
       Session(arguments.value(kProgramOption), session_options(arguments), Session::Purpose::verify)
           .verify();
   for (const std::string& warning : result.warnings) {
-    fmt::print(stderr, "vnpu: warning: {}\n", warning);
+    print_lines(stderr, fmt::format("vnpu: warning: {}\n", warning));
   }
   publish(arguments, result.report);
   return result.passed ? ExitStatus::success : ExitStatus::check_failed;

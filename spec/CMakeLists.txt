@@ -3,7 +3,7 @@ vnpu_add_library(
   SOURCES support/csv.cpp support/files.cpp support/interruption.cpp support/log.cpp
           support/mapped_file.cpp support/progress.cpp support/quantity.cpp support/text.cpp
   PUBLIC fmt::fmt Threads::Threads
-  PRIVATE spdlog::spdlog)
+  PRIVATE Boost::headers spdlog::spdlog)
 configure_file(version.hpp.in ${VNPU_GENERATED_DIR}/spec/version.hpp @ONLY)
 
 add_subdirectory(commands)

@@ -20,7 +20,6 @@ using Words = std::span<const std::string_view>;
 
 constexpr auto kCostColumns = std::to_array<std::string_view>(
     {"table", "subject", "access", "spacing", "run_bytes", "value", "analytical"});
-enum CostColumn : std::uint8_t { kTable, kSubject, kAccess, kSpacing, kRun, kValue, kAnalytical };
 
 constexpr auto kTableWords = std::to_array<std::string_view>(
     {"ddr", "channel", "mixed", "round_trip", "matrix", "vector", "link"});
@@ -31,36 +30,36 @@ constexpr auto kSpacingWords = std::to_array<std::string_view>({"near", "far"});
 
 constexpr double kLeastEfficiency = 1e-12;
 
-std::size_t index_of_word(const std::string& field, Words words, std::string_view column) {
-  const auto found = std::ranges::find(words, to_lower(field));
+std::size_t index_of_word(const CsvReader& reader, std::string_view column, Words words) {
+  const auto found = std::ranges::find(words, to_lower(reader.text(column)));
   if (found == words.end()) {
-    throw InputError(fmt::format("the {} is '{}', but must be one of {}", column, field,
-                                 join({words.begin(), words.end()})));
+    throw InputError(fmt::format("the {} is '{}', but must be one of {}", column,
+                                 reader.text(column), join({words.begin(), words.end()})));
   }
   return found - words.begin();
 }
 
-double parse_efficiency(const std::string& field) {
-  const double efficiency = parse_number(field);
+double parse_efficiency(const CsvReader& reader, std::string_view column) {
+  const double efficiency = reader.number(column);
   if (efficiency < kLeastEfficiency || efficiency > 1) {
-    throw InputError(
-        fmt::format("{} is not a share of the peak, from {} to 1", field, kLeastEfficiency));
+    throw InputError(fmt::format("{} is not a share of the peak, from {} to 1", reader.text(column),
+                                 kLeastEfficiency));
   }
   return efficiency;
 }
 
-CostRow parse_cost_row(const std::vector<std::string>& fields) {
-  CostRow row{.measured = parse_efficiency(fields[kValue]),
-              .analytical = parse_efficiency(fields[kAnalytical])};
+CostRow parse_cost_row(const CsvReader& reader) {
+  CostRow row;
   CostCurve& curve = row.curve;
-  curve.table = static_cast<CostTable>(index_of_word(fields[kTable], kTableWords, "table"));
-  curve.subject =
-      static_cast<CostSubject>(index_of_word(fields[kSubject], kSubjectWords, "subject"));
+  curve.table = static_cast<CostTable>(index_of_word(reader, "table", kTableWords));
+  curve.subject = static_cast<CostSubject>(index_of_word(reader, "subject", kSubjectWords));
+  row.measured = parse_efficiency(reader, "value");
+  row.analytical = parse_efficiency(reader, "analytical");
   if (curve.is_of_memory()) {
-    curve.is_write = curve.table != CostTable::mixed &&
-                     index_of_word(fields[kAccess], kAccessWords, "access") != 0;
-    curve.is_far = index_of_word(fields[kSpacing], kSpacingWords, "spacing") != 0;
-    row.run_bytes = parse_bytes(fields[kRun]);
+    curve.is_write =
+        curve.table != CostTable::mixed && index_of_word(reader, "access", kAccessWords) != 0;
+    curve.is_far = index_of_word(reader, "spacing", kSpacingWords) != 0;
+    row.run_bytes = parse_bytes(reader.whole("run_bytes"));
     if (row.run_bytes < 1) {
       throw InputError("run_bytes must be at least 1");
     }
@@ -68,38 +67,58 @@ CostRow parse_cost_row(const std::vector<std::string>& fields) {
   return row;
 }
 
-void check_cost_heading(CsvReader& reader) {
-  if (!std::ranges::equal(reader.next(), kCostColumns, {}, to_lower)) {
-    throw InputError(
-        fmt::format("cost tables start with the columns {}; `vnpu calibrate` writes them",
-                    join({kCostColumns.begin(), kCostColumns.end()})));
-  }
-  const std::vector<std::string> format = reader.next();
-  if (format.size() <= kValue || to_lower(format[kTable]) != "format") {
-    throw InputError("the row after the column names must give the format's version");
-  }
-  if (parse_number(format[kValue]) != kCostTablesVersion) {
-    throw InputError(
-        fmt::format("the format is {}, but this vnpu reads {}; run `vnpu calibrate` again",
-                    format[kValue], kCostTablesVersion));
+CsvReader open_cost_table(std::string_view text) try {
+  return {text, {kCostColumns.begin(), kCostColumns.end()}};
+} catch (const InputError& error) {
+  throw InputError(fmt::format(
+      "cost tables start with the columns that `vnpu calibrate` writes: {}", error.what()));
+}
+
+/// Calls `read` at each row, with the name of its table in lower case.
+template <typename Read>
+void each_cost_row(CsvReader reader, const std::string& name, Read read) {
+  while (with_context(name, [&] { return reader.next(); })) {
+    try {
+      read(to_lower(reader.text("table")), reader);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}:{}: {}", name, reader.line(), error.what()));
+    }
   }
 }
 
-void read_cost_rows(CsvReader& reader, CostTables& tables) {
+/// The row may be anywhere, since a spreadsheet may have sorted them.
+void check_cost_format(const CsvReader& start, const std::string& name) {
+  bool has_format = false;
+  each_cost_row(start, name, [&](const std::string& table, const CsvReader& reader) {
+    has_format = has_format || table == "format";
+    if (table == "format" && reader.number("value") != kCostTablesVersion) {
+      throw InputError(
+          fmt::format("the format is {}, but this vnpu reads {}; run `vnpu calibrate` again",
+                      reader.text("value"), kCostTablesVersion));
+    }
+  });
+  if (!has_format) {
+    throw InputError(name + " has no row named 'format', which gives the format's version");
+  }
+}
+
+CostTables read_cost_rows(const CsvReader& start, const std::string& name) {
+  CostTables tables;
   std::set<std::pair<CostCurve, std::int64_t>> seen;
-  for (std::vector<std::string> fields; !(fields = reader.next()).empty();) {
-    fields.resize(kCostColumns.size());
-    if (to_lower(fields[kTable]) != "target") {
-      const CostRow& row = tables.rows.emplace_back(parse_cost_row(fields));
+  each_cost_row(start, name, [&](const std::string& table, const CsvReader& reader) {
+    const std::string key = to_lower(reader.text("subject"));
+    if (table == "target" && key == "name") {
+      tables.target_name = reader.text("value");
+    } else if (table == "target") {
+      tables.target_values[key] = reader.number("value");
+    } else if (table != "format") {
+      const CostRow& row = tables.rows.emplace_back(parse_cost_row(reader));
       if (!seen.emplace(row.curve, row.run_bytes).second) {
         throw InputError("an earlier row has the same benchmark");
       }
-    } else if (const std::string key = to_lower(fields[kSubject]); key == "name") {
-      tables.target_name = fields[kValue];
-    } else {
-      tables.target_values[key] = parse_number(fields[kValue]);
     }
-  }
+  });
+  return tables;
 }
 
 }  // namespace
@@ -140,14 +159,9 @@ TargetValues cost_values_of(Target target) {
 }
 
 CostTables parse_cost_tables(std::string_view text, const std::string& name) {
-  CsvReader reader(text, csv_separator(text));
-  CostTables tables;
-  try {
-    check_cost_heading(reader);
-    read_cost_rows(reader, tables);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}:{}: {}", name, reader.line(), error.what()));
-  }
+  const CsvReader start = with_context(name, [&] { return open_cost_table(text); });
+  check_cost_format(start, name);
+  CostTables tables = read_cost_rows(start, name);
   if (tables.rows.empty()) {
     throw InputError(name + " has no measurements");
   }
@@ -163,7 +177,7 @@ CostTables parse_cost_tables(std::string_view text, const std::string& name) {
 std::string to_csv(const CostTables& tables) {
   std::string text = csv_record({kCostColumns.begin(), kCostColumns.end()});
   text += fmt::format("format,,,,,{},\n", kCostTablesVersion);
-  text += csv_record({"target", "name", "", "", "", csv_text(tables.target_name), ""});
+  text += csv_record({"target", "name", "", "", "", tables.target_name, ""});
   for (const auto& [key, value] : tables.target_values) {
     text += fmt::format("target,{},,,,{:.12g},\n", key, value);
   }

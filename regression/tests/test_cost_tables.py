@@ -78,6 +78,35 @@ def test_a_row_prices_its_own_kind_of_work_and_no_other(vnpu, tmp_path, halved):
             assert after[end] == before[end]
 
 
+def with_decimal_commas(rows):
+    return [[*row[:5], *(field.replace(".", ",") for field in row[5:])] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("change", "delimiter"),
+    [
+        (lambda rows: [row[::-1] for row in rows], ","),
+        (lambda rows: [["note", *row, ""] for row in rows], "\t"),
+        (lambda rows: [["Costs"], [], rows[0], *sorted(rows[1:], reverse=True)], ","),
+        (with_decimal_commas, ";"),
+        (with_decimal_commas, ","),
+    ],
+)
+def test_tables_load_as_a_spreadsheet_saves_them(vnpu, tmp_path, change, delimiter):
+    rows = rows_of("edge16")
+    for row in rows:
+        if row[0] == "matrix":
+            row[5] = str(float(row[5]) / 4)
+
+    def estimate(*options):
+        return vnpu.report("estimate", EXAMPLE, "--target", "edge16", *options)["estimate"]
+
+    expected = estimate("--cost-tables", save(tmp_path / "a.csv", rows))
+    assert expected != estimate()
+    saved = save(tmp_path / "b.csv", change(rows), delimiter=delimiter)
+    assert estimate("--cost-tables", saved) == expected
+
+
 @pytest.mark.parametrize(
     ("row", "column", "text", "message"),
     [
@@ -85,6 +114,7 @@ def test_a_row_prices_its_own_kind_of_work_and_no_other(vnpu, tmp_path, halved):
         (1, 5, "2", ":2: the format is 2"),
         (-1, 0, "tensor", "the table is 'tensor'"),
         (-1, 5, "0", "is not a share of the peak"),
+        (3, 5, "1,024", "may be a fraction or thousands"),
         (-1, 1, "integer", "an earlier row has the same benchmark"),
     ],
 )

@@ -1,12 +1,14 @@
 """Bad input ends with status 2, and a stuck device with 3; the message names the cause."""
 
 import re
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from regression.graph_builder import GraphBuilder
-from regression.runner import EXAMPLE
+from regression.runner import EXAMPLE, executable
 
 
 def assert_refused(done, *words, status=2):
@@ -200,3 +202,19 @@ def test_an_overflow_of_fp16_is_reported(vnpu, model_file):
     case.save(model_file)
     assert "infinite or NaN; fp16 ends" in vnpu.run(model_file, feeds).text
     assert "infinite" not in vnpu.run(model_file, feeds, "--precision", "bf16").text
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["--help", "--version", "--completion", "targets", "run MODEL", "debug MODEL -e step", "pack"],
+)
+def test_a_full_disk_under_standard_output(tmp_path, command):
+    (table := tmp_path / "buffers.csv").write_text("id,lower,upper,size\na,0,1,1\n")
+    words = [EXAMPLE if word == "MODEL" else word for word in command.split()]
+    words += [table, "--capacity=1"] if command == "pack" else []
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [executable(), *words], stdout=full, stderr=subprocess.PIPE, text=True, check=False
+        )
+    assert done.returncode == 2
+    assert "cannot write to standard output: No space left" in done.stderr

@@ -6,8 +6,10 @@ import pytest
 
 from regression.graph_builder import GraphBuilder
 
-NAME = '=1+1"}]\\</script><b>{0}%s ../..\x1b[2J\nend'
+NAME = '=1+1"}]\\</script><b>{0}%s ../..\x1b[2J\nend\x9b\u202e\u00e9'
 ON_A_TERMINAL = NAME.replace("\x1b", "\\x1b").replace("\n", "\\x0a")
+ON_A_TERMINAL = ON_A_TERMINAL.replace("\x9b\u202e", r"\xc2\x9b\xe2\x80\xae")
+CONTROLS = set("\x1b\x9b\u202e")
 
 
 @pytest.fixture
@@ -28,6 +30,7 @@ def model(model_file):
         "run --check",
         "run --max-commands 5",
         "run --input wrong=/dev/null",
+        "run --json -",
         "estimate",
         "accuracy",
         "compile -o /dev/null --dump-after all",
@@ -38,7 +41,7 @@ def test_on_a_terminal(vnpu, model, command):
     done = vnpu.call(*command.split(), model)
     text = done.stdout + done.stderr
     assert "</script><b>{0}%s" in text
-    assert "\x1b" not in text
+    assert not CONTROLS & set(text)
 
 
 def test_in_json_and_the_trace(vnpu, model, tmp_path):
@@ -53,7 +56,7 @@ def test_in_a_program_and_its_assembly(vnpu, model, tmp_path):
     vnpu.succeed("compile", model, "-o", program)
     assert ON_A_TERMINAL in vnpu.succeed("inspect", program)
     vnpu.succeed("disasm", program, "-o", text)
-    assert "\x1b" not in text.read_text()
+    assert not CONTROLS & set(text.read_text())
     vnpu.succeed("asm", text, "-o", again)
     assert again.read_bytes() == program.read_bytes()
 

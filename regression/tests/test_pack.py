@@ -50,6 +50,14 @@ def test_a_buffer_may_be_called_total(vnpu):
     assert len(read_buffers(placed)) == 4
 
 
+def test_names_stay_text_and_come_back(vnpu):
+    table = "id,lower,upper,size,note\n=1+1,-2,4,1,@x\n\x1b[2J\u202e,3,6,1,\n"
+    once = pack(vnpu, table, "3")[2].read_text()
+    rows = [line.split(",")[:5] for line in once.splitlines()[1:]]
+    assert rows == [["'=1+1", "-2", "4", "1", "'@x"], [r"\x1b[2J\xe2\x80\xae", "3", "6", "1", ""]]
+    assert pack(vnpu, once, "3")[2].read_text() == once
+
+
 def test_the_check_sees_an_overlap():
     buffers = [Buffer("a", 0, 2, 1, 0), Buffer("b", 1, 3, 1, 0)]
     assert placement_faults(buffers, buffers) == ["a overlaps b"]

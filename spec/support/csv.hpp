@@ -1,44 +1,61 @@
+// Reads and writes CSV, as programs and spreadsheets save it.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-// Reads and writes CSV.
-
 namespace vnpu {
 
-/// Reads RFC 4180 records, with any line ending and with spaces around fields.
+/// Reads the rows of a table by the names of their columns. The separator is a comma, a semicolon,
+/// a tab or a bar. A title may stand above the header, and other columns may be added. Blank rows
+/// and comments, which start with #, are skipped. Every failure is an InputError.
 class CsvReader {
  public:
-  CsvReader(std::string_view text, char separator) : text_(text), separator_(separator) {}
+  using Fields = std::vector<std::string>;
 
-  /// The next record that is not blank, or an empty vector at the end. Throws InputError for an
-  /// unclosed quote.
-  std::vector<std::string> next();
-  /// The line on which the last record began, counted from 1.
-  [[nodiscard]] int line() const { return record_line_; }
+  /// Finds the header, which must have each of `columns` once, in any order and letter case.
+  CsvReader(std::string_view text, const Fields& columns);
+
+  /// In lower case.
+  [[nodiscard]] const Fields& header() const { return header_; }
+  /// The size of the header if there is no such column.
+  [[nodiscard]] std::size_t column_of(std::string_view name) const;
+
+  /// Moves to the next row. False at the end.
+  bool next();
+  /// The line on which the row began, counted from 1.
+  [[nodiscard]] int line() const { return row_line_; }
+  /// As many as the header has.
+  [[nodiscard]] const Fields& fields() const { return fields_; }
+
+  [[nodiscard]] const std::string& text(std::string_view column) const;
+  /// With a decimal point or a decimal comma. One that may be grouping thousands is refused.
+  [[nodiscard]] double number(std::string_view column) const;
+  /// The field without a fraction of zero, such as spreadsheets give a whole number.
+  [[nodiscard]] std::string_view whole(std::string_view column) const;
 
  private:
+  Fields read_record();
   std::string read_field();
   std::string read_quoted();
   char take();
 
   std::string_view text_;
-  char separator_;
+  char separator_ = ',';
+  bool has_decimal_commas_ = false;
+  std::size_t needed_columns_;
   int line_ = 1;
-  int record_line_ = 1;
+  int row_line_ = 1;
+  Fields header_;
+  Fields fields_;
 };
 
-/// Detects a file's separator: its first comma, semicolon or tab. The first field must contain none
-/// of those.
-char csv_separator(std::string_view text);
-
-/// Makes a user's text safe as a field: text that a spreadsheet would run as a formula is prefixed
-/// with an apostrophe.
-std::string csv_text(std::string_view text);
-
-/// Joins fields with commas, quotes those that need it, and appends a line feed.
+/// Joins fields with commas, quotes those that need it, and appends a line feed. A field stays
+/// text: control characters become \xNN, and what a spreadsheet would run as a formula gets an
+/// apostrophe before it, which CsvReader takes off again.
 std::string csv_record(const std::vector<std::string>& fields);
 
 }  // namespace vnpu

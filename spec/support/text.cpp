@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <numeric>
 
 namespace vnpu {
@@ -21,6 +22,12 @@ size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
+}
+
+/// Unicode's control codes, its line and paragraph separators, and its Bidi_Control characters.
+bool is_control(char32_t code) {
+  return code < ' ' || (code >= 0x7f && code <= 0x9f) || code == 0x61c || code == 0x200e ||
+         code == 0x200f || (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
 }  // namespace
@@ -66,11 +73,24 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 std::string printable(std::string_view text) {
   std::string shown;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    shown += code < ' ' || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  for (const auto* next = text.begin(); next != text.end();) {
+    const auto* start = next;
+    const auto code = boost::locale::utf::utf_traits<char>::decode(next, text.end());
+    if (boost::locale::utf::is_valid_codepoint(code) && !is_control(code)) {
+      shown.append(start, next);
+    } else {
+      // What follows the first byte of a control is not UTF-8 by itself, so it is escaped too.
+      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(*start));
+      next = start + 1;
+    }
   }
   return shown;
+}
+
+std::string printable_lines(std::string_view text) {
+  std::vector<std::string> lines = split(text, '\n');
+  std::ranges::transform(lines, lines.begin(), printable);
+  return join(lines, "\n");
 }
 
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates) {

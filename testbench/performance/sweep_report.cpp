@@ -148,19 +148,16 @@ std::string to_csv(const Sweep& sweep) {
   std::string text = csv_record(heading);
   for (size_t index = 0; index < sweep.points.size(); ++index) {
     const SweepPoint& point = sweep.points[index];
-    TextRow row;
-    for (const std::string& value : point.values) {
-      row.push_back(csv_text(valid_utf8(value)));
-    }
+    TextRow row = point.values;
     if (point.figures) {
       for (const Json& value : sweep_columns(*point.figures)) {
-        row.push_back(value.is_string() ? csv_text(value.get<std::string>())
+        row.push_back(value.is_string() ? value.get<std::string>()
                                         : (value.is_null() ? "" : value.dump()));
       }
       row.emplace_back(at_cliff[index] ? "true" : "false");
     }
     row.resize(heading.size() - 3);
-    row.push_back(csv_text(valid_utf8(point.error)));
+    row.push_back(point.error);
     if (point.figures && point.figures->energy_uj) {
       row.push_back(Json(*point.figures->energy_uj).dump());
       row.emplace_back(front.contains(&point) ? "true" : "false");

@@ -7,7 +7,8 @@
 namespace vnpu::testbench {
 
 std::string dump_json(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  // In ASCII, so that no name can put a control character on a terminal.
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 Json json_heading() { return {{"schema", kReportSchema}, {"version", kVersion}}; }

@@ -7,6 +7,7 @@
 
 #include "spec/support/byte_order_mark.hpp"
 #include "spec/support/error.hpp"
+#include "spec/support/text.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -122,16 +123,15 @@ void each_statement(std::string_view text, std::int64_t& line,
 }
 
 std::string quote(std::string_view text) {
-  std::string quoted = "\"";
+  std::string quoted;
   for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    if (letter == '"' || letter == '\\' || code < ' ' || code == 0x7f) {
-      quoted += fmt::format("\\x{:02x}", code);
+    if (letter == '"' || letter == '\\') {
+      quoted += fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
     } else {
       quoted += letter;
     }
   }
-  return quoted + "\"";
+  return '"' + printable(quoted) + '"';
 }
 
 std::string unquote(std::string_view text) {

@@ -17,8 +17,6 @@ namespace {
 using Fields = std::vector<std::string>;
 
 constexpr std::array kNeededColumns{"id", "lower", "upper", "size"};
-/// A title or notes may stand above the header.
-constexpr int kMostRecordsAboveHeader = 20;
 /// So that the sum of all sizes stays far within 64 bits.
 constexpr std::int64_t kMostBufferBytes = std::int64_t{1} << 46;
 
@@ -28,72 +26,18 @@ struct TableRow {
   std::int64_t bytes = 0;
 };
 
-/// The size of the header if there is no such column.
-std::size_t column_of(const Fields& header, std::string_view name) {
-  return std::ranges::find(header, name) - header.begin();
+std::int64_t whole_number(const CsvReader& reader, const char* column) {
+  return with_context(column, [&] { return parse_integer(reader.whole(column)); });
 }
 
-bool has_column(const Fields& header, std::string_view name) {
-  return column_of(header, name) < header.size();
-}
-
-/// Returns a reader that stands after the header.
-CsvReader find_header(std::string_view csv, Fields& header) {
-  Fields missing(kNeededColumns.begin(), kNeededColumns.end());
-  for (const char separator : {',', ';', '\t', '|'}) {
-    CsvReader reader(csv, separator);
-    for (int record = 0; record <= kMostRecordsAboveHeader; ++record) {
-      header = reader.next();
-      std::ranges::transform(header, header.begin(), to_lower);
-      Fields absent(kNeededColumns.begin(), kNeededColumns.end());
-      std::erase_if(absent, [&](const std::string& name) { return has_column(header, name); });
-      if (absent.empty()) {
-        return reader;
-      }
-      missing = absent.size() < missing.size() ? absent : missing;
-    }
-  }
-  throw InputError(fmt::format("the header must name the columns id,lower,upper,size; missing: {}",
-                               join(missing)));
-}
-
-void check_header(const Fields& header) {
+TableRow read_row(const CsvReader& reader) {
   for (const char* name : kNeededColumns) {
-    if (std::ranges::count(header, name) > 1) {
-      throw InputError(fmt::format("the header has two columns named '{}'", name));
-    }
-  }
-  if (has_column(header, "alignment")) {
-    throw InputError("the column 'alignment' is not supported; round the sizes up, and remove it");
-  }
-}
-
-std::int64_t whole_number(const Fields& header, const Fields& fields, const char* column) {
-  std::string_view text = fields[column_of(header, column)];
-  // Spreadsheets write 12.0 or 12.00. In 12.000 the point may group thousands.
-  if (text.ends_with(".0") || text.ends_with(".00")) {
-    text = text.substr(0, text.rfind('.'));
-  }
-  return with_context(column, [&] { return parse_integer(text); });
-}
-
-/// Also brings the row to the header's width.
-TableRow read_row(const Fields& header, Fields& fields) {
-  while (fields.size() > header.size() && fields.back().empty()) {
-    fields.pop_back();
-  }
-  if (fields.size() > header.size()) {
-    throw InputError(
-        fmt::format("{} fields, where the header has {}", fields.size(), header.size()));
-  }
-  fields.resize(header.size());
-  for (const char* name : kNeededColumns) {
-    if (fields[column_of(header, name)].empty()) {
+    if (reader.text(name).empty()) {
       throw InputError(fmt::format("'{}' has no value", name));
     }
   }
-  const TableRow row{whole_number(header, fields, "lower"), whole_number(header, fields, "upper"),
-                     whole_number(header, fields, "size")};
+  const TableRow row{whole_number(reader, "lower"), whole_number(reader, "upper"),
+                     whole_number(reader, "size")};
   if (row.upper < row.lower) {
     throw InputError(fmt::format("upper ({}) is less than lower ({})", row.upper, row.lower));
   }
@@ -132,25 +76,21 @@ std::vector<PackedBuffer> renumber_times(const std::vector<TableRow>& rows) {
 }  // namespace
 
 BufferTable::BufferTable(std::string_view csv) {
-  CsvReader reader = find_header(csv, header_);
-  while (header_.back().empty()) {
-    header_.pop_back();
+  CsvReader reader(csv, {kNeededColumns.begin(), kNeededColumns.end()});
+  header_ = reader.header();
+  if (reader.column_of("alignment") < header_.size()) {
+    throw InputError("the column 'alignment' is not supported; round the sizes up, and remove it");
   }
-  check_header(header_);
   std::vector<TableRow> taking_space;
   std::map<std::string, int> lines_by_id;
   std::int64_t bytes_above = 0;
-  for (Fields fields = reader.next(); !fields.empty(); fields = reader.next()) {
-    if (fields.size() < kNeededColumns.size() && fields[0].starts_with('#')) {
-      continue;
-    }
+  while (reader.next()) {
     if (rows_.size() == kMostTableBuffers) {
       throw InputError(fmt::format("there are more than {} buffers, the limit", kMostTableBuffers));
     }
-    const TableRow row = with_context(fmt::format("line {}", reader.line()),
-                                      [&] { return read_row(header_, fields); });
-    const auto [named, is_new] =
-        lines_by_id.emplace(fields[column_of(header_, "id")], reader.line());
+    const TableRow row =
+        with_context(fmt::format("line {}", reader.line()), [&] { return read_row(reader); });
+    const auto [named, is_new] = lines_by_id.emplace(reader.text("id"), reader.line());
     if (!is_new) {
       throw InputError(fmt::format("line {}: the id '{}' is already on line {}", reader.line(),
                                    printable(named->first), named->second));
@@ -166,7 +106,7 @@ BufferTable::BufferTable(std::string_view csv) {
       taking_space.push_back(row);
       buffer_rows_.push_back(rows_.size());
     }
-    rows_.push_back(std::move(fields));
+    rows_.push_back(reader.fields());
   }
   buffers_ = renumber_times(taking_space);
 }
@@ -176,7 +116,7 @@ std::string BufferTable::to_csv(const Addresses& addresses) const {
   for (std::size_t id = 0; id < addresses.size(); ++id) {
     offsets[buffer_rows_[id]] = addresses[id];
   }
-  const std::size_t column = column_of(header_, "offset");
+  const std::size_t column = std::ranges::find(header_, "offset") - header_.begin();
   const auto record = [&](Fields fields, const std::string& offset) {
     fields.resize(std::max(fields.size(), column + 1));
     fields[column] = offset;

@@ -17,6 +17,7 @@ add_executable(
   main.cpp
   output.cpp
   pack.cpp
+  platform.cpp
   program_tools.cpp
   regress.cpp
   run.cpp
@@ -27,7 +28,7 @@ add_executable(
   token_lists.cpp)
 vnpu_configure_target(vnpu)
 target_link_libraries(vnpu PRIVATE CLI11::CLI11 vnpu_assembly vnpu_boot vnpu_calibration
-                                   vnpu_performance vnpu_placement vnpu_session)
+                                   vnpu_performance vnpu_placement vnpu_platform_watch vnpu_session)
 
 # CLI11 is slow to optimise, and runs once. But at -O0 its copies of the standard library's templates
 # would be the ones that the linker keeps for the whole process.

@@ -6,13 +6,13 @@
 
 #include "sc_main/debuggable.hpp"
 #include "sc_main/options.hpp"
+#include "sc_main/platform.hpp"
 #include "sc_main/session_options.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
-#include "testbench/session/instrumentation.hpp"
-#include "testbench/session/simulation_options.hpp"
+#include "testbench/platform/platform_watch.hpp"
 
 namespace vnpu::cli {
 namespace {
@@ -96,15 +96,15 @@ FileInMemory parse_dump(const std::string& text, const testbench::ElfImage& elf)
   return file;
 }
 
-testbench::BootOptions boot_options(const Arguments& arguments, const SessionOptions& given) {
-  const testbench::RunOptions shared = testbench::simulation_options(given);
-  testbench::BootOptions options{.npu = {.mode = shared.mode},
-                                 .timeout_s = shared.timeout_s,
-                                 .max_commands = shared.max_commands};
-  options.console = [](char character) {
-    std::fputc(character, stdout);
-    if (character == '\n') {
-      std::fflush(stdout);
+testbench::BootOptions boot_options(const Arguments& arguments,
+                                    const testbench::PlatformWatch& watch) {
+  testbench::BootOptions options{.npu = watch.npu_options(),
+                                 .timeout_s = watch.limits().timeout_s,
+                                 .max_commands = watch.limits().max_commands};
+  options.console = [stream = arguments.value(kJsonOption) == "-" ? stderr : stdout](char letter) {
+    std::fputc(letter, stream);
+    if (letter == '\n') {
+      std::fflush(stream);
     }
   };
   if (arguments.has(kGdbOption)) {
@@ -119,18 +119,24 @@ testbench::BootOptions boot_options(const Arguments& arguments, const SessionOpt
   return options;
 }
 
-ExitStatus report_boot(const testbench::BootResult& result) {
+testbench::PlatformEnd end_of(const testbench::BootResult& result) {
+  return {.outcome = static_cast<testbench::PlatformEnd::Outcome>(result.outcome),
+          .exit_code = result.exit_code,
+          .failure = result.failure,
+          .simulated_s = result.simulated_s,
+          .instructions = result.instructions};
+}
+
+void announce_end(const testbench::BootResult& result) {
   using enum testbench::BootResult::Outcome;
   std::fflush(stdout);
-  if (result.outcome == failed) {
-    throw testbench::DeviceFailure(result.failure);
+  if (result.outcome != failed) {
+    fmt::print(stderr,
+               "vnpu: the firmware {} after {:.3f} us and {} instructions ({:.3f} s on the host)\n",
+               result.outcome == exited ? fmt::format("exited with code {}", result.exit_code)
+                                        : "was stopped",
+               result.simulated_s * 1e6, format_count(result.instructions), result.host_s);
   }
-  fmt::print(stderr,
-             "vnpu: the firmware {} after {:.3f} us and {} instructions ({:.3f} s on the host)\n",
-             result.outcome == exited ? fmt::format("exited with code {}", result.exit_code)
-                                      : "was stopped",
-             result.simulated_s * 1e6, format_count(result.instructions), result.host_s);
-  return result.exit_code == 0 ? ExitStatus::success : ExitStatus::check_failed;
 }
 
 ExitStatus execute_boot(const Arguments& arguments) {
@@ -140,10 +146,9 @@ ExitStatus execute_boot(const Arguments& arguments) {
 }  // namespace
 
 ExitStatus boot_with(const Arguments& arguments, const SessionOptions& given) {
-  testbench::Instrumentation instrumentation(given, true);
-  const Target target = testbench::target_of(given).target;
+  testbench::PlatformWatch watch(given);
   const testbench::ElfImage elf = testbench::read_elf(arguments.value(kFirmwareOption));
-  testbench::BootOptions options = boot_options(arguments, given);
+  testbench::BootOptions options = boot_options(arguments, watch);
   for (const std::string& text : arguments.values(kLoadOption)) {
     options.loads.push_back(with_context("--load " + text, [&] { return read_load(text, elf); }));
   }
@@ -153,26 +158,23 @@ ExitStatus boot_with(const Arguments& arguments, const SessionOptions& given) {
     options.dumps.push_back(dumps.back().range);
   }
   testbench::BootResult result;
-  std::optional<ExitStatus> verdict;
-  try {
-    instrumentation.run([&](const auto& instruments) {
-      options.instruments = instruments;
-      result = testbench::boot(elf, target, options);
-    });
-  } catch (const FatalFinding& finding) {
-    verdict = status_of(finding);
-  }
+  const testbench::PlatformReport report =
+      watch.run(arguments.value(kFirmwareOption), [&](const auto& instruments) {
+        options.instruments = instruments;
+        result = testbench::boot(elf, watch.target(), options);
+        return end_of(result);
+      });
   for (size_t index = 0; index < dumps.size(); ++index) {
     write_file(dumps[index].path, result.dumps[index]);
   }
-  return verdict.value_or(report_boot(result));
+  announce_end(result);
+  return publish_platform(arguments, report);
 }
 
 Subcommand boot_subcommand() {
   return {"boot", "Run RV32 firmware on the control CPU of the whole SoC",
-          with_instrument_options({kFirmwareOption, kTargetOption, kSetOption, kLoadOption,
-                                   kDumpOption, kGdbOption, kModeOption, kTimeoutOption,
-                                   kMaxCpuCyclesOption, kMaxCommandsOption}),
+          with_platform_options(
+              {kFirmwareOption, kLoadOption, kDumpOption, kGdbOption, kMaxCpuCyclesOption}),
           execute_boot};
 }
 

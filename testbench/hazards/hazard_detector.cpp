@@ -38,21 +38,22 @@ Command transfer_of(const vnpu_descriptor& descriptor) {
 
 }  // namespace
 
-HazardDetector::HazardDetector(const Program& program)
-    : program_(program), queues_(program.fingerprint) {}
+HazardDetector::HazardDetector(const Program& program, bool describes_buffers)
+    : program_(program), describes_buffers_(describes_buffers), queues_(program.fingerprint) {}
 
 HazardDetector::~HazardDetector() = default;
 
 void HazardDetector::job_loaded(const vnpu_job& job, const std::uint64_t* arguments,
                                 std::int64_t /*cycle*/) {
   checker_.reset();
-  if (job.argument_count != compiler::argument_count(program_) ||
+  if ((describes_buffers_ && job.argument_count != compiler::argument_count(program_)) ||
       job.extra_cores + 1 != queues_.cores()) {
     findings_.add_undecided(
         "a job had other arguments or cores than the program, and was not checked");
     return;
   }
-  const std::vector<std::int64_t> bases(arguments, arguments + job.argument_count);
+  const std::vector<std::int64_t> bases(arguments,
+                                        arguments + (describes_buffers_ ? job.argument_count : 0));
   checker_ = std::make_unique<compiler::AccessChecker>(program_, bases, findings_);
   if ((job.flags & VNPU_JOB_FLAG_RESUME) != 0) {
     checker_->assume_written();

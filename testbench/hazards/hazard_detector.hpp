@@ -21,8 +21,9 @@ namespace vnpu::testbench {
 /// data-dependent addresses. The jobs must start on the device's first core.
 class HazardDetector : public hw::Observer {
  public:
-  /// `program` must outlive the detector.
-  explicit HazardDetector(const Program& program);
+  /// `program` must outlive the detector. Unless it `describes_buffers`, only the order of accesses
+  /// and the bounds of VTCM are checked.
+  explicit HazardDetector(const Program& program, bool describes_buffers = true);
   ~HazardDetector() override;
   HazardDetector(const HazardDetector&) = delete;
   HazardDetector& operator=(const HazardDetector&) = delete;
@@ -43,6 +44,7 @@ class HazardDetector : public hw::Observer {
   void check_accesses(const hw::IssuedCommand& issued, const Command& command);
 
   const Program& program_;
+  bool describes_buffers_;
   compiler::Queues queues_;
   compiler::Findings findings_;
   std::unique_ptr<compiler::AccessChecker> checker_;  // while a job runs

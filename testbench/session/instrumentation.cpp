@@ -168,12 +168,14 @@ void Instrumentation::throw_if_fatal() const {
   }
 }
 
+std::vector<Finding> Instrumentation::findings() const {
+  return checkers_ ? checkers_->findings() : std::vector<Finding>();
+}
+
 std::vector<std::string> Instrumentation::warnings() const {
   std::vector<std::string> described;
-  if (checkers_) {
-    for (const Finding& finding : checkers_->findings()) {
-      described.push_back(describe(finding));
-    }
+  for (const Finding& finding : findings()) {
+    described.push_back(describe(finding));
   }
   return described;
 }

@@ -36,6 +36,8 @@ class Instrumentation {
            const ProgramNotes* notes = nullptr);
 
   /// The checkers' findings so far.
+  [[nodiscard]] std::vector<Finding> findings() const;
+  /// The same, as text.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
  private:

@@ -24,20 +24,24 @@ void Recording::record(const std::function<void()>& simulate) {
   } catch (const InputError&) {
     throw;  // nothing has run
   } catch (const std::exception&) {
-    write_trace();
+    conclude();
     throw;
   }
-  write_trace();
+  conclude();
 }
 
-void Recording::write_trace() {
+void Recording::conclude() {
   if (!recorder_) {
     return;
   }
   timeline_ = recorder_->finish();
   recorder_.reset();
+  write_trace(*timeline_);
+}
+
+void Recording::write_trace(const Timeline& timeline) const {
   if (trace_path_) {
-    write_file(*trace_path_, to_perfetto_trace(*timeline_));
+    write_file(*trace_path_, to_perfetto_trace(timeline));
   }
 }
 

@@ -24,8 +24,12 @@ class Recording {
   /// After `record`.
   std::optional<Timeline> take_timeline() { return std::move(timeline_); }
 
+  // For a timeline that is recorded elsewhere.
+  [[nodiscard]] bool is_wanted() const { return is_wanted_; }
+  void write_trace(const Timeline& timeline) const;
+
  private:
-  void write_trace();
+  void conclude();
 
   std::optional<std::string> trace_path_;
   bool is_wanted_;

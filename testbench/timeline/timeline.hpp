@@ -45,13 +45,26 @@ struct TimelineJob {
   PeakCycles peak_cycles{};  // add up to the job's cycles times its cores
 };
 
+struct LaneSpan {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  std::string label;
+};
+
+/// A row that is no engine's, such as the interrupt line.
+struct TimelineLane {
+  std::string name;
+  std::vector<LaneSpan> spans;
+};
+
 /// What the device did over time. Its size is bounded, however many commands ran. Jobs are laid end
-/// to end from cycle 0.
+/// to end from cycle 0; but the timeline of a platform is in true time, and has them in lanes.
 struct Timeline {
   double clock_hz = 0;
   std::int64_t cycles = 0;
   std::vector<TimelineLayer> layers;  // the first program's come first, in its order
   std::vector<TimelineJob> jobs;
+  std::vector<TimelineLane> lanes;
   Tracks tracks;
   Bandwidth bandwidth;
   std::vector<VtcmMap> vtcm;  // of each core

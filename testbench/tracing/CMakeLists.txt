@@ -1,4 +1,4 @@
 vnpu_add_library(
   vnpu_tracing
-  SOURCES register_trace.cpp waveform.cpp
+  SOURCES register_coverage.cpp register_trace.cpp waveform.cpp
   PUBLIC vnpu_probe)

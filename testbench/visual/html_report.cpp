@@ -6,6 +6,7 @@
 #include "embedded/kEnergyScript.hpp"
 #include "embedded/kGenerationScript.hpp"
 #include "embedded/kLayersScript.hpp"
+#include "embedded/kPlatformScript.hpp"
 #include "embedded/kReportScript.hpp"
 #include "embedded/kSummaryScript.hpp"
 #include "embedded/kTablesScript.hpp"
@@ -23,7 +24,7 @@ std::string report_page(const std::string& report_json, const Target& target,
   const Json data = {{"report", Json::parse(report_json)},
                      {"roofs", roofs_json(target, programs)},
                      {"timeline", timeline ? timeline_json(*timeline) : Json()}};
-  const std::string path = data["report"]["model"]["path"];
+  const std::string path = data["report"].value("model", data["report"])["path"];
   const size_t folder = path.find_last_of('/', path.find_last_not_of('/'));
   return html_page(
       fmt::format("{} on {}", path.substr(folder + 1), target.name),
@@ -46,6 +47,12 @@ std::string to_html(const GenerationReport& report, std::optional<Timeline> time
   }
   return report_page(to_json(report), report.target.target, programs, timeline,
                      embedded::kGenerationScript);
+}
+
+std::string platform_page(const std::string& report_json, const Target& target,
+                          std::optional<Timeline> timeline) {
+  const Program whole_device{.fingerprint = fingerprint_of(target)};
+  return report_page(report_json, target, {&whole_device}, timeline, embedded::kPlatformScript);
 }
 
 }  // namespace vnpu::testbench

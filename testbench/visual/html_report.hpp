@@ -15,4 +15,8 @@ namespace vnpu::testbench {
 std::string to_html(const Report& report, std::optional<Timeline> timeline);
 std::string to_html(const GenerationReport& report, std::optional<Timeline> timeline);
 
+/// The page of a driver's run, from the JSON of a PlatformReport.
+std::string platform_page(const std::string& report_json, const Target& target,
+                          std::optional<Timeline> timeline);
+
 }  // namespace vnpu::testbench

@@ -16,6 +16,7 @@ namespace {
 constexpr int kJobProcess = 1;
 constexpr int kFirstCoreProcess = 2;
 constexpr int kJobsThread = 99;
+constexpr int kFirstLaneThread = 50;
 constexpr int kFirstThread = 100;
 
 std::string as_json_string(const std::string& text) {
@@ -41,6 +42,9 @@ class TraceWriter {
         kJobProcess);
     if (timeline_.jobs.size() > 1) {
       add_jobs();
+    }
+    for (int lane = 0; lane < std::ssize(timeline_.lanes); ++lane) {
+      add_lane(lane);
     }
     for (int track = 0; track < std::ssize(tracks_); ++track) {
       add_track(track);
@@ -98,6 +102,18 @@ class TraceWriter {
       add(R"("ph":"X","name":{},"cat":"job",{},"ts":{},"dur":{},"args":{{"cycles":{}}})",
           as_json_string(job.phase), place, as_us(to_ns(job.begin)),
           as_us(to_ns(job.end) - to_ns(job.begin)), job.end - job.begin);
+    }
+  }
+
+  void add_lane(int number) {
+    const TimelineLane& lane = timeline_.lanes[number];
+    const std::string place =
+        fmt::format(R"("pid":{},"tid":{})", kJobProcess, kFirstLaneThread + number);
+    add(R"("ph":"M","name":"thread_name",{},"args":{{"name":"{}"}})", place, lane.name);
+    for (const LaneSpan& span : lane.spans) {
+      add(R"("ph":"X","name":{},"cat":"platform",{},"ts":{},"dur":{},"args":{{"cycles":{}}})",
+          as_json_string(span.label), place, as_us(to_ns(span.begin)),
+          as_us(to_ns(span.end) - to_ns(span.begin)), span.end - span.begin);
     }
   }
 

@@ -89,10 +89,17 @@ Json timeline_layer_json(const TimelineLayer& layer) {
 
 Json timeline_json(Timeline& timeline) {
   timeline.tracks.limit_to(kMostPageSlices);
-  Json json = {{"cycles", timeline.cycles},
-               {"resolution_cycles", timeline.tracks.resolution_cycles()},
-               {"contents", kContentsNames},
-               {"bin_cycles", timeline.bandwidth.bin_cycles()}};
+  Json json = {
+      {"cycles", timeline.cycles},  {"resolution_cycles", timeline.tracks.resolution_cycles()},
+      {"contents", kContentsNames}, {"bin_cycles", timeline.bandwidth.bin_cycles()},
+      {"jobs", Json::array()},      {"lanes", Json::array()}};
+  for (const TimelineLane& lane : timeline.lanes) {
+    Json spans = Json::array();
+    for (const LaneSpan& span : lane.spans) {
+      spans.push_back({span.begin, span.end, span.label});
+    }
+    json["lanes"].push_back({{"name", lane.name}, {"spans", std::move(spans)}});
+  }
   for (const TimelineJob& job : timeline.jobs) {
     Json entry = {{"phase", job.phase}, {"begin", job.begin}, {"end", job.end}};
     for (size_t use = 0; use < kPeakUseNames.size(); ++use) {

@@ -89,6 +89,10 @@ function addEngines(card, plots, timeline) {
     tracks.unshift({name: "jobs", engine: "jobs", slices: timeline.jobs.map(
       ({phase, begin, end}, layer) => ({begin, end, work: end - begin, layer, phase}))});
   }
+  tracks.unshift(...timeline.lanes.filter(({spans}) => spans.length > 0).map(({name, spans}) => ({
+    name, engine: "jobs",
+    slices: spans.map(([begin, end, label], layer) => ({begin, end, work: end - begin, layer, label})),
+  })));
   // One trace of outlines for each colour, as a shape for each slice would be far slower.
   const traces = new Map();
   function rectangle(colour, {begin, end}, low, high) {
@@ -112,6 +116,7 @@ function addEngines(card, plots, timeline) {
     const slice = track?.slices.find(({begin, end}) => begin <= cycle && cycle < end);
     if (!slice) return null;
     const span = `${count(slice.end - slice.begin)} cycles from ${count(slice.begin)}`;
+    if (slice.label) return [`${track.name}: ${slice.label}`, span];
     if (track.engine === "jobs") return [`job ${slice.layer}: ${slice.phase}`, span];
     let what = `${slice.name} at offset 0x${slice.offset.toString(16)}`;
     if (slice.parts > 1) {

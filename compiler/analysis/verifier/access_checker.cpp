@@ -45,6 +45,11 @@ AccessChecker::AccessChecker(const Program& program, std::span<const std::int64_
                0, std::min(program.memory.peak_vtcm_bytes, program.fingerprint.vtcm_bytes), true);
     buffers_.back().core = core;
   }
+  if (arguments.empty()) {
+    add_buffer("device memory", Space::device, 0, std::int64_t{1} << 60, true);
+    assume_written();
+    return;
+  }
   add_buffer("the constants", Space::device, arguments[kConstantsArgument], program.constant_bytes,
              false);
   add_buffer("the spill/fill buffer", Space::device, arguments[kSpillArgument],

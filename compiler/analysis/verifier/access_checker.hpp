@@ -23,7 +23,8 @@ std::string describe_counter(const Queues& queues, std::int64_t counter);
 /// hazard detector from a simulation.
 class AccessChecker {
  public:
-  /// `arguments` holds the device address of each of the job's buffers.
+  /// `arguments` holds the device address of each of the job's buffers. With none, the buffers are
+  /// unknown: any address may be used, and counts as written.
   AccessChecker(const Program& program, std::span<const std::int64_t> arguments,
                 Findings& findings);
 

@@ -9,6 +9,8 @@
 #include "compiler/backend/lowering/layers.hpp"
 #include "compiler/cost/roofline/layer_demand.hpp"
 #include "compiler/ir/graph/edit.hpp"
+#include "compiler/ir/graph/model_names.hpp"
+#include "compiler/ir/graph/scores.hpp"
 #include "compiler/ir/graph/shape.hpp"
 #include "compiler/recurrent_layers.hpp"
 #include "compiler/search/spill_free_size.hpp"
@@ -106,6 +108,24 @@ void count_macs(const Graph& graph, const WeightFormats& formats, std::vector<La
   }
 }
 
+/// What a report needs to explain an overflow.
+void name_results(const Graph& graph, std::vector<LayerInfo>& layers) {
+  const std::vector<std::string> names = names_in_model(graph);
+  const std::vector<bool> is_score = find_scores(graph);
+  std::map<std::string_view, TensorId> results;
+  for (const Node& node : graph.nodes) {
+    if (is_float(graph.tensors[node.output].type)) {
+      results[node.name] = node.output;
+    }
+  }
+  for (LayerInfo& layer : layers) {
+    if (const auto found = results.find(layer.name); found != results.end()) {
+      layer.result = names[found->second];
+      layer.gives_scores = is_score[found->second];
+    }
+  }
+}
+
 void list_relaxed_tensors(const Graph& graph, const Choices& choices,
                           std::vector<std::string>& narrowings) {
   for (const Node& node : graph.nodes) {
@@ -162,6 +182,7 @@ void write_notes(const Graph& graph, const Target& target, const Choices& choice
   notes.unavoidable_bytes = describe_layers(graph, formats, notes.layers);
   count_macs(graph, formats, notes.layers);
   join_recurrent_layers(graph, notes);
+  name_results(graph, notes.layers);
   applied[Optimisation::sparse_weights] =
       std::ranges::count(notes.layers, WeightFormat::sparse, &LayerInfo::weight_format);
   Target used = target;

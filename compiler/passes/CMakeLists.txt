@@ -11,6 +11,7 @@ vnpu_add_library(
           fuse_maps.cpp
           fuse_products.cpp
           hoist_selections.cpp
+          keep_wide.cpp
           move_quantisation.cpp
           passes.cpp
           precision.cpp
@@ -19,6 +20,8 @@ vnpu_add_library(
           saturate_masks.cpp
           sparsity.cpp
           spline.cpp
+          storage_plan.cpp
+          value_kinds.cpp
   PUBLIC vnpu_graph
   PRIVATE vnpu_patterns vnpu_reference Boost::headers)
 target_compile_options(vnpu_passes PRIVATE -O2)

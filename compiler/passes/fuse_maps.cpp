@@ -107,9 +107,10 @@ Expression with_constant_terms_folded(const Expression& expression) {
   return builder.finish(last);
 }
 
+/// It also reads a repeated input once, so that x * x is a function of one input.
 Replacement inline_scalars(Rewriter& rewriter, const Node& node) {
   if (expression_of(&node) == nullptr || std::ranges::none_of(node.inputs, [&](TensorId id) {
-        return rewriter.is_scalar_constant(id);
+        return rewriter.is_scalar_constant(id) || std::ranges::count(node.inputs, id) > 1;
       })) {
     return std::nullopt;
   }

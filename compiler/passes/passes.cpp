@@ -1,18 +1,18 @@
 #include "compiler/passes/passes.hpp"
 
+#include <memory>
+
 #include "compiler/ir/graph/check.hpp"
 #include "compiler/ir/graph/edit.hpp"
+#include "compiler/ir/graph/model_names.hpp"
 #include "compiler/passes/patterns/patterns.hpp"
 
 namespace vnpu::compiler {
-namespace {
 
-struct NamedPass {
-  const char* name;
-  std::function<void(Graph&)> run;
-};
-
-std::vector<NamedPass> pipeline(Precision precision, Optimisations optimisations) {
+std::vector<Pass> pass_table(const PassOptions& options) {
+  const Precision precision = options.precision;
+  const Optimisations optimisations = options.optimisations;
+  const Precision stored = options.stays_f32 ? Precision::fp32 : precision;
   return {
       {"fold-constants", fold_quantised_constants},
       {"find-patterns", [=](Graph& graph) { find_patterns(graph, precision, optimisations); }},
@@ -29,16 +29,13 @@ std::vector<NamedPass> pipeline(Precision precision, Optimisations optimisations
       {"fuse-reductions", [=](Graph& graph) { fuse_reductions(graph, optimisations); }},
       {"hoist-maps", [=](Graph& graph) { hoist_maps(graph, optimisations); }},
       {"combine-scales", [=](Graph& graph) { combine_scales(graph, precision, optimisations); }},
-      {"precision", [precision](Graph& graph) { lower_precision(graph, precision); }},
-      {"saturate-masks", [precision](Graph& graph) { saturate_masks(graph, precision); }},
+      {"precision", [=](Graph& graph) { lower_precision(graph, options); }},
+      {"saturate-masks", [=](Graph& graph) { saturate_masks(graph, stored); }},
       {"find-sparsity", find_sparse_weights},
   };
 }
 
-}  // namespace
-
-void optimise(Graph& graph, Precision precision, Optimisations optimisations,
-              const StageObserver& observer) {
+void run_passes(Graph& graph, const std::vector<Pass>& passes, const StageObserver& observer) {
   const auto finish_stage = [&](std::string_view name) {
     remove_unused(graph);
     Graph named = graph;  // a copy, so that a node whose namesakes fuse away ends up unnumbered
@@ -48,17 +45,25 @@ void optimise(Graph& graph, Precision precision, Optimisations optimisations,
       observer(name, named);
     }
   };
+  if (!graph.model_names) {
+    graph.model_names = std::make_shared<const ModelNames>(find_model_names(graph));
+  }
   finish_stage("import");
-  for (const NamedPass& pass : pipeline(precision, optimisations)) {
+  for (const Pass& pass : passes) {
     pass.run(graph);
     finish_stage(pass.name);
   }
   make_node_names_unique(graph);
 }
 
+void optimise(Graph& graph, Precision precision, Optimisations optimisations,
+              const StageObserver& observer, const KeepWide& keep_wide) {
+  run_passes(graph, pass_table({precision, optimisations, keep_wide}), observer);
+}
+
 std::vector<std::string> pass_names() {
   std::vector<std::string> names;
-  for (const NamedPass& pass : pipeline({}, {})) {
+  for (const Pass& pass : pass_table({})) {
     names.emplace_back(pass.name);
   }
   return names;

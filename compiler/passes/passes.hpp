@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/ir/graph/graph.hpp"
+#include "compiler/passes/keep_wide.hpp"
 #include "spec/support/arithmetic.hpp"
 
 // The graph passes. No pass lets the value of an external constant affect the graph's structure. A
@@ -62,13 +63,16 @@ void fuse_reductions(Graph& graph, Optimisations optimisations);
 /// Moves Maps of one input ahead of a Reshape that may need a copy, so that they make that copy.
 void hoist_maps(Graph& graph, Optimisations optimisations);
 
-/// Stores intermediate f32 tensors and weights in 16 bits.
-void lower_precision(Graph& graph, Precision precision);
+struct PassOptions {
+  Precision precision = Precision::fp16;
+  Optimisations optimisations;
+  KeepWide keep_wide;
+  /// The passes do all else that they do for `precision`, but what they would narrow stays f32.
+  bool stays_f32 = false;
+};
 
-/// The largest finite value of f16 or bf16.
-constexpr float largest_finite(DataType type) {
-  return type == DataType::f16 ? 65504.0F : 0x1.fep127F;
-}
+/// Stores intermediate f32 tensors and weights in 16 bits.
+void lower_precision(Graph& graph, const PassOptions& options);
 
 /// Saturates the 16-bit tensors that are computed from a finite constant too large for their type,
 /// such as an attention mask.
@@ -79,9 +83,20 @@ void find_sparse_weights(Graph& graph);
 
 using StageObserver = std::function<void(std::string_view stage, const Graph&)>;
 
-/// Runs every pass, checking the graph after each. `observer` sees "import", then pass_names().
+struct Pass {
+  std::string name;
+  std::function<void(Graph&)> run;
+};
+
+/// Every pass, in order.
+std::vector<Pass> pass_table(const PassOptions& options);
+
+/// Checks the graph after each. `observer` sees "import", and then each by its name.
+void run_passes(Graph& graph, const std::vector<Pass>& passes, const StageObserver& observer = {});
+
+/// Runs every pass.
 void optimise(Graph& graph, Precision precision, Optimisations optimisations,
-              const StageObserver& observer = {});
+              const StageObserver& observer = {}, const KeepWide& keep_wide = {});
 
 std::vector<std::string> pass_names();
 

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/pending/disjoint_sets.hpp>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -11,154 +10,128 @@
 #include "compiler/ir/graph/expression_builder.hpp"
 #include "compiler/ir/graph/shape.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/passes/storage_plan.hpp"
 
 namespace vnpu::compiler {
 namespace {
 
-constexpr std::size_t kAttentionOperands = 3;  // queries, keys and values
-
-std::int64_t long_axes(const Tensor& tensor) {
-  return std::ranges::count_if(tensor.shape, [](std::int64_t extent) { return extent > 1; });
-}
-
-/// Whether its result is no larger than a computed input, or is a vector. Such is the scale of each
-/// column of a dynamically quantised product, which is too small for f16.
-bool stays_small(const Graph& graph, const Node& node) {
-  const Tensor& output = graph.tensors[node.output];
-  return long_axes(output) <= 1 || std::ranges::any_of(node.inputs, [&](TensorId id) {
-           const Tensor& input = graph.tensors[id];
-           return !input.is_constant && element_count(input.shape) == element_count(output.shape);
-         });
-}
-
-/// Positions and the raw sums of integer products, which 16 bits do not hold.
-bool converts_wide_integers(const Graph& graph, const Node& node) {
-  const auto* map = std::get_if<Map>(&node.operation);
-  const DataType type = graph.tensors[node.inputs[0]].type;
-  return map != nullptr && !is_float(type) && size_of(type) >= 4 &&
-         map->expression == conversion(type, DataType::f32);
-}
-
-/// Which computed f32 tensors become narrow. Those that movements join share their fate. The
-/// model's own inputs and outputs stay wide, and so do statistics unless a product reads them.
-std::vector<bool> choose_narrow_tensors(const Graph& graph) {
-  const std::size_t count = graph.tensors.size();
-  boost::disjoint_sets_with_storage<> groups(count);
-  for (const Node& node : graph.nodes) {
-    for (const TensorId input : node.inputs) {
-      if (copies_elements(node.operation) && !graph.tensors[input].is_constant &&
-          graph.tensors[input].type == DataType::f32) {
-        groups.union_set(input, node.output);
-      }
-    }
-  }
-  std::vector<bool> is_wide(count);
-  const auto set_wide = [&](TensorId id, bool wide) { is_wide[groups.find_set(id)] = wide; };
-  for (const Node& node : graph.nodes) {
-    const auto is_statistic = [&](TensorId id) {
-      return graph.tensors[id].is_constant || is_wide[groups.find_set(id)];
-    };
-    if (std::holds_alternative<Reduce>(node.operation) || converts_wide_integers(graph, node) ||
-        (std::holds_alternative<Map>(node.operation) &&
-         std::ranges::all_of(node.inputs, is_statistic) && stays_small(graph, node))) {
-      set_wide(node.output, true);
-    }
-  }
-  for (const Node& node : graph.nodes) {
-    if (is_product(node.operation)) {
-      std::ranges::for_each(node.inputs, [&](TensorId id) { set_wide(id, false); });
-    }
-  }
-  for (const Node& node : graph.nodes) {
-    if (graph.tensors[node.output].stays_wide) {
-      set_wide(node.output, true);
-    }
-  }
-  std::ranges::for_each(graph.inputs, [&](TensorId id) { set_wide(id, true); });
-  std::ranges::for_each(graph.outputs, [&](TensorId id) { set_wide(id, true); });
-  std::vector<bool> is_narrow(count);
-  for (const Node& node : graph.nodes) {
-    is_narrow[node.output] =
-        graph.tensors[node.output].type == DataType::f32 && !is_wide[groups.find_set(node.output)];
-  }
-  return is_narrow;
-}
-
+/// Carries out a StoragePlan.
 class Narrower {
  public:
-  Narrower(Graph& graph, DataType narrow)
-      : graph_(graph), narrow_(narrow), uses_(count_uses(graph)) {}
+  Narrower(Graph& graph, DataType narrow, const WideChoices& choices, bool stays_f32)
+      : graph_(graph),
+        narrow_(narrow),
+        stays_f32_(stays_f32),
+        plan_(plan_storage(graph, narrow, choices)),
+        uses_(count_uses(graph)) {
+    for (const Tensor& tensor : graph.tensors) {
+      was_f32_.push_back(tensor.type == DataType::f32);
+    }
+  }
 
   void run() {
-    const std::vector<bool> is_narrow = choose_narrow_tensors(graph_);
+    auto operands = plan_.operands.begin();
     for (Node& node : std::exchange(graph_.nodes, {})) {
-      if (is_narrow[node.output]) {
-        graph_.tensors[node.output].type = narrow_;
+      const DataType multiplied = *operands++;
+      if (is_narrowed(node.output)) {
+        graph_.tensors[node.output].type = stored(plan_.tensors[node.output]);
         ++activations_;
+        narrow_fill(node);
       }
       for (TensorId& input : node.inputs) {
-        if (graph_.tensors[input].type == DataType::f32 &&
-            needs_narrow(node, &input - node.inputs.data())) {
-          input = narrow_copy(input);
+        if (was_f32_[input]) {
+          input = copy_as(input, type_to_read(node, &input - node.inputs.data(), multiplied));
         }
       }
       adapt(node);
-      if (auto* slice = std::get_if<Slice>(&node.operation); slice && is_narrow[node.output]) {
-        Tensor fill = constant_from_integers(DataType::f32, {}, {slice->fill});
-        fill.name = node.name;
-        slice->fill = integers_of({.type = narrow_, .data = narrowed_data(fill)})[0];
-      }
-      add_node(std::move(node));
+      add_node(std::move(node), multiplied);
     }
     if (activations_ + constants_ > 0) {
-      graph_.narrowings.push_back(
-          fmt::format("{} intermediate tensors and {} constants are stored as {} rather than f32; "
-                      "sums stay in f32.",
-                      activations_, constants_, name_of(narrow_)));
+      graph_.narrowings.push_back(fmt::format(
+          "{} intermediate tensors and {} constants are stored as {}{} rather than f32; "
+          "sums stay in f32.",
+          activations_, constants_, name_of(narrow_), has_other_type_ ? " or bf16" : ""));
+    }
+    if (const auto chosen = std::ranges::count(plan_.is_chosen, true); chosen > 0) {
+      graph_.assumptions.push_back(fmt::format("--keep-wide covers {} tensors", chosen));
     }
   }
 
  private:
-  /// A Recurrent multiplies its own output, so that is narrow even if its readers need f32.
-  void add_node(Node node) {
+  [[nodiscard]] bool is_narrowed(TensorId id) const {
+    return was_f32_[id] && plan_.tensors[id] != DataType::f32;
+  }
+
+  DataType stored(DataType planned) {
+    has_other_type_ |= planned != narrow_ && planned != DataType::f32;
+    return stays_f32_ ? DataType::f32 : planned;
+  }
+
+  void narrow_fill(Node& node) {
+    if (auto* slice = std::get_if<Slice>(&node.operation)) {
+      const DataType type = graph_.tensors[node.output].type;
+      Tensor fill = constant_from_integers(DataType::f32, {}, {slice->fill});
+      fill.name = node.name;
+      slice->fill = integers_of({.type = type, .data = narrowed_data(fill, type)})[0];
+    }
+  }
+
+  /// A Recurrent multiplies its own output, so that has the weights' type whatever its readers
+  /// need.
+  void add_node(Node node, DataType multiplied) {
     const TensorId output = node.output;
-    Tensor states = graph_.tensors[output];
-    if (!std::holds_alternative<Recurrent>(node.operation) || states.type != DataType::f32) {
+    if (!std::holds_alternative<Recurrent>(node.operation) || !was_f32_[output] ||
+        plan_.tensors[output] == multiplied) {
       graph_.nodes.push_back(std::move(node));
       return;
     }
-    states.name += fmt::format("/{}", name_of(narrow_));
-    states.type = narrow_;
+    Tensor states = graph_.tensors[output];
+    states.name += fmt::format("/{}", name_of(multiplied));
+    states.type = stored(multiplied);
     node.output = add_tensor(graph_, states);
     ++activations_;
-    Node widening{node.name, {}, Map{conversion(narrow_, DataType::f32)}, {node.output}, output};
+    Node copy{node.name,
+              {},
+              Map{conversion(states.type, graph_.tensors[output].type)},
+              {node.output},
+              output};
     graph_.nodes.push_back(std::move(node));
-    graph_.nodes.push_back(std::move(widening));
+    graph_.nodes.push_back(std::move(copy));
   }
 
-  [[nodiscard]] bool needs_narrow(const Node& node, std::size_t index) const {
+  /// The type that a node needs for an input that was f32.
+  [[nodiscard]] DataType type_to_read(const Node& node, std::size_t index,
+                                      DataType multiplied) const {
     const Tensor& input = graph_.tensors[node.inputs[index]];
+    const DataType own = plan_.tensors[node.inputs[index]];
     if (const auto* recurrent = std::get_if<Recurrent>(&node.operation)) {
-      return std::ranges::any_of(recurrent->updates, [&](const StepUpdate& update) {
-        return std::holds_alternative<MatrixProduct>(update.operation) &&
-               std::cmp_equal(update.operands[1].value, index);
-      });
+      const bool is_weights =
+          std::ranges::any_of(recurrent->updates, [&](const StepUpdate& update) {
+            return std::holds_alternative<MatrixProduct>(update.operation) &&
+                   std::cmp_equal(update.operands[1].value, index);
+          });
+      return is_weights ? multiplied : own;
     }
     if (const auto* attention = std::get_if<Attention>(&node.operation);
         attention != nullptr && (index < kAttentionOperands || attention->is_cached)) {
-      return index < kAttentionOperands;
+      return index < kAttentionOperands ? multiplied : own;
     }
-    if (copies_elements(node.operation)) {
-      return graph_.tensors[node.output].type == narrow_;
+    if (is_product(node.operation)) {
+      return multiplied;
     }
-    const bool gives_narrow = graph_.tensors[node.output].type == narrow_;
-    return is_product(node.operation) ||
-           (input.is_constant && long_axes(input) > 1 && gives_narrow);
+    const DataType result = plan_.tensors[node.output];
+    const bool follows_result = copies_elements(node.operation) ||
+                                (input.is_constant && long_axes(input.shape) > 1 &&
+                                 result == narrow_ && !plan_.is_chosen[node.inputs[index]]);
+    return follows_result ? result : own;
   }
 
   /// Finite values stay finite.
-  std::shared_ptr<const Bytes> narrowed_data(const Tensor& wide) {
-    const float largest = largest_finite(narrow_);
+  std::shared_ptr<const Bytes> narrowed_data(const Tensor& wide, DataType type) {
+    if (type == DataType::f32) {
+      return wide.data;
+    }
+    const float largest = largest_finite(type);
     std::vector<float> values = reals_of(wide);
     std::int64_t saturated = 0;
     for (float& value : values) {
@@ -169,28 +142,33 @@ class Narrower {
     if (saturated > 0) {
       graph_.narrowings.push_back(
           fmt::format("{} values of constant '{}' are beyond {} and saturate at {}.", saturated,
-                      wide.name, name_of(narrow_), largest));
+                      wide.name, name_of(type), largest));
     }
-    return constant_from_reals(narrow_, wide.shape, values).data;
+    return constant_from_reals(type, wide.shape, values).data;
   }
 
-  TensorId narrow_copy(TensorId id) {
-    if (!copies_.contains(id)) {
+  /// The tensor itself, if the plan gives it that type.
+  TensorId copy_as(TensorId id, DataType planned) {
+    if (planned == plan_.tensors[id]) {
+      return id;
+    }
+    const auto [entry, is_new] = copies_.try_emplace({id, planned});
+    if (is_new) {
       Tensor copy = graph_.tensors[id];
-      copy.data = copy.data ? narrowed_data(copy) : nullptr;
-      copy.name += fmt::format("/{}", name_of(narrow_));
-      copy.type = narrow_;
-      copies_[id] = add_tensor(graph_, copy);
-      ++(copy.is_constant ? constants_ : activations_);
+      const DataType from = std::exchange(copy.type, stored(planned));
+      copy.data = copy.data ? narrowed_data(graph_.tensors[id], copy.type) : nullptr;
+      copy.name += fmt::format("/{}", name_of(planned));
+      entry->second = add_tensor(graph_, copy);
+      (copy.is_constant ? constants_ : activations_) += planned == DataType::f32 ? 0 : 1;
       if (!copy.is_constant) {
         graph_.nodes.push_back(
-            {copy.name, {}, Map{conversion(DataType::f32, narrow_)}, {id}, copies_[id]});
+            {copy.name, {}, Map{conversion(from, copy.type)}, {id}, entry->second});
       }
     }
     if (--uses_[id] == 0) {
       graph_.tensors[id].data.reset();
     }
-    return copies_[id];
+    return entry->second;
   }
 
   [[nodiscard]] std::vector<DataType> input_types(const Node& node) const {
@@ -249,17 +227,23 @@ class Narrower {
 
   Graph& graph_;
   DataType narrow_;
+  bool stays_f32_;
+  StoragePlan plan_;
   std::vector<int> uses_;
-  std::map<TensorId, TensorId> copies_;
+  std::vector<bool> was_f32_;  // by tensor
+  std::map<std::pair<TensorId, DataType>, TensorId> copies_;
+  bool has_other_type_ = false;
   int activations_ = 0;
   int constants_ = 0;
 };
 
 }  // namespace
 
-void lower_precision(Graph& graph, Precision precision) {
-  if (precision != Precision::fp32) {
-    Narrower(graph, precision == Precision::fp16 ? DataType::f16 : DataType::bf16).run();
+void lower_precision(Graph& graph, const PassOptions& options) {
+  const WideChoices choices = find_choices(options.keep_wide, graph);
+  if (options.precision != Precision::fp32) {
+    const DataType narrow = options.precision == Precision::fp16 ? DataType::f16 : DataType::bf16;
+    Narrower(graph, narrow, choices, options.stays_f32).run();
   }
 }
 

@@ -139,6 +139,9 @@ class Observer {
   virtual void command_issued(const IssuedCommand& /*command*/, std::int64_t /*cycle*/) {}
   virtual void command_started(const IssuedCommand& /*command*/, std::int64_t /*cycle*/) {}
   virtual void command_completed(const IssuedCommand& /*command*/, std::int64_t /*cycle*/) {}
+  /// The command, which is completing, sets these bits of its unit's overflow register.
+  virtual void overflowed(const IssuedCommand& /*command*/, std::uint32_t /*flags*/,
+                          std::int64_t /*cycle*/) {}
   /// In timing mode, load.scalar gave 0 in place of data.
   virtual void stand_in_used(const IssuedCommand& /*command*/) {}
   /// `chain` is the dma.chain; its sequence is kNoCommand if the registers started it.

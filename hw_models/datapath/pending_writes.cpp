@@ -62,6 +62,7 @@ ByteRange bounds_of(const Block& block) {
 
 void PendingWrites::clear() {
   bounds_ = {};
+  overflow_ = 0;
   blocks_.clear();
   used_bytes_ = 0;
   image_.clear();
@@ -90,6 +91,14 @@ ByteRange PendingWrites::bounds() const {
   ByteRange all = bounds_;
   for (const PendingWrites& later : later_parts_) {
     all = hull(all, later.bounds_);
+  }
+  return all;
+}
+
+std::uint32_t PendingWrites::overflow() const {
+  std::uint32_t all = overflow_;
+  for (const PendingWrites& later : later_parts_) {
+    all |= later.overflow_;
   }
   return all;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -38,6 +39,10 @@ class PendingWrites {
   /// Writes the blocks in the order that they were added. `vtcm` starts at the job's base.
   void commit(std::span<std::uint8_t> vtcm) const;
 
+  /// Bits for the unit's overflow register. Any thread may add some.
+  void flag_overflow(std::uint32_t bits) { std::atomic_ref(overflow_).fetch_or(bits); }
+  [[nodiscard]] std::uint32_t overflow() const;
+
  private:
   void write_blocks(std::uint8_t* memory) const;
   void fold_into_image();
@@ -46,6 +51,7 @@ class PendingWrites {
   ScratchBuffer data_;
   std::int64_t used_bytes_ = 0;
   ByteRange bounds_;
+  std::uint32_t overflow_ = 0;
   std::vector<PendingWrites> later_parts_;
 
   // A command may write the same bytes again and again. Its older blocks are then folded into an

@@ -88,6 +88,11 @@ Activity ComputeUnit::advance(QueueEntry& entry) {
   const Activity doing = halted_ ? Activity::busy : vtcm.poll();
   if (doing == Activity::idle && setup.moves_data()) {
     commit();
+    if (const std::uint32_t flags = result_.overflow(); flags != 0) {
+      stored[id().engine == Engine::matrix ? VNPU_MATRIX_OVERFLOW
+                                           : VNPU_VECTOR_OVERFLOW(id().unit)] |= flags;
+      notify(&Observer::overflowed, entry.issued, flags);
+    }
   }
   return doing;
 }

@@ -1,9 +1,11 @@
 #include "hw_models/matrix/matrix_datapath.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <vector>
 
+#include "hw_models/datapath/overflow.hpp"
 #include "hw_models/datapath/workers.hpp"
 #include "hw_models/matrix/matrix_kernels.hpp"
 #include "spec/commands/matrix_rules.hpp"
@@ -85,7 +87,8 @@ class MatrixDatapath::Execution {
             : scratch.sums.reserve<std::uint32_t>(position_words_ * kSlicePanels * kSlicePositions);
   }
 
-  void run(MatrixShare share) {
+  /// Gives the overflow flags.
+  OverflowBits run(MatrixShare share) {
     while (share.first_panel < share.end_panel && run_if_diagonal(share, share.first_panel)) {
       ++share.first_panel;
     }
@@ -96,6 +99,7 @@ class MatrixDatapath::Execution {
         }
       }
     });
+    return overflow_;
   }
 
  private:
@@ -214,13 +218,36 @@ class MatrixDatapath::Execution {
   void convert(std::int64_t panel, const std::uint32_t* sums, const PanelParameters& parameters) {
     const std::int64_t size = size_of(command_.output_type);
     const std::int64_t column = panel * kPanelColumns;
-    kernels_.convert(
-        slice_,
-        {.sums = sums,
-         .parameters = &parameters,
-         .columns = std::min<std::int64_t>(command_.columns - column, kPanelColumns),
-         .destination = output_ + (((slice_.first_position * command_.columns) + column) * size),
-         .position_stride_bytes = command_.columns * size});
+    const PanelOutput output{
+        .sums = sums,
+        .parameters = &parameters,
+        .columns = std::min<std::int64_t>(command_.columns - column, kPanelColumns),
+        .destination = output_ + (((slice_.first_position * command_.columns) + column) * size),
+        .position_stride_bytes = command_.columns * size};
+    kernels_.convert(slice_, output);
+    if (is_half(command_.output_type)) {
+      find_overflow(output);
+    }
+  }
+
+  /// A row with an infinity is converted again, to f32, to see whether that was there before.
+  void find_overflow(const PanelOutput& output) {
+    const DataType type = command_.output_type;
+    for (std::int64_t position = 0; position < slice_.positions; ++position) {
+      const std::uint8_t* row = output.destination + (position * output.position_stride_bytes);
+      if (output.columns == kPanelColumns ? has_infinity(type, row, kPanelColumns)
+                                          : has_infinity(type, row, output.columns)) {
+        command::MatrixMultiply wide = command_;
+        wide.output_type = DataType::f32;
+        std::array<float, kPanelColumns> values{};
+        kernels_.convert({.command = wide, .positions = 1},
+                         {.sums = output.sums + (position * position_words_),
+                          .parameters = output.parameters,
+                          .columns = output.columns,
+                          .destination = reinterpret_cast<std::uint8_t*>(values.data())});
+        overflow_ |= overflow_of(type, values.data(), output.columns);
+      }
+    }
   }
 
   const command::MatrixMultiply& command_;
@@ -237,6 +264,7 @@ class MatrixDatapath::Execution {
   std::uint32_t* widened_;
   std::uint32_t* weights_;
   std::uint32_t* sums_;
+  OverflowBits overflow_ = 0;
 };
 
 MatrixDatapath::MatrixDatapath(Workers* workers)
@@ -266,7 +294,8 @@ void MatrixDatapath::execute(const command::MatrixMultiply& command,
   }
   const std::vector<MatrixShare> shares = share_out(command, workers_);
   run_tasks(workers_, std::ssize(shares), [&](int share, int thread) {
-    Execution(scratch_[thread], kept_sums, command, vtcm, output).run(shares[share]);
+    result.flag_overflow(
+        Execution(scratch_[thread], kept_sums, command, vtcm, output).run(shares[share]));
   });
 }
 

@@ -1,15 +1,11 @@
 #include "hw_models/vector/strip_operation.hpp"
 
+#include "hw_models/datapath/overflow.hpp"
 #include "spec/commands/vector_dataflow.hpp"
 #include "spec/commands/vector_reduction.hpp"
 #include "spec/data_type.hpp"
 
 namespace vnpu::hw {
-namespace {
-
-constexpr bool is_half(DataType type) { return type == DataType::f16 || type == DataType::bf16; }
-
-}  // namespace
 
 bool moves_bits(Primitive primitive) {
   using enum Primitive;
@@ -26,22 +22,27 @@ StripOperation arithmetic_operation(Primitive primitive, DataType type) {
   const bool gives_mask = result_type({.primitive = primitive, .type = type}) == DataType::mask;
   return {.kernel = arithmetic_kernel(repeated_by(primitive), DataType::f32),
           .widen = conversion_kernel(type, DataType::f32),
-          .narrow = gives_mask ? nullptr : conversion_kernel(DataType::f32, type)};
+          .narrow = gives_mask ? nullptr : conversion_kernel(DataType::f32, type),
+          .rounds_to = gives_mask ? DataType::f32 : type};
 }
 
 StripOperation conversion_operation(DataType from, DataType to) {
+  const DataType rounds_to = is_half(to) ? to : DataType::f32;
   if (is_half(from) && to != DataType::f32) {
     return {.kernel = conversion_kernel(DataType::f32, to),
-            .widen = conversion_kernel(from, DataType::f32)};
+            .widen = conversion_kernel(from, DataType::f32),
+            .rounds_to = rounds_to};
   }
   // An integer that f32 would round is infinite in f16, but not in bf16.
   const bool passes_through_f32 =
       to == DataType::f16 || (to == DataType::bf16 && size_of(from) < size_of(DataType::f32));
   if (!is_float(from) && passes_through_f32) {
     return {.kernel = conversion_kernel(from, DataType::f32),
-            .narrow = conversion_kernel(DataType::f32, to)};
+            .narrow = conversion_kernel(DataType::f32, to),
+            .rounds_to = rounds_to};
   }
-  return {conversion_kernel(from, to)};
+  return {.kernel = conversion_kernel(from, to),
+          .rounds_to = is_float(from) ? rounds_to : DataType::f32};
 }
 
 }  // namespace vnpu::hw

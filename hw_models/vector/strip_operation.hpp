@@ -7,8 +7,9 @@ namespace vnpu::hw {
 /// f16 and bf16 are computed in f32, which has enough bits that the second rounding is harmless.
 struct StripOperation {
   StripKernel kernel = nullptr;
-  StripKernel widen = nullptr;   // if set, applied to `a` and `b` first
-  StripKernel narrow = nullptr;  // if set, applied to the result
+  StripKernel widen = nullptr;         // if set, applied to `a` and `b` first
+  StripKernel narrow = nullptr;        // if set, applied to the result
+  DataType rounds_to = DataType::f32;  // or the 16-bit type to which it rounds f32 values
 };
 
 /// Whether a primitive hands on the bits of a float as they are, even those of a NaN.

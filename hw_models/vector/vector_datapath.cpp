@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "hw_models/datapath/overflow.hpp"
 #include "hw_models/datapath/workers.hpp"
 #include "hw_models/vector/strip_cursor.hpp"
 #include "hw_models/vector/strip_memory.hpp"
@@ -79,7 +80,8 @@ class StripInterpreter {
                 const std::uint8_t* c) {
     switch (step.action) {
       case StripAction::compute:
-        return apply(step.operation, result, a, b, c, cursor_.points());
+        apply(step.operation, result, a, b, c, cursor_.points());
+        return find_overflow(step.operation, result, a);
       case StripAction::index:
         return index_strip(step, cursor_, result);
       case StripAction::inside:
@@ -120,6 +122,17 @@ class StripInterpreter {
     operation.kernel(direct_result, a, b != nullptr ? b : a, c, count);
     if (operation.narrow != nullptr) {
       operation.narrow(result, direct_result, nullptr, nullptr, count);
+    }
+  }
+
+  /// Follows `apply`, which has left the values that it rounded where they were.
+  void find_overflow(const StripOperation& operation, const void* result, const void* a) {
+    if (is_half(operation.rounds_to) &&
+        has_infinity(operation.rounds_to, result, cursor_.points())) {
+      const void* operand = operation.widen != nullptr ? spare(SpareStrip::wide_a) : a;
+      const void* wide = operation.narrow != nullptr ? spare(SpareStrip::wide_result) : operand;
+      writes_.flag_overflow(
+          overflow_of(operation.rounds_to, static_cast<const float*>(wide), cursor_.points()));
     }
   }
 

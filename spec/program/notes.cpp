@@ -55,7 +55,9 @@ LayerInfo layer_from_json(const NotesJson& layer) {
           .output_channels = count_at(layer, "output_channels"),
           .demand = {count_at(layer, "unavoidable_bytes"), count_at(layer, "vector_operations"),
                      count_at(layer, "vector_operation_bytes"),
-                     count_at(layer, "vector_operand_bytes")}};
+                     count_at(layer, "vector_operand_bytes")},
+          .result = layer.value("result", ""),
+          .gives_scores = layer.value("gives_scores", false)};
 }
 
 /// What a layer lacks is left out.
@@ -79,6 +81,8 @@ NotesJson layer_to_json(const LayerInfo& layer) {
   add("vector_operations", layer.demand.vector_operations);
   add("vector_operation_bytes", layer.demand.vector_operation_bytes);
   add("vector_operand_bytes", layer.demand.vector_operand_bytes);
+  add("result", layer.result);
+  add("gives_scores", layer.gives_scores);
   return json;
 }
 

@@ -116,6 +116,8 @@ struct LayerInfo {
   std::int64_t input_channels = 0;    // of a product, in each group
   std::int64_t output_channels = 0;
   LayerDemand demand;
+  std::string result;         // the model's name for it, if it is a float
+  bool gives_scores = false;  // only a softmax needs the result, so -infinity may be meant
 
   bool operator==(const LayerInfo&) const = default;
 };

@@ -9,11 +9,6 @@
 #include "compiler/ir/graph/shape.hpp"
 
 namespace vnpu::compiler {
-namespace {
-
-constexpr float kLargestHalf = 65504;
-
-}  // namespace
 
 bool quantises_to_one_grid(const Graph& graph, const Node& node) {
   return is_quantise(graph, node) &&
@@ -31,6 +26,7 @@ std::vector<float> values_in(const Tensor& tensor, const Bytes& bytes) {
 /// Hidden attention scores agree however far below the range of f16 they are.
 double error_of(const std::vector<float>& stored, const Counterpart& counterpart,
                 const std::vector<float>& wanted) {
+  constexpr float kLargestHalf = largest_finite(DataType::f16);
   constexpr float kHidden = -kLargestHalf / 2;
   double errors = 0;
   double sizes = 0;
@@ -55,7 +51,7 @@ void store_nearest(std::vector<float> values, const Counterpart& counterpart, Da
     if (!is_float(type)) {
       value = std::rint(value / counterpart.scale) + counterpart.zero;
     } else if (type == DataType::f16 && std::isfinite(value)) {
-      value = std::clamp(value, -kLargestHalf, kLargestHalf);
+      value = std::clamp(value, -largest_finite(type), largest_finite(type));
     }
   }
   store_reals(type, values, bytes.data());

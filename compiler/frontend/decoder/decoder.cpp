@@ -84,7 +84,7 @@ Graph import_decoder(const ParsedModel& model, const ImportOptions& options, std
     graph.inputs.push_back(add_tensor(graph, {"row", DataType::i32, {}}));
     keep_one_row(graph, graph.inputs[decoder_row]);
   }
-  optimise(graph, options.precision, options.optimisations, options.after_stage);
+  optimise(graph, options.precision, options.optimisations, options.after_stage, options.keep_wide);
   return graph;
 }
 

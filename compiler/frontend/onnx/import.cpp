@@ -303,7 +303,7 @@ Graph import_model(Bytes model, const std::string& path, const ImportOptions& op
   onnx::ModelProto proto = parse_model(model);
   model = Bytes();
   Translator(graph, path, options).translate(std::move(proto));
-  optimise(graph, options.precision, options.optimisations, options.after_stage);
+  optimise(graph, options.precision, options.optimisations, options.after_stage, options.keep_wide);
   return graph;
 } catch (const InputError& error) {
   throw InputError(fmt::format("{}: {}", path, error.what()));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "compiler/ir/graph/graph.hpp"
+#include "compiler/passes/keep_wide.hpp"
 
 // The importer's entry points: from an ONNX model to an optimised graph.
 
@@ -17,6 +18,7 @@ namespace vnpu::compiler {
 struct ImportOptions {
   Precision precision = Precision::fp16;
   Optimisations optimisations;
+  KeepWide keep_wide;
   std::map<std::string, Shape> shapes;             // by input name
   std::map<std::string, std::int64_t> dimensions;  // by symbol
   /// The input values that the user gave, by name; unknown names are ignored. Their shapes fix any

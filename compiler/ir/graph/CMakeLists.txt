@@ -4,7 +4,9 @@ vnpu_add_library(
           edit.cpp
           elements.cpp
           expression_builder.cpp
+          model_names.cpp
           quantisation.cpp
+          scores.cpp
           shape.cpp
           text.cpp
   PUBLIC vnpu_spec vnpu_commands)

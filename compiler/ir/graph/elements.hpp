@@ -10,6 +10,11 @@
 
 namespace vnpu::compiler {
 
+/// The largest finite value of f16 or bf16.
+constexpr float largest_finite(DataType type) {
+  return type == DataType::f16 ? 65504.0F : 0x1.fep127F;
+}
+
 /// Elements of any type as f32.
 void load_reals(DataType type, const std::uint8_t* bytes, std::span<float> values);
 /// Floats round to nearest even; integers round toward zero and saturate.

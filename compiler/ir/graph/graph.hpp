@@ -202,6 +202,8 @@ struct Attention {
   bool operator==(const Attention&) const = default;
 };
 
+inline constexpr std::size_t kAttentionOperands = 3;  // q, k and v
+
 /// Writes x [..., rows, channels] into a cache [..., capacity, channels] of any float type,
 /// starting at the row given by the job's length. The cache is an output of the graph, and keeps
 /// its other rows. The reference interpreter assumes a length of 0.
@@ -281,6 +283,8 @@ struct Pattern {
   std::string detail;
 };
 
+struct ModelNames;
+
 struct Graph {
   std::vector<Tensor> tensors;    // no extent is 0
   std::vector<Node> nodes;        // in topological order, none unused
@@ -294,6 +298,7 @@ struct Graph {
   OptimisationCounts applied;
   std::vector<Pattern> patterns;
   std::shared_ptr<const std::map<std::string, std::string>> onnx_operators;  // by node; may be null
+  std::shared_ptr<const ModelNames> model_names;  // null before the passes
 };
 
 enum class Precision : std::uint8_t { fp16, bf16, fp32 };

@@ -18,6 +18,10 @@ std::int64_t byte_count(const Tensor& tensor) {
   return checked_multiply(element_count(tensor.shape), size_of(tensor.type), "a tensor");
 }
 
+std::int64_t long_axes(const Shape& shape) {
+  return std::ranges::count_if(shape, [](std::int64_t extent) { return extent > 1; });
+}
+
 Shape dense_strides(const Shape& shape) {
   Shape strides(shape.size(), 1);
   for (std::size_t axis = shape.size(); axis > 1; --axis) {

@@ -14,6 +14,9 @@ namespace vnpu::compiler {
 std::int64_t element_count(const Shape& shape);
 std::int64_t byte_count(const Tensor& tensor);
 
+/// How many of its extents exceed 1.
+std::int64_t long_axes(const Shape& shape);
+
 /// The strides of a dense row-major tensor, in elements.
 Shape dense_strides(const Shape& shape);
 

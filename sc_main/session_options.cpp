@@ -25,6 +25,16 @@ constexpr Option kDimensionOption{.names = "--dim",
                                   .help = "fix a symbolic dimension, such as batch=1",
                                   .occurs = Occurs::repeated};
 
+constexpr Option kFromOption{.names = "--from",
+                             .value = "TENSOR",
+                             .help = "cut the model: this tensor becomes an input",
+                             .occurs = Occurs::repeated};
+
+constexpr Option kToOption{.names = "--to",
+                           .value = "TENSOR",
+                           .help = "cut the model: these tensors replace its outputs",
+                           .occurs = Occurs::repeated};
+
 constexpr Option kPlacementOption{.names = "--placement",
                                   .value = "milp|greedy",
                                   .help = "how to choose what stays in VTCM",
@@ -101,8 +111,8 @@ constexpr Option kFaultSeedOption{
 }  // namespace
 
 std::vector<Option> compiler_options() {
-  return {kShapeOption,       kDimensionOption, kPrecisionOption,
-          kPlacementOption,   kDisableOption,   kRelaxPrecisionOption,
+  return {kShapeOption,       kDimensionOption, kFromOption,     kToOption,
+          kPrecisionOption,   kPlacementOption, kDisableOption,  kRelaxPrecisionOption,
           kRelaxedTypeOption, kDumpMpsOption,   kDumpAfterOption};
 }
 

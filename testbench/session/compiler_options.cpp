@@ -85,6 +85,7 @@ compiler::ImportOptions import_options(const SessionOptions& given) {
   }
   options.shapes = given.shape;
   options.dimensions = given.dim;
+  options.cut = {given.from, given.to};
   return options;
 }
 

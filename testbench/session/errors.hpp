@@ -3,10 +3,11 @@
 #include <stdexcept>
 #include <string>
 
+#include "compiler/frontend/onnx/unsupported_model.hpp"
 #include "spec/support/error.hpp"
 #include "testbench/harness/device_failure.hpp"
 
-// What a Session throws: InputError, InternalError and these.
+// What a Session throws: InputError, its kind UnsupportedModel, InternalError and these.
 namespace vnpu {
 
 using testbench::DeviceFailure;

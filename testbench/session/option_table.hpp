@@ -14,6 +14,8 @@ namespace vnpu::testbench {
 void visit_compiler_options(auto& options, auto visit) {
   visit("shape", options.shape);
   visit("dim", options.dim);
+  visit("from", options.from);
+  visit("to", options.to);
   visit("precision", options.precision);
   visit("placement", options.placement);
   visit("disable", options.disable);

@@ -28,6 +28,8 @@ struct SessionOptions {
   // The compiler.
   std::map<std::string, std::vector<std::int64_t>> shape{};
   std::map<std::string, std::int64_t> dim{};
+  std::vector<std::string> from{};
+  std::vector<std::string> to{};
   std::optional<std::string> precision{};
   std::optional<std::string> placement{};
   std::vector<std::string> disable{};

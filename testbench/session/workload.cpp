@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "compiler/frontend/onnx/limits.hpp"
+#include "compiler/frontend/onnx/import.hpp"
 #include "compiler/notes.hpp"
 #include "spec/program/program_file.hpp"
 #include "spec/support/error.hpp"
@@ -44,6 +44,11 @@ void compile_model(compiler::Bytes model, const SessionOptions& given, const Loa
     report.notes.push_back(
         fmt::format("'{}' was made an output, which changes fusion and cycles", name));
   };
+  importing.on_unused_input = [&](const std::string& name) {
+    if (workload.input_files.erase(name) > 0) {
+      report.notes.push_back(fmt::format("the cut does not need input '{}'", name));
+    }
+  };
   importing.allow_absent_data = loading.weights != Weights::required;
   importing.inputs = typed_inputs(workload.input_files);
   const Progress progress("compiling");
@@ -71,7 +76,7 @@ std::optional<compiler::Bytes> read_unless_model(const Loading& loading, Workloa
   if (loading.must_be_program) {
     workload.program = parse_program(read_file(path), path);
   } else if (!to_lower(path).ends_with(".vnpu")) {
-    compiler::Bytes file = read_file(path, compiler::kModelByteLimit);
+    compiler::Bytes file = compiler::read_model_file(path);
     if (!looks_like_program(file)) {
       return file;
     }

@@ -4,6 +4,7 @@
 
 #include "compiler/backend/lowering/nest.hpp"
 #include "compiler/backend/lowering/operations.hpp"
+#include "compiler/ir/graph/shape.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -37,7 +38,7 @@ LoweredGraph lower_graph(const Graph& graph, const Target& target, const Lowerin
     delivered[node.output] = true;
   }
   for (const TensorId id : graph.outputs) {
-    if (!delivered[id]) {  // an input or a constant
+    if (!delivered[id] && element_count(graph.tensors[id].shape) > 0) {  // an input or a constant
       context.begin_layer(graph.tensors[id].name, {});
       deliver(context, graph, id);
       delivered[id] = true;

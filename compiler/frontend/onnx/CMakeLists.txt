@@ -21,11 +21,14 @@ target_compile_options(vnpu_onnx_schema PRIVATE -O1)
 
 vnpu_add_library(
   vnpu_onnx
-  SOURCES documentation.cpp
+  SOURCES cut.cpp
+          documentation.cpp
           file_limits.cpp
+          foreign_formats.cpp
           functions.cpp
           graph_builder.cpp
           import.cpp
+          node_translator.cpp
           operator.cpp
           operators/activation.cpp
           operators/arithmetic.cpp
@@ -43,6 +46,7 @@ vnpu_add_library(
           operators/gate_functions.cpp
           operators/grouped_product.cpp
           operators/indexing.cpp
+          operators/loops.cpp
           operators/loss.cpp
           operators/microsoft.cpp
           operators/normalisation.cpp
@@ -61,12 +65,15 @@ vnpu_add_library(
           operators/sequence.cpp
           operators/slice_assignment.cpp
           operators/slicing.cpp
+          operators/subgraphs.cpp
           operators/transposed_convolution.cpp
           operators/trigonometry.cpp
           operators/window.cpp
+          refusal.cpp
           signature.cpp
           survey.cpp
           tensor_reader.cpp
+          translator.cpp
   PUBLIC vnpu_graph vnpu_passes
   PRIVATE vnpu_onnx_schema vnpu_reference OpenSSL::Crypto)
 # Nothing here is hot, and this compiles faster.

@@ -33,6 +33,7 @@ from shapes, or from values given with `--input`. A *tap* is one position of a k
            std::pair{"bytes in the model file, excluding external data", kModelByteLimit},
            {"nodes, with functions inlined", kNodeLimit},
            {"nesting depth of functions and subgraphs", kNestingLimit},
+           {"nodes that unrolling repeats, in all loops together", kUnrollingLimit},
            {"tensors in all sequences together", kSequenceLimit},
            {"axes of a tensor", kRankLimit},
            {"the extent of an axis", kExtentLimit},

@@ -72,6 +72,9 @@ class FunctionCall {
     for (onnx::TensorProto& initialiser : *graph.mutable_initializer()) {
       rename(*initialiser.mutable_name());
     }
+    for (onnx::SparseTensorProto& initialiser : *graph.mutable_sparse_initializer()) {
+      rename(*initialiser.mutable_values()->mutable_name());
+    }
     adapt(*graph.mutable_node());
   }
 
@@ -142,8 +145,9 @@ class FunctionInliner {
     return total;
   }
 
-  void expand(onnx::GraphProto& graph, int depth) {
-    append(std::exchange(*graph.mutable_node(), {}), graph, depth);
+  /// Returns how many nodes each one became.
+  std::vector<int> expand(onnx::GraphProto& graph, int depth) {
+    return append(std::exchange(*graph.mutable_node(), {}), graph, depth);
   }
 
  private:
@@ -162,24 +166,27 @@ class FunctionInliner {
   }
 
   /// Checks the limits again, since `count` does not follow graphs that are passed as attributes.
-  void append(NodeList nodes, onnx::GraphProto& graph, int depth) {
+  std::vector<int> append(NodeList nodes, onnx::GraphProto& graph, int depth) {
     check_depth(depth);
-    int position = 0;
+    std::vector<int> sizes;
     for (onnx::NodeProto& node : nodes) {
       check_count(++nodes_);
-      node.set_name(node_name(node, position++));
+      node.set_name(node_name(node, static_cast<int>(sizes.size())));
+      const int earlier = graph.node_size();
       const auto found = functions_.find({node.domain(), node.op_type(), node.overload()});
       if (found != functions_.end()) {
         append(call(*found->second, node), graph, depth + 1);
-        continue;
-      }
-      for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-        if (attribute.has_g()) {
-          expand(*attribute.mutable_g(), depth + 1);
+      } else {
+        for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+          if (attribute.has_g()) {
+            expand(*attribute.mutable_g(), depth + 1);
+          }
         }
+        *graph.add_node() = std::move(node);
       }
-      *graph.add_node() = std::move(node);
+      sizes.push_back(graph.node_size() - earlier);
     }
+    return sizes;
   }
 
   NodeList call(const onnx::FunctionProto& function, const onnx::NodeProto& node) {
@@ -206,17 +213,27 @@ class FunctionInliner {
 
 }  // namespace
 
-void inline_functions(onnx::ModelProto& model) {
+std::vector<RefusedNode> inline_functions(onnx::ModelProto& model) {
+  std::vector<RefusedNode> originals;
+  for (const onnx::NodeProto& node : model.graph().node()) {
+    const auto index = static_cast<int>(originals.size());
+    originals.push_back({index, node_name(node, index), node.op_type()});
+  }
   if (model.functions().empty()) {
-    return;
+    return originals;
   }
   FunctionInliner inliner(model);
   inliner.count(model.graph().node(), 0);
-  inliner.expand(*model.mutable_graph(), 0);
+  const std::vector<int> sizes = inliner.expand(*model.mutable_graph(), 0);
+  std::vector<RefusedNode> owners;
+  for (const RefusedNode& original : originals) {
+    owners.insert(owners.end(), sizes[original.index], original);
+  }
   // After the model's own, so these count only for a domain that it does not name.
   for (const onnx::FunctionProto& function : model.functions()) {
     model.mutable_opset_import()->MergeFrom(function.opset_import());
   }
+  return owners;
 }
 
 }  // namespace vnpu::compiler

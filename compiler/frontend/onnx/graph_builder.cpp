@@ -19,12 +19,19 @@ bool GraphBuilder::is_known(TensorId id) const {
   return is_static(id) && !graph_.tensors[id].is_external;
 }
 
+bool GraphBuilder::is_given(TensorId id) const {
+  return given_.contains(graph_.tensors[id].name) && std::ranges::count(graph_.inputs, id) > 0;
+}
+
 void GraphBuilder::load_source(TensorId id) {
   Tensor& tensor = graph_.tensors[id];
   if (!tensor.is_constant) {
+    if (std::ranges::count(graph_.inputs, id) == 0) {  // it stands in for a refused node's result
+      throw InputError(fmt::format("a shape follows the data of '{}'", tensor.name));
+    }
     const auto given = given_.find(tensor.name);
     if (given == given_.end()) {
-      throw InputError(
+      throw InputValueNeeded(
           fmt::format("a shape depends on the value of input '{0}'; give it with --input {0}=FILE",
                       tensor.name));
     }
@@ -40,10 +47,10 @@ void GraphBuilder::load_source(TensorId id) {
     graph_.bound_inputs.push_back(tensor.name);
   }
   if (!tensor.data) {
-    throw InputError(fmt::format(
-        "a shape depends on '{}', whose external data is absent; restore the file, or save the "
-        "model with its small tensors inline (size_threshold=1024)",
-        tensor.name));
+    throw InputError(
+        fmt::format("a shape depends on '{}', whose data is absent; restore it, or save the "
+                    "model with its small tensors inline (size_threshold=1024)",
+                    tensor.name));
   }
   origins_[id].value = tensor.data;
 }
@@ -66,6 +73,9 @@ Tensor GraphBuilder::value(TensorId id) {
       load_source(next);
     } else {
       const Node& node = graph_.nodes[origins_[next].node];
+      if (is_product(node.operation) && !is_static(next)) {
+        throw InputError(fmt::format("a shape follows the data, through node '{}'", node.name));
+      }
       std::vector<Tensor> inputs;
       for (const TensorId input : node.inputs) {
         origins_[input].value ? inputs.push_back(with_value(input)) : pending.push_back(input);
@@ -73,6 +83,8 @@ Tensor GraphBuilder::value(TensorId id) {
       if (inputs.size() == node.inputs.size()) {
         require_quick_to_fold(graph_, node);
         origins_[next].value = std::make_shared<Bytes>(evaluate(node.operation, inputs, tensor));
+        origins_[next].is_static = true;
+        graph_.tensors[next].is_external = std::ranges::any_of(inputs, &Tensor::is_external);
       }
     }
   }
@@ -131,6 +143,9 @@ TensorId GraphBuilder::add_sequence(std::vector<TensorId> tensors) {
 }
 
 std::vector<TensorId> GraphBuilder::sequence(TensorId id) const {
+  if (id == kEmptyOptional) {
+    throw InputError("it needs a sequence, but is given an empty optional");
+  }
   if (!is_sequence(id)) {
     throw InputError(fmt::format("'{}' is a tensor, not a sequence", graph_.tensors[id].name));
   }

@@ -1,18 +1,30 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "compiler/ir/graph/expression_builder.hpp"
 #include "compiler/ir/graph/graph.hpp"
+#include "spec/support/error.hpp"
 
 // The builder through which ONNX operators add operations to the graph IR.
 
 namespace vnpu::compiler {
 
 using Formulas = std::vector<Formula>;
+
+/// An ONNX optional with no element; one that has an element is that element. As a sequence is, it
+/// is refused where a tensor is needed.
+inline constexpr TensorId kEmptyOptional = std::numeric_limits<TensorId>::min();
+
+/// A shape depends on the value of an input that was not given.
+class InputValueNeeded : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// Appends operations to a graph and infers their shapes. Incompatible operands are an InputError.
 /// Tensors are returned by value, because adding a tensor invalidates references to the others.
@@ -37,13 +49,16 @@ class GraphBuilder {
   /// Whether the graph's structure may depend on the tensor's value: it is static, and does not
   /// come from external data.
   [[nodiscard]] bool is_known(TensorId id) const;
+  /// Whether the tensor is an input whose value the user gave.
+  [[nodiscard]] bool is_given(TensorId id) const;
   /// Null for an input or a constant; valid until the next operation is added.
   [[nodiscard]] const Node* producer(TensorId id) const {
     return origins_[id].node < 0 ? nullptr : &graph_.nodes[origins_[id].node];
   }
 
   /// Evaluates a tensor whose values determine a shape. Any model inputs that it depends on become
-  /// bound at compile time.
+  /// bound at compile time. It must not follow from a product of those inputs, since the compiler
+  /// would then be running the model.
   Tensor value(TensorId id);
 
   TensorId add(Tensor tensor);

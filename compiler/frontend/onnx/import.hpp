@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/frontend/onnx/unsupported_model.hpp"
 #include "compiler/ir/graph/graph.hpp"
 #include "compiler/passes/keep_wide.hpp"
 
@@ -25,8 +26,13 @@ struct ImportOptions {
   /// symbolic dimensions that are still open. An input whose values determine a shape is compiled
   /// in; see Graph::bound_inputs.
   std::map<std::string, Tensor> inputs;
-  /// Whether a missing file of external data gives absent constants rather than an error.
+  /// Whether a missing file of external data, or an initialiser with a shape but no data, gives
+  /// absent constants rather than an error.
   bool allow_absent_data = false;
+  /// The tensors that become inputs, and those that replace the outputs.
+  ModelCut cut;
+  /// Called for each of the model's inputs that the cut does not need, and so leaves out.
+  std::function<void(const std::string& name)> on_unused_input;
   /// ONNX tensors to append to the outputs, unless they are outputs already.
   std::vector<std::string> extra_outputs;
   /// Called for each tensor that is appended.
@@ -35,8 +41,11 @@ struct ImportOptions {
   std::function<void(std::string_view stage, const Graph&)> after_stage;
 };
 
+/// Throws InputError for a file that is too large to be a model, and names its format if it can.
+Bytes read_model_file(const std::string& path);
+
 /// Reads, validates and optimises a model. Throws InputError for one that is invalid or
-/// unsupported.
+/// unsupported: an UnsupportedModel if nodes are at fault.
 Graph import_model(const std::string& path, const ImportOptions& options = {});
 
 /// The same for a model in memory. External data is looked for beside `path`.

@@ -132,6 +132,7 @@ const std::map<std::string, OnnxOperator>& onnx_operators() {
                              fused_transformer_operators,
                              grouped_product_operators,
                              indexing_operators,
+                             loop_operators,
                              loss_operators,
                              microsoft_operators,
                              normalisation_operators,

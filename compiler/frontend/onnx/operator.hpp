@@ -33,8 +33,13 @@ using OnnxOperators = std::vector<OnnxOperator>;
 inline constexpr int kAnyNumber = 1 << 30;
 inline constexpr TensorId kOmitted = -1;
 
-/// Imports a subgraph that has no inputs of its own, and gives its outputs. It may be called once.
-using Subgraph = std::function<std::vector<TensorId>()>;
+/// A branch, or the body of a loop.
+struct Subgraph {
+  /// Adds its operations for these inputs, and gives its outputs.
+  std::function<std::vector<TensorId>(const std::vector<TensorId>& inputs)> import;
+  /// Throws InputError if that many more imports would pass kUnrollingLimit.
+  std::function<void(std::int64_t trips)> require_room;
+};
 
 /// A list of strings is stored as one string, separated by spaces.
 using Attribute = std::variant<std::monostate, std::int64_t, float, std::string, Shape,
@@ -97,6 +102,7 @@ OnnxOperators expert_operators();
 OnnxOperators fused_transformer_operators();
 OnnxOperators grouped_product_operators();
 OnnxOperators indexing_operators();
+OnnxOperators loop_operators();
 OnnxOperators loss_operators();
 OnnxOperators microsoft_operators();
 OnnxOperators normalisation_operators();

@@ -12,6 +12,7 @@
 #include "compiler/frontend/onnx/limits.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/shape.hpp"
+#include "compiler/ir/graph/text.hpp"
 #include "onnx-ml.pb.h"
 #include "spec/support/arithmetic.hpp"
 #include "spec/support/quantity.hpp"
@@ -74,6 +75,34 @@ std::shared_ptr<const Bytes> nibbles_as_bytes(const Tensor& packed) {
   }
   bytes.resize(byte_count(packed));
   return std::make_shared<Bytes>(std::move(bytes));
+}
+
+/// A sparse tensor has one index for each value, or one for each value and axis.
+std::shared_ptr<Bytes> scattered_values(const Tensor& values, const Tensor& indices,
+                                        const Shape& shape) {
+  const std::int64_t count = element_count(values.shape);
+  const Shape extents = indices.shape.size() == 1 ? Shape{element_count(shape)} : shape;
+  if (is_float(indices.type) ||
+      (indices.shape != Shape{count} && indices.shape != Shape{count, std::ssize(shape)})) {
+    throw InputError(fmt::format("it has {} values, which its indices {} do not suit", count,
+                                 format_type(indices)));
+  }
+  const std::int64_t width = size_of(values.type);
+  const auto bytes = std::make_shared<Bytes>(element_count(shape) * width);
+  const Shape positions = integers_of(indices);
+  auto position = positions.begin();
+  for (std::int64_t value = 0; value < count; ++value) {
+    std::int64_t element = 0;
+    for (const std::int64_t extent : extents) {
+      if (*position < 0 || *position >= extent) {
+        throw InputError(
+            fmt::format("its index {} is outside its shape {}", *position, format_shape(shape)));
+      }
+      element = (element * extent) + *position++;
+    }
+    std::memcpy(&(*bytes)[element * width], &(*values.data)[value * width], width);
+  }
+  return bytes;
 }
 
 /// Only the text is judged, so a symbolic link inside the folder may lead anywhere.
@@ -162,6 +191,15 @@ void check_shape(const Shape& shape) {
   }
 }
 
+std::optional<std::string> objection_to_type(const TensorProto& proto) try {
+  if (!four_bit_type(proto.data_type())) {
+    data_type_from_onnx(proto.data_type());
+  }
+  return std::nullopt;
+} catch (const InputError& error) {
+  return fmt::format("tensor '{}': {}", proto.name(), error.what());
+}
+
 TensorReader::TensorReader(Graph& graph, std::string model_path, bool allow_absent_data)
     : graph_(graph), model_path_(std::move(model_path)), allow_absent_data_(allow_absent_data) {}
 
@@ -179,6 +217,17 @@ Tensor TensorReader::read(TensorProto& proto) try {
       nibbles ? ceil_div(byte_count(tensor), 2) : byte_count(tensor) * (is_double ? 2 : 1);
   tensor.data = tensor.is_external ? read_external(proto, bytes)
                                    : std::make_shared<Bytes>(inline_bytes(proto, tensor.type));
+  if (tensor.data && tensor.data->empty() && bytes > 0) {
+    if (!allow_absent_data_) {
+      throw InputError(
+          fmt::format("it has the shape {} but no data; restore it, or use --mode timing, which "
+                      "needs no weights",
+                      format_shape(tensor.shape)));
+    }
+    note_absent("the model file gives only their shapes");
+    tensor.data = nullptr;
+    tensor.is_external = true;
+  }
   if (tensor.data && std::ssize(*tensor.data) != bytes) {
     throw InputError(fmt::format("it holds {} bytes, but its shape {} needs {}",
                                  tensor.data->size(), format_shape(tensor.shape), bytes));
@@ -192,7 +241,35 @@ Tensor TensorReader::read(TensorProto& proto) try {
   }
   return tensor;
 } catch (const InputError& error) {
-  throw InputError(fmt::format("tensor '{}': {}", proto.name(), error.what()));
+  throw UnreadableTensor(fmt::format("tensor '{}': {}", proto.name(), error.what()));
+}
+
+Tensor TensorReader::read(onnx::SparseTensorProto& proto) {
+  const Tensor values = read(*proto.mutable_values());
+  const bool has_values = element_count(values.shape) > 0;
+  const Tensor indices = has_values ? read(*proto.mutable_indices()) : Tensor{};
+  try {
+    Tensor dense = values;
+    dense.shape.assign(proto.dims().begin(), proto.dims().end());
+    dense.is_external |= indices.is_external;
+    check_shape(dense.shape);
+    if (byte_count(dense) > kModelByteLimit) {
+      throw InputError(fmt::format("its dense form takes {}; the limit is {} bytes",
+                                   format_bytes(byte_count(dense)), format_count(kModelByteLimit)));
+    }
+    dense.data = !has_values                   ? std::make_shared<Bytes>(byte_count(dense))
+                 : values.data && indices.data ? scattered_values(values, indices, dense.shape)
+                                               : nullptr;
+    return dense;
+  } catch (const InputError& error) {
+    throw UnreadableTensor(fmt::format("sparse tensor '{}': {}", values.name, error.what()));
+  }
+}
+
+void TensorReader::note_absent(const std::string& source) {
+  if (std::ranges::find(graph_.absent_files, source) == graph_.absent_files.end()) {
+    graph_.absent_files.push_back(source);
+  }
 }
 
 std::shared_ptr<const Bytes> TensorReader::read_external(const TensorProto& proto,
@@ -216,9 +293,7 @@ std::shared_ptr<const Bytes> TensorReader::read_external(const TensorProto& prot
         "no weights",
         path.string()));
   }
-  if (std::ranges::find(graph_.absent_files, path.string()) == graph_.absent_files.end()) {
-    graph_.absent_files.push_back(path.string());
-  }
+  note_absent(path.string());
   return nullptr;
 }
 

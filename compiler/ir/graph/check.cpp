@@ -325,8 +325,9 @@ class NodeChecker {
 void check_graph(const Graph& graph) {
   std::vector<bool> defined;
   for (const Tensor& tensor : graph.tensors) {
-    ensure(std::ranges::all_of(tensor.shape, [](std::int64_t extent) { return extent > 0; }),
-           tensor.name, "positive extents");
+    ensure(std::ranges::all_of(tensor.shape, [](std::int64_t extent) { return extent > 0; }) ||
+               (tensor.is_constant && element_count(tensor.shape) == 0),
+           tensor.name, "positive extents, unless it is a constant");
     ensure(!tensor.data || std::ssize(*tensor.data) == byte_count(tensor), tensor.name,
            "data of the tensor's size");
     defined.push_back(tensor.is_constant);
@@ -353,6 +354,7 @@ void check_graph(const Graph& graph) {
     is_static[node.output] =
         std::ranges::all_of(node.inputs, [&](TensorId id) { return is_static[id]; });
     for (const TensorId input : node.inputs) {
+      ensure(element_count(graph.tensors[input].shape) > 0, node.name, "inputs with elements");
       ensure(!is_movement(node.operation) ||
                  graph.tensors[input].type == graph.tensors[node.output].type,
              node.name, "inputs of the output's type");

@@ -91,8 +91,8 @@ void import_range(OnnxNode& node) {
 
 OnnxOperators constant_operators() {
   return {
-      {"Constant", 0, 0, "value value_float value_floats value_int value_ints",
-       "Dense numeric tensors only.", import_constant},
+      {"Constant", 0, 0, "sparse_value value value_float value_floats value_int value_ints",
+       "Numeric tensors only.", import_constant},
       {"ConstantOfShape", 1, 1, "value", "", import_constant_of_shape},
       {"Shape", 1, 1, "start end", "", import_shape},
       {"Size", 1, 1, "", "", import_size},

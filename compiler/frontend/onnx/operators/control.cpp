@@ -1,53 +1,88 @@
+// If, and the optional values that it often tests.
+
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <exception>
+#include <optional>
 
-#include "compiler/frontend/onnx/operators/delegation.hpp"
-#include "compiler/ir/graph/elements.hpp"
+#include "compiler/frontend/onnx/operators/subgraphs.hpp"
+#include "spec/support/error.hpp"
 
 namespace vnpu::compiler {
 namespace {
 
-std::vector<TensorId> import_branch(const OnnxNode& node, bool condition) {
-  const char* name = condition ? "then_branch" : "else_branch";
-  const auto found = node.attributes.find(name);
-  require_valid(found != node.attributes.end() && std::holds_alternative<Subgraph>(found->second),
-                fmt::format("attribute '{}' must be given as a graph", name));
-  std::vector<TensorId> results = std::get<Subgraph>(found->second)();
-  require_valid(results.size() == node.outputs.size(),
-                fmt::format("it has {} outputs, but its {} has {}", node.outputs.size(), name,
-                            results.size()));
-  return results;
-}
+/// A branch's results, or why it is refused.
+struct ImportedBranch {
+  std::vector<TensorId> results;
+  std::exception_ptr refusal;
+
+  ImportedBranch(const OnnxNode& node, bool condition) {
+    const char* name = condition ? "then_branch" : "else_branch";
+    try {
+      results = subgraph_of(node, name).import({});
+      require_valid(results.size() == node.outputs.size(),
+                    fmt::format("it has {} outputs, but its {} has {}", node.outputs.size(), name,
+                                results.size()));
+    } catch (const InputError&) {
+      refusal = std::current_exception();
+    }
+  }
+
+  [[nodiscard]] std::vector<TensorId> get() const {
+    if (refusal) {
+      std::rethrow_exception(refusal);
+    }
+    return results;
+  }
+};
 
 void import_if(OnnxNode& node) {
-  GraphBuilder& build = node.build;
-  require_valid(build.type(node.input(0)) == DataType::mask, "its condition must be BOOL");
-  const TensorId condition = build.reshape(node.input(0), {});
-  const auto holds = [&] { return integers_of(build.value(condition))[0] != 0; };
-  if (build.is_known(condition)) {
-    node.outputs = import_branch(node, holds());
+  const TensorId condition = node.input(0);
+  if (const std::optional<bool> holds = decide_condition(node.build, condition)) {
+    node.outputs = ImportedBranch(node, *holds).get();
     return;
   }
-  const std::vector<TensorId> taken = import_branch(node, true);
-  const std::vector<TensorId> otherwise = import_branch(node, false);
-  const auto shape_of = [&](TensorId id) { return build.shape(id); };
-  if (!std::ranges::equal(taken, otherwise, {}, shape_of, shape_of)) {
-    node.outputs = holds() ? taken : otherwise;
-    return;
+  const ImportedBranch taken(node, true);
+  const ImportedBranch otherwise(node, false);
+  if (!taken.refusal && !otherwise.refusal) {
+    if (const auto selected = select_results(node, condition, taken.results, otherwise.results)) {
+      node.outputs = *selected;
+      return;
+    }
   }
-  for (std::size_t index = 0; index < taken.size(); ++index) {
-    node.outputs[index] = delegate(node, "Where", {condition, taken[index], otherwise[index]});
-  }
+  const bool are_both_refused = taken.refusal && otherwise.refusal;
+  node.outputs =
+      (are_both_refused || force_condition(node.build, condition) ? taken : otherwise).get();
+}
+
+void import_optional(OnnxNode& node) {
+  node.give(node.has_input(0) ? node.input(0) : kEmptyOptional);
+}
+
+void import_optional_has_element(OnnxNode& node) {
+  const bool has_element = node.has_input(0) && node.input(0) != kEmptyOptional;
+  node.give(node.build.scalar(DataType::mask, has_element ? 1 : 0));
+}
+
+void import_optional_get_element(OnnxNode& node) {
+  require_valid(node.input(0) != kEmptyOptional, "its optional is empty");
+  node.give(node.input(0));
 }
 
 }  // namespace
 
 OnnxOperators control_operators() {
-  return {{"If", 1, 1, "else_branch then_branch",
-           "A constant condition selects its branch at compile time. Otherwise both branches run. "
-           "If their results differ in shape, the condition decides a shape.",
-           import_if}};
+  return {
+      {"If", 1, 1, "else_branch then_branch",
+       "A condition that follows from constants, shapes and given inputs of one element selects "
+       "its "
+       "branch at compile time. Otherwise both branches run. If one is refused, or their results "
+       "differ in shape, the condition decides a shape.",
+       import_if},
+      {"Optional", 0, 1, "type", "An output of the model cannot be empty.", import_optional, true},
+      {"OptionalHasElement", 0, 1, "", "", import_optional_has_element, true},
+      {"OptionalGetElement", 1, 1, "", "", import_optional_get_element, true},
+  };
 }
 
 }  // namespace vnpu::compiler

@@ -117,7 +117,7 @@ void import_tile(OnnxNode& node) {
 
 OnnxOperators reshaping_operators() {
   return {
-      {"Identity", 1, 1, "", "", [](OnnxNode& node) { node.give(node.input(0)); }},
+      {"Identity", 1, 1, "", "", [](OnnxNode& node) { node.give(node.input(0)); }, true},
       {"Dropout", 1, 3, "is_test ratio seed", "Inference only.", import_dropout},
       {"Reshape", 2, 2, "allowzero", "", import_reshape},
       {"Flatten", 1, 1, "axis", "", import_flatten},

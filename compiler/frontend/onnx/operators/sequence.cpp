@@ -3,17 +3,11 @@
 #include <fmt/core.h>
 
 #include "compiler/frontend/onnx/limits.hpp"
-#include "compiler/frontend/onnx/operator.hpp"
+#include "compiler/frontend/onnx/operators/subgraphs.hpp"
 #include "compiler/ir/graph/shape.hpp"
 
 namespace vnpu::compiler {
 namespace {
-
-TensorId tensor_input(const OnnxNode& node, std::size_t index) {
-  require_valid(!GraphBuilder::is_sequence(node.input(index)),
-                fmt::format("input {} must be a tensor, not a sequence", index));
-  return node.input(index);
-}
 
 /// Input `index` as a position among `length` tensors, or the one after them if `may_follow`.
 std::int64_t sequence_position(const OnnxNode& node, std::size_t index, std::int64_t length,
@@ -96,6 +90,15 @@ void import_sequence_insert(OnnxNode& node) {
   node.give(node.build.add_sequence(std::move(parts)));
 }
 
+void import_sequence_erase(OnnxNode& node) {
+  std::vector<TensorId> parts = node.build.sequence(node.input(0));
+  require_valid(!parts.empty(), "its sequence is empty");
+  const std::int64_t length = std::ssize(parts);
+  parts.erase(parts.begin() +
+              (node.has_input(1) ? sequence_position(node, 1, length) : length - 1));
+  node.give(node.build.add_sequence(std::move(parts)));
+}
+
 void import_sequence_length(OnnxNode& node) {
   const auto length = static_cast<double>(node.build.sequence(node.input(0)).size());
   node.give(node.build.scalar(DataType::i64, length));
@@ -112,6 +115,7 @@ OnnxOperators sequence_operators() {
       {"SequenceEmpty", 0, 0, "dtype", kInner, import_sequence_construct},
       {"SequenceAt", 2, 2, "", "The position decides a shape.", import_sequence_at},
       {"SequenceInsert", 2, 3, "", "The position decides a shape.", import_sequence_insert},
+      {"SequenceErase", 1, 2, "", "The position decides a shape.", import_sequence_erase},
       {"SequenceLength", 1, 1, "", kInner, import_sequence_length},
   };
   for (OnnxOperator& definition : operators) {

@@ -13,7 +13,7 @@ from huggingface_hub import hf_hub_download
 
 from regression.files import staged
 from regression.oracle import Feeds, Oracle, quantise, relative_l2
-from regression.zoo import catalogue, encoders, photographs
+from regression.zoo import applications, catalogue, encoders, photographs
 from regression.zoo.export import export
 
 # Three times the int8 tolerance: the answer to another sample can never pass for the right one.
@@ -91,11 +91,16 @@ def _make_network(network: catalogue.Network) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/zoo", description=__doc__)
-    parser.add_argument("networks", nargs="*", help=catalogue.SELECTION_HELP)
+    parser.add_argument(
+        "networks",
+        nargs="*",
+        help=f"{catalogue.SELECTION_HELP}; also {' '.join(catalogue.APPLICATIONS)}",
+    )
     parser.add_argument("--force", action="store_true", help="remake files that exist")
     arguments = parser.parse_args()
+    names = [name for name in arguments.networks if name not in catalogue.APPLICATIONS]
     try:
-        networks = catalogue.select(arguments.networks)
+        networks = catalogue.select(names) if names or not arguments.networks else []
     except ValueError as error:
         parser.error(str(error))
     for network in networks:
@@ -103,6 +108,11 @@ def main() -> None:
         paths = [catalogue.model_path(network.name, each) for each in network.precisions]
         if arguments.force or not all(path.is_file() for path in paths):
             _make_network(network)
+    for name in arguments.networks:
+        if name not in names and (
+            arguments.force or not catalogue.model_path(name, "float").is_file()
+        ):
+            applications.make(name)
     print(catalogue.folder())
 
 

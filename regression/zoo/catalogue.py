@@ -101,6 +101,12 @@ SELECTION_HELP = (
     f"all, or some of {' '.join(_ORIGINAL_NAMES)}, with _dynamo appended for PyTorch's newer "
     f"exporter; default: {' '.join(_DEFAULT_NAMES)}"
 )
+# Made only by name, in float, and checked by `scripts/long-run applications`; with their samples.
+APPLICATIONS = {
+    "ssdlite": TEST_PHOTOGRAPHS,
+    "raft_small": TEST_PHOTOGRAPHS,
+    "silero_vad": TEST_SOUNDS,
+}
 
 
 def folder() -> Path:
@@ -129,6 +135,10 @@ def samples(network: Network) -> dict[str, dict[str, Path]]:
         name: {each: folder() / f"{stem}.{name}.{each}.npy" for each in network.text_inputs}
         for name in TEST_SENTENCES
     }
+
+
+def application_samples(name: str) -> dict[str, Path]:
+    return {sample: folder() / f"{name}.{sample}.npz" for sample in APPLICATIONS[name]}
 
 
 def input_options(network: Network) -> list[str]:

@@ -48,7 +48,7 @@ def sentence(network: Network, name: str) -> Feeds:
     return {each: np.array([known[each]], np.int64) for each in network.text_inputs}
 
 
-def _waveform(name: str) -> Array:
+def waveform(name: str) -> Array:
     time_s = np.arange(_SOUND_S * _SAMPLE_RATE_HZ) / _SAMPLE_RATE_HZ
     random = np.random.default_rng(0)
 
@@ -75,6 +75,6 @@ def _waveform(name: str) -> Array:
 def spectrogram(name: str) -> Feeds:
     """Whisper's log-mel features of a synthetic sound."""
     features = transformers.WhisperFeatureExtractor()(
-        _waveform(name), sampling_rate=_SAMPLE_RATE_HZ, return_tensors="np"
+        waveform(name), sampling_rate=_SAMPLE_RATE_HZ, return_tensors="np"
     )
     return {INPUT_NAME: features["input_features"].astype(np.float32)}

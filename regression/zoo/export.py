@@ -38,7 +38,9 @@ def _module(network: Network, calibration: list[Feeds]) -> torch.nn.Module:
     return seeded(torchvision.models.get_model(network.identifier, **options), images)
 
 
-def to_onnx(module: torch.nn.Module, feeds: Feeds, *, dynamo: bool) -> onnx.ModelProto:
+def to_onnx(
+    module: torch.nn.Module, feeds: Feeds, *, dynamo: bool, outputs: tuple[str, ...] = ("logits",)
+) -> onnx.ModelProto:
     """`feeds` are the module's arguments, in order."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:
@@ -49,7 +51,7 @@ def to_onnx(module: torch.nn.Module, feeds: Feeds, *, dynamo: bool) -> onnx.Mode
             tuple(torch.from_numpy(values) for values in feeds.values()),
             path,
             input_names=list(feeds),
-            output_names=["logits"],
+            output_names=list(outputs),
             opset_version=_DYNAMO_OPSET if dynamo else _OPSET,
             dynamo=dynamo,
             verbose=False,

@@ -38,6 +38,12 @@ def _prepare(pixels: Array, top: int, left: int, side: int, size: int) -> Array:
     return np.ascontiguousarray(normalised.transpose(2, 0, 1)[np.newaxis], dtype=np.float32)
 
 
+def without_normalisation(image: Array) -> Array:
+    """The pixels of a crop, from 0 to 1."""
+    pixels = image * _IMAGENET_DEVIATION[:, None, None] + _IMAGENET_MEAN[:, None, None]
+    return np.asarray(pixels, np.float32)
+
+
 def centre_crop(name: str, size: int) -> Array:
     """The largest centred square, as a [1, 3, size, size] tensor."""
     pixels = _read(name)

@@ -2,13 +2,11 @@
 
 import numpy as np
 import onnx
-import onnx.parser
 import pytest
 
-from regression.case import Case
 from regression.oracle import Oracle
+from regression.text_models import parse
 
-RANDOM = np.random.default_rng(0)
 FUNCTIONS = """
     <domain: "local", opset_import: ["": 18, "local": 1]>
     Twice <slope> (a) => (b) { t = local.Leak <alpha: float = @slope> (a)  b = local.Leak (t) }
@@ -48,6 +46,12 @@ MODELS = {
         """(float[2,past] p, float[2,3] x) => (float y, float s) {
             y = Concat <axis = 1> (p, x)  s = ReduceProd <axes = [1]> (p) }""",
     ),
+    "empty_outputs": (
+        17,
+        """(float[2,3] x) => (float e, float y, float f) <int64[1] end = {3}, int64[1] a = {1}> {
+            e = Slice (x, end, end, a)  y = Relu (x)  f = Transpose (e) }""",
+    ),
+    "only_an_empty_output": (17, "(float[2,none] x) => (float y) { y = Relu (x) }"),
     "slice_assignment": (
         13,
         """(float[4,5,3] x, float[2,2,3] u) => (float y)
@@ -124,24 +128,6 @@ MODELS = {
 }
 
 
-def parse(opset, graph):
-    heading = (
-        f'<ir_version: 10, opset_import: ["": {opset}, "local": 1, "com.microsoft": 1]> graph '
-    )
-    model = onnx.parser.parse_model(heading + graph)
-    for output in model.graph.output:
-        output.type.tensor_type.ClearField("shape")
-    feeds = {}
-    for each in model.graph.input:
-        shape = [axis.dim_value for axis in each.type.tensor_type.shape.dim]
-        dtype = onnx.helper.tensor_dtype_to_np_dtype(each.type.tensor_type.elem_type)
-        values = (
-            RANDOM.standard_normal(shape) if dtype.kind == "f" else RANDOM.integers(0, 3, shape)
-        )
-        feeds[each.name] = np.asarray(values, dtype)
-    return Case(model, feeds)
-
-
 @pytest.mark.parametrize("name", MODELS)
 def test_agrees_with_onnxruntime(vnpu, model_file, name):
     case = parse(*MODELS[name])
@@ -172,3 +158,39 @@ def test_refusals(vnpu, model_file, graph, complaint):
     done = vnpu.call("estimate", parse(18, graph).save(model_file))
     assert done.returncode == 2
     assert complaint in done.stderr
+
+
+def with_sparse_weights(indices):
+    case = parse(17, "(float[2,3] x) => (float y) { y = MatMul (x, w) }")
+    values = onnx.numpy_helper.from_array(np.array([1, -2, 3], np.float32), "w")
+    positions = onnx.numpy_helper.from_array(np.array(indices))
+    sparse = onnx.helper.make_sparse_tensor(values, positions, [3, 4])
+    case.model.graph.sparse_initializer.append(sparse)
+    return case
+
+
+@pytest.mark.parametrize("indices", [[1, 6, 11], [[0, 1], [1, 2], [2, 3]]])
+def test_sparse_initialisers(assert_agrees, indices):
+    assert_agrees(with_sparse_weights(indices), precision="fp32")
+
+
+@pytest.mark.parametrize("indices", [[1, 6, 12], [[0, 1], [0, 4], [2, 3]], [1, 6]])
+def test_sparse_initialisers_with_bad_indices(vnpu, model_file, indices):
+    done = vnpu.call("estimate", with_sparse_weights(indices).save(model_file))
+    assert done.returncode == 2
+    assert "sparse tensor 'w'" in done.stderr
+
+
+def test_weights_with_a_shape_but_no_data(vnpu, network, model_file):
+    cycles = vnpu.run(network.save(model_file), {}, "--mode", "timing").cycles
+    model = onnx.load(model_file)
+    for tensor in model.graph.initializer:
+        if len(tensor.dims) > 1:
+            tensor.ClearField("raw_data")
+    onnx.save(model, model_file)
+    timed = vnpu.run(model_file, {}, "--mode", "timing")
+    assert timed.cycles == cycles
+    assert "weights are absent" in timed.text
+    done = vnpu.call("run", model_file)
+    assert done.returncode == 2
+    assert "no data; restore it, or use --mode timing" in done.stderr

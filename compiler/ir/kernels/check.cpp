@@ -43,7 +43,8 @@ void check_kernels(const LoweredGraph& graph) {
     written[kernel.output.buffer] = true;
   }
   for (std::size_t id = 0; id < written.size(); ++id) {
-    if (graph.buffers[id].kind == BufferKind::output && !written[id]) {
+    if (graph.buffers[id].kind == BufferKind::output && !written[id] &&
+        graph.buffers[id].bytes > 0) {
       throw InternalError(fmt::format("no kernel writes output '{}'", graph.buffers[id].name));
     }
   }

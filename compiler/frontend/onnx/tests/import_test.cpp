@@ -23,8 +23,8 @@ TEST_CASE("the operator table in the docs is current") {
 
 TEST_CASE("unsupported operators are all listed, by node") {
   TestModel model;
-  model.node("Det", {model.node("Relu",
-                                {model.node("Det", {model.node("Unique", {model.input({4})})})})});
+  model.node("Det",
+             {model.node("Relu", {model.node("Det", {model.node("Unique", {model.input({4})})})})});
   CHECK_THROWS_WITH(model.import(), ContainsSubstring("Det: nodes 'Det2', 'Det4'") &&
                                         ContainsSubstring("Unique: node 'Unique1'"));
 }

@@ -104,8 +104,9 @@ MODELS = {
     "scan_with_axes_and_directions": (
         16,
         "(float[2,3] a, float[2,5,3] x) => (float y, float z)",
-        f"""y, z = Scan (a, x) <num_scan_inputs = 1, scan_input_axes = [-2], scan_output_axes = [-1],
-            scan_input_directions = [1], scan_output_directions = [1], {SUMS}>""",
+        f"""y, z = Scan (a, x) <num_scan_inputs = 1, scan_input_axes = [-2],
+            scan_output_axes = [-1], scan_input_directions = [1],
+            scan_output_directions = [1], {SUMS}>""",
     ),
     "scan_both_ways_without_state": (
         16,

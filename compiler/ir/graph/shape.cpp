@@ -59,7 +59,7 @@ Shape permuted(const Shape& shape, const Shape& permutation) {
 
 Shape position_of(std::int64_t index, const Shape& shape) {
   Shape position(shape.size());
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
+  for (std::size_t axis = shape.size(); index > 0 && axis-- > 0;) {
     position[axis] = index % shape[axis];
     index /= shape[axis];
   }

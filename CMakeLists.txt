@@ -8,6 +8,7 @@ project(
 option(VNPU_BUILD_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
 option(VNPU_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(VNPU_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(VNPU_PYTHON_PACKAGE "Build the Python package" ${SKBUILD})
 option(VNPU_FUZZ "Link the libFuzzer targets; the fuzz preset has the flags that they need" OFF)
 
 include(cmake/toolchain.cmake)
@@ -27,6 +28,10 @@ add_subdirectory(compiler)
 add_subdirectory(testbench)
 add_subdirectory(sc_main)
 include(cmake/package/public.cmake)
+
+if(VNPU_PYTHON_PACKAGE)
+  add_subdirectory(python)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(examples/custom_blocks)

@@ -1,10 +1,5 @@
 # Defines vnpu_systemc: SystemC and TLM-2.0, usable from C++20 and from a program's own main().
 
-include(${CMAKE_CURRENT_LIST_DIR}/find_systemc.cmake)
-vnpu_find_systemc(VNPU_SYSTEMC_BUILD systemc_problem)
-if(systemc_problem)
-  message(FATAL_ERROR "${systemc_problem}")
-endif()
 message(STATUS "Found SystemC ${VNPU_SYSTEMC_BUILD}: ${VNPU_SYSTEMC_LIBRARY}")
 
 add_library(vnpu_systemc STATIC ${CMAKE_CURRENT_LIST_DIR}/default_sc_main.cpp)

@@ -5,6 +5,9 @@ set -euo pipefail
 caller_directory=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# With relative paths in its keys, ccache shares objects between the folders under build/.
+export CCACHE_BASEDIR=$PWD
+
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 no_install=()
 operands=()
@@ -77,7 +80,7 @@ cached() {
   echo "$folder"
 }
 
-# configure PRESET: gets what the build needs, and prepares build/PRESET.
+# configure PRESET [OPTION...]: gets what the build needs, and prepares build/PRESET.
 configure() {
   local status=0
   require_packages build || status=1
@@ -85,7 +88,14 @@ configure() {
     scripts/python-env build "${no_install[@]}" >/dev/null || status=1
   fi
   ((status == 0)) || exit 1
-  VNPU_NO_INSTALL=${no_install[*]} cmake --preset "$1" --log-level=WARNING >/dev/null
+  VNPU_NO_INSTALL=${no_install[*]} cmake --preset "$@" --log-level=WARNING >/dev/null
+}
+
+# without_checkout COMMAND...: with empty folders over the checkout and the per-user cache.
+without_checkout() {
+  unshare --map-root-user --mount bash -euo pipefail -c \
+    'for folder in "$1" "$2"; do mount -t tmpfs none "$folder"; done; shift 2; "$@"' \
+    bash "$PWD" "${XDG_CACHE_HOME:-$HOME/.cache}/vnpu" "$@"
 }
 
 # run_example PRESET

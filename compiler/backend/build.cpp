@@ -24,6 +24,7 @@
 #include "compiler/ir/kernels/text.hpp"
 #include "spec/commands/version.hpp"
 #include "spec/support/error.hpp"
+#include "spec/support/interruption.hpp"
 #include "spec/support/log.hpp"
 
 namespace vnpu::compiler {
@@ -229,6 +230,9 @@ BuildResult build(const Graph& graph, const Choices& choices, const Target& targ
   const StageInputs inputs{graph, choices, used, options};
   BuildResult result;
   for (const StageEntry& entry : kStages) {
+    if (interruption_requested()) {
+      throw Interrupted("the compiler had not finished");
+    }
     const std::string_view name = kStageNames.at(static_cast<std::size_t>(entry.stage));
     const Logger log(fmt::format("compiler.{}{}", options.is_draft ? "drafts." : "", name));
     entry.run(inputs, result, log);

@@ -1,10 +1,14 @@
 import subprocess
+import sys
 
 import pytest
 
 from regression.graph_builder import GraphBuilder
 from regression.runner import Vnpu, build_folder
 from regression.tolerance import Expectation
+
+# The Python package, as scripts/test builds it.
+sys.path.insert(0, str(build_folder() / "python"))
 
 
 @pytest.fixture

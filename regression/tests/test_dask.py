@@ -147,3 +147,54 @@ def test_a_refused_job_ends_the_run(tmp_path):
     _, errors = run.communicate(timeout=120)
     assert run.returncode == 2
     assert "invalid partition" in errors
+
+
+def test_a_worker_that_reaches_its_wall_time_is_replaced(tmp_path):
+    # The first job's worker connects, and ends as its first case starts.
+    install_batch_system(tmp_path, SUBMIT.replace('echo "Job', 'echo $! >>jobs\necho "Job'))
+    os.mkfifo(held := tmp_path / "held.onnx")
+    (suite := tmp_path / "suite.toml").write_text('[[group]]\nmodels = "held.onnx"\n')
+    arguments = ("--walltime", "02:00:00", "regress", suite, "--update")
+    run = vnpu_dask(tmp_path, "--slurm", *JOB_OPTIONS, *arguments)
+    with ExitStack() as stack:
+        stack.callback(run.kill)
+        with held.open("wb"):
+            (first,) = (tmp_path / "jobs").read_text().split()
+            cases = [
+                each for each in psutil.Process(int(first)).children(True) if reads(each, held.name)
+            ]
+            os.killpg(int(first), signal.SIGKILL)
+            while any(reads(case, held.name) for case in cases):
+                time.sleep(0.01)
+            with held.open("wb") as retried:
+                retried.write(EXAMPLE.read_bytes())
+        _, errors = run.communicate(timeout=120)
+    assert run.returncode == 0, errors
+    assert f"job {first} has ended" in errors
+    assert "#SBATCH -t 02:00:00" in (tmp_path / "job.sh").read_text()
+
+
+ACCEPT = "#!/bin/sh\necho 2147483647\n"  # a job that never runs
+ACCEPT_ONCE = "#!/bin/sh\nmkdir used || { echo quota exceeded >&2; exit 1; }\necho 2147483647\n"
+
+
+@pytest.mark.parametrize(
+    ("submit", "queue", "options", "cause"),
+    [
+        (ACCEPT_ONCE, "", (), "quota exceeded"),
+        (ACCEPT, "", (), "5 jobs ended without finishing a case; no worker connected"),
+        (ACCEPT, "echo 2147483647", ("--wait", "7s"), "connected for 7 s"),
+    ],
+    ids=["refused", "failing", "queued"],
+)
+def test_the_run_gives_up_when_no_worker_can_come(tmp_path, submit, queue, options, cause):
+    install_batch_system(tmp_path, submit)
+    (tmp_path / "scancel").write_text("#!/bin/sh\n")
+    (squeue := tmp_path / "squeue").write_text(f"#!/bin/sh\n{queue}\n")
+    squeue.chmod(0o755)
+    run = vnpu_dask(tmp_path, "--slurm", *JOB_OPTIONS, *options, *SWEEP, "dask")
+    _, errors = run.communicate(timeout=120)
+    assert run.returncode == 2
+    assert "no worker can come" in errors
+    assert cause in errors
+    assert ("ended before its worker connected" in errors) == (not queue)

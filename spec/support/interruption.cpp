@@ -5,6 +5,7 @@
 #include <atomic>
 #include <csignal>
 #include <string_view>
+#include <utility>
 
 namespace vnpu {
 namespace {
@@ -13,6 +14,7 @@ constexpr unsigned kOrderlyStopSeconds = 3;
 
 std::atomic<int> orderly_stops = 0;
 std::atomic<bool> requested = false;
+thread_local const std::atomic<bool>* flag_of_thread = nullptr;
 
 void set_signal_handler(int signal, void (*handler)(int)) {
   struct sigaction action {};
@@ -38,14 +40,24 @@ void request_stop(int signal) {
 }  // namespace
 
 Interrupted::Interrupted(const std::string& where) : std::runtime_error(where) {
-  alarm(0);  // writing the traces may take longer
+  if (requested) {
+    alarm(0);  // writing the traces may take longer
+  }
 }
 
 OrderlyStop::OrderlyStop() { ++orderly_stops; }
 
 OrderlyStop::~OrderlyStop() { --orderly_stops; }
 
-bool interruption_requested() { return requested.load(std::memory_order_relaxed); }
+InterruptionScope::InterruptionScope(const std::atomic<bool>& flag)
+    : outer_(std::exchange(flag_of_thread, &flag)) {}
+
+InterruptionScope::~InterruptionScope() { flag_of_thread = outer_; }
+
+bool interruption_requested() {
+  return requested.load(std::memory_order_relaxed) ||
+         (flag_of_thread != nullptr && flag_of_thread->load(std::memory_order_relaxed));
+}
 
 void handle_interruptions() {
   struct sigaction inherited {};

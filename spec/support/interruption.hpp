@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <stdexcept>
 #include <string>
 
@@ -23,11 +24,24 @@ class OrderlyStop {
   OrderlyStop& operator=(const OrderlyStop&) = delete;
 };
 
+/// For a program that handles Ctrl-C itself. While one of these exists, setting `flag` from any
+/// thread requests an interruption of this thread alone.
+class InterruptionScope {
+ public:
+  explicit InterruptionScope(const std::atomic<bool>& flag);
+  ~InterruptionScope();
+  InterruptionScope(const InterruptionScope&) = delete;
+  InterruptionScope& operator=(const InterruptionScope&) = delete;
+
+ private:
+  const std::atomic<bool>* outer_;
+};
+
 /// Cheap enough to call for each simulated command.
 bool interruption_requested();
 
-/// Installs the signal handler; main calls it. Without that call no interruption is ever requested,
-/// so a program that embeds the libraries keeps its own signal handling.
+/// Installs the signal handler; main calls it. A program that embeds the libraries keeps its own
+/// signal handling.
 void handle_interruptions();
 
 /// Ends the process by SIGINT, so that a shell loop around it stops too.

@@ -4,10 +4,13 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "testbench/session/tensor.hpp"
 
 // What steers a Session.
 namespace vnpu {
@@ -85,6 +88,10 @@ struct SessionOptions {
   const hw::BlockFactories* factories = nullptr;
   /// What reports list as `options`. By default, those above that are not empty.
   std::map<std::string, std::vector<std::string>> reported{};
+  /// Stands in for the file, whose path then only names it and locates its external data.
+  std::shared_ptr<const std::vector<std::uint8_t>> contents{};
+  /// As `input`, but from memory.
+  Tensors input_values{};
 };
 
 }  // namespace vnpu

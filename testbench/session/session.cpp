@@ -80,18 +80,20 @@ testbench::Workload load_for(Session::Purpose purpose, const std::string& path,
   return workload;
 }
 
-testbench::InputFiles as_input_files(const Tensors& tensors) {
-  testbench::InputFiles files;
-  for (const auto& [name, tensor] : tensors) {
-    files[name] = testbench::input_from_memory({name, tensor.type, tensor.shape}, tensor.bytes);
+/// Only `what_if` loads the model again.
+SessionOptions for_runs(SessionOptions options) {
+  if (!options.what_if) {
+    options.contents.reset();
+    options.input_values.clear();
   }
-  return files;
+  return options;
 }
 
 }  // namespace
 
 Session::Session(const std::string& path, const SessionOptions& options, Purpose purpose)
-    : state_(std::make_shared<const State>(State{options, load_for(purpose, path, options)})) {}
+    : state_(std::make_shared<const State>(
+          State{for_runs(options), load_for(purpose, path, options)})) {}
 
 const std::vector<TensorInfo>& Session::inputs() const { return state_->workload.program.inputs; }
 
@@ -100,7 +102,7 @@ const std::vector<TensorInfo>& Session::outputs() const { return state_->workloa
 Result Session::run(const Tensors& inputs) const {
   const Program& program = state_->whole_program();
   testbench::FinishedRun finished =
-      testbench::run_workload(state_->workload, state_->options, as_input_files(inputs));
+      testbench::run_workload(state_->workload, state_->options, testbench::as_input_files(inputs));
   const testbench::Simulation& simulation = *finished.report.simulation;
   Tensors outputs;
   for (size_t index = 0; index < simulation.result.outputs.size(); ++index) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -10,21 +9,11 @@
 #include "spec/program/program.hpp"
 #include "testbench/session/errors.hpp"
 #include "testbench/session/options.hpp"
+#include "testbench/session/tensor.hpp"
 
 // vnpu as a library: what `vnpu run`, `compile`, `estimate` and `verify` do. It never prints, exits
 // or reads the command line.
 namespace vnpu {
-
-struct Tensor {
-  DataType type = DataType::f32;
-  std::vector<std::int64_t> shape{};
-  std::vector<std::uint8_t> bytes{};  // dense and row-major
-
-  bool operator==(const Tensor&) const = default;
-};
-
-/// By name.
-using Tensors = std::map<std::string, Tensor>;
 
 /// A report in the command line's three forms. It may outlive its session.
 class Report {

@@ -26,7 +26,9 @@ SessionOptions changed_options(SessionOptions options, const Change& change) {
   std::vector<std::string> disabled;
   for (const std::string& list : options.disable) {
     for (const std::string& name : split(to_lower(list), ',')) {
-      disabled.insert(disabled.end(), trim(name) == change.enable ? 0 : 1, name);
+      if (trim(name) != change.enable) {
+        disabled.push_back(name);
+      }
     }
   }
   options.disable = disabled;

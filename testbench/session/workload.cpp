@@ -71,9 +71,15 @@ void compile_model(compiler::Bytes model, const SessionOptions& given, const Loa
 }
 
 /// Reads the program that the file holds. If that is a model instead, returns its bytes.
-std::optional<compiler::Bytes> read_unless_model(const Loading& loading, Workload& workload) {
+std::optional<compiler::Bytes> read_unless_model(const SessionOptions& given,
+                                                 const Loading& loading, Workload& workload) {
   const std::string& path = workload.report.path;
-  if (loading.must_be_program) {
+  if (given.contents) {
+    if (!loading.must_be_program && !looks_like_program(*given.contents)) {
+      return *given.contents;
+    }
+    workload.program = parse_program(*given.contents, path);
+  } else if (loading.must_be_program) {
     workload.program = parse_program(read_file(path), path);
   } else if (!to_lower(path).ends_with(".vnpu")) {
     compiler::Bytes file = compiler::read_model_file(path);
@@ -130,6 +136,16 @@ InputFiles read_input_files(const SessionOptions& given) {
       throw InputError(fmt::format("--input names '{}' twice", more.begin()->first));
     }
   }
+  InputFiles all = as_input_files(given.input_values);
+  all.merge(files);
+  return all;
+}
+
+InputFiles as_input_files(const Tensors& tensors) {
+  InputFiles files;
+  for (const auto& [name, tensor] : tensors) {
+    files[name] = input_from_memory({name, tensor.type, tensor.shape}, tensor.bytes);
+  }
   return files;
 }
 
@@ -159,7 +175,7 @@ Workload load_workload(const std::string& path, const SessionOptions& given,
       report.cost_tables = compiler::parse_cost_tables(read_text_file(*tables, kMiB), *tables);
     }
     workload.read_s = progress.elapsed_s();
-    model = read_unless_model(loading, workload);
+    model = read_unless_model(given, loading, workload);
     workload.read_s = model ? workload.read_s : progress.elapsed_s();
   }
   if (model) {

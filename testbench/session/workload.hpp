@@ -41,8 +41,10 @@ struct Loading {
   std::function<void(compiler::Graph&)> edit;
 };
 
-/// The files of --input.
+/// The files of --input, and the option input_values.
 InputFiles read_input_files(const SessionOptions& given);
+
+InputFiles as_input_files(const Tensors& tensors);
 
 /// Those that state their type and shape, for the importer.
 std::map<std::string, compiler::Tensor> typed_inputs(const InputFiles& files);

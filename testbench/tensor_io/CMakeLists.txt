@@ -1,6 +1,3 @@
-# Debian's CMake package of libzip needs tools that it does not install.
-pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
-
 vnpu_add_library(
   vnpu_tensor_io
   SOURCES conform.cpp npy.cpp npz.cpp tensor_files.cpp

@@ -1,5 +1,3 @@
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-
 # The schema comes from the pinned onnx package, and asks for protobuf's lite runtime.
 execute_process(
   COMMAND ${VNPU_PYTHON} -c

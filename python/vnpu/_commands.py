@@ -1,0 +1,126 @@
+"""`sweep` and `generate`, through the executable that the package holds."""
+
+import csv
+import json
+import logging
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+from ._model import Model, serialised
+from ._options import option_name, word, words
+from ._report import Report
+from .errors import CheckFailed, DeviceFailure, Error, InputError, InternalError
+
+_EXECUTABLE = Path(__file__).parent / "bin/vnpu"
+_CHECK_FAILED = 1
+_ERRORS: dict[int, type[Error]] = {2: InputError, 3: DeviceFailure}
+_TOKEN_OPTIONS = ("prompt", "stop", "force")
+_TEXT_COLUMNS = ("bound_by", "error")
+
+
+def sweep(model: Model, vary: Mapping[str, Any], **options: Any) -> list[dict[str, Any]]:
+    """Does what `vnpu sweep` does, and returns the rows of its table, for `pandas.DataFrame`.
+
+    `vary` gives each target key or option a list of values, or a range such as "256KiB..8MiB".
+    A point that failed has its message under "error". `output_dir` keeps the page and reports.
+    """
+    axes = [f"{_axis_name(key)}={','.join(_axis_words(each))}" for key, each in vary.items()]
+    with tempfile.TemporaryDirectory(prefix="vnpu-") as name:
+        results = Path(options.pop("output_dir", None) or Path(name, "results"))
+        _execute("sweep", _file_of(model, name), {"vary": axes, "output_dir": results, **options})
+        with (results / "sweep.csv").open(encoding="utf-8", newline="") as table:
+            rows = list(csv.DictReader(table))
+    return [{column: _cell(column, text) for column, text in row.items()} for row in rows]
+
+
+def generate(model: Model, prompt: Iterable[int] | None = None, **options: Any) -> Report:
+    """Does what `vnpu generate` does. The report has the generated token IDs under "tokens"."""
+    options["prompt"] = prompt
+    with tempfile.TemporaryDirectory(prefix="vnpu-") as name:
+        for option in _TOKEN_OPTIONS:
+            if isinstance(tokens := options.get(option), Iterable) and not isinstance(tokens, str):
+                options[option] = Path(name, f"{option}.npy")
+                np.save(options[option], np.asarray(list(tokens)).ravel())
+        files = {"json": Path(name, "report.json"), "html": Path(name, "report.html")}
+        done = _execute("generate", _file_of(model, name), {**options, **files})
+        data, page = (file.read_text(encoding="utf-8") for file in files.values())
+    report = Report(json.loads(data), lambda: done.stdout, lambda: page)
+    if done.returncode == _CHECK_FAILED:
+        raise CheckFailed(f"a check failed:\n{report.text()}", report)
+    return report
+
+
+def _file_of(model: Model, folder: str) -> Path:
+    if not isinstance(model, onnx.ModelProto | bytes):
+        return Path(model)
+    (path := Path(folder, "model.onnx")).write_bytes(serialised(model))
+    return path
+
+
+def _axis_name(key: str) -> str:
+    return key if "." in key else option_name(key)
+
+
+def _axis_words(values: Any) -> list[str]:
+    spelt = {"True": "on", "False": "off", "None": "none"}
+    return [spelt.get(each, each) for each in words(values)]
+
+
+def _cell(column: str, text: str) -> Any:
+    try:
+        return text or None if column in _TEXT_COLUMNS else json.loads(text)
+    except ValueError:
+        return text or None
+
+
+def _arguments(options: Mapping[str, Any]) -> Sequence[str]:
+    arguments = []
+    for keyword, value in options.items():
+        flag = f"--{option_name(keyword)}"
+        if value is True:
+            arguments.append(flag)
+        elif isinstance(value, int | float) and keyword.endswith("timeout"):
+            arguments.append(f"{flag}={value}s")
+        elif value is not None and value is not False:
+            arguments += [f"{flag}={each}" for each in words(value)]
+    return arguments
+
+
+def _execute(
+    subcommand: str, model: Path, options: Mapping[str, Any]
+) -> subprocess.CompletedProcess[str]:
+    """Returns if the command succeeded, or ended with a check that failed."""
+    command = [word(_EXECUTABLE), subcommand, *_arguments(options), "--", word(model)]
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
+        try:
+            output, errors = process.communicate()
+        except BaseException:
+            process.send_signal(signal.SIGINT)  # it ends its own children
+            try:
+                process.communicate(timeout=5)
+            finally:
+                process.kill()
+            raise
+    status = process.returncode
+    if status == -signal.SIGINT:
+        raise KeyboardInterrupt
+    if status not in (0, _CHECK_FAILED):
+        message = errors.strip().removeprefix("vnpu: ").partition(": ")[2]
+        raise _ERRORS.get(status, InternalError)(message or f"vnpu ended with status {status}")
+    if errors:
+        logging.getLogger("vnpu").info("%s", errors.rstrip())
+    return subprocess.CompletedProcess(command, status, output, errors)

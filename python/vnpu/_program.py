@@ -1,0 +1,116 @@
+"""Compiled programs, and the cache that holds one for each set of shapes."""
+
+import threading
+import time
+import warnings
+from collections import Counter
+from collections.abc import Container, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+
+from . import _core
+from ._arrays import Array, to_array, to_tensor
+from ._cache import Cache
+from ._calls import call_library
+from ._model import Source
+from ._options import Words
+from ._report import Report
+from .errors import CheckerWarning, CheckFailed
+
+Feed = Mapping[str, Array]
+
+_CACHED_PROGRAMS = 16
+# Ctrl-C can wait for a run that is shorter than this, which saves starting a thread.
+_BRIEF_S = 0.2
+_RUNNING: set[int] = set()  # the threads that are in a run
+
+
+@dataclass
+class Compiler:
+    """A session's options, and how often it has compiled."""
+
+    options: Words
+    timeline: bool = False
+    purpose: _core.Purpose = _core.Purpose.run
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def without(self, names: Container[str]) -> "Compiler":
+        """It shares this one's counts."""
+        return replace(self, options={k: v for k, v in self.options.items() if k not in names})
+
+    def compile(self, source: Source, feed: Feed) -> "Program":
+        """`feed` fixes the open extents, and has the values of any input that decides a shape."""
+        tensors = {name: to_tensor(array) for name, array in feed.items()}
+        arguments = source.path, source.contents, self.options, tensors, self.purpose, self.timeline
+        program = Program(call_library(lambda call: _core.load(call, *arguments)))
+        self.counts["compilations"] += 1
+        return program
+
+    def survey(self, source: Source, feed: Feed) -> dict[str, _core.TensorInfo]:
+        """Imports the model for the shapes of `feed` alone, and gives every tensor by its name."""
+        shapes = {name: array.shape for name, array in feed.items()}
+        arguments = source.path, source.contents or b"", self.options, shapes
+        return {each.name: each for each in call_library(lambda c: _core.survey(c, *arguments))}
+
+
+class Program:
+    def __init__(self, session: _core.Session) -> None:
+        self._session = session
+        self._last_run_s = _BRIEF_S
+        self.inputs = {each.name: each for each in session.inputs}
+        self.outputs = session.outputs
+        self.output_names = [each.name for each in self.outputs]
+
+    def run(self, feed: Feed) -> tuple[dict[str, Array], _core.Report]:
+        tensors = {name: to_tensor(array) for name, array in feed.items()}
+        # While another thread runs, even a brief run may wait long for its turn to simulate.
+        is_brief = self._last_run_s < _BRIEF_S and not _RUNNING
+        started = time.monotonic()
+        _RUNNING.add(thread := threading.get_ident())
+        try:
+            result = call_library(lambda call: self._session.run(call, tensors), is_brief=is_brief)
+        finally:
+            _RUNNING.discard(thread)
+            self._last_run_s = time.monotonic() - started
+        for finding in result.warnings:
+            warnings.warn(finding.strip(), CheckerWarning, stacklevel=3)
+        if not result.passed:
+            report = Report.of(result.report)
+            raise CheckFailed(f"a check failed:\n{report.text()}", report)
+        outputs = {name: to_array(tensor) for name, tensor in result.take_outputs().items()}
+        return outputs, result.report
+
+    def estimate(self) -> Report:
+        return Report.of(call_library(self._session.estimate).report)
+
+    def save(self, path: str) -> None:
+        self._session.save(path)
+
+
+def shapes_of(feed: Feed) -> Hashable:
+    return frozenset((name, array.shape) for name, array in feed.items())
+
+
+class Programs:
+    """Those of one model: one for each set of shapes, and of the values that decide shapes."""
+
+    def __init__(self, source: Source, compiler: Compiler) -> None:
+        self._source = source
+        self._compiler = compiler
+        self._programs: Cache[Program] = Cache(_CACHED_PROGRAMS)
+        self._compiled_in: frozenset[str] = frozenset()  # inputs whose values some program holds
+        self._compiling = threading.Lock()
+
+    def get(self, feed: Feed) -> Program:
+        if program := self._programs.find(self._key(feed)):
+            return program
+        with self._compiling:
+            if program := self._programs.find(self._key(feed)):
+                return program
+            program = self._compiler.compile(self._source, feed)
+            self._compiled_in |= feed.keys() - program.inputs
+            return self._programs.put(self._key(feed), program)
+
+    def _key(self, feed: Feed) -> Hashable:
+        names = self._compiled_in.intersection(feed)
+        values = frozenset((name, feed[name].dtype, feed[name].tobytes()) for name in names)
+        return shapes_of(feed), values

@@ -4,6 +4,18 @@ _Static_assert(VNPU_FILE_PAGE_BYTES % VNPU_PAGE_BYTES == 0, "a file is mapped in
 _Static_assert(VNPU_ARGUMENT_FIRST_TENSOR + VNPU_FILE_MAX_TENSORS + 1 <= VNPU_MAX_ARGUMENTS,
                "every valid file fits a job");
 
+static bool device_has(const struct vnpu_device* device, uint32_t feature, uint64_t needed) {
+  const uint32_t present = device->features[feature];
+  switch (feature) {
+    case VNPU_FEATURE_COMMAND_SET:  // `present` is the oldest version that it runs
+      return needed == present || (needed > present && needed <= device->newest_command_set);
+    case VNPU_FEATURE_CORES:
+      return needed <= present;
+    default:
+      return needed == present;
+  }
+}
+
 enum vnpu_status vnpu_model_load(struct vnpu_model* model, struct vnpu_space* space,
                                  struct vnpu_region image, uint32_t flags) {
   *model = (struct vnpu_model){0};
@@ -13,12 +25,7 @@ enum vnpu_status vnpu_model_load(struct vnpu_model* model, struct vnpu_space* sp
     return VNPU_BAD_PROGRAM;
   }
   for (uint32_t feature = 0; feature < VNPU_FEATURE_COUNT; ++feature) {
-    const uint64_t needed = header->fingerprint[feature];
-    const struct vnpu_device* device = space->heap->device;
-    const uint32_t present = device->features[feature];
-    const bool is_later_version = feature == VNPU_FEATURE_COMMAND_SET && needed > present &&
-                                  needed <= device->newest_command_set;
-    if (feature == VNPU_FEATURE_CORES ? needed > present : needed != present && !is_later_version) {
+    if (!device_has(space->heap->device, feature, header->fingerprint[feature])) {
       model->mismatches |= 1U << feature;
     }
   }

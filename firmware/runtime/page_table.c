@@ -93,7 +93,6 @@ bool vnpu_table_create(struct vnpu_page_table* table) {
 void vnpu_table_destroy(struct vnpu_page_table* table) {
   give_pages(table, table->root, VNPU_PAGE_BYTES);
   table->root = 0;
-  vnpu_invalidate_iommu(table->device);
 }
 
 bool vnpu_table_map(const struct vnpu_page_table* table, uint64_t address, uint64_t physical,

@@ -18,7 +18,7 @@ struct vnpu_page_table {
 /// Takes an empty root from the pool. False if it has no page.
 bool vnpu_table_create(struct vnpu_page_table* table);
 
-/// For a table that maps nothing.
+/// For a table that maps nothing. The IOMMU was invalidated when its last mapping was removed.
 void vnpu_table_destroy(struct vnpu_page_table* table);
 
 /// Maps whole pages where nothing is mapped, with large pages where the addresses allow. If the

@@ -1,6 +1,6 @@
 #pragma once
 
-// Board support for the SoC's RV32 control CPU. It has no cache and no address translation, so a
+// Board support for the SoC's RV32 control CPU. It has no address translation, so a
 // pointer is also the physical address that the NPU uses.
 
 #include <stdbool.h>
@@ -21,6 +21,14 @@ static inline void npu_write(uint32_t offset, uint32_t value) {
 
 /// Orders memory and device accesses, for the compiler as well as the CPU.
 static inline void board_barrier(void) { __asm__ volatile("fence iorw, iorw" ::: "memory"); }
+
+#define BOARD_CACHE_LINE_BYTES 64u
+
+/// Writes the lines that hold these bytes back to memory. A barrier must follow.
+void board_clean(const volatile void* start, size_t bytes);
+/// Drops the lines that hold these bytes from the cache. A line that also holds other bytes is
+/// written back first.
+void board_invalidate(const volatile void* start, size_t bytes);
 
 static inline uint64_t board_physical(const volatile void* pointer) { return (uintptr_t)pointer; }
 

@@ -9,6 +9,8 @@ Block::Block(const sc_core::sc_module_name& name, const BlockSetup& given)
     : sc_module(name),
       clock_enable(
           "clock_enable", [this](bool clocked) { set_clocked(clocked); }, true),
+      power(
+          "power", [this](bool powered) { set_powered(powered); }, true),
       reset("reset", [this](ResetCause cause) { apply_reset(cause); }),
       setup(given) {
   SC_HAS_PROCESS(Block);
@@ -39,6 +41,12 @@ void Block::set_clocked(bool clocked) {
     clocked_ = clocked;
     due_ = kNever;
     wake();
+  }
+}
+
+void Block::set_powered(bool powered) {
+  if (std::exchange(powered_, powered) && !powered) {
+    lose_power();
   }
 }
 

@@ -27,7 +27,7 @@ class Block : public sc_core::sc_module {
   sc_core::sc_port<Clock> clock{"clock"};
   /// A block without its clock takes no step. These two are true while they are unbound.
   Input<bool> clock_enable;
-  Input<bool> power{"power", {}, true};
+  Input<bool> power;
   Input<ResetCause> reset;
 
   const BlockSetup setup;
@@ -80,9 +80,11 @@ class Block : public sc_core::sc_module {
 
   virtual void step() {}
   virtual void apply_reset(ResetCause /*cause*/) {}
+  virtual void lose_power() {}
 
   void run();
   void set_clocked(bool clocked);
+  void set_powered(bool powered);
 
   sc_core::sc_event alarm_{"alarm"};
   std::multimap<std::int64_t, std::function<void()>> actions_;
@@ -91,6 +93,7 @@ class Block : public sc_core::sc_module {
   std::uint64_t bit_ = 0;
   std::int64_t due_ = kNever;
   bool clocked_ = true;
+  bool powered_ = false;  // until the port says so
 };
 
 inline void sc_trace(sc_core::sc_trace_file* file, const Block& block, const std::string& name) {

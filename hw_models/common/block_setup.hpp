@@ -27,6 +27,8 @@ class Jitter {
  public:
   explicit Jitter(std::optional<std::uint64_t> seed = {}) : state_(seed) {}
 
+  [[nodiscard]] bool is_on() const { return state_.has_value(); }
+
   std::int64_t next_cycles() {
     if (!state_) {
       return 0;
@@ -51,6 +53,7 @@ struct BlockSetup {
   Instrumentation& instrumentation;
   Jitter& jitter;
   BackgroundArithmetic& arithmetic;
+  std::optional<std::uint64_t> garbage_seed{};  // of memory that nothing has written
 
   [[nodiscard]] bool moves_data() const { return mode != Mode::timing; }
 

@@ -73,6 +73,10 @@ struct MemoryAccess {
   std::uint64_t address = 0;           // before translation
   std::int64_t bytes = 0;
   bool is_write = false;
+  std::int64_t link = 0;  // in a DMA chain: which of its descriptors, from 0
+  // The memory port fills these in for observers.
+  std::uint64_t physical = 0;
+  std::uint64_t page_table = 0;  // that translated the address; 0 if none did
 };
 
 struct DeviceError {
@@ -117,6 +121,16 @@ struct InterruptLines {
   bool operator==(const InterruptLines&) const = default;
 };
 
+/// Of one core: the values of system.power_status, clock_status and reset_status.busy.
+struct SystemStatus {
+  int core = 0;
+  std::uint32_t power = 0;
+  std::uint32_t clocks = 0;
+  bool is_resetting = false;
+
+  bool operator==(const SystemStatus&) const = default;
+};
+
 enum class ResetCause : std::uint8_t { pin, software, watchdog, power_off };
 
 /// Every command is issued, started and completed, in that order, unless its job is stopped. A
@@ -156,6 +170,7 @@ class Observer {
   /// Before a write takes effect. Debug accesses are not reported.
   virtual void register_accessed(const RegisterAccess& /*access*/, std::int64_t /*cycle*/) {}
   virtual void interrupts_changed(const InterruptLines& /*lines*/, std::int64_t /*cycle*/) {}
+  virtual void system_changed(const SystemStatus& /*status*/, std::int64_t /*cycle*/) {}
   /// Work in progress is abandoned, with no job_finished.
   virtual void was_reset(ResetCause /*cause*/, std::int64_t /*cycle*/) {}
 };

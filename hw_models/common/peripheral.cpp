@@ -57,7 +57,9 @@ Peripheral::Peripheral(const sc_core::sc_module_name& name, const BlockSetup& gi
                      },
                  .blocking =
                      [this](auto& payload, auto& delay) {
-                       if (delay.value() != 0) {
+                       // The register bus has already caught up with its initiator. Only a module
+                       // that was put between it and this block can have added a delay since.
+                       if (delay != sc_core::SC_ZERO_TIME) {
                          clock->synchronise(delay);
                        }
                        payload.set_response_status(access(payload));
@@ -102,9 +104,13 @@ void Peripheral::write_register(const RegisterInfo& info, std::uint32_t value) {
   written(info, value & info.writable_mask());
 }
 
-void Peripheral::apply_reset(ResetCause cause) {
+void Peripheral::reset_registers() {
   stored.reset();
   control_counters(VNPU_PERF_CONTROL_CLEAR_MASK);
+}
+
+void Peripheral::apply_reset(ResetCause cause) {
+  reset_registers();
   on_reset(cause);
 }
 

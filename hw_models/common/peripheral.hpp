@@ -101,6 +101,9 @@ class Peripheral : public Block {
   /// After the stored bits have been reset.
   virtual void on_reset(ResetCause /*cause*/) {}
 
+  /// Gives the registers and the counters their values after a reset.
+  void reset_registers();
+
   RegisterValues stored;
 
  private:

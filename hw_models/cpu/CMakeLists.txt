@@ -1,5 +1,5 @@
 # The interpreter alone, without SystemC.
-vnpu_add_library(vnpu_hart SOURCES csr_file.cpp hart.cpp instruction.cpp)
+vnpu_add_library(vnpu_hart SOURCES csr_file.cpp data_path.cpp hart.cpp instruction.cpp)
 
 vnpu_add_library(
   vnpu_cpu

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "hw_models/common/payloads.hpp"
 #include "spec/address_map.h"
 
 namespace vnpu::hw {
@@ -12,21 +13,20 @@ constexpr uint64_t kQuantumInstructions = 500;
 
 void prepare(tlm::tlm_generic_payload& payload, uint64_t address, std::span<uint8_t> bytes,
              bool is_write) {
-  payload.set_command(is_write ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
-  payload.set_address(address);
-  payload.set_data_ptr(bytes.data());
-  payload.set_data_length(static_cast<unsigned>(bytes.size()));
-  payload.set_streaming_width(static_cast<unsigned>(bytes.size()));
+  set_access(payload, is_write ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND, address,
+             bytes.data(), bytes.size());
   payload.set_dmi_allowed(false);
   payload.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
 }
 
 }  // namespace
 
-Cpu::Cpu(const sc_core::sc_module_name& name, const CpuTarget& target, uint32_t reset_pc)
+Cpu::Cpu(const sc_core::sc_module_name& name, const CpuTarget& target, uint32_t reset_pc,
+         CpuOptions options)
     : sc_module(name),
       hart_(*this),
       reset_pc_(reset_pc),
+      options_(options),
       cycle_s_(1 / target.clock_hz),
       access_time_(cycle_s_ * static_cast<double>(target.access_cycles), sc_core::SC_SEC) {
   socket.register_invalidate_direct_mem_ptr(this, &Cpu::invalidate_direct_mem_ptr);
@@ -34,6 +34,22 @@ Cpu::Cpu(const sc_core::sc_module_name& name, const CpuTarget& target, uint32_t 
   SC_THREAD(live);
   SC_METHOD(sample_interrupts);
   sensitive << external_interrupt << timer_interrupt << reset;
+  if (options.data_cache || options.store_buffer) {
+    hart_.data_path.emplace(options);
+  }
+}
+
+void Cpu::add_observer(CpuObserver& observer) {
+  observers_.push_back(&observer);
+  if (hart_.observer == nullptr) {
+    hart_.observer = observer.observe_instructions({.has_cache = options_.data_cache});
+  }
+}
+
+void Cpu::write_back() {
+  if (hart_.data_path) {
+    hart_.data_path->write_back();
+  }
 }
 
 void Cpu::sample_interrupts() {
@@ -85,6 +101,10 @@ void Cpu::execute_stretch() {
     note_trap();
   } else if (stop == rv32::Hart::Stop::sleeping) {
     idle(State::sleeping);
+    if (hart_.observer != nullptr &&
+        (hart_.csr.mip & hart_.csr.mie & bit_of(rv32::Cause::external_interrupt)) != 0) {
+      hart_.observer->noticed_interrupt();
+    }
   } else if (stop == rv32::Hart::Stop::spinning) {
     idle(State::spinning);
   }
@@ -185,6 +205,15 @@ uint64_t Cpu::peek_timer(uint32_t offset) {
 }
 
 bool Cpu::debug_transfer(uint64_t address, std::span<uint8_t> bytes, bool is_write) {
+  uint8_t* memory =
+      (address | bytes.size()) > UINT32_MAX ? nullptr : hart_.direct(address, bytes.size());
+  if (memory != nullptr && is_write && hart_.observer != nullptr) {
+    hart_.observer->filled(address, bytes.size());
+  }
+  if (memory != nullptr && hart_.data_path) {
+    is_write ? hart_.data_path->poke(memory, bytes) : hart_.data_path->peek(memory, bytes);
+    return true;
+  }
   tlm::tlm_generic_payload payload;
   prepare(payload, address, bytes, is_write);
   return socket->transport_dbg(payload) == bytes.size();

@@ -12,6 +12,7 @@
 #include "hw_models/common/module_log.hpp"
 #include "hw_models/cpu/cpu_debugger.hpp"
 #include "hw_models/cpu/cpu_observer.hpp"
+#include "hw_models/cpu/cpu_options.hpp"
 #include "hw_models/cpu/hart.hpp"
 #include "spec/target/target.hpp"
 
@@ -37,10 +38,11 @@ class Cpu : public sc_core::sc_module, private rv32::HartBus {
   /// The trap is the one that led there.
   std::function<void(const rv32::Trap&)> on_lock_up = [](const rv32::Trap&) {};
 
-  Cpu(const sc_core::sc_module_name& name, const CpuTarget& target, uint32_t reset_pc);
+  Cpu(const sc_core::sc_module_name& name, const CpuTarget& target, uint32_t reset_pc,
+      CpuOptions options = {});
 
   /// Observers and the debugger must outlive the simulation.
-  void add_observer(CpuObserver& observer) { observers_.push_back(&observer); }
+  void add_observer(CpuObserver& observer);
   void set_debugger(CpuDebugger& debugger) { debugger_ = &debugger; }
 
   /// Its pc is exact whenever another module sees an access of the CPU's.
@@ -50,8 +52,11 @@ class Cpu : public sc_core::sc_module, private rv32::HartBus {
 
   [[nodiscard]] uint64_t awake_cycles() const { return hart_.executed() + stall_cycles_; }
 
-  /// Without side effects or time. False unless every byte was moved.
+  /// Without side effects or time, and through the cache. False unless every byte was moved.
   bool debug_transfer(uint64_t address, std::span<uint8_t> bytes, bool is_write);
+
+  /// Puts what the cache and the store buffer hold in memory.
+  void write_back();
 
  private:
   void live();
@@ -80,6 +85,7 @@ class Cpu : public sc_core::sc_module, private rv32::HartBus {
   ModuleLog log_{*this};
   rv32::Hart hart_;
   uint32_t reset_pc_;
+  CpuOptions options_;
   double cycle_s_;
   sc_core::sc_time access_time_;
   State state_ = State::running;

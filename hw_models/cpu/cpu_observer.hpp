@@ -1,5 +1,7 @@
 #pragma once
 
+#include "hw_models/cpu/instruction_observer.hpp"
+
 namespace vnpu::hw {
 
 /// What can wake a sleeping CPU.
@@ -19,6 +21,10 @@ class CpuObserver {
   virtual void cpu_woke() {}
   /// The CPU is about to enter its trap handler for the NPU's interrupt.
   virtual void cpu_interrupted() {}
+
+  /// A CPU that can report its instructions asks once, before the first, whom to tell. Null if
+  /// this observer has no use for them.
+  virtual InstructionObserver* observe_instructions(CpuTraits /*traits*/) { return nullptr; }
 };
 
 }  // namespace vnpu::hw

@@ -10,6 +10,9 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr uint32_t kDecodedEntries = 1U << 14;
+constexpr uint8_t kReturnAddressIndex = 1;
+constexpr uint8_t kStackPointerIndex = 2;
+constexpr uint32_t kPendingInterruptsCsr = 0x344;
 constexpr uint32_t kTimeCsr = 0xc01;
 constexpr uint32_t kTimeHighCsr = 0xc81;
 
@@ -27,17 +30,16 @@ Hart::Hart(HartBus& bus) : bus_(bus), decoded_(kDecodedEntries) {}
 void Hart::reset(uint32_t start_pc) {
   x = {};
   pc = start_pc;
+  callers_ = {};
+  if (data_path) {
+    data_path->discard();
+  }
   csr = {.cycle_offset = 0 - executed_, .retired_offset = 0 - executed_};
 }
 
 void Hart::set_window(uint32_t base, std::span<uint8_t> memory) {
   window_base_ = base;
   window_ = memory.first(std::min<uint64_t>(memory.size(), (uint64_t{1} << 32) - base));
-}
-
-inline uint8_t* Hart::direct(uint32_t address, uint32_t bytes) const {
-  const uint64_t offset = address - window_base_;
-  return offset + bytes <= window_.size() ? window_.data() + offset : nullptr;
 }
 
 uint32_t Hart::stop(Stop reason, uint32_t next) {
@@ -48,8 +50,27 @@ uint32_t Hart::stop(Stop reason, uint32_t next) {
 
 uint32_t Hart::raise(Cause cause, uint32_t value) {
   --csr.retired_offset;
-  last_trap_ = {cause, pc, value};
-  return stop(Stop::trapped, csr.enter_trap(last_trap_));
+  return stop(Stop::trapped, enter_handler({cause, pc, value}));
+}
+
+uint32_t Hart::enter_handler(const Trap& trap) {
+  last_trap_ = trap;
+  callers_[++call_depth_] = 0;
+  if (observer != nullptr) {
+    observer->entered_handler();
+    if (trap.cause == Cause::external_interrupt) {
+      observer->noticed_interrupt();
+    }
+  }
+  return csr.enter_trap(trap);
+}
+
+uint32_t Hart::leave_handler() {
+  --call_depth_;
+  if (observer != nullptr) {
+    observer->left_handler(csr.mepc == last_trap_.pc);
+  }
+  return csr.leave_trap();
 }
 
 std::optional<Cause> Hart::due_interrupt() const {
@@ -61,16 +82,86 @@ std::optional<Cause> Hart::due_interrupt() const {
   return std::nullopt;
 }
 
-void Hart::take_interrupt(Cause cause) {
-  last_trap_ = {cause, pc, 0};
-  pc = csr.enter_trap(last_trap_);
+void Hart::take_interrupt(Cause cause) { pc = enter_handler({cause, pc, 0}); }
+
+template <typename Value>
+[[gnu::always_inline]] inline Value Hart::read_window(uint8_t* memory, uint32_t address) {
+  if (observer != nullptr) {
+    observer->loading(address, sizeof(Value), site());
+  }
+  Value value = 0;
+  if (data_path) [[unlikely]] {
+    data_path->load(memory, {reinterpret_cast<uint8_t*>(&value), sizeof value});
+  } else {
+    std::memcpy(&value, memory, sizeof value);
+  }
+  return value;
+}
+
+template <typename Value>
+[[gnu::always_inline]] inline void Hart::write_window(uint8_t* memory, uint32_t address,
+                                                      Value value) {
+  if (observer != nullptr) {
+    Value old = 0;
+    std::memcpy(&old, memory, sizeof old);
+    if (data_path) [[unlikely]] {
+      data_path->peek(memory, {reinterpret_cast<uint8_t*>(&old), sizeof old});
+    }
+    observer->storing({address, sizeof value, value, old == value}, site());
+  }
+  if (data_path) [[unlikely]] {
+    data_path->store(memory, {reinterpret_cast<const uint8_t*>(&value), sizeof value});
+  } else {
+    std::memcpy(memory, &value, sizeof value);
+  }
+}
+
+inline void Hart::follow_call(const Instruction& jump, uint32_t next) {
+  if (jump.rd == kReturnAddressIndex) {
+    callers_[++call_depth_] = next;
+  } else if (jump.rd == 0 && jump.rs1 == kReturnAddressIndex) {
+    --call_depth_;
+  }
+}
+
+void Hart::follow_stack(const Instruction& instruction) {
+  using enum Opcode;
+  const Opcode opcode = instruction.opcode;
+  const bool adds = opcode == addi || opcode == add || opcode == sub || opcode == andi;
+  observer->stack_moved(x[kStackPointerIndex], adds && instruction.rs1 == kStackPointerIndex,
+                        site());
+}
+
+void Hart::order_accesses(const Instruction& fence) {
+  if (fence.opcode == Opcode::fence_i) {
+    return data_path ? data_path->write_back() : void();  // instructions come from memory
+  }
+  const Barrier barrier{static_cast<uint8_t>(fence.immediate >> 4 & 15),
+                        static_cast<uint8_t>(fence.immediate & 15)};
+  if (observer != nullptr) {
+    observer->barrier(barrier);
+  }
+  if (data_path && barrier.publishes()) {
+    data_path->drain();
+  }
+}
+
+/// Nothing outside the window is cached, so there it does nothing.
+void Hart::manage_cache(CacheOperation operation, uint32_t address) {
+  uint8_t* memory = direct(address, 1);
+  if (memory != nullptr && observer != nullptr) {
+    observer->managing_cache(operation, address, site());
+  }
+  if (memory != nullptr && data_path) {
+    data_path->manage(operation, memory);
+  }
 }
 
 template <typename Value>
 uint32_t Hart::load(uint8_t rd, uint32_t address, uint32_t next) {
   Value value = 0;
-  if (const uint8_t* memory = direct(address, sizeof value)) {
-    std::memcpy(&value, memory, sizeof value);
+  if (uint8_t* memory = direct(address, sizeof value)) {
+    value = read_window<Value>(memory, address);
   } else if (uint32_t word = 0; bus_.transfer({address, sizeof value, false}, word)) {
     value = static_cast<Value>(word);
     stop(Stop::yielded, next);
@@ -84,7 +175,7 @@ uint32_t Hart::load(uint8_t rd, uint32_t address, uint32_t next) {
 template <typename Value>
 uint32_t Hart::store(uint32_t value, uint32_t address, uint32_t next) {
   if (uint8_t* memory = direct(address, sizeof(Value))) {
-    std::memcpy(memory, &value, sizeof(Value));
+    write_window(memory, address, static_cast<Value>(value));
     return next;
   }
   value = static_cast<Value>(value);
@@ -118,6 +209,10 @@ uint32_t Hart::access_csr(const Instruction& instruction, uint32_t bits) {
       return raise(Cause::illegal_instruction, bits);
     }
   }
+  if (number == kPendingInterruptsCsr && (*old & bit_of(Cause::external_interrupt)) != 0 &&
+      observer != nullptr) {
+    observer->noticed_interrupt();
+  }
   x[instruction.rd] = *old;
   return stop(Stop::yielded, pc + 4);
 }
@@ -133,8 +228,8 @@ uint32_t Hart::access_csr(const Instruction& instruction, uint32_t bits) {
   switch (instruction.opcode) {
     using enum Opcode;
     case auipc:   result = pc + immediate; break;
-    case jal:     result = next; return branch(true, immediate, next);
-    case jalr:    result = next; return (a + immediate) & ~1U;
+    case jal:     follow_call(instruction, next); result = next; return branch(true, immediate, next);
+    case jalr:    follow_call(instruction, next); result = next; return (a + immediate) & ~1U;
     case beq:     return branch(a == b, immediate, next);
     case bne:     return branch(a != b, immediate, next);
     case blt:     return branch(as_signed(a) < as_signed(b), immediate, next);
@@ -180,8 +275,11 @@ uint32_t Hart::access_csr(const Instruction& instruction, uint32_t bits) {
                   return access_csr(instruction, bits);
     case ecall:   return raise(Cause::environment_call, 0);
     case ebreak:  return raise(Cause::breakpoint, 0);
-    case mret:    return stop(Stop::yielded, csr.leave_trap());
+    case mret:    return stop(Stop::yielded, leave_handler());
     case wfi:     return stop(Stop::sleeping, next);
+    case fence: case fence_i:
+                  order_accesses(instruction); break;
+    case cbo:     manage_cache(static_cast<CacheOperation>(immediate), a); break;
     case illegal: return raise(Cause::illegal_instruction, is_compressed(bits) ? bits & 0xffff : bits);
   }
   // clang-format on
@@ -217,7 +315,11 @@ Hart::Stop Hart::run(uint64_t budget) {
     if (decoded.bits != bits) [[unlikely]] {
       decoded = {bits, decode(bits)};
     }
-    pc = execute(decoded.instruction, bits);
+    const uint32_t next = execute(decoded.instruction, bits);
+    if (decoded.instruction.rd == kStackPointerIndex && observer != nullptr) [[unlikely]] {
+      follow_stack(decoded.instruction);
+    }
+    pc = next;
     x[0] = 0;
   }
   return stop_;

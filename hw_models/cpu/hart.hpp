@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "hw_models/cpu/csr_file.hpp"
+#include "hw_models/cpu/data_path.hpp"
 #include "hw_models/cpu/instruction.hpp"
+#include "hw_models/cpu/instruction_observer.hpp"
 
 namespace vnpu::hw::rv32 {
 
@@ -40,6 +42,8 @@ class Hart {
   std::array<uint32_t, 32> x{};
   uint32_t pc = 0;  // during a bus transfer, of the instruction that makes it
   CsrFile csr;
+  std::optional<DataPath> data_path;  // before the window, if there is a cache or a store buffer
+  InstructionObserver* observer = nullptr;
 
   explicit Hart(HartBus& bus);
 
@@ -47,6 +51,12 @@ class Hart {
 
   /// Memory from address `base` that is accessed without the bus. It may be empty.
   void set_window(uint32_t base, std::span<uint8_t> memory);
+
+  /// Null unless the bytes are in the window.
+  [[nodiscard]] uint8_t* direct(uint32_t address, uint32_t bytes) const {
+    const uint64_t offset = address - window_base_;
+    return offset + bytes <= window_.size() ? window_.data() + offset : nullptr;
+  }
 
   /// Executes up to `budget` instructions. Takes no interrupt.
   Stop run(uint64_t budget);
@@ -69,7 +79,18 @@ class Hart {
     Instruction instruction;
   };
 
-  [[nodiscard]] uint8_t* direct(uint32_t address, uint32_t bytes) const;
+  [[nodiscard]] CodeSite site() const { return {pc, callers_[call_depth_]}; }
+  /// Every load and store in the window passes through these. `memory` is at `address`.
+  template <typename Value>
+  Value read_window(uint8_t* memory, uint32_t address);
+  template <typename Value>
+  void write_window(uint8_t* memory, uint32_t address, Value value);
+  void follow_call(const Instruction& jump, uint32_t next);
+  void follow_stack(const Instruction& instruction);
+  void order_accesses(const Instruction& fence);
+  void manage_cache(CacheOperation operation, uint32_t address);
+  uint32_t enter_handler(const Trap& trap);
+  uint32_t leave_handler();
   std::optional<uint32_t> fetch_from_bus();
   /// These return the next pc.
   uint32_t execute(const Instruction& instruction, uint32_t bits);
@@ -90,6 +111,9 @@ class Hart {
   Stop stop_ = Stop::yielded;
   Trap last_trap_;
   std::vector<Decoded> decoded_;
+  /// Return addresses, for the observer. The depth wraps.
+  std::array<uint32_t, 256> callers_{};
+  uint8_t call_depth_ = 0;
 };
 
 }  // namespace vnpu::hw::rv32

@@ -95,8 +95,10 @@ Instruction decode_full(Bits b) {
       return instruction(immediate_operation(b), rd, rs1, 0, immediate);
     case 0x33:
       return instruction(register_operation(b), rd, rs1, rs2);
-    case 0x0f:  // fence and fence.i: nothing is cached or reordered
-      return instruction(ByFunct3{addi, addi}[funct3], 0, 0, 0);
+    case 0x0f:
+      return instruction(
+          ByFunct3{fence, fence_i, rd == 0 && b(31, 20) <= 2 ? cbo : illegal}[funct3], 0, rs1, 0,
+          b(31, 20));
     case 0x73:
       return instruction(system_operation(b), rd, rs1, 0, b(31, 20));
     default:

@@ -15,11 +15,12 @@ enum class Opcode : uint8_t {
   mul, mulh, mulhsu, mulhu, div, divu, rem, remu,
   csrrw, csrrs, csrrc, csrrwi, csrrsi, csrrci,
   ecall, ebreak, mret, wfi,
+  fence, fence_i, cbo,
 };
 // clang-format on
 
-/// A compressed instruction is held as the one that it expands to. lui and the fences are forms of
-/// addi; the immediate of a CSR instruction is the CSR's number.
+/// A compressed instruction is held as the one that it expands to. lui is a form of addi. The
+/// immediate of a CSR instruction is the CSR's number, and that of a cbo its CacheOperation.
 struct Instruction {
   Opcode opcode = Opcode::illegal;
   uint8_t rd = 0;
@@ -30,7 +31,8 @@ struct Instruction {
 
 constexpr bool is_compressed(uint32_t bits) { return (bits & 3) != 3; }
 
-/// RV32IMC with Zicsr and Zifencei. The upper half of a compressed instruction's bits is ignored.
+/// RV32IMC with Zicsr, Zifencei and Zicbom. The upper half of a compressed instruction's bits is
+/// ignored.
 Instruction decode(uint32_t bits);
 
 }  // namespace vnpu::hw::rv32

@@ -47,6 +47,9 @@ class Ddr : public sc_core::sc_module {
   /// served from `contents`, which must outlive this; any other access to the range copies them in.
   void lend(uint64_t address, std::span<const uint8_t> contents);
 
+  /// Before anything is put in the memory.
+  void fill_with_garbage(uint64_t seed) { memory_.fill_with_garbage(seed); }
+
   /// Of nb_transport.
   [[nodiscard]] DramStatistics statistics() const { return dram_.statistics(); }
 

@@ -5,6 +5,9 @@
 
 namespace vnpu::hw {
 
+/// Fills `bytes` with noise that depends only on the seed.
+void write_garbage(std::span<uint8_t> bytes, uint64_t seed);
+
 /// Zeroed, contiguous bytes that cost host memory only where they have been written.
 class SparseMemory {
  public:
@@ -23,6 +26,9 @@ class SparseMemory {
   /// A hint that this range is about to be filled. The host then backs it with huge pages, which
   /// are quicker to fault in but would waste memory under scattered writes.
   void expect_dense(uint64_t offset, uint64_t length) const;
+
+  /// Replaces the contents with seeded garbage, which also costs memory only where it is written.
+  void fill_with_garbage(uint64_t seed);
 
  private:
   std::span<uint8_t> mapping_;

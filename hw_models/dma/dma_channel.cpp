@@ -75,7 +75,7 @@ Activity DmaChannel::feed(QueueEntry& entry) {
   if (!entry.started) {
     pipeline_.set_space(space());
     if (opcode == Opcode::dma_chain) {
-      fetch_descriptor(entry, as<command::DmaChain>(entry.issued.command).descriptor);
+      fetch_descriptor(entry, as<command::DmaChain>(entry.issued.command).descriptor, 0);
     } else if (const TransferRequest request = request_of(entry.issued.command);
                request.copy.ordered != 0 && fed_ > 0) {
       return Activity::memory;
@@ -117,11 +117,11 @@ Activity DmaChannel::feed_chain(QueueEntry& entry) {
   if (pipeline_.full()) {
     return Activity::memory;
   }
-  pipeline_.add_done_bit(entry, front_.descriptor_address, front_.descriptor.flags);
+  pipeline_.add_done_bit(entry, front_.descriptor_address, front_.descriptor.flags, front_.link);
   if (front_.descriptor.next == 0) {
     return Activity::idle;
   }
-  fetch_descriptor(entry, front_.descriptor.next);
+  fetch_descriptor(entry, front_.descriptor.next, front_.link + 1);
   return Activity::fetch;
 }
 
@@ -142,6 +142,7 @@ void DmaChannel::set_up(const TransferRequest& request) {
   error_ = check_transfer(request, space().vtcm_bytes);
   if (!error_) {
     front_.transfer = plan_transfer(request);
+    front_.transfer->link = front_.link;
     log.debug("sets up a transfer of {} bytes from 0x{:x} to 0x{:x}", front_.transfer->bytes,
               request.copy.source, request.copy.destination);
     front_.set_up_cycle = now() + setup.target.dma.setup_cycles + setup.jitter.next_cycles();
@@ -150,8 +151,9 @@ void DmaChannel::set_up(const TransferRequest& request) {
   }
 }
 
-void DmaChannel::fetch_descriptor(const QueueEntry& entry, std::uint64_t address) {
-  front_ = {.descriptor_address = address};
+void DmaChannel::fetch_descriptor(const QueueEntry& entry, std::uint64_t address,
+                                  std::int64_t link) {
+  front_ = {.link = link, .descriptor_address = address};
   error_ = check_descriptor_address(address);
   if (error_) {
     error_->offset = entry.issued.offset;
@@ -162,7 +164,8 @@ void DmaChannel::fetch_descriptor(const QueueEntry& entry, std::uint64_t address
                             .sequence = entry.issued.sequence,
                             .offset = entry.issued.offset,
                             .address = address,
-                            .bytes = sizeof(vnpu_descriptor)};
+                            .bytes = sizeof(vnpu_descriptor),
+                            .link = link};
   front_.fetch = memory.access_structure(access, space().page_table);
 }
 

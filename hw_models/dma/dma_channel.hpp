@@ -23,6 +23,7 @@ class DmaChannel : public DmaEngine {
     std::int64_t position = 0;
     std::int64_t set_up_cycle = 0;
     // Of a chain:
+    std::int64_t link = 0;
     std::uint64_t descriptor_address = 0;
     vnpu_descriptor descriptor{};
     StructureAccess fetch;
@@ -41,7 +42,7 @@ class DmaChannel : public DmaEngine {
   Activity feed_transfer(QueueEntry& entry);
 
   void set_up(const TransferRequest& request);
-  void fetch_descriptor(const QueueEntry& entry, std::uint64_t address);
+  void fetch_descriptor(const QueueEntry& entry, std::uint64_t address, std::int64_t link);
   void accept_descriptor(const QueueEntry& entry);
   void retire();
   void handle_error();

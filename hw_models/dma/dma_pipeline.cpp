@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 #include "spec/support/arithmetic.hpp"
 
@@ -17,6 +18,9 @@ std::int64_t DmaPipeline::add_chunk(QueueEntry& entry, const Transfer& transfer,
   chunks_.push_back({.entry = &entry, .transfer = transfer, .position = position, .bytes = bytes});
   ++entry.chunks;
   Chunk& chunk = chunks_.back();
+  if (position == 0 && setup_.jitter.is_on()) {
+    chunk.ready_cycle = channel_.now() + setup_.jitter.next_cycles();
+  }
   if (setup_.moves_data()) {
     chunk.data = std::make_unique_for_overwrite<std::uint8_t[]>(bytes);
   }
@@ -26,14 +30,16 @@ std::int64_t DmaPipeline::add_chunk(QueueEntry& entry, const Transfer& transfer,
   return bytes;
 }
 
-void DmaPipeline::add_done_bit(QueueEntry& entry, std::uint64_t descriptor, std::uint32_t flags) {
+void DmaPipeline::add_done_bit(QueueEntry& entry, std::uint64_t descriptor, std::uint32_t flags,
+                               std::int64_t link) {
   flags |= VNPU_DESCRIPTOR_DONE;
   const TransferSide field{.address = descriptor + offsetof(vnpu_descriptor, flags),
                            .run_bytes = sizeof flags};
   chunks_.push_back({.entry = &entry,
-                     .transfer = {.destination = field},
+                     .transfer = {.destination = field, .link = link},
                      .bytes = sizeof flags,
                      .is_done_bit = true,
+                     .has_passed = true,
                      .data = std::make_unique<std::uint8_t[]>(sizeof flags)});
   std::memcpy(chunks_.back().data.get(), &flags, sizeof flags);
   ++entry.chunks;
@@ -52,31 +58,52 @@ void DmaPipeline::clear() {
   channel_.vtcm.cancel();
   chunks_.clear();
   passed_ = 0;
+  in_datapath_ = nullptr;
   passing_ = Activity::idle;
 }
 
-std::optional<DeviceError> DmaPipeline::pass_chunks() {
-  for (; passed_ < chunks_.size(); ++passed_) {
-    Chunk& chunk = chunks_[passed_];
-    if (chunk.is_done_bit) {
+DmaPipeline::Chunk* DmaPipeline::next_to_pass() {
+  while (passed_ < chunks_.size() && chunks_[passed_].has_passed) {
+    ++passed_;
+  }
+  bool is_held_up = false;  // by an earlier chunk of the same transfer
+  for (std::size_t index = passed_; index < chunks_.size(); ++index) {
+    Chunk& chunk = chunks_[index];
+    is_held_up = is_held_up && chunk.position != 0;
+    if (chunk.has_passed || is_held_up) {
       continue;
     }
-    if (passing_ == Activity::idle) {
-      if (chunk.burst && !chunk.burst.arrived()) {
-        break;
+    if ((!chunk.burst || chunk.burst.arrived()) && channel_.reached(chunk.ready_cycle)) {
+      return &chunk;
+    }
+    if (!setup_.jitter.is_on()) {
+      break;
+    }
+    is_held_up = true;
+  }
+  return nullptr;
+}
+
+std::optional<DeviceError> DmaPipeline::pass_chunks() {
+  while (true) {
+    if (in_datapath_ == nullptr) {
+      Chunk* next = next_to_pass();
+      if (next == nullptr) {
+        return std::nullopt;
       }
-      if (chunk.burst && chunk.burst->fault != Fault::none) {
-        return chunk.burst->error();
+      if (next->burst && next->burst->fault != Fault::none) {
+        return next->burst->error();
       }
-      begin_pass(chunk);
+      begin_pass(*next);
+      in_datapath_ = next;
     }
     passing_ = channel_.vtcm.poll();
     if (passing_ != Activity::idle) {
-      break;
+      return std::nullopt;
     }
-    end_pass(chunk);
+    end_pass(*in_datapath_);
+    std::exchange(in_datapath_, nullptr)->has_passed = true;
   }
-  return std::nullopt;
 }
 
 std::optional<DeviceError> DmaPipeline::retire_chunks() {
@@ -190,7 +217,8 @@ void DmaPipeline::send(Chunk& chunk, bool is_write) {
                             .offset = command.offset,
                             .address = side.address_at(chunk.position),
                             .bytes = chunk.bytes,
-                            .is_write = is_write};
+                            .is_write = is_write,
+                            .link = chunk.transfer.link};
   const int priority = std::max<int>(chunk.transfer.priority, least_priority_);
   chunk.burst =
       channel_.memory.send_burst(access, space_.page_table, std::move(chunk.data), priority);

@@ -12,7 +12,8 @@ namespace vnpu::hw {
 
 /// The chunks that a channel has in flight. Each is read from device memory if its source is
 /// there, passes through the channel's datapath, is written to device memory if its destination is
-/// there, and retires. Reads and writes overlap; passing and retiring are in order.
+/// there, and retires. Reads and writes overlap, and retiring is in order. So is passing, except
+/// that under jitter a transfer that is ready overtakes one that is held up.
 class DmaPipeline {
  public:
   /// `least_priority` is the channel's priority register.
@@ -29,7 +30,8 @@ class DmaPipeline {
   /// Takes the chunk of `transfer` at `position`, and returns its length.
   std::int64_t add_chunk(QueueEntry& entry, const Transfer& transfer, std::int64_t position);
   /// Sets the done bit of a descriptor, once all earlier chunks have retired.
-  void add_done_bit(QueueEntry& entry, std::uint64_t descriptor, std::uint32_t flags);
+  void add_done_bit(QueueEntry& entry, std::uint64_t descriptor, std::uint32_t flags,
+                    std::int64_t link);
 
   /// Moves chunks on as far as they can go in this cycle. After an error, clear the pipeline.
   std::optional<DeviceError> advance();
@@ -44,11 +46,15 @@ class DmaPipeline {
     std::int64_t position = 0;
     std::int64_t bytes = 0;
     bool is_done_bit = false;  // `data` is the new value of a descriptor's flags
+    bool has_passed = false;
+    std::int64_t ready_cycle = 0;  // jitter holds it back until then
     BurstData data;
     Burst burst;                         // its read, and later its write
     std::shared_ptr<LinkPacket> packet;  // its write to other cores
   };
 
+  /// Null if none is ready.
+  Chunk* next_to_pass();
   std::optional<DeviceError> pass_chunks();
   std::optional<DeviceError> retire_chunks();
   void begin_pass(Chunk& chunk);
@@ -64,8 +70,9 @@ class DmaPipeline {
   const std::uint32_t& least_priority_;
   AddressSpace space_;
   std::deque<Chunk> chunks_;
-  std::size_t passed_ = 0;             // chunks that are through the datapath
-  Activity passing_ = Activity::idle;  // of the next one
+  std::size_t passed_ = 0;  // leading chunks that are through the datapath
+  Chunk* in_datapath_ = nullptr;
+  Activity passing_ = Activity::idle;  // of that chunk
 };
 
 }  // namespace vnpu::hw

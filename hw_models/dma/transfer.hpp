@@ -18,7 +18,8 @@ struct Transfer {
   std::uint32_t pattern = 0;
   std::int64_t bytes = 0;
   int priority = 0;
-  CoreSet cores = 0;  // of a dma.send
+  CoreSet cores = 0;      // of a dma.send
+  std::int64_t link = 0;  // of a descriptor: its place in its chain
 
   /// The length of the chunk at `position`: one burst on each side that is in device memory.
   [[nodiscard]] std::int64_t chunk_bytes(std::int64_t position, std::int64_t burst_bytes) const;

@@ -52,6 +52,18 @@ void ComputeUnit::abandon_job() {
   set_activity(Activity::idle);
 }
 
+// The commands that it holds can never complete, so their job fails, and that drops them.
+void ComputeUnit::lose_power() {
+  reset_registers();
+  if (entries().empty()) {
+    abandon_job();
+  } else {
+    halted_ = true;
+    fail(Fault::engine_off, entries().front().issued,
+         "it lost its power, and with it its commands");
+  }
+}
+
 void ComputeUnit::step() {
   Activity doing = Activity::idle;
   while (!entries().empty() && (doing = advance(entries().front())) == Activity::idle) {

@@ -43,6 +43,7 @@ class ComputeUnit : public QueuedEngine {
   }
 
  private:
+  void lose_power() override;
   void step() override;
   /// `idle` once the command is complete.
   Activity advance(QueueEntry& entry);

@@ -116,7 +116,9 @@ void MemoryPort::step() {
 }
 
 bool MemoryPort::launch(const Request& request) {
-  const MemoryAccess& access = request.details->access;
+  MemoryAccess& access = request.details->access;
+  access.physical = request.payload->get_address();
+  access.page_table = request.details->page_table;
   CorePorts& core = *request.core;
   core.counted.send({access.is_write ? &Usage::write_bytes : &Usage::read_bytes, access.bytes});
   core.setup_.tell_observers(&Observer::memory_accessed, access, now());

@@ -26,7 +26,7 @@ struct Facilities {
         instrumentation(target.cores) {
     for (int core = 0; core < target.cores; ++core) {
       setups.push_back({target, options.mode, core, instrumentation[core], jitter,
-                        arithmetic.emplace_back(workers)});
+                        arithmetic.emplace_back(workers), options.garbage_seed});
     }
   }
 

@@ -19,8 +19,8 @@ struct BootableSoc : Soc {
   ExitRegister exit_register{"exit_register"};
 
   BootableSoc(const sc_core::sc_module_name& name, const Target& target, const NpuOptions& options,
-              uint32_t reset_pc)
-      : Soc(name, target, options), cpu("cpu", target.cpu, reset_pc) {
+              uint32_t reset_pc, CpuOptions cpu_options = {})
+      : Soc(name, target, options), cpu("cpu", target.cpu, reset_pc, cpu_options) {
     bus.map_device(VNPU_TIMER_BASE, VNPU_TIMER_SIZE, checkers.before(timer.socket, "timer"));
     bus.map_device(VNPU_UART_BASE, VNPU_UART_SIZE, checkers.before(uart.socket, "uart"));
     bus.map_device(VNPU_EXIT_BASE, VNPU_EXIT_SIZE,

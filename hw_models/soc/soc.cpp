@@ -16,6 +16,9 @@ Soc::Soc(const sc_core::sc_module_name& name, const Target& target, const NpuOpt
   npu.interrupt.bind(interrupt);
   npu.reset.bind(reset);
   npu.watchdog_reset.bind(watchdog_reset);
+  if (options.garbage_seed) {
+    memory.ddr.fill_with_garbage(*options.garbage_seed);
+  }
 }
 
 }  // namespace vnpu::hw

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 namespace vnpu::hw {
 
@@ -107,6 +108,11 @@ void SystemControl::drive_outputs() {
   vector_clock.send(present.has_clock(VNPU_SYSTEM_CLOCK_STATUS_VECTOR_MASK));
   dma_clock.send(present.has_clock(VNPU_SYSTEM_CLOCK_STATUS_DMA_MASK));
   state.send(present);
+  const SystemStatus status{setup.core, present.power_status, present.clock_status,
+                            present.is_resetting};
+  if (std::exchange(reported_, status) != status) {
+    notify(&Observer::system_changed, status);
+  }
 }
 
 void SystemControl::restart_watchdog() {

@@ -60,6 +60,7 @@ class SystemControl final : public Peripheral {
   std::uint32_t ungated_clocks_ = 0;
   bool resetting_ = false;
   bool pin_asserted_ = false;
+  SystemStatus reported_{.core = setup.core};
 };
 
 }  // namespace vnpu::hw

@@ -37,6 +37,9 @@ Vtcm::Vtcm(const sc_core::sc_module_name& name, const BlockSetup& given,
     ports_.emplace_back(initiator.c_str(), *this);
   }
   storage_.expect_dense(0, storage_.bytes().size());
+  if (given.garbage_seed) {
+    lose_contents();
+  }
   count_in(VNPU_VTCM_LINES_READ_LOW, lines_read_);
   count_in(VNPU_VTCM_LINES_WRITTEN_LOW, lines_written_);
   count_in(VNPU_VTCM_CONFLICTS_LOW, conflicts_);
@@ -159,7 +162,14 @@ std::uint32_t Vtcm::live_bits(const RegisterInfo& info) const {
 
 void Vtcm::on_reset(ResetCause cause) {
   if (cause != ResetCause::software && power.read()) {
-    std::ranges::fill(bytes(), 0);
+    lose_contents();
+  }
+}
+
+void Vtcm::lose_contents() {
+  if (setup.moves_data()) {
+    const std::uint64_t occasion = (++losses_ * kMostCores) + setup.core;
+    write_garbage(bytes(), setup.garbage_seed.value_or(0) + (occasion << 32));
   }
 }
 

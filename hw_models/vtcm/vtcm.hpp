@@ -50,11 +50,13 @@ class Vtcm final : public Peripheral {
 
   [[nodiscard]] std::uint32_t live_bits(const RegisterInfo& info) const override;
   void on_reset(ResetCause cause) override;
+  void lose_contents();
 
   SparseMemory storage_;
   BankSharing banks_;
   std::deque<Port> ports_;
   std::vector<Port*> unanswered_;
+  std::uint64_t losses_ = 0;  // each leaves other garbage
   std::int64_t lines_read_ = 0;
   std::int64_t lines_written_ = 0;
   std::int64_t conflicts_ = 0;

@@ -26,7 +26,7 @@ class BootSession : public FirmwareView, private hw::Observer {
       : elf_(elf),
         target_(target),
         options_(options),
-        soc_("soc", target, options.npu, elf.entry),
+        soc_("soc", target, options.npu, elf.entry, options.cpu),
         probe_("probe", soc_.npu, options.instruments, this) {
     prepare_memory();
     soc_.cpu.add_observer(probe_);
@@ -41,7 +41,8 @@ class BootSession : public FirmwareView, private hw::Observer {
       }
     };
     soc_.cpu.on_start = [this] {
-      if (result_.watchdog_resets > 0) {
+      if (std::exchange(has_started_, true)) {
+        count_watchdog_reset();
         load_firmware();
       }
     };
@@ -66,6 +67,7 @@ class BootSession : public FirmwareView, private hw::Observer {
     } else if (gdb) {
       gdb->report_failure(result_.failure.empty() ? "the simulation was stopped" : result_.failure);
     }
+    soc_.cpu.write_back();
     for (const MemoryRange& range : options_.dumps) {
       const std::span<const uint8_t> bytes = ddr("the dump", range);
       result_.dumps.emplace_back(bytes.begin(), bytes.end());
@@ -89,6 +91,28 @@ class BootSession : public FirmwareView, private hw::Observer {
   [[nodiscard]] std::optional<uint32_t> address_of(const std::string& name) const override {
     const ElfImage::Symbol* symbol = elf_.find_symbol(name);
     return symbol == nullptr ? std::nullopt : std::optional(symbol->address);
+  }
+
+  [[nodiscard]] FirmwareLayout layout() const override {
+    FirmwareLayout layout;
+    for (const ElfImage::Symbol& symbol : elf_.symbols) {
+      if (symbol.bytes != 0) {
+        layout.objects.push_back({symbol.name, symbol.address, symbol.bytes, symbol.is_function});
+      }
+    }
+    for (const ElfImage::Segment& segment : elf_.segments) {
+      layout.loaded.push_back(
+          {"a segment", segment.address, segment.bytes.size(), !segment.is_writable});
+    }
+    for (const MemoryLoad& load : options_.loads) {
+      layout.loaded.push_back({load.name, load.address, load.bytes.size()});
+    }
+    return layout;
+  }
+
+  [[nodiscard]] bool has_reported_failure() const override { return result_.exit_code != 0; }
+  [[nodiscard]] bool was_given_up() const override {
+    return result_.outcome != BootResult::Outcome::exited;
   }
 
  private:
@@ -217,8 +241,9 @@ class BootSession : public FirmwareView, private hw::Observer {
   void memory_accessed(const hw::MemoryAccess& /*access*/, int64_t /*cycle*/) override {
     count_npu_work();
   }
-  void was_reset(hw::ResetCause cause, int64_t /*cycle*/) override {
-    if (cause == hw::ResetCause::watchdog && ++result_.watchdog_resets == kMaxWatchdogResets) {
+  /// Only the first core's watchdog resets the CPU.
+  void count_watchdog_reset() {
+    if (++result_.watchdog_resets == kMaxWatchdogResets) {
       fail(fmt::format("the watchdog has reset the SoC {} times; disable it or kick it",
                        kMaxWatchdogResets));
     }
@@ -232,6 +257,7 @@ class BootSession : public FirmwareView, private hw::Observer {
   NpuProbe probe_;
   BootResult result_;
   int64_t npu_work_ = 0;
+  bool has_started_ = false;
   bool ended_ = false;
 };
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hw_models/common/observer.hpp"
+#include "hw_models/cpu/cpu_options.hpp"
 #include "hw_models/npu/options.hpp"
 #include "spec/target/target.hpp"
 #include "testbench/boot/elf_image.hpp"
@@ -29,6 +30,7 @@ struct MemoryRange {
 
 struct BootOptions {
   hw::NpuOptions npu;
+  hw::CpuOptions cpu;
   std::vector<hw::Observer*> observers;
   std::vector<Instrument*> instruments;
   std::vector<MemoryLoad> loads;   // after the firmware, and only at the first boot

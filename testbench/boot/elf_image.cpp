@@ -79,7 +79,8 @@ std::vector<ElfImage::Segment> read_segments(ElfBytes file, const Elf32_Ehdr& he
       throw InputError(
           fmt::format("it is damaged: the segment at {:#x} has an impossible size", entry.p_paddr));
     }
-    segments.push_back({entry.p_paddr, entry.p_memsz, {bytes.begin(), bytes.end()}});
+    segments.push_back(
+        {entry.p_paddr, entry.p_memsz, {bytes.begin(), bytes.end()}, (entry.p_flags & PF_W) != 0});
   }
   if (std::ranges::none_of(segments, [&](const ElfImage::Segment& segment) {
         return header.e_entry - segment.address < segment.bytes.size() && header.e_entry % 2 == 0;
@@ -110,7 +111,8 @@ std::vector<ElfImage::Symbol> read_symbols(ElfBytes file, const Elf32_Ehdr& head
     const bool is_assemblers_own = name.empty() || name.starts_with('$') || name.starts_with(".L");
     if (ELF32_ST_TYPE(entry.st_info) <= STT_FUNC && entry.st_shndx != SHN_UNDEF &&
         !is_assemblers_own) {
-      symbols.push_back({printable(name), entry.st_value, entry.st_size});
+      symbols.push_back({printable(name), entry.st_value, entry.st_size,
+                         ELF32_ST_TYPE(entry.st_info) == STT_FUNC});
     }
   }
   std::ranges::reverse(symbols);  // the file has the local ones first

@@ -13,11 +13,13 @@ struct ElfImage {
     uint32_t address = 0;       // physical
     uint32_t memory_bytes = 0;  // at least as many as `bytes`; the rest is .bss
     std::vector<uint8_t> bytes;
+    bool is_writable = true;
   };
   struct Symbol {
     std::string name;
     uint32_t address = 0;
     uint32_t bytes = 0;  // 0 for a plain label
+    bool is_function = false;
   };
 
   uint32_t entry = 0;

@@ -3,6 +3,8 @@
 #include <limits>
 #include <utility>
 
+#include "hw_models/common/payloads.hpp"
+
 namespace vnpu::testbench {
 namespace {
 
@@ -63,11 +65,7 @@ vnpu_platform HostCpu::platform() {
 
 std::uint32_t HostCpu::access(tlm::tlm_command command, std::uint32_t offset, std::uint32_t value) {
   tlm::tlm_generic_payload payload;
-  payload.set_command(command);
-  payload.set_address(register_base_ + offset);
-  payload.set_data_ptr(reinterpret_cast<unsigned char*>(&value));
-  payload.set_data_length(sizeof value);
-  payload.set_streaming_width(sizeof value);
+  hw::set_access(payload, command, register_base_ + offset, &value, sizeof value);
   sc_core::sc_time delay = sc_core::SC_ZERO_TIME;
   socket->b_transport(payload, delay);
   wait(delay);

@@ -3,22 +3,15 @@
 #include <cmath>
 #include <utility>
 
+#include "hw_models/common/payloads.hpp"
+
 namespace vnpu::testbench {
 namespace {
-
-void prepare_payload(tlm::tlm_generic_payload& payload, tlm::tlm_command command,
-                     std::uint64_t address, void* data, std::size_t bytes) {
-  payload.set_command(command);
-  payload.set_address(address);
-  payload.set_data_ptr(static_cast<unsigned char*>(data));
-  payload.set_data_length(bytes);
-  payload.set_streaming_width(bytes);
-}
 
 bool debug_read(tlm::tlm_fw_transport_if<>& target, std::uint64_t address, void* data,
                 std::size_t bytes) {
   tlm::tlm_generic_payload payload;
-  prepare_payload(payload, tlm::TLM_READ_COMMAND, address, data, bytes);
+  hw::set_access(payload, tlm::TLM_READ_COMMAND, address, data, bytes);
   return target.transport_dbg(payload) == bytes;
 }
 
@@ -64,11 +57,16 @@ Ending NpuProbe::finish(bool firmware_finished) {
     ending = Ending::stopped;
   } else if (!firmware_finished && !sc_core::sc_pending_activity()) {
     ending = Ending::starved;
+  } else if (!firmware_finished || (firmware_ != nullptr && firmware_->was_given_up())) {
+    ending = Ending::given_up;
   }
   for (Instrument* instrument : instruments_) {
     instrument->finish(ending);
   }
-  return stopped_ ? Ending::stopped : ending;
+  if (stopped_) {
+    return Ending::stopped;
+  }
+  return ending == Ending::given_up ? Ending::finished : ending;
 }
 
 std::int64_t NpuProbe::now_ps() const {
@@ -89,7 +87,7 @@ bool NpuProbe::read_memory(std::uint64_t address, std::span<std::uint8_t> bytes)
 
 void NpuProbe::write_register(std::uint32_t offset, std::uint32_t value) {
   tlm::tlm_generic_payload payload;
-  prepare_payload(payload, tlm::TLM_WRITE_COMMAND, offset, &value, sizeof value);
+  hw::set_access(payload, tlm::TLM_WRITE_COMMAND, offset, &value, sizeof value);
   sc_core::sc_time delay = sc_core::SC_ZERO_TIME;
   registers_->b_transport(payload, delay);  // the NPU's registers never wait
 }
@@ -126,6 +124,15 @@ void NpuProbe::stop() {
   } else if (sc_core::sc_get_status() == sc_core::SC_START_OF_SIMULATION) {
     action_due_.notify(sc_core::SC_ZERO_TIME);  // it is too early to pause
   }
+}
+
+hw::InstructionObserver* NpuProbe::observe_instructions(hw::CpuTraits traits) {
+  for (Instrument* instrument : instruments_) {
+    if (hw::InstructionObserver* observer = instrument->observe_instructions(traits)) {
+      return observer;
+    }
+  }
+  return nullptr;
 }
 
 void NpuProbe::cpu_slept(hw::WakeSources sources) {

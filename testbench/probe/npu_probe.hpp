@@ -22,7 +22,8 @@ class NpuProbe : public sc_core::sc_module, public Probe, public hw::CpuObserver
                  std::move(instruments), firmware) {}
 
   /// Lets the instruments report, and says why the simulation ended. `firmware_finished` is false
-  /// if the firmware was still running or asleep. Rethrows what an action of call_after threw.
+  /// if the firmware was still running or asleep. The result is then `finished` too, if the
+  /// platform ended the run. Rethrows what an action of call_after threw.
   Ending finish(bool firmware_finished);
 
   [[nodiscard]] std::int64_t now_ps() const override;
@@ -40,6 +41,8 @@ class NpuProbe : public sc_core::sc_module, public Probe, public hw::CpuObserver
   void cpu_slept(hw::WakeSources sources) override;
   void cpu_woke() override;
   void cpu_interrupted() override;
+  /// That of the first instrument that has one.
+  hw::InstructionObserver* observe_instructions(hw::CpuTraits traits) override;
 
  private:
   using Transport = tlm::tlm_fw_transport_if<>;

@@ -37,6 +37,19 @@ struct SymbolOffset {
   std::uint32_t offset = 0;
 };
 
+/// Where the firmware's parts are in memory.
+struct FirmwareLayout {
+  struct Part {
+    std::string name;
+    std::uint64_t address = 0;
+    std::uint64_t bytes = 0;
+    bool is_read_only = false;  // a function, or a segment that is not writable
+  };
+
+  std::vector<Part> objects;  // the functions and variables whose size is known
+  std::vector<Part> loaded;   // what is in memory before the first instruction
+};
+
 /// A RISC-V control CPU and the symbols of its firmware.
 class FirmwareView {
  public:
@@ -45,6 +58,11 @@ class FirmwareView {
   [[nodiscard]] virtual CpuState state() const = 0;
   [[nodiscard]] virtual std::optional<SymbolOffset> symbol_at(std::uint32_t address) const = 0;
   [[nodiscard]] virtual std::optional<std::uint32_t> address_of(const std::string& name) const = 0;
+  [[nodiscard]] virtual FirmwareLayout layout() const { return {}; }
+  /// Once the run has ended: whether the firmware exited with a code other than 0.
+  [[nodiscard]] virtual bool has_reported_failure() const { return false; }
+  /// Once the run has ended: whether the platform gave it up, at a limit or after a crash.
+  [[nodiscard]] virtual bool was_given_up() const { return false; }
 };
 
 /// One NPU in a running simulation. NpuProbe is the one for SystemC platforms.
@@ -74,9 +92,10 @@ class Probe {
 };
 
 enum class Ending : std::uint8_t {
-  finished,  // the firmware exited, or the platform ended the run
+  finished,  // the firmware exited
   starved,   // no event was left
   stopped,   // by Probe::stop
+  given_up,  // the platform ended the run before the firmware did
 };
 
 /// From a function that runs a simulation, if Probe::stop has left it without a result.

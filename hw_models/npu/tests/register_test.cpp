@@ -72,7 +72,9 @@ TEST_CASE("a job stands still without the clock, and is lost with the power") {
   CHECK_FALSE(rig.interrupt.read());
   rig.power_up();
   CHECK(rig.interrupt.read() == !loses_power);
-  CHECK(rig.npu.vtcm()[1] == (loses_power ? 0 : rig.memory.bytes[kInput + 1]));
+  const bool has_input =
+      std::equal(&rig.npu.vtcm()[0], &rig.npu.vtcm()[64], &rig.memory.bytes[kInput]);
+  CHECK(has_input == !loses_power);
 }
 
 TEST_CASE("the watchdog runs from boot, and resets the device unless it is kicked") {

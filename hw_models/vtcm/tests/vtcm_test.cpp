@@ -76,7 +76,12 @@ TEST_CASE(
   drive(bench.vtcm.reset, ResetCause::software);
   CHECK(bytes[0] == 7);
   drive(bench.vtcm.reset, ResetCause::power_off);
-  CHECK(bytes[0] == 0);
+  const std::span<const std::uint8_t> all = bench.vtcm.bytes();
+  const std::vector<std::uint8_t> garbage(all.begin(), all.end());
+  CHECK(bytes[0] != 7);
+  CHECK(std::ranges::count(garbage, 0) < std::ssize(garbage) / 100);
+  drive(bench.vtcm.reset, ResetCause::power_off);
+  CHECK_FALSE(std::ranges::equal(all, garbage));
 }
 
 }  // namespace

@@ -24,11 +24,11 @@ ExitStatus fail_with(ExitStatus status, std::string_view kind, std::string_view 
 ExitStatus execute_command_line(int argc, const char* const* argv) {
   try {
     return dispatch(
-        {run_subcommand(), generate_subcommand(), compile_subcommand(), estimate_subcommand(),
-         accuracy_subcommand(), inspect_subcommand(), verify_subcommand(), disasm_subcommand(),
-         asm_subcommand(), targets_subcommand(), dram_subcommand(), pack_subcommand(),
-         boot_subcommand(), debug_subcommand(), calibrate_subcommand(), regress_subcommand(),
-         diff_subcommand(), sweep_subcommand()},
+        {run_subcommand(),       generate_subcommand(), compile_subcommand(), estimate_subcommand(),
+         accuracy_subcommand(),  inspect_subcommand(),  verify_subcommand(),  disasm_subcommand(),
+         asm_subcommand(),       targets_subcommand(),  dram_subcommand(),    pack_subcommand(),
+         boot_subcommand(),      debug_subcommand(),    serve_subcommand(),   tensors_subcommand(),
+         calibrate_subcommand(), regress_subcommand(),  diff_subcommand(),    sweep_subcommand()},
         argc, argv);
   } catch (const InputError& error) {
     return fail_with(ExitStatus::bad_input, "error", error.what());

@@ -83,6 +83,8 @@ Subcommand dram_subcommand();
 Subcommand pack_subcommand();
 Subcommand boot_subcommand();
 Subcommand debug_subcommand();
+Subcommand serve_subcommand();
+Subcommand tensors_subcommand();
 
 /// Parses the command line and executes the subcommand that it names.
 ExitStatus dispatch(std::vector<Subcommand> subcommands, int argc, const char* const* argv);

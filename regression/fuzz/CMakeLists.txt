@@ -20,6 +20,7 @@ vnpu_add_fuzzer(assembler vnpu_assembly)
 vnpu_add_fuzzer(decoder vnpu_stream)
 vnpu_add_fuzzer(elf vnpu_elf)
 vnpu_add_fuzzer(importer vnpu_onnx)
+vnpu_add_fuzzer(messages vnpu_serve_messages)
 vnpu_add_fuzzer(program vnpu_program)
 
 target_sources(vnpu_fuzz_importer PRIVATE model_mutator.cpp)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from regression.conformance import DEBIAN_DATA
+from regression.linux.messages import fuzzer_seeds
 from regression.random_graphs.trial import random_trial
 from regression.runner import EXAMPLE, ROOT, Vnpu, build_folder
 
@@ -65,4 +66,5 @@ SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "program": _programs,
     "decoder": _command_streams,
     "elf": _firmware,
+    "messages": lambda _folder: iter(fuzzer_seeds()),
 }

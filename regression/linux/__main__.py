@@ -1,0 +1,168 @@
+"""The command line of scripts/linux."""
+
+import argparse
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from regression.linux import building, guest, packages
+from regression.linux.cache import SetupFailed, tool
+from regression.linux.machine import MachineFailed
+from regression.runner import executable
+
+_PROGRAM_MAGIC = b"\x89VNPU\r\n\x1a"
+# The script gives these to vnpu itself.
+_OWN_OPTIONS = {"--output", "--qmp", "--qtest", "--raw-dir", "--symbols"}
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="scripts/linux", description="Boots Linux with the NPU. See docs/guides/linux.md."
+    )
+    commands = parser.add_subparsers(dest="action", required=True)
+    run = commands.add_parser(
+        "run",
+        help="run a model through the driver",
+        epilog="After MODEL it also takes --input NAME=FILE and --seed N, and the options of "
+        "`vnpu compile` and `vnpu serve`.",
+        allow_abbrev=False,
+    )
+    run.add_argument("model", metavar="MODEL", type=Path, help="an ONNX model or a program")
+    run.add_argument("--output-dir", metavar="DIR", type=Path, help="write output_0.npy, ... there")
+    shell = commands.add_parser(
+        "shell",
+        help="give a prompt in the guest",
+        epilog="It also takes the options of `vnpu serve`.",
+        allow_abbrev=False,
+    )
+    shell.add_argument("-c", dest="command", help="run this instead, and end with its status")
+    shell.add_argument(
+        "--copy",
+        metavar="PATH",
+        type=Path,
+        action="append",
+        default=[],
+        help="put a file or folder in /work; a C file is built with the library, into /bin",
+    )
+    shell.add_argument("--output-dir", metavar="DIR", type=Path, help="gets the files of /out")
+    prepare = commands.add_parser("prepare", help="get the kernel, and build the driver")
+    for each in (run, shell, prepare):
+        each.add_argument("--no-install", action="store_true", help="fail if a package is missing")
+        each.add_argument(
+            "--module",
+            metavar="DIR|FILE.ko",
+            type=Path,
+            default=building.DRIVER,
+            help="your own driver: a folder with a Kbuild file, or a built module",
+        )
+    for each in (run, shell):
+        add = each.add_argument
+        for name, metavar, text in (
+            ("module", "NAME=VALUE", "a parameter of the driver"),
+            ("kernel", "WORD", "for the kernel's command line"),
+            ("qemu", "WORDS", "for QEMU, such as --qemu-option='-smp 2'"),
+        ):
+            add(f"--{name}-option", metavar=metavar, action="append", default=[], help=text)
+        add("--transport", choices=("proxy", "vfio-user"), default="proxy", help="default: proxy")
+        add("--qemu", metavar="FILE", help="your own qemu-system-x86_64")
+        add("--memory", metavar="MIB", type=_positive, help="default: 512, and room for the files")
+        add("--gdb", metavar="FILE", type=Path, help="write a script with which gdb attaches")
+        add(
+            "--time-limit",
+            metavar="SECONDS",
+            type=_positive,
+            default=600,
+            help="of the host's time, unless there is a prompt or gdb (default: 600)",
+        )
+    return parser
+
+
+def _options_of(subcommand: str) -> set[str]:
+    text = tool(executable(), subcommand, "--help")
+    return set(re.findall(r"^  (?:-\w,)?(--[a-z-]+)", text, re.MULTILINE)) - _OWN_OPTIONS
+
+
+def _share_out(words: Sequence[str], subcommands: Sequence[str]) -> dict[str, list[str]]:
+    """Gives each option, with its value, to the subcommands of vnpu that have it."""
+    known = {name: _options_of(name) for name in subcommands}
+    shares: dict[str, list[str]] = {name: [] for name in subcommands}
+    takers: list[str] = []
+    for word in words:
+        if word.startswith("--"):
+            takers = [name for name in subcommands if word.partition("=")[0] in known[name]]
+            if word.partition("=")[0] == "--json":
+                takers = ["serve"]
+        if not takers:
+            raise SetupFailed(f"unknown argument: {word}; see --help")
+        for name in takers:
+            shares[name].append(word)
+    return shares
+
+
+def _vnpu(*arguments: str | Path, quiet: bool = False) -> None:
+    output = subprocess.DEVNULL if quiet else None
+    status = subprocess.run([executable(), *arguments], stdout=output, check=False).returncode
+    if status != 0:
+        sys.exit(status)
+
+
+def _run(arguments: argparse.Namespace, others: Sequence[str], folder: Path) -> int:
+    with arguments.model.open("rb") as file:
+        is_program = file.read(len(_PROGRAM_MAGIC)) == _PROGRAM_MAGIC
+    shares = _share_out(others, ["serve", "tensors", *([] if is_program else ["compile"])])
+    program = arguments.model if is_program else folder / "model.vnpu"
+    if not is_program:
+        _vnpu("compile", arguments.model, "-o", program, *shares["compile"], quiet=True)
+    _vnpu("tensors", program, "--raw-dir", folder / "in", *shares["tensors"])
+    files = {"work/model.vnpu": program, **guest.files_to_copy([folder / "in"])}
+    command = "vnpu-run -i in -o /out model.vnpu"
+    status = guest.boot(arguments, shares["serve"], folder, files, command)
+    if arguments.output_dir and (folder / "out/output_0.raw").exists():
+        _vnpu("tensors", program, "--raw-dir", folder / "out", "--output-dir", arguments.output_dir)
+    return status
+
+
+def _shell(arguments: argparse.Namespace, others: Sequence[str], folder: Path) -> int:
+    options = _share_out(others, ["serve"])["serve"]
+    files = guest.files_to_copy(arguments.copy)
+    status = guest.boot(arguments, options, folder, files, arguments.command)
+    if arguments.output_dir:
+        guest.copy_results(folder, arguments.output_dir)
+    return status
+
+
+def _prepare(arguments: argparse.Namespace, others: Sequence[str], _folder: Path) -> int:
+    _share_out(others, [])
+    kernel = packages.kernel(not arguments.no_install)
+    print(f"kernel: {kernel.image}\nheaders: {kernel.headers}")
+    print(f"driver: {building.driver(arguments.module, kernel).path}")
+    print(f"program: {building.program(building.LINUX / 'lib/vnpu-run.c')}")
+    return 0
+
+
+def main() -> int:
+    arguments, others = _parser().parse_known_args()
+    action = {"run": _run, "shell": _shell, "prepare": _prepare}[arguments.action]
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    try:
+        with tempfile.TemporaryDirectory(prefix="vnpu-") as folder:
+            return action(arguments, others, Path(folder))
+    except (SetupFailed, OSError, MachineFailed) as error:
+        print(f"scripts/linux: {error}", file=sys.stderr)
+        return error.status if isinstance(error, MachineFailed) else 2
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+if __name__ == "__main__":
+    sys.exit(main())

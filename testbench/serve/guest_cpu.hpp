@@ -1,0 +1,63 @@
+// Where an x86-64 guest's CPU is, for findings and traces. It asks QEMU's monitor, over QMP.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "testbench/probe/probe.hpp"
+#include "testbench/serve/line_channel.hpp"
+#include "testbench/serve/symbol_table.hpp"
+
+namespace vnpu::testbench {
+
+class GuestCpu : public FirmwareView {
+ public:
+  /// The file is read whenever it has grown, and need not exist yet.
+  explicit GuestCpu(std::string symbol_file) : symbol_file_(std::move(symbol_file)) {}
+
+  void connect(UnixConnection monitor);
+  /// Asks QEMU to exit.
+  void quit();
+
+  /// The guest has run, and waits for us again.
+  void has_run() {
+    registers_.reset();
+    state_.reset();
+  }
+  /// Whether it waits for an interrupt.
+  [[nodiscard]] bool is_halted() const { return registers().is_halted; }
+  [[nodiscard]] bool has_interrupts_off() const { return registers().has_interrupts_off; }
+
+  [[nodiscard]] CpuState state() const override;
+  [[nodiscard]] std::optional<SymbolOffset> symbol_at(std::uint32_t address) const override;
+  [[nodiscard]] std::optional<std::uint32_t> address_of(const std::string&) const override {
+    return std::nullopt;
+  }
+
+ private:
+  struct Registers {
+    std::uint64_t pc = 0;
+    std::uint64_t stack = 0;
+    bool is_halted = false;
+    bool has_interrupts_off = false;
+  };
+
+  [[nodiscard]] const Registers& registers() const;
+  /// The innermost places that have a name.
+  [[nodiscard]] std::vector<std::uint64_t> named_frames() const;
+  [[nodiscard]] std::string monitor_output(const std::string& command) const;
+  void refresh_symbols() const;
+
+  std::string symbol_file_;
+  // Looking changes nothing in the guest.
+  mutable std::optional<LineChannel> monitor_;
+  mutable std::optional<Registers> registers_;
+  mutable std::optional<CpuState> state_;
+  mutable KernelSymbols symbols_;
+  mutable std::uintmax_t symbol_file_bytes_ = 0;
+};
+
+}  // namespace vnpu::testbench

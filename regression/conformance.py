@@ -24,6 +24,15 @@ _LEFT_OUT = {
         "its data counts taps beyond the padding; vnpu and onnxruntime do not"
     ),
 }
+# Debian's data for these disagree with onnxruntime, and the standard has since corrected them.
+_OUTDATED = dict.fromkeys(
+    (
+        "test_maxunpool_export_with_output_shape",
+        "test_resize_downsample_scales_cubic_align_corners",
+        "test_resize_downsample_scales_linear_align_corners",
+    ),
+    "the standard has since corrected its data; --current has the new",
+)
 
 # Those of onnx.backend.test, which allows a bfloat16 result two last places. A case's data.json
 # may give others.
@@ -130,9 +139,10 @@ def main() -> None:
         parser.error(f"no case matches in {arguments.data}; Debian has them in libonnx-testdata")
     counts: collections.Counter[tuple[str, str]] = collections.Counter()
     faults = []
+    left_out = _LEFT_OUT | (_OUTDATED if arguments.data == DEBIAN_DATA else {})
     for case in cases:
-        if case.name in _LEFT_OUT:
-            print(f"{case.name}: left out: {_LEFT_OUT[case.name]}", flush=True)
+        if case.name in left_out:
+            print(f"{case.name}: left out: {left_out[case.name]}", flush=True)
             continue
         verdict, reason = judge(case, ["--check", "--target", arguments.target])
         counts.update([(case.parent.name, verdict), ("all", verdict)])

@@ -19,7 +19,8 @@ target_compile_options(vnpu_onnx_schema PRIVATE -O1)
 
 vnpu_add_library(
   vnpu_onnx
-  SOURCES cut.cpp
+  SOURCES attribute_rules.cpp
+          cut.cpp
           documentation.cpp
           file_limits.cpp
           foreign_formats.cpp
@@ -40,14 +41,20 @@ vnpu_add_library(
           operators/dynamic_quantisation.cpp
           operators/einsum.cpp
           operators/experts.cpp
+          operators/filtering.cpp
+          operators/fourier.cpp
+          operators/fused_products.cpp
           operators/fused_transformer.cpp
           operators/gate_functions.cpp
+          operators/grid_sampling.cpp
           operators/grouped_product.cpp
           operators/indexing.cpp
           operators/loops.cpp
           operators/loss.cpp
           operators/microsoft.cpp
+          operators/multi_head_attention.cpp
           operators/normalisation.cpp
+          operators/overlap_add.cpp
           operators/pooling.cpp
           operators/power.cpp
           operators/product.cpp
@@ -56,6 +63,7 @@ vnpu_add_library(
           operators/ranking.cpp
           operators/recurrent.cpp
           operators/reduction.cpp
+          operators/region_pooling.cpp
           operators/reshaping.cpp
           operators/resize.cpp
           operators/sampling.cpp
@@ -63,7 +71,9 @@ vnpu_add_library(
           operators/sequence.cpp
           operators/slice_assignment.cpp
           operators/slicing.cpp
+          operators/spectral_constants.cpp
           operators/subgraphs.cpp
+          operators/taps.cpp
           operators/transposed_convolution.cpp
           operators/trigonometry.cpp
           operators/window.cpp

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "compiler/analysis/reference/work.hpp"
+#include "compiler/frontend/onnx/attribute_rules.hpp"
 #include "compiler/frontend/onnx/import.hpp"
 #include "compiler/frontend/onnx/limits.hpp"
 #include "compiler/frontend/onnx/operator.hpp"
@@ -28,6 +29,7 @@ from shapes, or from values given with `--input`. A *tap* is one position of a k
   for (const auto& [name, definition] : onnx_operators()) {
     text += fmt::format("| {} | {} |\n", name, definition.constraint);
   }
+  text += attribute_documentation();
   text += "\n## Limits\n\n| quantity | maximum |\n| --- | --- |\n";
   for (const auto& [what, limit] : {
            std::pair{"bytes in the model file, excluding external data", kModelByteLimit},

@@ -125,8 +125,15 @@ TensorId GraphBuilder::emit(Operation operation, std::vector<TensorId> inputs, D
     origins_[output] = {.is_static = true};
     return output;
   }
-  if (is_empty) {
-    throw InputError("it reads a tensor with no elements, which is not supported");
+  if (is_empty) {  // a sum of no products is 0, and a Slice of nothing is all padding
+    const auto* slice = std::get_if<Slice>(&operation);
+    if (slice == nullptr && !is_product(operation)) {
+      throw InputError("it selects from a tensor that has no elements");
+    }
+    origins_[output] = {};
+    const Shape result = tensor.shape;
+    return expand(add(constant_from_integers(type, {}, {slice != nullptr ? slice->fill : 0})),
+                  result);
   }
   graph_.nodes.push_back(
       {node_name_, {node_name_}, std::move(operation), std::move(inputs), output});

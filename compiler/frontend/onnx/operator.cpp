@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "compiler/frontend/onnx/attribute_rules.hpp"
+#include "compiler/frontend/onnx/tensor_reader.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "spec/support/error.hpp"
 
@@ -93,6 +95,19 @@ void OnnxNode::require_support(bool is_supported, std::string_view feature) cons
   }
 }
 
+void OnnxNode::note_step_type(std::string_view name) const {
+  constexpr std::int64_t kOnnxFloat = 1;
+  if (const std::int64_t code = integer(name, kOnnxFloat); code != kOnnxFloat) {
+    (code == kOnnxDouble ? build.graph().narrowings : build.graph().assumptions)
+        .push_back(fmt::format("Node '{}' has {}={}, but that step is computed in f32.",
+                               build.node_name(), name, code));
+  }
+}
+
+void OnnxNode::give_all(const std::vector<TensorId>& results) {
+  std::copy_n(results.begin(), std::min(results.size(), outputs.size()), outputs.begin());
+}
+
 void require_valid(bool is_valid, std::string_view complaint) {
   if (!is_valid) {
     throw InputError(std::string(complaint));
@@ -129,13 +144,19 @@ const std::map<std::string, OnnxOperator>& onnx_operators() {
                              dynamic_quantisation_operators,
                              einsum_operators,
                              expert_operators,
+                             filtering_operators,
+                             fourier_operators,
+                             fused_product_operators,
                              fused_transformer_operators,
+                             grid_sampling_operators,
                              grouped_product_operators,
                              indexing_operators,
                              loop_operators,
                              loss_operators,
                              microsoft_operators,
+                             multi_head_attention_operators,
                              normalisation_operators,
+                             overlap_add_operators,
                              pooling_operators,
                              power_operators,
                              product_operators,
@@ -144,14 +165,16 @@ const std::map<std::string, OnnxOperator>& onnx_operators() {
                              ranking_operators,
                              recurrent_operators,
                              reduction_operators,
+                             region_pooling_operators,
                              reshaping_operators,
                              resize_operators,
                              sequence_operators,
                              slicing_operators,
+                             spectral_constant_operators,
                              transposed_convolution_operators,
                              trigonometric_operators}) {
       for (const OnnxOperator& definition : group()) {
-        all.emplace(definition.name, definition);
+        all.emplace(definition.name, with_attribute_rules(definition));
       }
     }
     return all;

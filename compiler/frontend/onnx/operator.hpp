@@ -22,7 +22,7 @@ struct OnnxOperator {
   const char* name;  // outside the default domain: "domain.Name"
   int least_inputs;
   int most_inputs;
-  const char* attributes;  // separated by spaces; a node with any other is refused
+  std::string attributes;  // that it reads, separated by spaces; see also attribute_rules.hpp
   const char* constraint;  // its restrictions, for errors and docs; empty if it has none
   std::function<void(OnnxNode&)> import;
   bool takes_sequences = false;  // as inputs; see GraphBuilder::add_sequence
@@ -77,7 +77,13 @@ struct OnnxNode {
   /// Unless `is_supported`, throws an InputError that names `feature` and quotes the operator's
   /// constraint.
   void require_support(bool is_supported, std::string_view feature) const;
+  /// Reads an attribute that names the type of a step which is always computed in f32, and reports
+  /// any other choice.
+  void note_step_type(std::string_view name) const;
+
   void give(TensorId result) { outputs[0] = result; }
+  /// The first outputs, as far as the node has them.
+  void give_all(const std::vector<TensorId>& results);
 };
 
 /// Throws InputError unless `is_valid`. Use it for nodes that violate the ONNX standard.
@@ -99,13 +105,19 @@ OnnxOperators control_operators();
 OnnxOperators dynamic_quantisation_operators();
 OnnxOperators einsum_operators();
 OnnxOperators expert_operators();
+OnnxOperators filtering_operators();
+OnnxOperators fourier_operators();
+OnnxOperators fused_product_operators();
 OnnxOperators fused_transformer_operators();
+OnnxOperators grid_sampling_operators();
 OnnxOperators grouped_product_operators();
 OnnxOperators indexing_operators();
 OnnxOperators loop_operators();
 OnnxOperators loss_operators();
 OnnxOperators microsoft_operators();
+OnnxOperators multi_head_attention_operators();
 OnnxOperators normalisation_operators();
+OnnxOperators overlap_add_operators();
 OnnxOperators pooling_operators();
 OnnxOperators power_operators();
 OnnxOperators product_operators();
@@ -114,10 +126,12 @@ OnnxOperators quantised_table_operators();
 OnnxOperators ranking_operators();
 OnnxOperators recurrent_operators();
 OnnxOperators reduction_operators();
+OnnxOperators region_pooling_operators();
 OnnxOperators reshaping_operators();
 OnnxOperators resize_operators();
 OnnxOperators sequence_operators();
 OnnxOperators slicing_operators();
+OnnxOperators spectral_constant_operators();
 OnnxOperators transposed_convolution_operators();
 OnnxOperators trigonometric_operators();
 

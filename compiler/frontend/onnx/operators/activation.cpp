@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include <cfloat>
 #include "compiler/frontend/onnx/operator.hpp"
 
 namespace vnpu::compiler {
@@ -89,16 +90,16 @@ void import_relu(OnnxNode& node) {
 
 void import_clip(OnnxNode& node) {
   TensorId x = node.number_input(0);
-  const auto bound = [&](Function function, const char* attribute, std::size_t index) {
+  const auto bound = [&](Function function, const char* attribute, std::size_t index, float old) {
     if (node.has_input(index)) {
       x = node.build.binary(function, x, node.build.reshape(node.input(index), {}));
-    } else if (node.has(attribute)) {
+    } else if (node.has(attribute) || (node.opset < 11 && node.build.type(x) == DataType::f32)) {
       x = node.build.binary(function, x,
-                            node.build.scalar(node.build.type(x), node.real(attribute)));
+                            node.build.scalar(node.build.type(x), node.real(attribute, old)));
     }
   };
-  bound(Function::maximum, "min", 1);
-  bound(Function::minimum, "max", 2);
+  bound(Function::maximum, "min", 1, -FLT_MAX);
+  bound(Function::minimum, "max", 2, FLT_MAX);
   node.give(x);
 }
 

@@ -88,7 +88,10 @@ void import_sign(OnnxNode& node) {
   node.give(node.build.map({node.number_input(0)}, [](const Formulas& in) {
     const Formula zero = in[0].constant(0);
     const Formula positive = compute(Function::less, zero, in[0]).as(zero.type());
-    return positive - compute(Function::less, in[0], zero).as(zero.type());
+    const Formula sign = positive - compute(Function::less, in[0], zero).as(zero.type());
+    return is_float(zero.type())
+               ? compute(Function::select, compute(Function::equal, in[0], in[0]), sign, in[0])
+               : sign;
   }));
 }
 
@@ -178,10 +181,10 @@ OnnxOperators arithmetic_operators() {
       {"IsNaN", 1, 1, "", "", import_is_nan},
       {"IsInf", 1, 1, "detect_negative detect_positive", "", import_is_inf},
       {"Where", 3, 3, "", "", import_where},
-      {"Cast", 1, 1, "to saturate round_mode",
+      {"Cast", 1, 1, "to",
        "To floats of 16 or 32 bits, integers of 8 to 64 bits and BOOL. DOUBLE gives f32.",
        import_cast},
-      {"CastLike", 2, 2, "saturate round_mode", "As Cast.", import_cast_like},
+      {"CastLike", 2, 2, "", "As Cast.", import_cast_like},
   };
 }
 

@@ -143,6 +143,7 @@ TensorId within_window(const OnnxNode& node, TensorId scores) {
 
 void import_attention(OnnxNode& node) {
   GraphBuilder& build = node.build;
+  node.note_step_type("softmax_precision");
   const bool has_past = node.has_input(attention_past_keys);
   require_valid(has_past == node.has_input(attention_past_values),
                 "past_key and past_value must be given together");
@@ -177,10 +178,8 @@ void import_attention(OnnxNode& node) {
   const std::int64_t mode = node.integer("qk_matmul_output_mode", 0);
   require_valid(mode >= 0 && mode <= 3, "qk_matmul_output_mode must be 0 to 3");
   const DataType type = build.type(queries);
-  const std::size_t outputs = node.outputs.size();
-  node.outputs = {like_first_input(node, build.convert(mixed, type)), keys, values,
-                  build.convert(std::array{scaled, capped, masked, weights}[mode], type)};
-  node.outputs.resize(outputs, kOmitted);
+  node.give_all({like_first_input(node, build.convert(mixed, type)), keys, values,
+                 build.convert(std::array{scaled, capped, masked, weights}[mode], type)});
 }
 
 /// The cosines or sines of input `index`, as [batch, 1, positions, pairs].
@@ -274,7 +273,7 @@ OnnxOperators attention_operators() {
       {"Attention", 3, 7,
        "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode "
        "right_window_size scale softcap softmax_precision",
-       "Softmax is always in f32; softmax_precision is ignored.", import_attention},
+       "", import_attention},
       {"RotaryEmbedding", 3, 4, "interleaved num_heads rotary_embedding_dim", "",
        import_rotary_embedding},
       {"TensorScatter", 2, 3, "axis mode", "It copies the whole cache.", import_tensor_scatter},

@@ -8,7 +8,7 @@
 
 namespace vnpu::compiler {
 
-inline constexpr const char* kOldBroadcast = "axis broadcast";
+inline constexpr const char* kOldBroadcast = "axis";
 
 /// Before opset 7, `axis` says where the second operand's axes line up with the first's.
 inline TensorId second_operand(const OnnxNode& node) {

@@ -77,6 +77,7 @@ std::vector<Number> progression(const OnnxNode& node,
 }
 
 void import_range(OnnxNode& node) {
+  node.note_step_type("stash_type");
   const DataType type = node.build.type(node.number_input(0));
   if (is_float(type)) {
     const std::vector<float> values = progression(node, reals_of);

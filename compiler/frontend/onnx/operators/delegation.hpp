@@ -10,13 +10,26 @@ inline TensorId input_or_omitted(const OnnxNode& node, std::size_t index) {
   return node.has_input(index) ? node.input(index) : kOmitted;
 }
 
-/// Imports the operator `name` as a step of `node`, and returns its first output.
-inline TensorId delegate(const OnnxNode& node, const char* name, std::vector<TensorId> inputs,
-                         decltype(OnnxNode::attributes) attributes = {}, std::int64_t opset = 0) {
+inline TensorId plus_optional_input(const OnnxNode& node, TensorId sum, std::size_t index) {
+  return node.has_input(index) ? node.build.binary(Function::add, sum, node.input(index)) : sum;
+}
+
+using Attributes = decltype(OnnxNode::attributes);
+
+/// Imports the operator `name` as a step of `node`, and returns so many `outputs` of it.
+inline std::vector<TensorId> delegate_all(const OnnxNode& node, const char* name,
+                                          std::size_t outputs, std::vector<TensorId> inputs,
+                                          Attributes attributes = {}, std::int64_t opset = 0) {
   OnnxNode step{node.build,        onnx_operators().at(name), opset > 0 ? opset : node.opset,
-                std::move(inputs), std::move(attributes),     {kOmitted}};
+                std::move(inputs), std::move(attributes),     std::vector(outputs, kOmitted)};
   step.definition.import(step);
-  return step.outputs[0];
+  return step.outputs;
+}
+
+/// Likewise, for its first output.
+inline TensorId delegate(const OnnxNode& node, const char* name, std::vector<TensorId> inputs,
+                         Attributes attributes = {}, std::int64_t opset = 0) {
+  return delegate_all(node, name, 1, std::move(inputs), std::move(attributes), opset)[0];
 }
 
 }  // namespace vnpu::compiler

@@ -22,11 +22,9 @@ Routing route_tokens(const OnnxNode& node) {
   require_valid(build.rank(node.float_input(1)) == 2, "its router's scores must have 2 axes");
   const TensorId count =
       build.add(constant_from_integers(DataType::i64, {1}, {node.integer("k", 1)}));
-  OnnxNode best{build,      onnx_operators().at("TopK"),
-                node.opset, {softmax_along(build, node.input(1), 1, false), count},
-                {},         {kOmitted, kOmitted}};
-  best.definition.import(best);
-  Routing routing{best.outputs[0], best.outputs[1]};
+  const std::vector<TensorId> best =
+      delegate_all(node, "TopK", 2, {softmax_along(build, node.input(1), 1, false), count});
+  Routing routing{best[0], best[1]};
   if (node.integer("normalize_routing_weights", 0) != 0) {
     routing.shares = build.binary(Function::divide, routing.shares,
                                   reduce_axes(build, Reducer::sum, routing.shares, {1}));
@@ -79,7 +77,6 @@ void import_mixture_of_experts(OnnxNode& node) {
   constexpr std::size_t kLastWeights = 4;
   constexpr std::size_t kGatedWeights = 6;
   GraphBuilder& build = node.build;
-  node.require_support(node.integer("use_sparse_mixer", 0) == 0, "the sparse mixer");
   const Shape shape = build.shape(node.float_input(0));
   require_valid(shape.size() >= 2, "its input must have 2 or 3 axes");
   const auto [shares, experts] = route_tokens(node);
@@ -106,8 +103,8 @@ void import_mixture_of_experts(OnnxNode& node) {
 OnnxOperators expert_operators() {
   return {{"com.microsoft.MoE", 5, 8,
            "activation_alpha activation_beta activation_type k normalize_routing_weights "
-           "swiglu_fusion swiglu_limit use_sparse_mixer",
-           "relu, gelu, silu, identity, or swiglu with swiglu_fusion=1. No sparse mixer.",
+           "swiglu_fusion swiglu_limit",
+           "relu, gelu, silu, identity, or swiglu with swiglu_fusion=1.",
            import_mixture_of_experts}};
 }
 

@@ -6,25 +6,13 @@
 #include <numeric>
 
 #include "compiler/frontend/onnx/operators/delegation.hpp"
+#include "compiler/frontend/onnx/operators/indexing.hpp"
+#include "compiler/frontend/onnx/operators/reduction.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/shape.hpp"
 
 namespace vnpu::compiler {
 namespace {
-
-using Attributes = decltype(OnnxNode::attributes);
-
-constexpr std::int64_t kOpsetOfAttention = 23;
-
-TensorId plus_optional_input(const OnnxNode& node, TensorId sum, std::size_t index) {
-  return node.has_input(index) ? node.build.binary(Function::add, sum, node.input(index)) : sum;
-}
-
-void require_no_inputs(const OnnxNode& node, std::size_t first, std::size_t end) {
-  for (std::size_t index = first; index < end; ++index) {
-    node.require_support(!node.has_input(index), fmt::format("input {}", index));
-  }
-}
 
 /// With `has_shift` it is a LayerNormalization, else an RMSNormalization.
 auto import_skip_normalisation(bool has_shift) {
@@ -59,7 +47,6 @@ TensorId consecutive_positions(GraphBuilder& build, std::int64_t first, std::int
 
 void import_fused_rotary_embedding(OnnxNode& node) {
   GraphBuilder& build = node.build;
-  node.require_support(node.real("scale", 1) == 1, "a scale");
   const Shape shape = build.shape(node.float_input(0));
   const Shape table = build.shape(node.float_input(2));
   require_valid(shape.size() >= 3 && table.size() == 2, "it takes 3 or 4 axes, and tables of 2");
@@ -68,29 +55,49 @@ void import_fused_rotary_embedding(OnnxNode& node) {
     positions = build.binary(Function::add, build.reshape(positions, {1, 1}),
                              consecutive_positions(build, 0, shape.end()[-2]));
   }
+  const std::int64_t stated = node.integer("rotary_embedding_dim", 0);
+  const std::int64_t pairs = stated > 0 ? stated / 2 : table[1];
+  require_valid(pairs > 0 && pairs <= table[1],
+                fmt::format("its tables, {}, have too few columns", format_shape(table)));
   Attributes attributes = node.attributes;
   if (node.integer("num_heads", 0) == 0) {
-    attributes["num_heads"] = shape.back() / std::max<std::int64_t>(2 * table[1], 1);
+    attributes["num_heads"] = shape.back() / (2 * table[1]);
   }
-  attributes["rotary_embedding_dim"] = 2 * table[1];
-  node.give(delegate(node, "RotaryEmbedding",
-                     {node.input(0), node.input(2), node.input(3), positions}, attributes));
+  attributes["rotary_embedding_dim"] = 2 * pairs;
+  // onnxruntime takes a table's rows to be as long as the rotation needs, whatever its shape.
+  const auto rows = [&](std::size_t index) {
+    if (pairs == table[1]) {
+      return node.input(index);
+    }
+    const TensorId flat = build.reshape(node.input(index), {element_count(table)});
+    return build.reshape(build.slice(flat, 0, 0, table[0] * pairs), {table[0], pairs});
+  };
+  node.give(
+      delegate(node, "RotaryEmbedding", {node.input(0), rows(2), rows(3), positions}, attributes));
 }
 
-/// The standard's Attention gives the node's first three outputs.
-void give_attention(OnnxNode& node, std::vector<TensorId> inputs, Attributes attributes) {
-  if (node.real("scale", 0) != 0) {
-    attributes["scale"] = node.real("scale");
+void import_embedding_normalisation(OnnxNode& node) {
+  GraphBuilder& build = node.build;
+  const Shape tokens = build.shape(node.input(0));
+  require_valid(tokens.size() == 2, "its token IDs must have 2 axes");
+  const auto rows = [&](std::size_t table, TensorId indices) {
+    return delegate(node, "Gather", {node.float_input(table), indices});
+  };
+  const TensorId words = rows(2, node.input(0));
+  const TensorId positions =
+      node.has_input(8) ? node.input(8) : positions_along(build, tokens[1], 1, 2);
+  TensorId sum = build.binary(Function::add, words, rows(3, positions));
+  sum = node.has_input(1) ? build.binary(Function::add, sum, rows(4, node.input(1))) : sum;
+  TensorId lengths = build.expand(build.scalar(DataType::i32, 0), {tokens[0]});
+  if (node.has_input(7)) {
+    const TensorId ones = build.map({build.reshape(node.input(7), tokens)}, [](const Formulas& in) {
+      return compute(Function::equal, in[0], in[0].constant(1)).as(DataType::i32);
+    });
+    lengths = build.reshape(reduce_axes(build, Reducer::sum, ones, {1}), {tokens[0]});
   }
-  OnnxNode step{node.build,
-                onnx_operators().at("Attention"),
-                kOpsetOfAttention,
-                std::move(inputs),
-                std::move(attributes),
-                {kOmitted, kOmitted, kOmitted}};
-  step.definition.import(step);
-  std::copy_n(step.outputs.begin(), std::min(step.outputs.size(), node.outputs.size()),
-              node.outputs.begin());
+  node.give_all({delegate(node, "LayerNormalization", {sum, node.input(5), node.input(6)},
+                          {{"epsilon", node.real("epsilon", 1e-12F)}}),
+                 lengths, sum});
 }
 
 enum GroupQueryInput : std::uint8_t {
@@ -102,7 +109,12 @@ enum GroupQueryInput : std::uint8_t {
   grouped_sines,
   grouped_positions,
   grouped_bias,
-  grouped_first_unsupported,
+  grouped_sinks,
+  grouped_key_scales,
+  grouped_value_scales,
+  grouped_query_gains,
+  grouped_key_gains,
+  grouped_query_lengths,
 };
 
 /// Queries, keys and values, which may be packed in input 0.
@@ -122,9 +134,21 @@ std::vector<TensorId> unpacked_projections(const OnnxNode& node, std::int64_t he
   return {part(0, heads), part(heads, shared_heads), part(heads + shared_heads, shared_heads)};
 }
 
+TensorId normalise_heads(const OnnxNode& node, TensorId input, std::int64_t heads, TensorId gains,
+                         float epsilon) {
+  const Shape shape = node.build.shape(input);
+  require_valid(shape.size() == 3, "its keys must have 3 axes");
+  const TensorId apart = node.build.reshape(input, {shape[0], shape[1], heads, shape[2] / heads});
+  return node.build.reshape(
+      delegate(node, "RMSNormalization", {apart, gains}, {{"epsilon", epsilon}}), shape);
+}
+
 void import_group_query_attention(OnnxNode& node) {
   GraphBuilder& build = node.build;
-  require_no_inputs(node, grouped_first_unsupported, node.inputs.size());
+  for (const std::size_t index :
+       {grouped_sinks, grouped_key_scales, grouped_value_scales, grouped_query_lengths}) {
+    node.require_support(!node.has_input(index), fmt::format("input {}", index));
+  }
   node.require_support(node.integer("smooth_softmax", 0) <= 0, "smooth_softmax");
   const std::array heads{node.integer("num_heads"), node.integer("kv_num_heads")};
   std::vector<TensorId> inputs = unpacked_projections(node, heads[0], heads[1]);
@@ -135,6 +159,14 @@ void import_group_query_attention(OnnxNode& node) {
   const std::int64_t past = has_past ? build.shape(node.input(grouped_past_keys))[2] : 0;
   for (const std::int64_t last : integers_of(build.value(node.input(grouped_last_positions)))) {
     node.require_support(last == past + tokens - 1, "padding");
+  }
+  for (const std::size_t which : {0, 1}) {
+    const float epsilon = node.real(which == 0 ? "q_norm_epsilon" : "k_norm_epsilon",
+                                    node.real("qk_norm_epsilon", 1e-6F));
+    if (node.has_input(grouped_query_gains + which)) {
+      inputs[which] = normalise_heads(node, inputs[which], heads[which],
+                                      node.input(grouped_query_gains + which), epsilon);
+    }
   }
   if (node.integer("do_rotary", 0) != 0) {
     const TensorId positions = node.has_input(grouped_positions)
@@ -155,25 +187,15 @@ void import_group_query_attention(OnnxNode& node) {
                 {input_or_omitted(node, grouped_bias), input_or_omitted(node, grouped_past_keys),
                  input_or_omitted(node, grouped_past_values)});
   const std::int64_t window = node.integer("local_window_size", -1);
-  give_attention(node, inputs,
-                 {{"q_num_heads", heads[0]},
-                  {"kv_num_heads", heads[1]},
-                  {"is_causal", std::int64_t{1}},
-                  {"left_window_size", window > 0 ? window - 1 : std::int64_t{-1}},
-                  {"softcap", node.real("softcap", 0)}});
-}
-
-void import_multi_head_attention(OnnxNode& node) {
-  constexpr std::size_t kBias = 5;
-  require_no_inputs(node, 3, kBias);
-  require_no_inputs(node, kBias + 3, node.inputs.size());
-  node.require_support(node.has_input(1) && node.has_input(2), "a packed input");
-  give_attention(node,
-                 {node.input(0), node.input(1), node.input(2), input_or_omitted(node, kBias),
-                  input_or_omitted(node, kBias + 1), input_or_omitted(node, kBias + 2)},
-                 {{"q_num_heads", node.integer("num_heads")},
-                  {"kv_num_heads", node.integer("num_heads")},
-                  {"is_causal", node.integer("unidirectional", 0)}});
+  Attributes attributes{{"q_num_heads", heads[0]},
+                        {"kv_num_heads", heads[1]},
+                        {"is_causal", node.integer("causal", 1)},
+                        {"left_window_size", window > 0 ? window - 1 : std::int64_t{-1}},
+                        {"softcap", node.real("softcap", 0)}};
+  if (node.real("scale", 0) != 0) {
+    attributes["scale"] = node.real("scale");
+  }
+  node.give_all(delegate_all(node, "Attention", 3, inputs, attributes));
 }
 
 }  // namespace
@@ -191,20 +213,22 @@ OnnxOperators fused_transformer_operators() {
       {"com.microsoft.Gelu", 1, 1, "", "", import_biased_gelu("none")},
       {"com.microsoft.BiasGelu", 2, 2, "", "", import_biased_gelu("none")},
       {"com.microsoft.FastGelu", 1, 2, "", "", import_biased_gelu("tanh")},
-      {"com.microsoft.RotaryEmbedding", 4, 4, "interleaved num_heads rotary_embedding_dim scale",
-       "The scale must be 1.", import_fused_rotary_embedding},
+      {"com.microsoft.QuickGelu", 1, 1, "alpha", "",
+       [](OnnxNode& node) {
+         node.give(delegate(node, "Swish", node.inputs, {{"alpha", node.real("alpha", 1.702F)}}));
+       }},
+      {"com.microsoft.EmbedLayerNormalization", 7, 9, "epsilon", "",
+       import_embedding_normalisation},
+      {"com.microsoft.RotaryEmbedding", 4, 4, "interleaved num_heads rotary_embedding_dim",
+       "As in onnxruntime, a table is read in rows of rotary_embedding_dim / 2, even if it is "
+       "wider.",
+       import_fused_rotary_embedding},
       {"com.microsoft.GroupQueryAttention", 7, 17,
-       "do_rotary kv_num_heads local_window_size num_heads rotary_interleaved scale "
-       "smooth_softmax softcap",
-       "seqlens_k decides a shape, and must indicate no padding. No head sinks, smoothing, norms "
-       "or "
+       "causal do_rotary k_norm_epsilon kv_num_heads local_window_size num_heads q_norm_epsilon "
+       "qk_norm_epsilon rotary_interleaved scale smooth_softmax softcap",
+       "seqlens_k decides a shape, and must indicate no padding. No head sinks, smoothing or "
        "quantised cache.",
        import_group_query_attention},
-      {"com.microsoft.MultiHeadAttention", 1, 10,
-       "mask_filter_value num_heads scale unidirectional",
-       "Separate queries, keys and values. The only optional inputs are attention_bias and a "
-       "growing past_key and past_value.",
-       import_multi_head_attention},
   };
 }
 

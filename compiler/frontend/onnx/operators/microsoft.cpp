@@ -31,7 +31,9 @@ auto import_quantised_unary(const char* name) {
     const bool is_channel_last = node.integer("channels_last", 0) != 0;
     TensorId value = real_input(node, 0);
     value = is_channel_last ? channels_to_second(node.build, value) : value;
-    value = delegate(node, name, {value}, node.attributes, node.integer("opset", 0));
+    Attributes attributes = node.attributes;
+    attributes.try_emplace("axis", std::int64_t{-1});  // QLinearSoftmax's default, at any opset
+    value = delegate(node, name, {value}, attributes, node.integer("opset", 0));
     give_quantised(node, is_channel_last ? channels_to_last(node.build, value) : value, 3);
   };
 }
@@ -91,13 +93,10 @@ void import_quantised_recurrence(OnnxNode& node) {
                                      {values, scale, aligned(node.input(scale_index + 1))}),
                            {0, 2, 1});
   };
-  OnnxNode lstm{build,           onnx_operators().at("LSTM"),
-                node.opset,      {node.inputs.begin(), node.inputs.begin() + 8},
-                node.attributes, node.outputs};
-  lstm.inputs[1] = weights(1, 8);
-  lstm.inputs[2] = weights(2, 10);
-  lstm.definition.import(lstm);
-  node.outputs = lstm.outputs;
+  std::vector inputs(node.inputs.begin(), node.inputs.begin() + 8);
+  inputs[1] = weights(1, 8);
+  inputs[2] = weights(2, 10);
+  node.outputs = delegate_all(node, "LSTM", node.outputs.size(), inputs, node.attributes);
 }
 
 /// These took 4 and 16 bits before the standard's did, and are otherwise the same.
@@ -111,10 +110,8 @@ OnnxOperators microsoft_operators() {
   return {
       {"com.microsoft.QuantizeLinear", 2, 3, "axis", "", import_as_standard("QuantizeLinear")},
       {"com.microsoft.DequantizeLinear", 2, 3, "axis", "", import_as_standard("DequantizeLinear")},
-      {"com.microsoft.MatMulNBits", 3, 6, "K N accuracy_level bits block_size",
-       "Constant weights of 2, 4 or 8 bits, without g_idx. Activations stay floats at any "
-       "accuracy_level.",
-       import_low_bit_product},
+      {"com.microsoft.MatMulNBits", 3, 6, "K N bits block_size",
+       "Constant weights of 2, 4 or 8 bits, without g_idx.", import_low_bit_product},
       {"com.microsoft.QLinearAdd", 7, 8, "", "", import_quantised_binary("Add")},
       {"com.microsoft.QLinearMul", 7, 8, "", "", import_quantised_binary("Mul")},
       {"com.microsoft.QLinearSigmoid", 4, 5, "", "", import_quantised_unary("Sigmoid")},

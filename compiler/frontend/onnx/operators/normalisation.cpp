@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
+#include <array>
 #include "compiler/frontend/onnx/limits.hpp"
 #include "compiler/frontend/onnx/operators/delegation.hpp"
 #include "compiler/frontend/onnx/operators/reduction.hpp"
+#include "compiler/frontend/onnx/tensor_reader.hpp"
 #include "compiler/ir/graph/shape.hpp"
 
 namespace vnpu::compiler {
@@ -19,12 +21,33 @@ TensorId channel_parameter(const OnnxNode& node, std::size_t index) {
   return build.along_axis(parameter, 1, std::ssize(shape));
 }
 
+/// Returns the batch's own mean and variance, and gives the updated `running` ones as outputs.
+std::array<TensorId, 2> track_batch_statistics(OnnxNode& node,
+                                               const std::array<TensorId, 2>& running) {
+  GraphBuilder& build = node.build;
+  const TensorId x = build.convert(node.input(0), DataType::f32);
+  Shape axes = axes_from(1, build.rank(x));
+  axes[0] = 0;
+  const TensorId mean = reduce_axes(build, Reducer::mean, x, axes);
+  const TensorId squares =
+      build.map({x, mean}, [](const Formulas& in) { return (in[0] - in[1]) * (in[0] - in[1]); });
+  const std::array own{mean, reduce_axes(build, Reducer::mean, squares, axes)};
+  const float momentum = node.real("momentum", 0.9F);
+  for (std::size_t index = 0; index < own.size() && index + 1 < node.outputs.size(); ++index) {
+    const TensorId updated = build.map({running[index], own[index]}, [&](const Formulas& in) {
+      return (in[0] * momentum) + (in[1] * (1 - momentum));
+    });
+    const TensorId given = node.input(index + 3);
+    node.outputs[index + 1] =
+        build.convert(build.reshape(updated, build.shape(given)), build.type(given));
+  }
+  return own;
+}
+
 /// A multiplication and an addition by constants: the form that a product can absorb.
 void import_batch_normalisation(OnnxNode& node) {
   GraphBuilder& build = node.build;
-  const bool is_training =
-      node.integer("training_mode", 0) != 0 || (node.opset < 14 && node.outputs.size() > 1);
-  node.require_support(!is_training, "training mode");
+  node.require_support(node.opset >= 14 || node.outputs.size() == 1, "training mode");
   const TensorId x = node.float_input(0);
   const auto parameter = [&](std::size_t index) {
     const Shape shape = build.shape(x);
@@ -34,10 +57,14 @@ void import_batch_normalisation(OnnxNode& node) {
     return build.convert(is_by_element ? node.input(index) : channel_parameter(node, index),
                          DataType::f32);
   };
-  const TensorId gain = build.map({parameter(1), parameter(4)}, [&](const Formulas& in) {
+  std::array statistics{parameter(3), parameter(4)};
+  if (node.integer("training_mode", 0) != 0) {
+    statistics = track_batch_statistics(node, statistics);
+  }
+  const TensorId gain = build.map({parameter(1), statistics[1]}, [&](const Formulas& in) {
     return in[0] / compute(Function::square_root, in[1] + node.real("epsilon", 1e-5F));
   });
-  const TensorId shift = build.map({parameter(2), parameter(3), gain},
+  const TensorId shift = build.map({parameter(2), statistics[0], gain},
                                    [](const Formulas& in) { return in[0] - (in[1] * in[2]); });
   const TensorId scaled = build.binary(Function::multiply, x, build.convert(gain, build.type(x)));
   node.give(build.binary(Function::add, scaled, build.convert(shift, build.type(x))));
@@ -59,6 +86,7 @@ struct Standardised {
 };
 
 Standardised standardise(OnnxNode& node, TensorId input, const Shape& axes) {
+  node.note_step_type("stash_type");
   GraphBuilder& build = node.build;
   const TensorId x = build.convert(input, DataType::f32);
   const TensorId mean = reduce_axes(build, Reducer::mean, x, axes);
@@ -89,11 +117,11 @@ void import_layer_normalisation(OnnxNode& node) {
   const TensorId scaled = build.binary(Function::multiply, standard.values, node.input(1));
   node.give(node.has_input(2) ? build.binary(Function::add, scaled, node.input(2)) : scaled);
   if (node.outputs.size() > 1) {
-    node.outputs[1] = standard.mean;
-  }
-  if (node.outputs.size() > 2) {
-    node.outputs[2] =
+    const DataType stash = data_type_from_onnx(node.integer("stash_type", 1));
+    const TensorId gain =
         build.binary(Function::divide, build.scalar(DataType::f32, 1), standard.deviation);
+    node.give_all(
+        {node.outputs[0], build.convert(standard.mean, stash), build.convert(gain, stash)});
   }
 }
 
@@ -120,6 +148,7 @@ void import_group_normalisation(OnnxNode& node) {
 }
 
 void import_rms_normalisation(OnnxNode& node) {
+  node.note_step_type("stash_type");
   GraphBuilder& build = node.build;
   const TensorId x = build.convert(node.float_input(0), DataType::f32);
   const TensorId size = root_mean_square(node, x, trailing_axes(node), node.real("epsilon", 1e-5F));
@@ -182,8 +211,8 @@ void import_local_response_normalisation(OnnxNode& node) {
 
 OnnxOperators normalisation_operators() {
   return {
-      {"BatchNormalization", 5, 5, "epsilon is_test momentum spatial training_mode",
-       "Inference only.", import_batch_normalisation},
+      {"BatchNormalization", 5, 5, "epsilon momentum spatial training_mode",
+       "Before opset 14, inference only.", import_batch_normalisation},
       {"InstanceNormalization", 3, 3, "epsilon", "", import_instance_normalisation},
       {"LayerNormalization", 2, 3, "axis epsilon stash_type", "", import_layer_normalisation},
       {"GroupNormalization", 3, 3, "epsilon num_groups stash_type", "", import_group_normalisation},

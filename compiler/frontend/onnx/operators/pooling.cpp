@@ -7,6 +7,7 @@
 #include "compiler/frontend/onnx/operators/reduction.hpp"
 #include "compiler/frontend/onnx/operators/selection.hpp"
 #include "compiler/frontend/onnx/operators/window.hpp"
+#include "compiler/frontend/onnx/tensor_reader.hpp"
 #include "compiler/ir/graph/shape.hpp"
 
 namespace vnpu::compiler {
@@ -119,13 +120,18 @@ void import_max_unpool(OnnxNode& node) {
     shape[axis + 2] =
         ((shape[axis + 2] - 1) * strides[axis]) + kernel[axis] - pads[axis] - pads[axis + axes];
   }
-  // The standard's example and onnxruntime number the elements of a larger output differently.
-  node.require_support(!node.has_input(2) || node.integers_from(2) == shape,
-                       fmt::format("an output_shape other than {}", format_shape(shape)));
+  if (node.has_input(2)) {
+    shape = node.integers_from(2);
+    check_shape(shape);
+    require_valid(shape.size() == axes + 2, "its output_shape must have its input's rank");
+  }
   const Shape given = build.shape(node.input(0));
   require_valid(build.shape(node.input(1)) == given, "its values and indices differ in shape");
   // Indices that are known to stay in their planes make many small tables of one large one.
-  const std::optional<TensorId> within = numbers_in_planes(build, node.input(1), plane_size(shape));
+  const std::optional<TensorId> within =
+      shape[0] == given[0] && shape[1] == given[1]
+          ? numbers_in_planes(build, node.input(1), plane_size(shape))
+          : std::nullopt;
   const auto by_table = [&](const Shape& whole) {
     return within ? Shape{whole[0], whole[1], plane_size(whole)}
                   : Shape{1, 1, element_count(whole)};
@@ -177,7 +183,7 @@ OnnxOperators pooling_operators() {
       {"MaxPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides",
        "1 to 3 spatial axes.", import_max_pool},
       {"MaxUnpool", 2, 3, "kernel_shape pads strides",
-       "The output has the shape that the window implies.", import_max_unpool},
+       "Indices number the elements of the output, whatever its output_shape.", import_max_unpool},
       {"AveragePool", 1, 1,
        "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
        "1 to 3 spatial axes.", import_average(pool_windows)},

@@ -1,4 +1,6 @@
+#include <cmath>
 #include "compiler/frontend/onnx/operators/broadcasting.hpp"
+#include "compiler/frontend/onnx/operators/reduction.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/shape.hpp"
 
@@ -59,13 +61,25 @@ void import_pow(OnnxNode& node) {
     }));
   } else if (is_float(build.type(base))) {
     node.give(build.map({base, exponent}, real_power));
+  } else if (power == 0.5F) {
+    node.give(build.map({base}, [](const Formulas& in) {
+      const DataType type = in[0].type();
+      return whole_square_root(size_of(type) == 8 ? in[0] : in[0].as(DataType::i64)).as(type);
+    }));
   } else {
+    node.require_support(power == std::floor(power),
+                         fmt::format("raising integers to the power {}", power));
     node.give(power_of_integers(build, base, exponent));
   }
 }
 
 }  // namespace
 
-OnnxOperators power_operators() { return {{"Pow", 2, 2, kOldBroadcast, "", import_pow}}; }
+OnnxOperators power_operators() {
+  return {{"Pow", 2, 2, kOldBroadcast,
+           "A whole power of an integer is exact, and so is a constant one of 0.5. Other constant "
+           "fractions are refused; one that is given at run time is computed in f32.",
+           import_pow}};
+}
 
 }  // namespace vnpu::compiler

@@ -115,16 +115,28 @@ Shape kernel_shape_of(const OnnxNode& node, const Shape& filter) {
   return kernel;
 }
 
-TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bias) {
-  GraphBuilder& build = node.build;
-  const Shape image = build.shape(input);
-  const Shape filter = build.shape(weights);
+std::int64_t convolution_groups(const OnnxNode& node, const Shape& image, const Shape& filter) {
   const std::int64_t groups = node.integer("group", 1);
   require_valid(image.size() > 2 && filter.size() == image.size() && groups > 0 &&
                     image[1] % groups == 0 && filter[0] % groups == 0 &&
                     filter[1] == image[1] / groups,
                 fmt::format("weights of shape {} do not fit an input of shape {} with group={}",
                             format_shape(filter), format_shape(image), groups));
+  return groups;
+}
+
+TensorId with_channel_bias(GraphBuilder& build, TensorId sums, TensorId bias) {
+  const std::int64_t channels = build.shape(sums)[1];
+  require_valid(build.shape(bias) == Shape{channels},
+                fmt::format("its bias is {}, but it has {} output channels",
+                            format_shape(build.shape(bias)), channels));
+  return build.binary(Function::add, sums, build.along_axis(bias, 1, build.rank(sums)));
+}
+
+TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bias) {
+  const Shape image = node.build.shape(input);
+  const Shape filter = node.build.shape(weights);
+  const std::int64_t groups = convolution_groups(node, image, filter);
   const Shape kernel = kernel_shape_of(node, filter);
   return convolve_over(node, read_window(node, image, kernel), groups, input, weights, bias);
 }
@@ -137,17 +149,11 @@ TensorId convolve_over(OnnxNode& node, const Window& window, std::int64_t groups
   output.insert(output.end(), window.output.begin(), window.output.end());
 
   const bool is_direct = build.is_static(weights) && window.axes.size() <= 3;
-  TensorId result =
+  const TensorId result =
       is_direct
           ? convolve_directly(build, input, weights, window, groups, output)
           : build.reshape(convolve_unrolled(node, input, weights, window, groups, output), output);
-  if (bias != kOmitted) {
-    require_valid(build.shape(bias) == Shape{filter[0]},
-                  fmt::format("its bias is {}, but it has {} output channels",
-                              format_shape(build.shape(bias)), filter[0]));
-    result = build.binary(Function::add, result, build.along_axis(bias, 1, build.rank(result)));
-  }
-  return build.reshape(result, output);
+  return build.reshape(bias == kOmitted ? result : with_channel_bias(build, result, bias), output);
 }
 
 TensorId multiply_matrices(GraphBuilder& build, TensorId left, TensorId right) {
@@ -213,7 +219,7 @@ OnnxOperators product_operators() {
        [](OnnxNode& node) {
          node.give(convolve(node, node.float_input(0), node.input(1), input_or_omitted(node, 2)));
        }},
-      {"Gemm", 2, 3, "alpha beta broadcast transA transB", kWideIntegerProducts,
+      {"Gemm", 2, 3, "alpha beta transA transB", kWideIntegerProducts,
        [](OnnxNode& node) {
          node.give(general_product(node, factor_input(node, 0), node.input(1),
                                    input_or_omitted(node, 2)));

@@ -19,6 +19,12 @@ TensorId factor_input(const OnnxNode& node, std::size_t index);
 /// The spatial extents of weights of shape `filter`, which the node's kernel_shape must agree with.
 Shape kernel_shape_of(const OnnxNode& node, const Shape& filter);
 
+/// The node's number of groups, which the shapes of its input and weights must fit.
+std::int64_t convolution_groups(const OnnxNode& node, const Shape& image, const Shape& filter);
+
+/// Adds a value for each channel to `sums` [N, C, ...].
+TensorId with_channel_bias(GraphBuilder& build, TensorId sums, TensorId bias);
+
 /// A convolution of floats, or of 8-bit integers to i32, with the node's attributes. The bias may
 /// be kOmitted.
 TensorId convolve(OnnxNode& node, TensorId input, TensorId weights, TensorId bias);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <string_view>
 #include "compiler/frontend/onnx/operators/block_quantisation.hpp"
 #include "compiler/frontend/onnx/operators/product.hpp"
 #include "compiler/frontend/onnx/tensor_reader.hpp"
@@ -79,6 +80,32 @@ TensorId saturate_to_four_bits(GraphBuilder& build, TensorId bytes) {
   return result;
 }
 
+/// The type in which QuantizeLinear divides. From opset 23 on, its default is the scale's.
+DataType division_type(const OnnxNode& node, DataType scale) {
+  const std::int64_t code = node.integer("precision", 0);
+  if (code == 0) {
+    return node.opset >= 23 && node.definition.name == std::string_view("QuantizeLinear")
+               ? scale
+               : DataType::f32;
+  }
+  const DataType type = data_type_from_onnx(code);
+  require_valid(is_float(type) && code != kOnnxDouble,
+                fmt::format("precision={} is not FLOAT, FLOAT16 or BFLOAT16", code));
+  return type;
+}
+
+/// As quantise_expression, with the operands and the quotient rounded to the type `division`.
+Expression quantise_in(DataType division, DataType real, DataType scale, DataType quantised) {
+  if (division == DataType::f32) {
+    return quantise_expression(real, scale, quantised);
+  }
+  ExpressionBuilder builder;
+  const auto rounded = [&](Formula value) { return value.widened().as(division).widened(); };
+  const Formula value = rounded(builder.input(0, real));
+  const Formula steps = compute(Function::round, rounded(value / rounded(builder.input(1, scale))));
+  return builder.finish((steps + builder.input(2, quantised).as(DataType::f32)).as(quantised));
+}
+
 /// Quantises `value` with inputs `index` and `index + 1`.
 TensorId quantise_with(OnnxNode& node, TensorId value, std::size_t index, std::int64_t axis) {
   GraphBuilder& build = node.build;
@@ -87,9 +114,9 @@ TensorId quantise_with(OnnxNode& node, TensorId value, std::size_t index, std::i
       has_zero ? build.type(node.input(index + 1)) : DataType::u8);
   require_quantised(node, quantised);
   const DataType scale = build.type(node.float_input(index));
-  const TensorId result =
-      map_with_parameters(node, quantise_expression(build.type(value), scale, quantised), value,
-                          index, quantised, axis);
+  const TensorId result = map_with_parameters(
+      node, quantise_in(division_type(node, scale), build.type(value), scale, quantised), value,
+      index, quantised, axis);
   const bool has_four_bits = four_bit_type(node.integer("output_dtype", 0)) ||
                              (has_zero && build.graph().tensors[node.input(index + 1)].is_4_bit);
   return has_four_bits ? saturate_to_four_bits(build, result) : result;
@@ -136,8 +163,7 @@ OnnxOperators quantisation_operators() {
   constexpr const char* kExactness =
       "It runs in integers if its scales and zero points are constant.";
   return {
-      {"QuantizeLinear", 2, 3, "axis block_size output_dtype precision saturate", kForms,
-       import_quantise},
+      {"QuantizeLinear", 2, 3, "axis block_size output_dtype precision", kForms, import_quantise},
       {"DequantizeLinear", 2, 3, "axis block_size output_dtype", kForms,
        [](OnnxNode& node) { node.give(dequantise_input(node, 0, node.integer("axis", 1))); }},
       {"QLinearConv", 8, 9, kConvolutionAttributes, kExactness, import_quantised_convolution},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "compiler/frontend/onnx/operators/indexing.hpp"
 #include "compiler/frontend/onnx/operators/reduction.hpp"
 #include "compiler/frontend/onnx/operators/selection.hpp"
@@ -65,12 +66,17 @@ void import_top_k(OnnxNode& node) {
   const Shape shape = build.shape(values);
   const std::int64_t axis = normalise_axis(node.integer("axis", -1), std::ssize(shape));
   const Shape count = node.has_input(1) ? node.integers_from(1) : Shape{node.integer("k")};
-  require_valid(count.size() == 1 && count[0] > 0 && count[0] <= shape[axis],
-                fmt::format("k must be one number from 1 to {}", shape[axis]));
+  require_valid(count.size() == 1 && count[0] >= 0 && count[0] <= shape[axis],
+                fmt::format("k must be one number from 0 to {}", shape[axis]));
   Shape order = axes_from(0, std::ssize(shape));
   std::swap(order[axis], order.back());
   Shape chosen = permuted(shape, order);
   chosen.back() = count[0];
+  if (element_count(chosen) == 0) {
+    const TensorId none = build.slice(values, axis, 0, count[0]);
+    node.give_all({none, build.convert(none, DataType::i64)});
+    return;
+  }
   const TensorId rows = build.reshape(build.transpose(values, order),
                                       {element_count(shape) / shape[axis], shape[axis]});
   const TensorId best = best_positions(build, rows, count[0], node.integer("largest", 1) != 0);
@@ -82,15 +88,16 @@ void import_top_k(OnnxNode& node) {
 }
 
 /// Hillis and Steele's scan: each step joins the results at twice the distance. Floats stay f32.
-void import_scan(OnnxNode& node, Function function) {
+void import_scan(OnnxNode& node, const Shape& listed, float nothing,
+                 Formula (*join)(Formula, Formula)) {
   GraphBuilder& build = node.build;
   const DataType given = build.type(node.number_input(0));
   const DataType type = is_float(given) ? DataType::f32 : given;
   const Shape shape = build.shape(node.input(0));
-  const Shape axes = normalise_axes(node.integers_from(1), std::ssize(shape));
+  const Shape axes = normalise_axes(listed, std::ssize(shape));
   require_valid(axes.size() == 1, "it takes one axis");
   const std::int64_t direction = node.integer("reverse", 0) != 0 ? 1 : -1;
-  const Tensor neutral = constant_from_reals(type, {}, {function == Function::add ? 0.0F : 1.0F});
+  const Tensor neutral = constant_from_reals(type, {}, {nothing});
   TensorId results = build.convert(node.input(0), type);
   const auto shifted = [&](std::int64_t distance) {
     Slice slice{Shape(shape.size(), 0), Shape(shape.size(), 1), integers_of(neutral)[0]};
@@ -99,10 +106,22 @@ void import_scan(OnnxNode& node, Function function) {
   };
   results = node.integer("exclusive", 0) != 0 ? shifted(1) : results;
   for (std::int64_t distance = 1; distance < shape[axes[0]]; distance *= 2) {
-    results = build.binary(function, results, shifted(distance));
+    results = build.map({results, shifted(distance)},
+                        [&](const Formulas& in) { return join(in[0], in[1]); });
     build.graph().tensors[results].stays_wide = true;
   }
   node.give(build.convert(results, given));
+}
+
+void import_logarithmic_scan(OnnxNode& node) {
+  require_valid(is_float(node.build.type(node.input(0))), "its input must be floats");
+  import_scan(node, {node.integer("axis", 0)}, -INFINITY, [](Formula a, Formula b) {
+    // Equal infinities are no distance apart.
+    const Formula distance = compute(Function::select, compute(Function::equal, a, b),
+                                     a.constant(0), compute(Function::absolute, a - b));
+    return compute(Function::maximum, a, b) +
+           compute(Function::log, compute(Function::exp, -distance) + 1);
+  });
 }
 
 }  // namespace
@@ -113,12 +132,12 @@ OnnxOperators ranking_operators() {
       {"ArgMax", 1, 1, kAttributes, "", import_extreme_position(Reducer::maximum)},
       {"ArgMin", 1, 1, kAttributes, "", import_extreme_position(Reducer::minimum)},
       {"Hardmax", 1, 1, "axis", "", import_hardmax},
-      {"TopK", 1, 2, "axis k largest sorted",
-       "The result is always sorted. NaN is the greatest value.", import_top_k},
+      {"TopK", 1, 2, "axis k largest", "NaN is the greatest value.", import_top_k},
       {"CumSum", 2, 2, "exclusive reverse", "",
-       [](OnnxNode& node) { import_scan(node, Function::add); }},
+       [](OnnxNode& node) { import_scan(node, node.integers_from(1), 0, operator+); }},
       {"CumProd", 2, 2, "exclusive reverse", "",
-       [](OnnxNode& node) { import_scan(node, Function::multiply); }},
+       [](OnnxNode& node) { import_scan(node, node.integers_from(1), 1, operator*); }},
+      {"LogCumSumExp", 1, 1, "axis", "", import_logarithmic_scan},
   };
 }
 

@@ -324,16 +324,15 @@ OnnxOperators recurrent_operators() {
       "Activations Sigmoid, HardSigmoid, Tanh and Relu, and at most 16,384 steps.";
   return {
       {"RNN", 3, 6,
-       "activation_alpha activation_beta activations clip direction hidden_size layout "
-       "output_sequence",
-       kForms, [](OnnxNode& node) { import_recurrent(node, 1); }},
+       "activation_alpha activation_beta activations clip direction hidden_size layout", kForms,
+       [](OnnxNode& node) { import_recurrent(node, 1); }},
       {"GRU", 3, 6,
        "activation_alpha activation_beta activations clip direction hidden_size layout "
-       "linear_before_reset output_sequence",
+       "linear_before_reset",
        kForms, [](OnnxNode& node) { import_recurrent(node, 3); }},
       {"LSTM", 3, 8,
        "activation_alpha activation_beta activations clip direction hidden_size input_forget "
-       "layout output_sequence",
+       "layout",
        kForms, [](OnnxNode& node) { import_recurrent(node, 4); }},
   };
 }

@@ -57,6 +57,46 @@ Recipe plain_reduce(Reducer reducer) {
   };
 }
 
+/// The type in which the squares of integers, or their sums, do not soon overflow.
+TensorId input_as_64_bits(OnnxNode& node) {
+  const TensorId input = node.number_input(0);
+  return size_of(node.build.type(input)) == 8 ? input : node.build.convert(input, DataType::i64);
+}
+
+/// That of integers is rounded toward zero. Their quotients and remainders are summed apart, so
+/// that the sum cannot overflow.
+TensorId arithmetic_mean(OnnxNode& node, const ReduceStep& reduce) {
+  GraphBuilder& build = node.build;
+  if (is_float(build.type(node.number_input(0)))) {
+    return reduce(Reducer::mean, node.input(0));
+  }
+  const TensorId x = input_as_64_bits(node);
+  const TensorId sum = reduce(Reducer::sum, x);
+  const auto count = static_cast<double>(
+      element_count(build.shape(x)) / std::max<std::int64_t>(element_count(build.shape(sum)), 1));
+  const auto by_count = [&](Function function, TensorId values) {
+    return build.map({values}, [&](const Formulas& in) {
+      return compute(function, in[0], in[0].constant(count));
+    });
+  };
+  if (x != node.input(0) || count == 0) {
+    return by_count(Function::divide, sum);
+  }
+  const TensorId wholes = reduce(Reducer::sum, by_count(Function::divide, x));
+  const TensorId rests = reduce(Reducer::sum, by_count(Function::remainder, x));
+  return build.map({wholes, rests}, [&](const Formulas& in) {
+    const Formula zero = in[0].constant(0);
+    const Formula whole = in[0] + (in[1] / in[1].constant(count));
+    const Formula rest = compute(Function::remainder, in[1], in[1].constant(count));
+    const auto are_opposed = [&](Formula negative, Formula positive) {
+      return compute(Function::bit_and, compute(Function::less, negative, zero),
+                     compute(Function::less, zero, positive))
+          .as(zero.type());
+    };
+    return whole + are_opposed(whole, rest) - are_opposed(rest, whole);
+  });
+}
+
 TensorId input_as_f32(OnnxNode& node) {
   return node.build.convert(node.float_input(0), DataType::f32);
 }
@@ -73,8 +113,13 @@ TensorId sum_of_squares(OnnxNode& node, const ReduceStep& reduce) {
 }
 
 TensorId euclidean_norm(OnnxNode& node, const ReduceStep& reduce) {
-  const TensorId squares = node.build.convert(sum_of_squares(node, reduce), DataType::f32);
-  return apply_to_each(node.build, Function::square_root, squares);
+  GraphBuilder& build = node.build;
+  if (is_float(build.type(node.input(0)))) {
+    return apply_to_each(build, Function::square_root, sum_of_squares(node, reduce));
+  }
+  const TensorId x = input_as_64_bits(node);
+  return build.map({reduce(Reducer::sum, build.binary(Function::multiply, x, x))},
+                   [](const Formulas& in) { return whole_square_root(in[0]); });
 }
 
 TensorId log_of_sum(OnnxNode& node, const ReduceStep& reduce) {
@@ -150,6 +195,13 @@ TensorId softmax_along(GraphBuilder& build, TensorId input, std::int64_t axis, b
   return build.emit(softmax, {input}, type, build.shape(input));
 }
 
+Formula whole_square_root(Formula value) {
+  // One step of Newton's method from f32's answer is right, or one too great.
+  const Formula guess = compute(Function::square_root, value.as(DataType::f32)).as(value.type());
+  const Formula root = (guess + (value / guess)) / value.constant(2);
+  return root - compute(Function::less, value / root, root).as(value.type());
+}
+
 Shape axes_from(std::int64_t first, std::int64_t rank) {
   Shape axes;
   for (std::int64_t axis = first; axis < rank; ++axis) {
@@ -161,7 +213,7 @@ Shape axes_from(std::int64_t first, std::int64_t rank) {
 OnnxOperators reduction_operators() {
   return {
       reduce_operator("ReduceSum", plain_reduce(Reducer::sum)),
-      reduce_operator("ReduceMean", plain_reduce(Reducer::mean)),
+      reduce_operator("ReduceMean", arithmetic_mean),
       reduce_operator("ReduceProd", plain_reduce(Reducer::product)),
       reduce_operator("ReduceMin", plain_reduce(Reducer::minimum)),
       reduce_operator("ReduceMax", plain_reduce(Reducer::maximum)),

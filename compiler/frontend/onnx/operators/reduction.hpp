@@ -18,6 +18,9 @@ std::pair<Shape, std::int64_t> softmax_rows(const OnnxNode& node);
 
 TensorId softmax_along(GraphBuilder& build, TensorId input, std::int64_t axis, bool logarithm);
 
+/// The square root of an i64 or u64, rounded down and exact.
+Formula whole_square_root(Formula value);
+
 /// first, first + 1, ..., rank - 1
 Shape axes_from(std::int64_t first, std::int64_t rank);
 

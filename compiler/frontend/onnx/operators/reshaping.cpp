@@ -4,6 +4,7 @@
 
 #include "compiler/frontend/onnx/operators/reduction.hpp"
 #include "compiler/frontend/onnx/tensor_reader.hpp"
+#include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/shape.hpp"
 
 namespace vnpu::compiler {
@@ -11,8 +12,11 @@ namespace {
 
 void import_dropout(OnnxNode& node) {
   GraphBuilder& build = node.build;
-  const bool is_training =
-      node.has_input(2) && (!build.is_static(node.input(2)) || node.integers_from(2) != Shape{0});
+  const auto is_zero = [&](std::size_t index) {
+    return node.has_input(index) &&
+           integers_of(build.value(build.convert(node.input(index), DataType::mask))) == Shape{0};
+  };
+  const bool is_training = node.has_input(2) && !is_zero(2) && !is_zero(1);
   node.require_support(!is_training, "training mode");
   node.give(node.input(0));
   if (node.outputs.size() > 1) {
@@ -118,13 +122,13 @@ void import_tile(OnnxNode& node) {
 OnnxOperators reshaping_operators() {
   return {
       {"Identity", 1, 1, "", "", [](OnnxNode& node) { node.give(node.input(0)); }, true},
-      {"Dropout", 1, 3, "is_test ratio seed", "Inference only.", import_dropout},
+      {"Dropout", 1, 3, "", "Inference only, or a ratio of 0. training_mode decides a shape.",
+       import_dropout},
       {"Reshape", 2, 2, "allowzero", "", import_reshape},
       {"Flatten", 1, 1, "axis", "", import_flatten},
       {"Squeeze", 1, 2, "axes", "", import_squeeze},
       {"Unsqueeze", 1, 2, "axes", "", import_unsqueeze},
-      {"Transpose", 1, 1, "perm", "At most 6 axes, after merging those that stay adjacent.",
-       import_transpose},
+      {"Transpose", 1, 1, "perm", "", import_transpose},
       {"Expand", 2, 2, "", "", import_expand},
       {"Tile", 2, 2, "", "", import_tile},
   };

@@ -1,5 +1,6 @@
 // Resize is separable, so each axis takes the cheapest form that its samples allow: a broadcast, a
-// selection, a weighted sum of a few shifted views, or a product with a constant matrix.
+// selection, or a weighted sum of a few shifted views or of gathered taps. No form multiplies an
+// input by a weight of 0, which would spread an infinity beyond its neighbours.
 
 #include <fmt/core.h>
 
@@ -7,24 +8,23 @@
 #include <cmath>
 #include <numeric>
 
+#include <span>
 #include "compiler/frontend/onnx/limits.hpp"
 #include "compiler/frontend/onnx/operators/blocks.hpp"
 #include "compiler/frontend/onnx/operators/dequantised.hpp"
-#include "compiler/frontend/onnx/operators/product.hpp"
+#include "compiler/frontend/onnx/operators/indexing.hpp"
 #include "compiler/frontend/onnx/operators/reduction.hpp"
 #include "compiler/frontend/onnx/operators/sampling.hpp"
 #include "compiler/frontend/onnx/operators/slicing.hpp"
+#include "compiler/frontend/onnx/operators/taps.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/shape.hpp"
 
 namespace vnpu::compiler {
 namespace {
 
-constexpr std::int64_t kResizedExtentLimit = 1 << 20;
+constexpr std::int64_t kResizedExtentLimit = kShapeValueLimit;
 constexpr std::int64_t kStencilTapLimit = 5;
-constexpr std::int64_t kMixingMatrixLimit = 1 << 26;
-/// Fewer columns would leave most of an array idle, so the product is transposed.
-constexpr std::int64_t kLeastMixedColumns = 48;
 
 using Samples = std::vector<Sample>;
 
@@ -34,7 +34,7 @@ std::vector<float> reals_from(const OnnxNode& node, std::size_t index) {
 }
 
 std::int64_t checked_extent(const OnnxNode& node, float extent) {
-  require_valid(extent >= 1, fmt::format("it would give an axis of extent {}", extent));
+  require_valid(extent >= 0, fmt::format("it would give an axis of extent {}", extent));
   node.require_support(extent <= kResizedExtentLimit, fmt::format("an extent of {}", extent));
   return static_cast<std::int64_t>(extent);
 }
@@ -56,7 +56,8 @@ void apply_sizes(const OnnxNode& node, const std::vector<ResizedAxis*>& axes, co
   for (std::size_t index = 0; index < axes.size(); ++index) {
     ResizedAxis& axis = *axes[index];
     axis.to = checked_extent(node, static_cast<float>(sizes[index]));
-    axis.scale = scales.emplace_back(static_cast<float>(axis.to) / static_cast<float>(axis.from));
+    axis.scale = scales.emplace_back(
+        axis.from == 0 ? 1 : static_cast<float>(axis.to) / static_cast<float>(axis.from));
   }
   const std::string policy = node.text("keep_aspect_ratio_policy", "stretch");
   if (policy == "stretch") {
@@ -75,8 +76,7 @@ std::vector<ResizedAxis> unchanged_axes(const OnnxNode& node) {
   for (const std::int64_t extent : node.build.shape(node.input(0))) {
     axes.push_back({extent, extent});
   }
-  require_valid(!axes.empty() && element_count(node.build.shape(node.input(0))) > 0,
-                "its input must have axes and elements");
+  require_valid(!axes.empty(), "its input must have axes");
   return axes;
 }
 
@@ -118,46 +118,77 @@ TensorId repeat_positions(GraphBuilder& build, TensorId input, const Shape& coun
                          : build.reshape(build.expand(build.reshape(input, before), after), result);
 }
 
-/// If the axis falls into periods that each make their outputs from a few nearby inputs, the sum
-/// of a view for each of those inputs times its weights.
-std::optional<TensorId> mix_by_stencil(GraphBuilder& build, TensorId input, std::int64_t axis,
-                                       const Samples& samples) {
+/// An axis that falls into periods, each of which makes its outputs from the same few views of the
+/// input. No output uses more views than there are `slots`, so view v can share slot v % slots.
+struct Stencil {
+  std::int64_t periods = 1;
+  std::int64_t step = 1;    // the inputs of a period
+  std::int64_t phases = 1;  // and its outputs
+  std::int64_t lowest = 0;  // where the first view starts
+  std::int64_t views = 0;
+  std::int64_t slots = 0;
+
+  Stencil(std::int64_t extent, const Samples& samples)
+      : periods(std::gcd(extent, std::ssize(samples))),
+        step(extent / periods),
+        phases(std::ssize(samples) / periods),
+        lowest(samples[0].first) {
+    std::int64_t end = lowest;
+    for (std::int64_t at = 0; at < std::ssize(samples); ++at) {
+      const std::int64_t offset = samples[at].first - (at / phases * step);
+      lowest = std::min(lowest, offset);
+      end = std::max(end, offset + std::ssize(samples[at].weights));
+      slots = std::max(slots, std::ssize(samples[at].weights));
+    }
+    views = end - lowest;
+  }
+};
+
+TensorId mix_by_stencil(GraphBuilder& build, TensorId input, std::int64_t axis,
+                        const Samples& samples, const Stencil& stencil) {
   Shape shape = build.shape(input);
-  const std::int64_t periods = std::gcd(shape[axis], std::ssize(samples));
-  const std::int64_t step = shape[axis] / periods;
-  const std::int64_t phases = std::ssize(samples) / periods;
-  const auto offset = [&](std::int64_t at) { return samples[at].first - (at / phases * step); };
-  std::int64_t lowest = offset(0);
-  std::int64_t end = lowest;
+  const auto [periods, step, phases, lowest, views, slots] = stencil;
+  std::vector weights(slots, std::vector<float>(samples.size()));
+  std::vector is_chosen(views, Shape(samples.size()));
+  std::vector<bool> weighs_by_zero(slots);
   for (std::int64_t at = 0; at < std::ssize(samples); ++at) {
-    lowest = std::min(lowest, offset(at));
-    end = std::max(end, offset(at) + std::ssize(samples[at].weights));
-  }
-  if (end - lowest > kStencilTapLimit) {
-    return std::nullopt;
-  }
-  std::vector weights(end - lowest, std::vector<float>(samples.size()));
-  for (std::int64_t at = 0; at < std::ssize(samples); ++at) {
-    for (std::int64_t tap = 0; tap < std::ssize(samples[at].weights); ++tap) {
-      weights[offset(at) - lowest + tap][at] = samples[at].weights[tap];
+    for (std::int64_t slot = 0; slot < slots; ++slot) {
+      std::optional<std::int64_t> chosen;  // the view with a weight, or else one of padding
+      for (std::int64_t view = slot; view < views && weights[slot][at] == 0; view += slots) {
+        const std::int64_t position = (at / phases * step) + lowest + view;
+        const std::int64_t tap = position - samples[at].first;
+        const bool is_tap = tap >= 0 && tap < std::ssize(samples[at].weights);
+        weights[slot][at] = is_tap ? samples[at].weights[tap] : 0;
+        chosen = weights[slot][at] != 0 || position < 0 || position >= shape[axis] ? view : chosen;
+      }
+      is_chosen[chosen.value_or(slot)][at] = 1;
+      weighs_by_zero[slot] = weighs_by_zero[slot] || !chosen;
     }
   }
   Shape view_shape = shape;
   view_shape[axis] = periods;
   view_shape.insert(view_shape.begin() + axis + 1, 1);
-  Shape weight_shape(view_shape.size(), 1);
-  weight_shape[axis] = periods;
-  weight_shape[axis + 1] = phases;
-  const TensorId padded = build.slice(input, axis, lowest, ((periods - 1) * step) + end - lowest);
-  std::vector<TensorId> operands;
-  for (std::int64_t tap = 0; tap < end - lowest; ++tap) {
-    operands.push_back(build.reshape(build.slice(padded, axis, tap, periods, step), view_shape));
-    operands.push_back(build.add(constant_from_reals(DataType::f32, weight_shape, weights[tap])));
+  Shape by_output(view_shape.size(), 1);
+  by_output[axis] = periods;
+  by_output[axis + 1] = phases;
+  const TensorId padded = build.slice(input, axis, lowest, ((periods - 1) * step) + views);
+  std::vector<TensorId> operands;  // each view, and its slot's weights or whether it is chosen
+  for (std::int64_t view = 0; view < views; ++view) {
+    operands.push_back(build.reshape(build.slice(padded, axis, view, periods, step), view_shape));
+    operands.push_back(build.add(
+        view < slots ? constant_from_reals(DataType::f32, by_output, weights[view])
+                     : constant_from_integers(DataType::mask, by_output, is_chosen[view])));
   }
-  const TensorId sum = build.map(operands, [](const Formulas& in) {
-    Formula total = in[0] * in[1];
-    for (std::size_t index = 2; index < in.size(); index += 2) {
-      total = total + (in[index] * in[index + 1]);
+  const TensorId sum = build.map(operands, [&](const Formulas& in) {
+    Formula total;
+    for (std::int64_t slot = 0; slot < stencil.slots; ++slot) {
+      Formula value = in[2 * slot];
+      for (std::int64_t view = slot + stencil.slots; view < stencil.views; view += stencil.slots) {
+        value = compute(Function::select, in[(2 * view) + 1], in[2 * view], value);
+      }
+      const Formula weight = in[(2 * slot) + 1];
+      const Formula term = weighs_by_zero[slot] ? weighted_tap(value, weight) : value * weight;
+      total = slot == 0 ? term : total + term;
     }
     return total;
   });
@@ -165,27 +196,31 @@ std::optional<TensorId> mix_by_stencil(GraphBuilder& build, TensorId input, std:
   return build.reshape(sum, shape);
 }
 
-TensorId mix_by_matrix(OnnxNode& node, TensorId input, std::int64_t axis, const Samples& samples) {
-  GraphBuilder& build = node.build;
+/// An output that has fewer than `taps` shares its greatest weight among copies of that tap.
+TensorId mix_by_gathering(GraphBuilder& build, TensorId input, std::int64_t axis,
+                          const Samples& samples, std::int64_t taps) {
+  const std::int64_t count = std::ssize(samples);
+  Shape positions(taps * count);
+  std::vector<float> weights(taps * count);
+  for (std::int64_t at = 0; at < count; ++at) {
+    const std::vector<float>& own = samples[at].weights;
+    const std::int64_t greatest = std::ranges::max_element(own) - own.begin();
+    const auto copies = static_cast<float>(1 + taps - std::ssize(own) + std::ranges::count(own, 0));
+    for (std::int64_t tap = 0; tap < taps; ++tap) {
+      const std::int64_t source = tap < std::ssize(own) && own[tap] != 0 ? tap : greatest;
+      positions[(tap * count) + at] = samples[at].first + source;
+      weights[(tap * count) + at] = source == greatest ? own[source] / copies : own[source];
+    }
+  }
   Shape shape = build.shape(input);
-  const std::int64_t from = shape[axis];
-  const std::int64_t to = std::ssize(samples);
-  node.require_support(from * to <= kMixingMatrixLimit, fmt::format("resizing {} to {}", from, to));
-  std::vector<float> matrix(from * to);
-  for (std::int64_t at = 0; at < to; ++at) {
-    std::ranges::copy(samples[at].weights, matrix.begin() + (at * from) + samples[at].first);
-  }
-  const Shape batches{element_count({shape.begin(), shape.begin() + axis}), from,
-                      element_count({shape.begin() + axis + 1, shape.end()})};
-  const TensorId weights = build.add(constant_from_reals(build.type(input), {to, from}, matrix));
-  shape[axis] = to;
-  const TensorId rows = build.reshape(input, batches);
-  if (batches.back() >= kLeastMixedColumns) {
-    return build.reshape(multiply_matrices(build, weights, rows), shape);
-  }
-  const TensorId mixed =
-      multiply_matrices(build, build.transpose(rows, {0, 2, 1}), build.transpose(weights, {1, 0}));
-  return build.reshape(build.transpose(mixed, {0, 2, 1}), shape);
+  Shape by_tap(shape.size() + 1, 1);
+  by_tap[axis] = taps;
+  by_tap[axis + 1] = shape[axis] = count;
+  const TensorId values = gather_slices(
+      build, input, build.add(constant_from_integers(DataType::i32, {taps, count}, positions)),
+      axis);
+  const TensorId factors = build.add(constant_from_reals(DataType::f32, by_tap, weights));
+  return build.reshape(weighted_sum(build, values, factors, axis, false), shape);
 }
 
 TensorId resample(OnnxNode& node, TensorId input, std::int64_t axis, const Samples& samples) {
@@ -196,9 +231,10 @@ TensorId resample(OnnxNode& node, TensorId input, std::int64_t axis, const Sampl
     }
     return take_positions(node.build, input, axis, positions);
   }
-  node.require_support(is_float(node.build.type(input)), "interpolation between integers");
-  const std::optional<TensorId> mixed = mix_by_stencil(node.build, input, axis, samples);
-  return mixed ? *mixed : mix_by_matrix(node, input, axis, samples);
+  const Stencil stencil(node.build.shape(input)[axis], samples);
+  return stencil.views <= kStencilTapLimit
+             ? mix_by_stencil(node.build, input, axis, samples, stencil)
+             : mix_by_gathering(node.build, input, axis, samples, stencil.slots);
 }
 
 TensorId extrapolate(OnnxNode& node, TensorId input, std::int64_t axis, const Samples& samples) {
@@ -250,13 +286,43 @@ TensorId resize_tensor(OnnxNode& node, TensorId input, const SamplingRules& rule
   return channels_to_second(build, input);
 }
 
+/// In f32, and then rounded as onnxruntime does: to the nearest if it antialiases, else toward
+/// zero.
+TensorId interpolate_integers(OnnxNode& node, const SamplingRules& rules,
+                              const std::vector<ResizedAxis>& axes) {
+  GraphBuilder& build = node.build;
+  const DataType type = build.type(node.input(0));
+  node.require_support(is_narrow_integer(type), fmt::format("interpolation in {}", name_of(type)));
+  const std::size_t first = build.graph().tensors.size();
+  const TensorId reals =
+      resize_tensor(node, build.convert(node.input(0), DataType::f32), rules, axes);
+  for (Tensor& tensor : std::span(build.graph().tensors).subspan(first)) {
+    tensor.stays_wide = tensor.type == DataType::f32;
+  }
+  return build.map({reals}, [&](const Formulas& in) {
+    constexpr double kBeyondRounding = 1 + 0x1p-21;  // so that a flat region keeps its value
+    const Formula value = in[0] * kBeyondRounding;
+    return (rules.antialiases ? compute(Function::round, value) : value).as(type);
+  });
+}
+
 /// Nearest neighbours are picked before dequantisation, which then cancels with what follows.
 void resize_input(OnnxNode& node, const SamplingRules& rules,
                   const std::vector<ResizedAxis>& axes) {
   GraphBuilder& build = node.build;
   std::optional<Dequantised> source = Dequantised::source_of(build, node.input(0));
-  if (source && build.rank(source->scale) + build.rank(source->zero) == 0 &&
-      rules.mode == "nearest" && rules.coordinates != "tf_crop_and_resize") {
+  const DataType type = build.type(node.input(0));
+  Shape shape(axes.size());
+  std::ranges::transform(axes, shape.begin(), &ResizedAxis::to);
+  if (std::ranges::count(shape, 0) > 0) {
+    node.give(build.expand(build.scalar(type, 0), shape));
+    return;
+  }
+  require_valid(element_count(build.shape(node.input(0))) > 0, "its input has no elements");
+  if (!is_float(type) && rules.mode != "nearest") {
+    node.give(interpolate_integers(node, rules, axes));
+  } else if (source && build.rank(source->scale) + build.rank(source->zero) == 0 &&
+             rules.mode == "nearest" && rules.coordinates != "tf_crop_and_resize") {
     source->values = resize_tensor(node, source->values, rules, axes);
     node.give(source->dequantise(build));
   } else {
@@ -293,13 +359,6 @@ void import_resize(OnnxNode& node) {
   const Shape sizes = node.has_input(3) ? node.integers_from(3) : Shape{};
   require_valid(scales.empty() != sizes.empty(), "it needs either scales or sizes");
   scales.empty() ? apply_sizes(node, listed, sizes) : apply_scales(node, listed, scales);
-  for (const ResizedAxis& axis : axes) {
-    // The standard's examples measure the output before it is rounded down; runtimes, after.
-    node.require_support(
-        rules.coordinates != "align_corners" || scales.empty() ||
-            axis.scale * static_cast<float>(axis.from) == static_cast<float>(axis.to),
-        fmt::format("scaling {} by {}", axis.from, axis.scale));
-  }
   if (rules.coordinates == "tf_crop_and_resize") {
     const std::vector<float> region = reals_from(node, 1);
     require_valid(region.size() == 2 * listed.size(), "its roi needs two values for each axis");
@@ -318,9 +377,8 @@ OnnxOperators resize_operators() {
       {"Resize", 1, 4,
        "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
        "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
-       "Integer inputs support only nearest. With align_corners, give sizes, or scales that result "
-       "in whole extents. Unless the ratio is a simple fraction, linear and cubic support extents "
-       "up to 8,192.",
+       "Integers of 32 or 64 bits support only nearest, because f32 would round them. An infinity "
+       "or NaN reaches only the outputs that give it a weight.",
        import_resize},
       {"Upsample", 1, 2, "height_scale mode scales width_scale", "As Resize.", import_upsample},
   };

@@ -75,7 +75,14 @@ Sample interpolate(const SamplingRules& rules, const ResizedAxis& axis, double c
   }
   Sample sample{.first = inside(lowest)};
   for (const double weight : weights) {
-    sample.weights.push_back(static_cast<float>(weight / total));
+    if (weight == 0 && sample.weights.empty() && sample.first < inside(highest)) {
+      ++sample.first;
+    } else {
+      sample.weights.push_back(static_cast<float>(weight / total));
+    }
+  }
+  while (sample.weights.size() > 1 && sample.weights.back() == 0) {
+    sample.weights.pop_back();
   }
   return sample;
 }

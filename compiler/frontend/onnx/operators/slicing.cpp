@@ -8,6 +8,7 @@
 #include "compiler/frontend/onnx/limits.hpp"
 #include "compiler/frontend/onnx/operators/indexing.hpp"
 #include "compiler/frontend/onnx/operators/reduction.hpp"
+#include "compiler/frontend/onnx/tensor_reader.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/shape.hpp"
 
@@ -31,6 +32,8 @@ void import_split(OnnxNode& node) {
   const std::int64_t axis = normalise_axis(node.integer("axis", 0), node.build.rank(input));
   const std::int64_t extent = node.build.shape(input)[axis];
   const std::int64_t parts = std::ssize(node.outputs);
+  require_valid(node.integer("num_outputs", parts) == parts,
+                fmt::format("num_outputs differs from its {} outputs", parts));
   Shape even(parts, ceil_div(extent, parts));
   even.back() = extent - ((parts - 1) * even.front());
   const Shape sizes = node.list("split", 1).value_or(even);
@@ -129,6 +132,9 @@ std::int64_t padded_source(const std::string& mode, std::int64_t position, std::
 TensorId pad_with_copies(OnnxNode& node, const std::string& mode, const Slice& slice,
                          const Shape& shape) {
   TensorId result = node.input(0);
+  if (std::ranges::count(shape, 0) > 0) {
+    return node.build.emit(slice, {result}, node.build.type(result), shape);
+  }
   for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     const std::int64_t start = slice.start[axis];
     const std::int64_t first = std::max<std::int64_t>(start, 0);
@@ -172,6 +178,21 @@ void import_pad(OnnxNode& node) {
   }
 }
 
+void import_centre_crop_or_pad(OnnxNode& node) {
+  TensorId result = node.input(0);
+  const std::int64_t rank = node.build.rank(result);
+  const Shape axes = normalise_axes(node.integers("axes", axes_from(0, rank)), rank);
+  const Shape extents = node.integers_from(1);
+  require_valid(extents.size() == axes.size(),
+                fmt::format("it has {} extents for {} axes", extents.size(), axes.size()));
+  check_shape(extents);
+  for (std::size_t index = 0; index < axes.size(); ++index) {
+    const std::int64_t surplus = node.build.shape(result)[axes[index]] - extents[index];
+    result = node.build.slice(result, axes[index], surplus / 2, extents[index]);
+  }
+  node.give(result);
+}
+
 }  // namespace
 
 TensorId take_positions(GraphBuilder& build, TensorId input, std::int64_t axis,
@@ -200,6 +221,7 @@ OnnxOperators slicing_operators() {
       {"Split", 1, 2, "axis num_outputs split", "", import_split},
       {"Slice", 1, 5, "axes ends starts", "", import_slice},
       {"Gather", 2, 2, "axis", "A run-time index outside its axis is clamped.", import_gather},
+      {"CenterCropPad", 2, 2, "axes", "", import_centre_crop_or_pad},
       {"Pad", 1, 4, "mode pads value", "", import_pad},
   };
 }

@@ -18,7 +18,7 @@
 namespace vnpu::compiler {
 namespace {
 
-constexpr std::int64_t kPhaseTapLimit = 1024;
+constexpr std::int64_t kPhaseTapLimit = 1 << 16;
 
 /// One spatial axis of the convolution that gives all the phases.
 struct PhaseAxis {
@@ -214,7 +214,7 @@ OnnxOperators transposed_convolution_operators() {
       {"ConvTranspose", 2, 3,
        "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
        "As Conv, with 1 to 3 spatial axes. On each axis the kernel's size, rounded up to a "
-       "multiple of the stride, is at most 1,024.",
+       "multiple of the stride, is at most 65,536.",
        import_transposed_convolution},
   };
 }

@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""Text in, text out: `vnpu generate` with a tokenizer. Needs `pip install tokenizers`.
+"""Text or speech in, text out: `vnpu generate` with a tokenizer.
+
+Needs `pip install tokenizers`, and numpy for speech.
 
 Options that are not listed here, such as --max-tokens and --target, go to `vnpu generate`.
 """
@@ -16,47 +18,62 @@ from tokenizers import Tokenizer
 
 BUILT = Path(__file__).resolve().parent.parent / "build/release/bin/vnpu"
 END_OF_TEXT = ("<|endoftext|>", "<|im_end|>", "<|end_of_text|>", "<|eot_id|>", "<eos>", "</s>")
+SETTINGS = ("config.json", "generation_config.json", "generation.json")
 
 
-def find_tokenizer(model: Path) -> Path | None:
-    """Model hubs keep it beside the model, or beside the model's folder."""
-    places = (folder / "tokenizer.json" for folder in (model, *model.absolute().parents[:2]))
+def find_beside(model: Path, name: str) -> Path | None:
+    """Model hubs keep such a file beside the model, or beside the model's folder."""
+    places = (folder / name for folder in (model, *model.absolute().parents[:2]))
     return next((place for place in places if place.is_file()), None)
+
+
+def speech_options(model: Path, wav: str, folder: Path) -> list[str]:
+    config = find_beside(model, "config.json")
+    bands = json.loads(config.read_text(encoding="utf-8")).get("num_mel_bins", 80) if config else 80
+    features = folder / "features.npy"
+    converter = Path(__file__).with_name("log_mel.py")
+    command = [sys.executable, str(converter), wav, str(features), f"--bands={bands}"]
+    if status := subprocess.run(command, check=False).returncode:
+        sys.exit(status)
+    return ["--input", f"input_features={features}"]
+
+
+def text_options(tokenizer: Tokenizer, text: str, folder: Path) -> list[str]:
+    tokens = folder / "prompt.txt"
+    tokens.write_text(",".join(map(str, tokenizer.encode(text).ids)), encoding="utf-8")
+    return ["--prompt", str(tokens)]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("model", type=Path, help="an ONNX decoder, or a folder from --save")
-    parser.add_argument("prompt")
+    parser.add_argument("model", type=Path, help="an ONNX decoder, or the model's folder")
+    parser.add_argument("prompt", help="text; for Whisper, a WAV file")
     parser.add_argument("--tokenizer", type=Path, help="a tokenizer.json; default: the model's")
     parser.add_argument("--vnpu", default=shutil.which("vnpu") or BUILT, help="the executable")
     arguments, options = parser.parse_known_args()
-    path = arguments.tokenizer or find_tokenizer(arguments.model)
+    path = arguments.tokenizer or find_beside(arguments.model, "tokenizer.json")
     if path is None or not path.is_file():
         parser.error("there is no tokenizer.json; name one with --tokenizer")
     if not shutil.which(arguments.vnpu):
         parser.error(f"{arguments.vnpu} is missing; run scripts/build, or give --vnpu")
     tokenizer = Tokenizer.from_file(str(path))
-    prompt = tokenizer.encode(arguments.prompt).ids
     stops = [token for token in map(tokenizer.token_to_id, END_OF_TEXT) if token is not None]
-    if stops and "--stop" not in options:
+    knows_its_end = any((arguments.model / name).is_file() for name in SETTINGS)
+    if stops and not knows_its_end and "--stop" not in options:
         options += ["--stop", ",".join(map(str, stops))]
 
-    with tempfile.TemporaryDirectory() as folder:
-        tokens, result = Path(folder) / "prompt.txt", Path(folder) / "report.json"
-        tokens.write_text(",".join(map(str, prompt)), encoding="utf-8")
-        command = [
-            arguments.vnpu,
-            "generate",
-            arguments.model,
-            "--prompt",
-            tokens,
-            "--json",
-            result,
-        ]
-        done = subprocess.run([*command, *options], stdout=sys.stderr, check=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        if arguments.prompt.lower().endswith(".wav"):
+            options += speech_options(arguments.model, arguments.prompt, folder)
+        else:
+            options += text_options(tokenizer, arguments.prompt, folder)
+        result = folder / "report.json"
+        command = [arguments.vnpu, "generate", arguments.model, "--json", result, *options]
+        done = subprocess.run(command, stdout=sys.stderr, check=False)
         if done.returncode == 0:
             report = json.loads(result.read_text(encoding="utf-8"))
+            prompt = [] if "encoder_prompt" in report else report["prompt"]
             print(tokenizer.decode(prompt + (report["tokens"] or [])))
     return done.returncode
 

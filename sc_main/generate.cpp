@@ -17,7 +17,7 @@ namespace {
 constexpr Option kDecoderOption{
     .names = "MODEL",
     .value = "FILE",
-    .help = "an ONNX decoder with past keys and values, or a folder from --save",
+    .help = "an ONNX decoder with a past, an Optimum export's folder, or one from --save",
     .occurs = Occurs::required,
     .reads = Reads::file};
 
@@ -30,8 +30,25 @@ constexpr Option kPromptOption{
 constexpr Option kPromptLengthOption{
     .names = "--prompt-length", .value = "N", .help = "a prompt of so many random tokens"};
 
-constexpr Option kPromptSeedOption{
-    .names = "--seed", .value = "N", .help = "for --prompt-length", .default_value = "0"};
+constexpr Option kDecoderPromptOption{
+    .names = "--decoder-prompt",
+    .value = "TOKENS",
+    .help = "the decoder's first tokens after an encoder; by default its start token",
+    .reads = Reads::file};
+
+constexpr Option kEncoderContextOption{
+    .names = "--encoder-context",
+    .value = "N",
+    .help = "the most tokens that an encoder takes; by default the prompt's"};
+
+constexpr Option kIgnoreConfigOption{
+    .names = "--ignore-config",
+    .help = "apply none of the model's end, forced or suppressed tokens"};
+
+constexpr Option kPromptSeedOption{.names = "--seed",
+                                   .value = "N",
+                                   .help = "for --prompt-length, and inputs that are not given",
+                                   .default_value = "0"};
 
 constexpr Option kMostTokensOption{.names = "--max-tokens",
                                    .value = "N",
@@ -58,9 +75,8 @@ constexpr Option kChunkOption{
     .value = "N",
     .help = "tokens of the prompt in one job; by default even parts of at most 128"};
 
-constexpr Option kSaveOption{.names = "--save",
-                             .value = "DIR",
-                             .help = "write the programs there, as prefill.vnpu and decode.vnpu"};
+constexpr Option kSaveOption{
+    .names = "--save", .value = "DIR", .help = "write the programs there, such as decode.vnpu"};
 
 constexpr Option kLogitsOption{.names = "--logits",
                                .value = "FILE.npy",
@@ -85,7 +101,10 @@ testbench::GenerateOptions generate_options(const Arguments& arguments) {
           .context = number(kContextOption),
           .chunk = number(kChunkOption),
           .save = path(kSaveOption),
-          .logits = path(kLogitsOption)};
+          .logits = path(kLogitsOption),
+          .decoder_prompt = token_list(arguments, kDecoderPromptOption),
+          .encoder_context = number(kEncoderContextOption),
+          .ignore_config = arguments.has(kIgnoreConfigOption)};
 }
 
 ExitStatus execute_generate(const Arguments& arguments) {
@@ -102,12 +121,14 @@ ExitStatus execute_generate(const Arguments& arguments) {
 }  // namespace
 
 Subcommand generate_subcommand() {
-  std::vector options{kDecoderOption,    kPromptOption, kPromptLengthOption, kPromptSeedOption,
-                      kMostTokensOption, kStopOption,   kForceOption,        kContextOption,
-                      kChunkOption,      kTargetOption, kSetOption,          kModeOption,
-                      kHazardsOption,    kSaveOption,   kLogitsOption,       kJsonOption,
-                      kHtmlOption,       kTraceOption,  kThreadsOption,      kMaxCommandsOption,
-                      kTimeoutOption};
+  std::vector options{
+      kDecoderOption,       kPromptOption,         kPromptLengthOption, kInputOption,
+      kDecoderPromptOption, kEncoderContextOption, kIgnoreConfigOption, kPromptSeedOption,
+      kMostTokensOption,    kStopOption,           kForceOption,        kContextOption,
+      kChunkOption,         kTargetOption,         kSetOption,          kModeOption,
+      kHazardsOption,       kSaveOption,           kLogitsOption,       kJsonOption,
+      kHtmlOption,          kTraceOption,          kThreadsOption,      kMaxCommandsOption,
+      kTimeoutOption};
   std::ranges::copy(compiler_options(), std::back_inserter(options));
   return {"generate", "Run a language model: a prompt, then token by token", options,
           execute_generate};

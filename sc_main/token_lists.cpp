@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
-#include "compiler/ir/graph/elements.hpp"
-#include "compiler/ir/graph/shape.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
+#include "testbench/generation/encoder_inputs.hpp"
 #include "testbench/tensor_io/npy.hpp"
 
 namespace vnpu::cli {
@@ -37,13 +36,7 @@ std::vector<int64_t> read_tokens(const std::string& path) {
   if (!to_lower(path).ends_with(".npy")) {
     return parse_tokens(read_text_file(path));
   }
-  const compiler::Tensor array = testbench::parse_npy(read_file(path));
-  if (is_float(array.type) ||
-      std::ranges::count_if(array.shape, [](int64_t extent) { return extent > 1; }) > 1) {
-    throw InputError(fmt::format("'{}' is {} {}, not one sequence of integers", path,
-                                 name_of(array.type), compiler::format_shape(array.shape)));
-  }
-  return compiler::integers_of(array);
+  return testbench::tokens_of({path, testbench::parse_npy(read_file(path))});
 }
 
 }  // namespace

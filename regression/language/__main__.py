@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from regression import long_run
-from regression.language import catalogue
+from regression.language import catalogue, folders
 from regression.language.comparison import (
     LEAST_COSINE,
     LEAST_SAME_TOKENS,
@@ -18,7 +18,6 @@ from regression.language.synthetic import QWEN_SHAPED
 from regression.runner import Report, Vnpu
 
 _TOKENS = 32
-_SEEDED_PROMPT = [(37 * index + 5) % 300 for index in range(13)]
 _LEAST_SHARE_OF_LIMIT = 0.8
 _LARGE = "qwen-shaped"
 _MOST_COMPILE_S, _MOST_TOKEN_S, _MOST_GIB = 60, 10, 4
@@ -38,7 +37,7 @@ def _estimate_faults(name: str, report: Report) -> list[str]:
 
 def _check_model(vnpu: Vnpu, name: str) -> list[str]:
     source = name.removesuffix(catalogue.INT4)
-    model, prompt = catalogue.folder(source) / "model.onnx", _SEEDED_PROMPT
+    model, prompt = catalogue.folder(source) / "model.onnx", catalogue.SEEDED_PROMPT
     if source in catalogue.PRETRAINED:
         prompt = [int(word) for word in (model.parent / "prompt.txt").read_text("utf-8").split(",")]
     if source != name:
@@ -106,14 +105,17 @@ def _check_large_model(vnpu: Vnpu) -> list[str]:
 
 
 def main() -> None:
-    known = [_LARGE, *catalogue.PRETRAINED, *catalogue.QUANTISED, *catalogue.SEEDED]
+    from_optimum = [*catalogue.OPTIMUM_PRETRAINED, *catalogue.OPTIMUM_SEEDED]
+    known = [_LARGE, *catalogue.PRETRAINED, *catalogue.QUANTISED, *catalogue.SEEDED, *from_optimum]
     parser = argparse.ArgumentParser(prog="scripts/long-run language", description=__doc__)
     parser.add_argument("models", nargs="*", help=f"default: all of {', '.join(known)}")
     names = parser.parse_args().models or known
-    exported = [name for name in names if name != _LARGE]
-    for name in exported:
+    exported = [name for name in names if name != _LARGE and name not in from_optimum]
+    in_folders = [name for name in names if name in from_optimum]
+    for name in exported + in_folders:
         if not catalogue.folder(name.removesuffix(catalogue.INT4)).is_dir():
-            advice = "run scripts/zoo --language" if name in known else "see --help"
+            maker = "--optimum" if name in from_optimum else "--language"
+            advice = f"run scripts/zoo {maker}" if name in known else "see --help"
             parser.error(f"there is no model {name}; {advice}")
     with tempfile.TemporaryDirectory() as folder:
         vnpu = Vnpu(Path(folder))
@@ -125,6 +127,11 @@ def main() -> None:
             )
         for name in exported:
             faults += _check_model(vnpu, name)
+        if in_folders:
+            print()
+            folders.print_header()
+        for name in in_folders:
+            faults += folders.check_folder(vnpu, name)
     long_run.finish(faults)
 
 

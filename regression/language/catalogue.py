@@ -33,9 +33,23 @@ SEEDED = (
     "qwen3_moe-sdpa-dynamo",
 )
 
+# Optimum exports these. Beside each is reference.json: what Optimum generates on onnxruntime.
+OPTIMUM_PRETRAINED = {
+    "whisper-tiny": "openai/whisper-tiny",
+    "flan-t5-small": "google/flan-t5-small",
+    "t5-small": "google-t5/t5-small",
+}
+OPTIMUM_SEEDED = tuple(
+    f"{family}-optimum"
+    for family in ("bart", "marian", "m2m_100", "pegasus", "mt5", "gpt2", "llama")
+)
+OPTIMUM_TOKENS = 40
+BEYOND_FP16 = ("flan-t5-small",)
+
+SEEDED_PROMPT = [(37 * index + 5) % 300 for index in range(13)]
 PROMPT = "The most important thing to know about the history of the computer is that"
 
 
 def folder(name: str) -> Path:
-    """Holds model.onnx and, for a pretrained model, tokenizer.json and prompt.txt."""
+    """Holds Optimum's export, or model.onnx and, if pretrained, tokenizer.json and prompt.txt."""
     return zoo.folder() / "language" / name

@@ -9,7 +9,7 @@ import onnx
 from onnx import helper, numpy_helper
 from onnxruntime.capi import _pybind_state as native
 
-from regression.oracle import Array, Oracle
+from regression.oracle import Array, Feeds, Oracle
 from regression.runner import Argument, Report, Vnpu
 
 LEAST_SAME_TOKENS = 0.95
@@ -58,6 +58,35 @@ def continue_with_onnxruntime(model: Path, prompt: Sequence[int], count: int) ->
         rows.append(results["logits"][0, -1])
         tokens, length = [int(rows[-1].argmax())], end
     return Continuation(list(prompt), np.array(rows))
+
+
+def translate_with_onnxruntime(
+    folder: Path, source: Feeds, count: int, forced: Sequence[int] = (1,)
+) -> Continuation:
+    """Of an encoder-decoder. Its decoder takes the `forced` tokens and then its own choices.
+
+    Each step runs the decoder without a past on all the tokens, so no cache takes part.
+    """
+    states = Oracle(folder / "encoder_model.onnx").run_by_name(source)["last_hidden_state"]
+    merged = folder / "decoder_model_merged.onnx"
+    oracle = Oracle(merged if merged.is_file() else folder / "decoder_model.onnx", fused=False)
+    inputs = oracle.input_shapes()
+    feeds = {
+        name: np.zeros([n if isinstance(n, int) else 1 for n in shape], np.float32)
+        for name, shape in inputs.items()
+    }
+    feeds |= {
+        "encoder_hidden_states": states,
+        "encoder_attention_mask": np.ones(states.shape[:2], np.int64),
+        "use_cache_branch": np.array([False]),
+    }
+    rows, tokens = [], list(forced)
+    for _ in range(count):
+        feeds["input_ids"] = np.array([tokens])
+        rows.append(oracle.run_by_name({name: feeds[name] for name in inputs})["logits"][0, -1])
+        tokens.append(int(rows[-1].argmax()))
+    prompt = source["input_ids"][0].tolist() if "input_ids" in source else list(forced)
+    return Continuation(prompt, np.array(rows))
 
 
 def continue_with_vnpu(

@@ -55,7 +55,7 @@ QWEN_SHAPED = Decoder(
 )
 
 
-class _Graph:
+class GraphWriter:
     def __init__(self, has_weights: bool) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
@@ -108,7 +108,7 @@ class _Graph:
 class _Writer:
     def __init__(self, decoder: Decoder) -> None:
         self._d = decoder
-        self._g = g = _Graph(decoder.has_weights)
+        self._g = g = GraphWriter(decoder.has_weights)
         self._past = g.extent("past_key_values.0.key", 2)
         self._total = g.node("Add", self._past, g.extent("input_ids", 1))
         self._queries = g.node("Range", self._past, self._total, g.integers(1))

@@ -15,7 +15,7 @@ from regression.language.comparison import (
     with_int4_weights,
 )
 from regression.language.synthetic import Decoder
-from regression.oracle import relative_l2
+from regression.oracle import quantise, relative_l2
 from regression.runner import EXAMPLE
 
 PROMPT = [(37 * index + 5) % 200 for index in range(11)]
@@ -71,6 +71,36 @@ def test_int4_weights_agree_and_are_read_as_such(agrees, vnpu, model_file):
     packed = agrees(with_int4_weights(wide, vnpu.folder / "int4.onnx"))
     weights = [each["decode"]["bytes_per_token"]["weights"] for each in (packed, plain)]
     assert weights[0] < 0.4 * weights[1]
+
+
+@pytest.mark.parametrize("decoder", [SMALL, replace(SMALL, window=6, positions="alibi")])
+def test_quantised_attention_keeps_a_cache_of_bytes(vnpu, model_file, decoder):
+    model = onnx.load(decoder.save(model_file))
+    past = np.zeros((1, decoder.shared_heads, 0, decoder.channels), np.float32)
+    feeds = {
+        "input_ids": np.array([PROMPT]),
+        "attention_mask": np.ones((1, len(PROMPT)), np.int64),
+        "position_ids": np.arange(len(PROMPT))[None],
+    }
+    sample = {each.name: feeds.get(each.name, past) for each in model.graph.input}
+    makers = {node.output[0]: node.op_type for node in model.graph.node}
+    # Only the attention's two products take a second operand that is rearranged.
+    others = [
+        node.name
+        for node in model.graph.node
+        if node.op_type == "MatMul" and makers.get(node.input[1]) not in ("Transpose", "Reshape")
+    ]
+    onnx.save(quantise(model, [sample], operators=["MatMul"], float_nodes=others), model_file)
+    expected = continue_with_onnxruntime(model_file, PROMPT, 8)
+    options = ("--chunk", "4", "--check")
+    exact, report = continue_with_vnpu(
+        vnpu, model_file, expected, "--precision=fp32", *options, forced=True
+    )
+    assert relative_l2(exact.logits, expected.logits) < 1e-3
+    row_bytes = decoder.layers * 2 * decoder.shared_heads * decoder.channels
+    assert report["cache_bytes"] == report["context"] * row_bytes
+    narrow, _ = continue_with_vnpu(vnpu, model_file, expected, *options, forced=True)
+    assert narrow.least_cosine(expected) > LEAST_COSINE
 
 
 @pytest.mark.parametrize("decoder", [SMALL, replace(SMALL, window=40, positions="alibi")])

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from regression.graph_builder import GraphBuilder
+from regression.language.encoder_decoder import EncoderDecoder
 from regression.language.synthetic import Decoder
 from regression.runner import EXAMPLE
 
@@ -111,6 +112,15 @@ def test_a_run_that_spills_is_drawn_sorted_and_zoomed(show, model_file):
 def test_the_page_says_how_far_to_trust_the_latency(show):
     page, report = show("estimate", EXAMPLE)
     assert report["trust"]["statement"] in page.inner_text("#trust")
+
+
+def test_an_encoder_decoder(show, tmp_path):
+    folder = EncoderDecoder(layers=1).save(tmp_path / "export")
+    page, _ = show("generate", folder, "--prompt-length=8", "--max-tokens=3", "--mode=timing")
+    assert {"diagnosis-encoder", "peak-encoder"} <= set(sections(page))
+    assert {"encoder", "cross-attention"} <= set(column(page, "phase"))
+    expect(page.locator("#figures")).to_contain_text("Cross-attention cache")
+    assert "NaN" not in page.inner_text("body")
 
 
 def test_a_language_model_on_several_cores(show, model_file):

@@ -24,6 +24,7 @@ struct JobTotals {
   std::int64_t jobs = 0;
   std::int64_t tokens = 0;
   std::int64_t cycles = 0;
+  std::int64_t cross_attention_cycles = 0;
   double seconds = 0;  // with the launch overheads
   JobTraffic traffic;
   double host_seconds = 0;
@@ -31,26 +32,29 @@ struct JobTotals {
   bool within_range = true;  // each job
 
   [[nodiscard]] double tokens_per_s() const { return static_cast<double>(tokens) / seconds; }
-  /// If the weights and the cache streamed, and nothing else took any time.
+  /// If the weights and the caches streamed, and nothing else took any time.
   [[nodiscard]] double limit_tokens_per_s(double streaming_bytes_per_s) const {
     return streaming_bytes_per_s * static_cast<double>(tokens) /
-           static_cast<double>(traffic.weights + traffic.cache);
+           static_cast<double>(traffic.total() - traffic.other);
   }
   [[nodiscard]] JobTraffic traffic_per_token() const {
-    return {traffic.weights / tokens, traffic.cache / tokens, traffic.other / tokens};
+    return {traffic.weights / tokens, traffic.cache / tokens, traffic.cross_cache / tokens,
+            traffic.other / tokens};
   }
 };
 
 JobTotals add_up(const GenerationReport& report, std::span<const JobRecord> jobs) {
   JobTotals totals{.jobs = std::ssize(jobs)};
   for (const JobRecord& job : jobs) {
-    const Program& program = job.is_prefill ? *report.programs.prefill : report.programs.decode;
+    const Program& program = report.programs.program(job.kind);
     totals.tokens += job.tokens;
     totals.cycles += job.cycles;
+    totals.cross_attention_cycles += job.cross_attention_cycles;
     totals.seconds +=
         latency_us(job.cycles, program, report.target.target) / kMicrosecondsPerSecond;
     totals.traffic.weights += job.traffic.weights;
     totals.traffic.cache += job.traffic.cache;
+    totals.traffic.cross_cache += job.traffic.cross_cache;
     totals.traffic.other += job.traffic.other;
     totals.host_seconds += job.host_seconds;
     if (job.estimate) {
@@ -71,25 +75,36 @@ JobTotals decode_totals(const GenerationReport& report) {
                                                       : std::span(generation.token_jobs));
 }
 
-std::int64_t cache_bytes(const Program& program) {
+std::int64_t total_bytes(std::span<const TensorInfo> tensors) {
   std::int64_t bytes = 0;
-  for (const TensorInfo& tensor : std::span(program.outputs).last(program.cache.tensors)) {
+  for (const TensorInfo& tensor : tensors) {
     bytes += bytes_of(tensor);
   }
   return bytes;
 }
 
+std::int64_t cache_bytes(const Program& program) {
+  return total_bytes(std::span(program.outputs).last(program.cache.tensors));
+}
+
 double simulate_seconds(const GenerationReport& report) {
-  return add_up(report, report.generation.prompt_jobs).host_seconds +
+  return add_up(report, report.generation.encoder_jobs).host_seconds +
+         add_up(report, report.generation.prompt_jobs).host_seconds +
          add_up(report, report.generation.token_jobs).host_seconds;
+}
+
+/// As the text report names a program.
+std::string title_of(ProgramKind kind) {
+  return kind == ProgramKind::cross ? "cross-attention" : name_of(kind);
 }
 
 std::vector<std::string> all_narrowings(const DecoderPrograms& programs) {
   std::vector<std::string> sentences = programs.decode.notes.narrowings;
-  const Program& prefill = programs.prefill ? *programs.prefill : programs.decode;
-  for (const std::string& sentence : prefill.notes.narrowings) {
-    if (std::ranges::count(programs.decode.notes.narrowings, sentence) == 0) {
-      sentences.push_back("In prefill: " + sentence);
+  for (const ProgramKind kind : programs.kinds()) {
+    for (const std::string& sentence : programs.program(kind).notes.narrowings) {
+      if (std::ranges::count(programs.decode.notes.narrowings, sentence) == 0) {
+        sentences.push_back(fmt::format("In {}: {}", title_of(kind), sentence));
+      }
     }
   }
   return sentences;
@@ -100,12 +115,35 @@ std::string estimate_text(const JobTotals& totals) {
                      totals.within_range ? "" : " (OUTSIDE the range)");
 }
 
+double first_token_seconds(const GenerationReport& report) {
+  return add_up(report, report.generation.encoder_jobs).seconds +
+         add_up(report, report.generation.prompt_jobs).seconds;
+}
+
+std::string traffic_text(const JobTraffic& traffic) {
+  const auto part = [](std::int64_t bytes, const char* what) {
+    return bytes == 0 ? "" : fmt::format(", {} of {}", format_bytes(bytes), what);
+  };
+  return fmt::format(
+      "{} of weights{}{} and {} else", format_bytes(traffic.weights), part(traffic.cache, "cache"),
+      part(traffic.cross_cache, "cross-attention cache"), format_bytes(traffic.other));
+}
+
 void add_speed_rows(std::vector<TextRow>& rows, const GenerationReport& report) {
+  for (const JobRecord& job : report.generation.encoder_jobs) {
+    const JobTotals once = add_up(report, {&job, 1});
+    rows.push_back(
+        {title_of(job.kind),
+         fmt::format("{:.2f} ms{}, {} cycles, expected {}; moves {}", once.seconds * 1e3,
+                     job.kind == ProgramKind::cross ? " to fill its cache" : "",
+                     format_count(once.cycles), estimate_text(once), traffic_text(once.traffic))});
+  }
   const JobTotals prompt = add_up(report, report.generation.prompt_jobs);
   rows.push_back(
       {"first token",
-       fmt::format("after {:.2f} ms: a prompt of {} tokens in {} {}, {} cycles, expected {}",
-                   prompt.seconds * 1e3, prompt.tokens, prompt.jobs,
+       fmt::format("after {:.2f} ms: {}a prompt of {} tokens in {} {}, {} cycles, expected {}",
+                   first_token_seconds(report) * 1e3,
+                   report.programs.encoder ? "the above, and " : "", prompt.tokens, prompt.jobs,
                    prompt.jobs == 1 ? "job" : "jobs", format_count(prompt.cycles),
                    estimate_text(prompt))});
   const JobTotals decode = decode_totals(report);
@@ -114,10 +152,12 @@ void add_speed_rows(std::vector<TextRow>& rows, const GenerationReport& report) 
                                         "{:.1f} GB/s allows",
                                         decode.tokens_per_s(), 100 * decode.tokens_per_s() / limit,
                                         limit, report.streaming_bytes_per_s / 1e9)});
-  const JobTraffic each = decode.traffic_per_token();
-  rows.push_back({"a token moves",
-                  fmt::format("{} of weights, {} of cache and {} else", format_bytes(each.weights),
-                              format_bytes(each.cache), format_bytes(each.other))});
+  if (report.programs.encoder) {
+    rows.push_back({"", fmt::format("cross-attention takes {} of a token's {} cycles",
+                                    format_count(decode.cross_attention_cycles / decode.tokens),
+                                    format_count(decode.cycles / decode.tokens))});
+  }
+  rows.push_back({"a token moves", traffic_text(decode.traffic_per_token())});
 }
 
 TextRow vtcm_row(const std::string& name, const Program& program) {
@@ -141,6 +181,9 @@ std::string generation_summary(const GenerationReport& report) {
   if (!generation.tokens.empty()) {
     rows.push_back({"tokens", fmt::format("{}", fmt::join(generation.tokens, ","))});
   }
+  for (const std::string& warning : report.warnings) {
+    rows.push_back({"warning", warning});
+  }
   if (generation.hazards) {
     rows.push_back({"hazards", summarise(*generation.hazards)});
     for (const std::string& line : generation.hazards->lines()) {
@@ -155,10 +198,13 @@ std::string generation_summary(const GenerationReport& report) {
   rows.push_back(
       {"cache", fmt::format("{} for a context of {} tokens",
                             format_bytes(cache_bytes(programs.decode)), programs.context())});
-  if (programs.prefill) {
-    rows.push_back(vtcm_row("prefill", *programs.prefill));
+  if (programs.encoder) {
+    rows.push_back({"", format_bytes(total_bytes(programs.cross_cache())) +
+                            " for cross-attention, kept in DDR"});
   }
-  rows.push_back(vtcm_row("decode", programs.decode));
+  for (const ProgramKind kind : programs.kinds()) {
+    rows.push_back(vtcm_row(title_of(kind), programs.program(kind)));
+  }
   std::ranges::move(pattern_rows(programs.decode.notes.patterns), std::back_inserter(rows));
   rows.push_back({"host", fmt::format("{:.2f} s to compile, {:.2f} s to simulate", report.compile_s,
                                       simulate_seconds(report))});
@@ -181,19 +227,28 @@ std::string context_table(const GenerationReport& report) {
                     fmt::format("{:.1f}%", 100 * one.tokens_per_s() / limit),
                     format_count(job.cycles), estimate_text(one), format_bytes(job.traffic.weights),
                     format_bytes(job.traffic.cache), format_bytes(job.traffic.other)});
+    if (report.programs.encoder) {
+      rows.back().insert(rows.back().end() - 1, format_bytes(job.traffic.cross_cache));
+    }
   }
-  return format_table(">>>>>>>>", rows);
+  if (report.programs.encoder) {
+    rows[0].insert(rows[0].end() - 1, "cross-attention");
+  }
+  return format_table(std::string(rows[0].size(), '>'), rows);
 }
 
-Json totals_json(const JobTotals& totals) {
-  const JobTraffic each = totals.traffic_per_token();
+Json traffic_json(const JobTraffic& traffic) {
+  Json json = {{"weights", traffic.weights}, {"cache", traffic.cache}, {"other", traffic.other}};
+  if (traffic.cross_cache > 0) {
+    json["cross_cache"] = traffic.cross_cache;
+  }
+  return json;
+}
+
+Json jobs_json(const JobTotals& totals) {
   Json json = {{"jobs", totals.jobs},
-               {"tokens", totals.tokens},
                {"cycles", totals.cycles},
                {"latency_us", totals.seconds * kMicrosecondsPerSecond},
-               {"tokens_per_s", totals.tokens_per_s()},
-               {"bytes_per_token",
-                {{"weights", each.weights}, {"cache", each.cache}, {"other", each.other}}},
                {"simulate_s", totals.host_seconds}};
   if (totals.estimate) {
     json["estimate"] = {{"lower_cycles", totals.estimate->lower_cycles},
@@ -204,9 +259,19 @@ Json totals_json(const JobTotals& totals) {
   return json;
 }
 
+Json totals_json(const JobTotals& totals) {
+  Json json = jobs_json(totals);
+  json["tokens"] = totals.tokens;
+  json["tokens_per_s"] = totals.tokens_per_s();
+  json["bytes_per_token"] = traffic_json(totals.traffic_per_token());
+  if (totals.traffic.cross_cache > 0) {
+    json["cross_attention_cycles"] = totals.cross_attention_cycles;
+  }
+  return json;
+}
+
 const Program& first_prompt_program(const GenerationReport& report) {
-  return report.generation.prompt_jobs.front().is_prefill ? *report.programs.prefill
-                                                          : report.programs.decode;
+  return report.programs.program(report.generation.prompt_jobs.front().kind);
 }
 
 Json diagnosed_job_json(const Diagnosis& diagnosis, const Program& program) {
@@ -222,7 +287,12 @@ Json diagnosed_job_json(const Diagnosis& diagnosis, const Program& program) {
 /// Of the first job of each phase.
 std::string diagnoses_text(const GenerationReport& report) {
   const Generation& generation = report.generation;
-  std::string text =
+  std::string text;
+  if (report.programs.encoder) {
+    text = "\n" + diagnosis_text("the encoder", generation.encoder_diagnoses[0],
+                                 report.programs.encoder->encode);
+  }
+  text +=
       "\n" + diagnosis_text("a chunk", *generation.prompt_diagnosis, first_prompt_program(report));
   if (generation.token_diagnosis) {
     text += "\n" + diagnosis_text("a token", *generation.token_diagnosis, report.programs.decode);
@@ -237,8 +307,15 @@ void add_speed_json(Json& json, const GenerationReport& report) {
     return entry;
   };
   const JobTotals prompt = add_up(report, report.generation.prompt_jobs);
-  json["time_to_first_token_us"] = prompt.seconds * kMicrosecondsPerSecond;
+  json["time_to_first_token_us"] = first_token_seconds(report) * kMicrosecondsPerSecond;
   json["streaming_bytes_per_s"] = report.streaming_bytes_per_s;
+  for (std::size_t index = 0; index < report.generation.encoder_jobs.size(); ++index) {
+    const JobRecord& job = report.generation.encoder_jobs[index];
+    Json& entry = json[name_of(job.kind)] = jobs_json(add_up(report, {&job, 1}));
+    entry["bytes"] = traffic_json(job.traffic);
+    entry["first_job"] = diagnosed_job_json(report.generation.encoder_diagnoses[index],
+                                            report.programs.program(job.kind));
+  }
   json["prefill"] = totals_json(prompt);
   json["decode"] = with_limit(decode_totals(report));
   json["prefill"]["first_job"] =
@@ -270,6 +347,11 @@ std::string to_json(const GenerationReport& report) {
   json["mode"] = name_of(report.mode);
   json["seed"] = report.seed;
   json["prompt"] = report.prompt;
+  if (programs.encoder) {
+    json["encoder_prompt"] =
+        programs.interface.source_input.empty() ? Json() : Json(report.encoder_prompt);
+    json["cross_cache_bytes"] = total_bytes(programs.cross_cache());
+  }
   json["tokens"] = report.mode == hw::Mode::timing ? Json() : Json(report.generation.tokens);
   json["context"] = programs.context();
   json["chunk"] = programs.chunk();
@@ -283,12 +365,15 @@ std::string to_json(const GenerationReport& report) {
   if (report.is_timed()) {
     json["trust"] = trust_json(programs.decode, report.target);
   }
-  json["memory"] = {{"prefill", programs.prefill ? memory_json(*programs.prefill) : Json()},
-                    {"decode", memory_json(programs.decode)}};
+  json["memory"]["prefill"] = nullptr;
+  for (const ProgramKind kind : programs.kinds()) {
+    json["memory"][name_of(kind)] = memory_json(programs.program(kind));
+  }
   json["patterns"] = patterns_json(notes);
   json["host"] = {{"compile_s", report.compile_s}, {"simulate_s", simulate_seconds(report)}};
   json["narrowings"] = all_narrowings(programs);
   json["notes"] = report.notes;
+  json["warnings"] = report.warnings;
   json["resolved_target"] = values_json(report.target);
   return dump_json(json);
 }

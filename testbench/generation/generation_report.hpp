@@ -18,11 +18,13 @@ struct GenerationReport {
   hw::Mode mode = hw::Mode::full;
   std::int64_t seed = 0;
   DecoderPrograms programs;
-  Tokens prompt;
+  Tokens prompt;  // the decoder's
+  Tokens encoder_prompt;
   Generation generation;
   double streaming_bytes_per_s = 0;
   double compile_s = 0;
-  std::vector<std::string> notes;  // sentences
+  std::vector<std::string> notes;     // sentences
+  std::vector<std::string> warnings;  // sentences about precision
 
   [[nodiscard]] bool is_timed() const { return mode != hw::Mode::functional; }
 };

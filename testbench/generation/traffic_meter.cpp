@@ -1,5 +1,7 @@
 #include "testbench/generation/traffic_meter.hpp"
 
+#include <algorithm>
+
 #include "spec/program/program_file.hpp"
 
 namespace vnpu::testbench {
@@ -8,11 +10,17 @@ void TrafficMeter::job_loaded(const vnpu_job& /*job*/, const std::uint64_t* argu
                               std::int64_t /*cycle*/) {
   const std::uint64_t constants = arguments[kConstantsArgument];
   buffers_[constants + program_.constant_bytes] = {constants, &JobTraffic::weights};
-  const std::uint64_t* outputs = arguments + kFirstTensorArgument + program_.inputs.size();
-  for (std::size_t index = program_.outputs.size() - program_.cache.tensors;
-       index < program_.outputs.size(); ++index) {
-    buffers_[outputs[index] + bytes_of(program_.outputs[index])] = {outputs[index],
-                                                                    &JobTraffic::cache};
+  const std::int64_t inputs = std::ssize(program_.inputs);
+  const std::int64_t tensors = inputs + std::ssize(program_.outputs);
+  for (std::int64_t index = 0; index < tensors; ++index) {
+    const TensorInfo& tensor =
+        index < inputs ? program_.inputs[index] : program_.outputs[index - inputs];
+    const std::uint64_t start = arguments[kFirstTensorArgument + index];
+    if (index >= tensors - program_.cache.tensors) {
+      buffers_[start + bytes_of(tensor)] = {start, &JobTraffic::cache};
+    } else if (std::ranges::find(cross_cache_, tensor) != cross_cache_.end()) {
+      buffers_[start + bytes_of(tensor)] = {start, &JobTraffic::cross_cache};
+    }
   }
 }
 

@@ -1,12 +1,18 @@
 // Builds the page of `vnpu generate`.
 "use strict";
 
-function addGenerationFigures({prefill, decode, ...report}) {
+function addGenerationFigures({prefill, decode, encoder, cross_attention: cross, ...report}) {
   const perToken = decode.bytes_per_token;
+  const once = (title, job) => figure(title, duration(job.latency_us),
+                                      `once, with ${bytes(sum(Object.values(job.bytes)))} of DDR`);
+  const encoderFigures = !encoder ? [] : [
+    once("Encoder", encoder), once("Cross-attention cache", cross),
+    figure("Cross-attention", percent(decode.cross_attention_cycles / decode.cycles),
+           `of a token's cycles; it reads ${bytes(perToken.cross_cache)}`)];
   document.body.append(element(
-    "section", {id: "figures", className: "figures"},
+    "section", {id: "figures", className: "figures"}, ...encoderFigures,
     figure("First token", duration(report.time_to_first_token_us),
-           `after a prompt of ${count(prefill.tokens)}`),
+           `after ${encoder ? "the encoder and " : ""}a prompt of ${count(prefill.tokens)}`),
     figure("Prompt", `${rounded(prefill.tokens_per_s)} tokens/s`,
            `in chunks of ${count(report.chunk)}`),
     figure("Later tokens", `${rounded(decode.tokens_per_s)} tokens/s`,
@@ -56,20 +62,24 @@ function phaseOf(name, timeline) {
 function addPhases(report, roofs, timeline) {
   const phases = new Map([...new Set(timeline.jobs.map(({phase}) => phase))].map(
     (name) => [name, phaseOf(name, timeline)]));
-  const firstJobs = {prompt: report.prefill.first_job, tokens: report.decode.first_job};
+  const firstJobs = {prompt: report.prefill.first_job, tokens: report.decode.first_job,
+                     encoder: report.encoder?.first_job,
+                     "cross-attention": report.cross_attention?.first_job};
   const described = Object.fromEntries(Object.entries(firstJobs).map(([phase, job]) =>
     [phase, new Map(job?.layers.map((layer) => [layer.name, layer]))]));
   const layers = timeline.layers.map((layer, index) => {
     const {jobs, cycles} = phases.get(layer.phase);
     const {operator, inputs, output, vector_operations: operations = 0} =
-      described[layer.phase === "prompt" ? "prompt" : "tokens"].get(layer.name) ?? {};
+      (described[layer.phase] ?? described.tokens).get(layer.name) ?? {};
     return {...layer, index, operator, inputs, output, share: layer.cycles / cycles,
             vector_operations: operations * jobs.length};
   });
   const addGapOf = (phase, heading) => addGap(firstJobs[phase], null, heading, `-${phase}`);
   if (firstJobs.tokens) addGapOf("tokens", "Diagnosis of a later token");
   addGapOf("prompt", "Diagnosis of the prompt's first chunk");
-  const subjects = {prompt: " on the prompt", tokens: " on the later tokens"};
+  if (firstJobs.encoder) addGapOf("encoder", "Diagnosis of the encoder");
+  const subjects = {encoder: " on the encoder", prompt: " on the prompt",
+                    tokens: " on the later tokens"};
   const asked = [...phases.values()].filter(({name}) => name in subjects);
   for (const {name, jobs, macs, idealCycles} of asked) {
     const peakTops = (2 * macs * roofs.cores * roofs.clock_hz) / idealCycles / 1e12;

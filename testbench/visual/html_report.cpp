@@ -41,11 +41,7 @@ std::string to_html(const Report& report, std::optional<Timeline> timeline) {
 }
 
 std::string to_html(const GenerationReport& report, std::optional<Timeline> timeline) {
-  std::vector programs{&report.programs.decode};
-  if (report.programs.prefill) {
-    programs.push_back(&*report.programs.prefill);
-  }
-  return report_page(to_json(report), report.target.target, programs, timeline,
+  return report_page(to_json(report), report.target.target, report.programs.all(), timeline,
                      embedded::kGenerationScript);
 }
 

@@ -5,6 +5,7 @@
 const groupColours = {
   matrix: palette.blue, vector: palette.green, ddr: palette.orange, dma: palette.red,
   sequencer: palette.purple, prompt: palette.blue, tokens: palette.orange,
+  encoder: palette.green,
 };
 const ddrBytes = (part) => (part.ddr ? part.ddr.read_bytes + part.ddr.write_bytes : 0);
 

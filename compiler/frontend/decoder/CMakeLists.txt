@@ -2,9 +2,12 @@ vnpu_add_library(
   vnpu_decoder
   SOURCES cached_attention.cpp
           causal_score.cpp
+          cross_cache.cpp
           decoder.cpp
+          encoder.cpp
           last_row.cpp
           positions.cpp
+          quantised_cache.cpp
           signature.cpp
   PUBLIC vnpu_onnx
   PRIVATE vnpu_patterns vnpu_reference)

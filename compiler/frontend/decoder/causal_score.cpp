@@ -93,10 +93,19 @@ CausalScore read_last_query(const ScoreTable& table) {
   return score;
 }
 
-/// A softmax does not mind a constant that is added to a whole row.
-void require_every_query_alike(const ScoreTable& table, const CausalScore& score) {
+/// What a key of that age gains over the query's own.
+float bias_at(const CausalScore& score, std::int64_t head, std::int64_t age) {
+  if (!score.by_age.empty()) {
+    return score.by_age[head][age];
+  }
+  return score.slopes.empty() ? 0 : -score.slopes[head] * static_cast<float>(age);
+}
+
+/// Whether `score` has the biases of every query. A softmax does not mind a constant that is added
+/// to a whole row. Throws InputError for a mask that it does not have.
+bool fits_every_query(const ScoreTable& table, const CausalScore& score) {
+  bool fits = true;
   for (std::int64_t head = 0; head < table.heads(); ++head) {
-    const float slope = score.slopes.empty() ? 0 : score.slopes[head];
     for (std::int64_t query = 0; query < table.queries(); ++query) {
       const std::span<const float> row = table.row(head, query);
       const float own = row[table.own_key(query)];
@@ -106,13 +115,27 @@ void require_every_query_alike(const ScoreTable& table, const CausalScore& score
         if (is_visible == is_hidden_key(row[key], own)) {
           throw InputError("its mask is neither causal nor a sliding window");
         }
-        if (is_visible && !scores_agree(row[key] + slope * static_cast<float>(age), own,
-                                        std::abs(own) + std::abs(row[key]))) {
-          throw InputError("its scores have a bias that is not linear in the key's position");
-        }
+        fits &= !is_visible || scores_agree(row[key] - bias_at(score, head, age), own,
+                                            std::abs(own) + std::abs(row[key]));
       }
     }
   }
+  return fits;
+}
+
+std::vector<std::vector<float>> biases_by_age(const ScoreTable& table, std::int64_t window) {
+  std::vector<std::vector<float>> biases(table.heads());
+  for (std::int64_t head = 0; head < table.heads(); ++head) {
+    const std::span<const float> row = table.last_row(head);
+    std::transform(row.rbegin(), window > 0 ? row.rbegin() + window : row.rend(),
+                   std::back_inserter(biases[head]),
+                   [&](float score) { return score - row.back(); });
+  }
+  return biases;
+}
+
+[[noreturn]] void refuse_bias() {
+  throw InputError("its scores have a bias that does not follow from the distance to the key");
 }
 
 /// The score of the first head's last query on its own key, as a function of the product.
@@ -179,22 +202,47 @@ CausalScore causal_score(Tracer& tracer, const AttentionMatch& match) {
   const ScoreTable at_zero(match, operands, 0);
   const ScoreTable at_probe(match, operands, kProbe);
   CausalScore score = read_last_query(at_zero);
-  require_every_query_alike(at_zero, score);
-  require_every_query_alike(at_probe, score);
+  if (!fits_every_query(at_zero, score)) {
+    score.slopes.clear();
+    score.by_age = biases_by_age(at_zero, score.window);
+  }
+  if (!fits_every_query(at_zero, score) || !fits_every_query(at_probe, score)) {
+    refuse_bias();
+  }
   if (!heads_agree(at_zero, at_probe)) {
     throw InputError("its heads scale their scores differently");
   }
 
   ExpressionBuilder builder;
-  Formula value = scaled_or_capped(own_key_score(match, operands), builder.input(0, DataType::f32));
+  const Expression unmasked = own_key_score(match, operands);
+  const Formula product = builder.input(0, DataType::f32);
+  Formula value = match.is_quantised ? builder.splice(unmasked, {product})
+                                     : scaled_or_capped(unmasked, product);
+  const std::int64_t heads = match.query_shape[1] * match.query_shape[2];
   if (std::ranges::all_of(score.slopes, [](float slope) { return slope == 0; })) {
     score.slopes.clear();
   } else {
-    score.slopes.resize(match.query_shape[1] * match.query_shape[2], float{score.slopes[0]});
+    score.slopes.resize(heads, float{score.slopes[0]});
+  }
+  if (!score.by_age.empty()) {
+    score.by_age.resize(heads, std::vector(score.by_age[0]));
+  }
+  if (!score.slopes.empty() || !score.by_age.empty()) {
     value = value + builder.input(1, DataType::f32);
   }
   score.expression = builder.finish(value);
   return score;
+}
+
+void require_same_biases(const CausalScore& score, const CausalScore& shorter, std::int64_t ages) {
+  for (std::int64_t head = 0; head < std::ssize(score.by_age); ++head) {
+    for (std::int64_t age = 0; age < std::min(ages, std::ssize(score.by_age[head])); ++age) {
+      const float bias = bias_at(score, head, age);
+      if (!scores_agree(bias_at(shorter, head, age), bias, 1 + std::abs(bias))) {
+        refuse_bias();
+      }
+    }
+  }
 }
 
 }  // namespace vnpu::compiler

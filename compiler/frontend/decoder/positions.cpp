@@ -254,7 +254,7 @@ void keep_angles_wide(Graph& graph, TensorId position) {
         tracer.shape(node.inputs[0]).back() == 1) {
       node.operation = Map{binary_expression(Function::multiply, output.type)};
     }
-    output.stays_wide = std::holds_alternative<Map>(node.operation);
+    output.stays_wide |= std::holds_alternative<Map>(node.operation);
   }
 }
 

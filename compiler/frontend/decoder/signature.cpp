@@ -1,11 +1,11 @@
-// The roles of a decoder's inputs, from the names that exporters give them.
+// The roles of a language model's inputs, from the names that exporters give them.
 
 #include "compiler/frontend/decoder/signature.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
+#include <optional>
 
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/shape.hpp"
@@ -17,12 +17,6 @@ namespace {
 
 bool mentions(std::string_view name, std::string_view word) {
   return to_lower(name).find(word) != std::string::npos;
-}
-
-bool is_past_input(const DeclaredInput& input) {
-  const Tensor& tensor = input.tensor;
-  return is_float(tensor.type) && tensor.shape.size() >= 3 &&
-         (mentions(tensor.name, "past") || mentions(tensor.name, "cache"));
 }
 
 /// One sequence, with `length` on the last axis.
@@ -42,7 +36,10 @@ Shape sequence_shape(const DeclaredInput& input, std::int64_t length) {
   return shape;
 }
 
-Shape past_shape(const DeclaredInput& input, const ImportOptions& options, std::int64_t past) {
+/// One sequence, with `past` on the axis that is left open. Only `may_be_fixed` allows there to be
+/// none.
+Shape past_shape(const DeclaredInput& input, const ImportOptions& options, std::int64_t past,
+                 bool may_be_fixed) {
   Shape shape = input.tensor.shape;
   std::vector<std::size_t> open;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -52,6 +49,10 @@ Shape past_shape(const DeclaredInput& input, const ImportOptions& options, std::
     } else if (shape[axis] == 0) {
       open.push_back(axis);
     }
+  }
+  if (may_be_fixed && (open.empty() || open == std::vector<std::size_t>{0})) {
+    std::ranges::replace(shape, 0, 1);
+    return shape;
   }
   if (open.size() > 1 && open[0] < 2 && !mentions(input.symbols[open[0]], "head")) {
     shape[open[0]] = 1;  // the batch
@@ -76,27 +77,26 @@ Shape past_shape(const DeclaredInput& input, const ImportOptions& options, std::
 }
 
 /// What a caller passes for any input but the tokens and the past.
-Tensor steering_constant(const DeclaredInput& input, std::int64_t tokens, std::int64_t past) {
+Tensor steering_constant(const DeclaredInput& input, const DecoderStep& step) {
+  const auto [tokens, past, encoder] = step;
   const std::string& name = input.tensor.name;
   Shape shape(input.tensor.shape.size(), 1);
   float first = 0;
-  float step = 0;
-  if (mentions(name, "encoder")) {
-    throw InputError(fmt::format(
-        "input '{}' comes from an encoder, but generate runs only models that are a decoder alone",
-        name));
-  }
-  if (mentions(name, "mask") && shape.size() == 2) {
+  float rise = 0;
+  if (role_of(input.tensor) == InputRole::encoder_mask && encoder != nullptr) {
+    shape = sequence_shape(input, encoder->states.shape[1]);
+    first = 1;
+  } else if (role_of(input.tensor) == InputRole::mask) {
     shape = sequence_shape(input, past + tokens);
     first = 1;
   } else if (mentions(name, "position")) {
     shape = sequence_shape(input, tokens);
     first = static_cast<float>(past);
-    step = 1;
+    rise = 1;
   } else if (mentions(name, "token_type")) {
     shape = sequence_shape(input, tokens);
   } else if (mentions(name, "use_cache")) {
-    first = 1;
+    first = past > 0 ? 1 : 0;
   } else if (!mentions(name, "logits_to_keep")) {  // where 0 keeps all
     throw InputError(
         fmt::format("generate has no value for input '{}'; it knows input_ids, attention_mask, "
@@ -104,52 +104,122 @@ Tensor steering_constant(const DeclaredInput& input, std::int64_t tokens, std::i
                     name));
   }
   std::vector<float> values(element_count(shape));
-  std::ranges::generate(values, [&, next = first - step]() mutable { return next += step; });
+  std::ranges::generate(values, [&, next = first - rise]() mutable { return next += rise; });
   Tensor constant = constant_from_reals(input.tensor.type, shape, values);
   constant.name = name;
   return constant;
 }
 
-}  // namespace
-
-DeclaredInput token_input(const ParsedModel& model) {
-  const std::vector<DeclaredInput>& inputs = model.inputs();
-  if (std::ranges::none_of(inputs, is_past_input)) {
-    throw InputError(
-        "it has no inputs for past keys and values, such as past_key_values.0.key; export it with "
-        "them (in Optimum, --task text-generation-with-past)");
+/// Of an input that stays one; nothing for those that become constants.
+std::optional<Shape> step_input_shape(const DeclaredInput& input, const ImportOptions& options,
+                                      const DecoderStep& step) {
+  const InputRole role = role_of(input.tensor);
+  if (role == InputRole::past) {
+    return past_shape(input, options, step.past, false);
   }
-  const auto found = std::ranges::find_if(inputs, [](const DeclaredInput& input) {
-    const Tensor& tensor = input.tensor;
-    return (tensor.type == DataType::i64 || tensor.type == DataType::i32) &&
-           !tensor.shape.empty() && !mentions(tensor.name, "mask") &&
-           !mentions(tensor.name, "position") && !mentions(tensor.name, "type");
-  });
-  if (found == inputs.end()) {
-    throw InputError("it has no integer input for the tokens, such as input_ids");
+  if (step.encoder == nullptr) {
+    return std::nullopt;
   }
-  return *found;
+  const Shape& states = step.encoder->states.shape;
+  if (role == InputRole::cross_past) {
+    return past_shape(input, options, states[1], true);
+  }
+  if (role == InputRole::encoder_mask && step.encoder->mask) {
+    return sequence_shape(input, states[1]);
+  }
+  if (role != InputRole::encoder_states) {
+    return std::nullopt;
+  }
+  const auto fits = [](std::int64_t own, std::int64_t given) { return own == 0 || own == given; };
+  if (!std::ranges::equal(input.tensor.shape, states, fits)) {
+    throw InputError(fmt::format("input '{}' does not fit the encoder's result, which is {}",
+                                 input.tensor.name, format_shape(states)));
+  }
+  return states;
 }
 
-Graph translate_step(const ParsedModel& model, ImportOptions options, std::int64_t tokens,
-                     std::int64_t past) {
+/// Inputs for which `shape_of` gives nothing become constants, and the tokens go first.
+template <typename ShapeOf>
+Graph translate_sequence(const ParsedModel& model, ImportOptions options, const DecoderStep& step,
+                         ShapeOf shape_of) {
   const std::string token_name = token_input(model).tensor.name;
   std::vector<Tensor> constants;
   for (const DeclaredInput& input : model.inputs()) {
     const std::string& name = input.tensor.name;
     if (name == token_name) {
-      options.shapes[name] = sequence_shape(input, tokens);
-    } else if (is_past_input(input) && !mentions(name, "encoder")) {
-      options.shapes[name] = past_shape(input, options, past);
+      options.shapes[name] = sequence_shape(input, step.tokens);
+    } else if (const std::optional<Shape> shape = shape_of(input)) {
+      options.shapes[name] = *shape;
     } else {
-      constants.push_back(steering_constant(input, tokens, past));
+      constants.push_back(steering_constant(input, step));
     }
   }
-  Graph graph = with_context(fmt::format("with {} tokens after {}", tokens, past),
+  Graph graph = with_context(fmt::format("with {} tokens{}", step.tokens,
+                                         step.past > 0 ? fmt::format(" after {}", step.past) : ""),
                              [&] { return model.translate(options, constants); });
   std::ranges::stable_partition(graph.inputs,
                                 [&](TensorId id) { return graph.tensors[id].name == token_name; });
   return graph;
+}
+
+}  // namespace
+
+InputRole role_of(const Tensor& input) {
+  const std::string& name = input.name;
+  const bool is_cross = mentions(name, "encoder") || mentions(name, "cross");
+  if (is_float(input.type) && input.shape.size() >= 3 &&
+      (mentions(name, "past") || mentions(name, "cache"))) {
+    return is_cross ? InputRole::cross_past : InputRole::past;
+  }
+  if (mentions(name, "mask")) {
+    if (input.shape.size() != 2) {
+      return InputRole::other;
+    }
+    return is_cross ? InputRole::encoder_mask : InputRole::mask;
+  }
+  if (is_cross && is_float(input.type)) {
+    return InputRole::encoder_states;
+  }
+  const bool is_index = input.type == DataType::i64 || input.type == DataType::i32;
+  return is_index && !input.shape.empty() && !mentions(name, "position") && !mentions(name, "type")
+             ? InputRole::tokens
+             : InputRole::other;
+}
+
+bool has_input(const ParsedModel& model, InputRole role) {
+  return std::ranges::any_of(
+      model.inputs(), [&](const DeclaredInput& input) { return role_of(input.tensor) == role; });
+}
+
+DeclaredInput token_input(const ParsedModel& model) {
+  const auto found =
+      std::ranges::find(model.inputs(), InputRole::tokens,
+                        [](const DeclaredInput& each) { return role_of(each.tensor); });
+  if (found == model.inputs().end()) {
+    throw InputError("it has no integer input for the tokens, such as input_ids");
+  }
+  return *found;
+}
+
+TensorId output_named(const Graph& graph, std::string_view name) {
+  const auto named = std::ranges::find_if(
+      graph.outputs, [&](TensorId id) { return graph.tensors[id].name == name; });
+  return named == graph.outputs.end() ? graph.outputs[0] : *named;
+}
+
+Graph translate_step(const ParsedModel& model, const ImportOptions& options,
+                     const DecoderStep& step) {
+  return translate_sequence(model, options, step, [&](const DeclaredInput& input) {
+    return step_input_shape(input, options, step);
+  });
+}
+
+Graph translate_source(const ParsedModel& model, const ImportOptions& options,
+                       std::int64_t tokens) {
+  return translate_sequence(model, options, {tokens}, [&](const DeclaredInput& input) {
+    return role_of(input.tensor) == InputRole::mask ? std::optional(sequence_shape(input, tokens))
+                                                    : std::nullopt;
+  });
 }
 
 }  // namespace vnpu::compiler

@@ -102,8 +102,11 @@ double CsvReader::number(std::string_view column) const {
   return with_context(column, [&] { return parse_number(field); });
 }
 
-std::string_view CsvReader::whole(std::string_view column) const {
-  const std::string_view field = text(column);
+std::string CsvReader::whole(std::string_view column) const {
+  const std::string& field = text(column);
+  if (to_lower(field).find("e+") != std::string::npos) {
+    return fmt::format("{:.16g}", number(column));
+  }
   // In 12.000 the point may group thousands, so it stays and is refused.
   for (const std::string_view fraction : {".0", ".00", ",0", ",00"}) {
     if (field.ends_with(fraction)) {

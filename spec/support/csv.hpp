@@ -34,8 +34,8 @@ class CsvReader {
   [[nodiscard]] const std::string& text(std::string_view column) const;
   /// With a decimal point or a decimal comma. One that may be grouping thousands is refused.
   [[nodiscard]] double number(std::string_view column) const;
-  /// The field without a fraction of zero, such as spreadsheets give a whole number.
-  [[nodiscard]] std::string_view whole(std::string_view column) const;
+  /// The field, with a whole number that is written as 12.0 or 1.2E+01 made plain.
+  [[nodiscard]] std::string whole(std::string_view column) const;
 
  private:
   Fields read_record();

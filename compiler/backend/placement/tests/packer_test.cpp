@@ -137,6 +137,11 @@ TEST_CASE("A table keeps its other columns, its quoted text and its empty buffer
         "size,id,note,upper,lower,offset\n0,none,,5,0,0\n4.0,\"a,\"\"b\"\"\",x,5,0,7\n");
 }
 
+TEST_CASE("A size may have an exponent, if it is whole") {
+  CHECK(BufferTable("id;lower;upper;size\na;0;1;2,048E+03\n").buffers()[0].bytes == 2048);
+  CHECK_THROWS_WITH(BufferTable("id,lower,upper,size\na,0,1,1.25E+01"), ContainsSubstring("12.5"));
+}
+
 TEST_CASE("A bad table is refused with the line and the cause") {
   const auto read = [](const std::string& rows) { BufferTable("id,lower,upper,size\n" + rows); };
   CHECK_THROWS_WITH(BufferTable("id,lower,size\n"), ContainsSubstring("missing: upper"));

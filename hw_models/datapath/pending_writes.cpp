@@ -128,6 +128,9 @@ void PendingWrites::write_blocks(std::uint8_t* memory) const {
       case 4:
         write_runs<4>(block, data, memory);
         break;
+      case 16:
+        write_runs<16>(block, data, memory);
+        break;
       case 32:
         write_runs<32>(block, data, memory);
         break;

@@ -1,6 +1,6 @@
-// Products of bytes in which each column has a weight only for the channel of the same number, as a
-// depthwise convolution has. An integer weight of zero adds nothing, so the host skips the others.
-// It cannot do so with floats, where a zero may meet an infinity.
+// Products in which each column has a weight only for the channel of the same number, as a
+// depthwise convolution has. A weight of zero adds nothing, so the host skips the others. With f16
+// that holds only while all is finite.
 
 // Highway includes this file again for each instruction set.
 #if defined(VNPU_DIAGONAL_INL) == defined(HWY_TARGET_TOGGLE)
@@ -75,8 +75,8 @@ HWY_INLINE bool is_diagonal_of_groups(const PanelProduct& product, const std::ui
   return hn::AllTrue(BitsTag(), hn::Eq(others, splat_bits(0)));
 }
 
-inline bool find_diagonal(const MatrixSlice& slice, const PanelProduct& product,
-                          std::int64_t first_column) {
+inline bool find_byte_diagonal(const MatrixSlice& slice, const PanelProduct& product,
+                               std::int64_t first_column) {
   const command::MatrixMultiply& m = slice.command;
   const std::uint32_t flip = unsigned_flip(m.weight_type);
   const std::int64_t columns = std::min<std::int64_t>(m.columns - first_column, kPanelColumns);
@@ -108,17 +108,68 @@ inline bool find_diagonal(const MatrixSlice& slice, const PanelProduct& product,
   return true;
 }
 
+/// For one line of groups of two.
+inline bool find_f16_diagonal(const MatrixSlice& slice, const PanelProduct& product,
+                              std::int64_t /*first_column*/) {
+  const auto is_odd = hn::TestBit(hn::Iota(BitsTag(), 0), splat_bits(1));
+  std::uint32_t* words = product.scratch;
+  bool is_diagonal = true;
+  for (const TapSegment& tap : slice.segments) {
+    for (int column = 0; column < kPanelColumns; column += kHostLanes, words += kHostLanes) {
+      const auto columns = std::max<std::int64_t>(slice.command.columns - column, 0);
+      const Bits pairs =
+          hn::IfThenElseZero(hn::FirstN(BitsTag(), columns),
+                             load_groups(product.weights + tap.tap_offset_bytes, column));
+      const auto odd = column % 2 == 0 ? is_odd : hn::Not(is_odd);
+      const Bits own = hn::IfThenElse(odd, hn::ShiftRight<16>(pairs), pairs);
+      const Bits other = hn::IfThenElse(odd, pairs, hn::ShiftRight<16>(pairs));
+      const Floats weights = widen_half<DataType::f16>(hn::TruncateTo(HalfBitsTag(), own));
+      hn::Store(as_bits(weights), BitsTag(), words);
+      is_diagonal =
+          is_diagonal && hn::AllTrue(FloatTag(), hn::IsFinite(weights)) &&
+          hn::AllTrue(BitsTag(), hn::Eq(hn::And(other, splat_bits(0x7FFF)), splat_bits(0)));
+    }
+  }
+  return is_diagonal;
+}
+
+/// Adds a tap's products to a vector of sums.
+template <DataType Input>
+HWY_INLINE Bits add_diagonal_tap(const std::uint8_t* source, Bits flip, Bits zero, Bits weights,
+                                 Bits sums) {
+  if constexpr (is_float(Input)) {
+    const HalfBits halves =
+        hn::LoadU(HalfBitsTag(), reinterpret_cast<const std::uint16_t*>(source));
+    return WidenedFloats<Input>::multiply_add(as_bits(widen_half<Input>(halves)), weights, sums);
+  } else {
+    const Bits values =
+        hn::PromoteTo(BitsTag(), hn::LoadU(hn::Rebind<std::uint8_t, BitsTag>(), source));
+    // Below zero, the difference fills the word's high half, which meets a weight of zero.
+    return WidenedIntegers::multiply_add(hn::Sub(hn::Xor(values, flip), zero), weights, sums);
+  }
+}
+
 /// Reads the input where it lies. Padding is the input's zero, so its taps are left out.
-inline void multiply_diagonal(const MatrixSlice& slice, const PanelProduct& product,
-                              std::int64_t first_column) {
+template <DataType Input>
+bool multiply_diagonal(const MatrixSlice& slice, const PanelProduct& product,
+                       std::int64_t first_column) {
   constexpr int kVectors = kPanelColumns / kHostLanes;
+  constexpr std::int64_t kSize = size_of(Input);
+  constexpr std::int64_t kPanelBytes = kPanelColumns * kSize;
   const command::MatrixMultiply m = slice.command;
-  const hn::Rebind<std::uint8_t, BitsTag> bytes;
   const Bits flip = splat_bits(unsigned_flip(m.input_type));
-  // Below zero, the difference fills the word's high half, which meets a weight of zero.
   const Bits zero = splat_bits(unsigned_input_zero(m));
-  std::array<std::uint8_t, kPanelColumns> last_bytes{};
+  const auto is_inside = [&m](std::int64_t row, std::int64_t pixel) {
+    return row >= 0 && row < m.input_height && pixel >= 0 && pixel < m.input_width;
+  };
+  const auto address_of = [&m, first_column](std::int64_t row, std::int64_t pixel) {
+    return m.input + (row * m.input_row_stride) + (pixel * m.input_pixel_stride) +
+           (first_column * kSize);
+  };
+  const TapSegment last = slice.segments.back();
+  std::array<std::uint8_t, kPanelBytes> last_bytes{};
   std::uint32_t* stored = product.sums;
+  Floats probe = hn::Zero(FloatTag());  // becomes NaN at the first sum that is not finite
   std::int64_t y = slice.first_position / m.output_width;
   std::int64_t x = slice.first_position % m.output_width;
   for (std::int64_t left = slice.positions; left > 0; --left, stored += kPanelColumns) {
@@ -127,37 +178,46 @@ inline void multiply_diagonal(const MatrixSlice& slice, const PanelProduct& prod
     for (int i = 0; i < kVectors; ++i) {
       sums[i] = product.accumulate ? hn::Load(BitsTag(), stored + (i * kHostLanes)) : splat_bits(0);
     }
-    const std::uint32_t* weights = product.scratch;
+    const std::int64_t top = (y * m.stride_y) - m.pad_top;
+    const std::int64_t start = (x * m.stride_x) - m.pad_left;
+    const bool is_inner =
+        is_inside(top, start) && is_inside(top + last.row_offset, start + last.pixel_offset) &&
+        address_of(top, start) + last.input_offset_bytes + kPanelBytes <= slice.vtcm_bytes;
+    const std::uint8_t* window = slice.vtcm + (is_inner ? address_of(top, start) : 0);
     for (const TapSegment& tap : slice.segments) {
-      const std::int64_t row = (y * m.stride_y) - m.pad_top + tap.row_offset;
-      const std::int64_t pixel = (x * m.stride_x) - m.pad_left + tap.pixel_offset;
-      if (row >= 0 && row < m.input_height && pixel >= 0 && pixel < m.input_width) {
-        const std::int64_t address =
-            m.input + (row * m.input_row_stride) + (pixel * m.input_pixel_stride) + first_column;
-        const std::uint8_t* source = slice.vtcm + address;
-        if (HWY_UNLIKELY(address + kPanelColumns > slice.vtcm_bytes)) {
+      const std::uint32_t* weights =
+          product.scratch + ((&tap - slice.segments.data()) * kPanelColumns);
+      const std::uint8_t* source = window + tap.input_offset_bytes;
+      if (HWY_UNLIKELY(!is_inner)) {
+        if (!is_inside(top + tap.row_offset, start + tap.pixel_offset)) {
+          continue;
+        }
+        const std::int64_t address = address_of(top + tap.row_offset, start + tap.pixel_offset);
+        source = slice.vtcm + address;
+        if (address + kPanelBytes > slice.vtcm_bytes) {
           std::memcpy(last_bytes.data(), source, slice.vtcm_bytes - address);
           source = last_bytes.data();
         }
-        HWY_UNROLL(4)
-        for (int i = 0; i < kVectors; ++i) {
-          const Bits values = hn::PromoteTo(BitsTag(), hn::LoadU(bytes, source + (i * kHostLanes)));
-          sums[i] = WidenedIntegers::multiply_add(hn::Sub(hn::Xor(values, flip), zero),
-                                                  hn::Load(BitsTag(), weights + (i * kHostLanes)),
-                                                  sums[i]);
-        }
       }
-      weights += kPanelColumns;
+      HWY_UNROLL(4)
+      for (int i = 0; i < kVectors; ++i) {
+        sums[i] = add_diagonal_tap<Input>(source + (i * kHostLanes * kSize), flip, zero,
+                                          hn::Load(BitsTag(), weights + (i * kHostLanes)), sums[i]);
+      }
     }
     HWY_UNROLL(4)
     for (int i = 0; i < kVectors; ++i) {
       hn::Store(sums[i], BitsTag(), stored + (i * kHostLanes));
+      if constexpr (is_float(Input)) {
+        probe = hn::MulAdd(as_floats(sums[i]), hn::Zero(FloatTag()), probe);
+      }
     }
     if (++x == m.output_width) {
       x = 0;
       ++y;
     }
   }
+  return hn::AllTrue(FloatTag(), hn::Eq(probe, probe));
 }
 
 }  // namespace vnpu::hw::HWY_NAMESPACE

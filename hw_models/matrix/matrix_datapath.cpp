@@ -128,15 +128,26 @@ class MatrixDatapath::Execution {
            (groups_ == 0 ? 0 : command_.weights + (panel * command_.weight_panel_stride));
   }
 
+  bool may_be_diagonal() const {
+    const auto is_one_line_of = [&](WeightFormat format) {
+      return command_.weight_format == format && command_.channels <= kPanelColumns;
+    };
+    const bool has_bytes =
+        size_of(command_.input_type) == 1 &&
+        (weight_coding(command_).is_plain() || is_one_line_of(WeightFormat::groups_of_4));
+    // A float product may have to start again, so it cannot add to earlier sums.
+    const bool has_f16 = command_.input_type == DataType::f16 &&
+                         command_.weight_type == DataType::f16 && command_.resume == 0 &&
+                         command_.input_zero == 0 && is_one_line_of(WeightFormat::groups_of_2);
+    return (has_bytes || has_f16) && command_.channels == command_.columns && groups_ > 0 &&
+           groups_ / tap_groups_ <= kernels_.slice_groups * kMaxWordsPerGroup;
+  }
+
   bool run_if_diagonal(const MatrixShare& share, std::int64_t panel) {
-    const bool is_one_line =
-        command_.weight_format == WeightFormat::groups_of_4 && command_.channels <= kPanelColumns;
-    if (size_of(command_.input_type) != 1 || !(weight_coding(command_).is_plain() || is_one_line) ||
-        command_.channels != command_.columns || groups_ == 0 ||
-        groups_ / tap_groups_ > kernels_.slice_groups * kMaxWordsPerGroup) {
+    if (!may_be_diagonal()) {
       return false;
     }
-    const DiagonalKernels diagonal = diagonal_kernels();
+    const DiagonalKernels diagonal = diagonal_kernels(command_.input_type);
     const PanelParameters parameters = parameters_of(panel);
     PanelProduct product{.weights = weights_of(panel),
                          .parameters = &parameters,
@@ -146,14 +157,15 @@ class MatrixDatapath::Execution {
     if (!diagonal.find(slice_, product, panel * kPanelColumns)) {
       return false;
     }
+    bool is_exact = true;
     each_slice(share, [&] {
       product.sums = sums_of(panel);
-      diagonal.multiply(slice_, product, panel * kPanelColumns);
-      if (command_.keep == 0) {
+      is_exact = is_exact && diagonal.multiply(slice_, product, panel * kPanelColumns);
+      if (is_exact && command_.keep == 0) {
         convert(panel, product.sums, parameters);
       }
     });
-    return true;
+    return is_exact;
   }
 
   void run_pass(std::int64_t pass, std::int64_t first_panel, std::int64_t end_panel) {

@@ -24,8 +24,20 @@ constexpr int kTilePositions = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 8 : 
 template <typename Form>
 const std::uint32_t* prepare_windows(const MatrixSlice& slice, std::uint32_t* groups,
                                      std::uint32_t* widened) {
-  WindowCopier(slice).copy(reinterpret_cast<std::uint8_t*>(groups));
-  return Form::prepare(slice, groups, widened);
+  if constexpr (Form::kWordsPerGroup == 1) {
+    WindowCopier(slice).copy(reinterpret_cast<std::uint8_t*>(groups));
+    return Form::prepare(slice, groups, widened);
+  }
+  // A few at a time, so that the copies are widened while they are in the first-level cache.
+  constexpr std::int64_t kPositionsAtOnce = 24;
+  for (std::int64_t done = 0; done < slice.positions; done += kPositionsAtOnce) {
+    MatrixSlice part = slice;
+    part.first_position += done;
+    part.positions = std::min(kPositionsAtOnce, slice.positions - done);
+    WindowCopier(part).copy(reinterpret_cast<std::uint8_t*>(groups));
+    Form::prepare(part, groups, widened + (done * slice.groups * Form::kWordsPerGroup));
+  }
+  return widened;
 }
 
 /// Of the segment's first line from the start of a panel, if the weights need no decoding.
@@ -219,7 +231,12 @@ MatrixKernels choose_matrix_kernels(DataType input_type) {
   return kernels_of<WidenedIntegers, false>();
 }
 
-DiagonalKernels choose_diagonal_kernels() { return {find_diagonal, multiply_diagonal}; }
+DiagonalKernels choose_diagonal_kernels(DataType input_type) {
+  if (input_type == DataType::f16) {
+    return {find_f16_diagonal, multiply_diagonal<DataType::f16>};
+  }
+  return {find_byte_diagonal, multiply_diagonal<DataType::u8>};
+}
 
 }  // namespace
 }  // namespace vnpu::hw::HWY_NAMESPACE
@@ -235,7 +252,9 @@ MatrixKernels matrix_kernels(DataType input_type) {
   return HWY_DYNAMIC_DISPATCH(choose_matrix_kernels)(input_type);
 }
 
-DiagonalKernels diagonal_kernels() { return HWY_DYNAMIC_DISPATCH(choose_diagonal_kernels)(); }
+DiagonalKernels diagonal_kernels(DataType input_type) {
+  return HWY_DYNAMIC_DISPATCH(choose_diagonal_kernels)(input_type);
+}
 
 }  // namespace vnpu::hw
 #endif

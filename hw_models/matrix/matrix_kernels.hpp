@@ -78,16 +78,18 @@ struct MatrixKernels {
   void (*convert)(const MatrixSlice&, const PanelOutput&);
 };
 
-/// For plain weights and inputs of bytes, with as many channels as columns. The slice has one
-/// segment for each tap, and the product's scratch has room for 32 words each.
+/// For as many channels as columns: bytes with plain weights or groups of four, or f16 with groups
+/// of two. The slice has one segment for each tap, and the product's scratch has room for 32 words
+/// each.
 struct DiagonalKernels {
   /// Whether only the panel's diagonal has weights. If so, it is left in the scratch.
   bool (*find)(const MatrixSlice&, const PanelProduct&, std::int64_t first_column);
-  void (*multiply)(const MatrixSlice&, const PanelProduct&, std::int64_t first_column);
+  /// Returns false if a float is not finite, so that the zeros matter after all.
+  bool (*multiply)(const MatrixSlice&, const PanelProduct&, std::int64_t first_column);
 };
 
 /// The fastest that this host has. All give the same bits.
 MatrixKernels matrix_kernels(DataType input_type);
-DiagonalKernels diagonal_kernels();
+DiagonalKernels diagonal_kernels(DataType input_type);
 
 }  // namespace vnpu::hw

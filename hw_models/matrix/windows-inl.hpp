@@ -59,7 +59,7 @@ class WindowCopier {
   }
 
  private:
-  using ByteTag = hn::CappedTag<std::uint8_t, 32>;
+  using ByteTag = hn::ScalableTag<std::uint8_t>;
   static constexpr std::int64_t kVectorStep = hn::MaxLanes(ByteTag());
   static constexpr std::int64_t kOverreadBytes =
       std::max<std::int64_t>(kVectorStep, kWeightGroupBytes);

@@ -1,6 +1,7 @@
 vnpu_add_library(
   vnpu_vector_datapath
-  SOURCES strip_cursor.cpp
+  SOURCES product_sweep.cpp
+          strip_cursor.cpp
           strip_memory.cpp
           strip_operation.cpp
           strip_program.cpp
@@ -8,7 +9,7 @@ vnpu_add_library(
           vector_datapath.cpp
           vector_timing.cpp
   PUBLIC vnpu_datapath)
-vnpu_add_simd_sources(vnpu_vector_datapath strip_kernels.cpp)
+vnpu_add_simd_sources(vnpu_vector_datapath product_kernels.cpp strip_kernels.cpp)
 
 vnpu_add_test(
   vector_unit_test

@@ -8,24 +8,27 @@ namespace {
 
 /// Below this, another outer axis makes better rows than axis 0, even with longer strides.
 constexpr std::int64_t kShortestGoodRow = 16;
+/// Leaves room in a strip for the eight rows that share the loads of a product.
+constexpr int kShortRow = kStripPoints / 8;
 
 }  // namespace
 
-void StripCursor::Odometer::set_lanes(const Axis& axis, int functions) {
+void StripCursor::Odometer::set_lanes(const Axis& axis, int functions, int widest) {
   lanes = axis;
-  full_width = static_cast<int>(std::min<std::int64_t>(axis.extent, kStripPoints));
-  if (axis.extent > kStripPoints) {
-    Axis pieces{.extent = ceil_div(axis.extent, kStripPoints)};
+  full_width = static_cast<int>(std::min<std::int64_t>(axis.extent, widest));
+  if (axis.extent > widest) {
+    Axis pieces{.extent = ceil_div(axis.extent, widest)};
     for (int function = 0; function < functions; ++function) {
-      pieces.steps[function] = axis.steps[function] * kStripPoints;
+      pieces.steps[function] = axis.steps[function] * widest;
     }
-    axes.insert(axes.begin(), pieces);
+    piece_axis = widest == kStripPoints ? 0 : axes.size();
+    axes.insert(axes.begin() + static_cast<std::ptrdiff_t>(piece_axis), pieces);
   }
 }
 
 int StripCursor::Odometer::width() const {
-  const std::int64_t start = lanes.extent > kStripPoints ? axes[0].position * kStripPoints : 0;
-  return static_cast<int>(std::min<std::int64_t>(lanes.extent - start, kStripPoints));
+  const std::int64_t start = lanes.extent > full_width ? axes[piece_axis].position * full_width : 0;
+  return static_cast<int>(std::min<std::int64_t>(lanes.extent - start, full_width));
 }
 
 bool StripCursor::Odometer::advance(int functions) {
@@ -55,8 +58,11 @@ StripCursor::StripCursor(const StripProgram& program, const command::VectorRun& 
     set_inner_axes(run);
   }
   for (const Axis& axis : outer_.axes) {
-    rows_left_ *= axis.extent;
+    end_row_ *= axis.extent;
   }
+  const bool pieces_count_slowest =
+      outer_.lanes.extent > outer_.full_width && outer_.full_width < kStripPoints;
+  rows_per_piece_ = pieces_count_slowest ? end_row_ / outer_.axes.back().extent : end_row_;
 }
 
 int StripCursor::rows_per_strip() const {
@@ -64,12 +70,16 @@ int StripCursor::rows_per_strip() const {
 }
 
 void StripCursor::keep_part(int part, int parts) {
-  const std::int64_t strips = ceil_div(rows_left_, rows_per_strip());
+  const std::int64_t strips_per_piece = ceil_div(rows_per_piece_, rows_per_strip());
+  const std::int64_t strips = end_row_ / rows_per_piece_ * strips_per_piece;
   const auto first_row_of = [&](int number) {
-    return std::min(strips * number / parts * rows_per_strip(), rows_left_);
+    const std::int64_t strip = strips * number / parts;
+    return (strip / strips_per_piece * rows_per_piece_) +
+           (strip % strips_per_piece * rows_per_strip());
   };
-  std::int64_t row = first_row_of(part);
-  rows_left_ = first_row_of(part + 1) - row;
+  next_row_ = first_row_of(part);
+  end_row_ = first_row_of(part + 1);
+  std::int64_t row = next_row_;
   for (Axis& axis : outer_.axes) {
     axis.position = row % axis.extent;
     row /= axis.extent;
@@ -106,12 +116,14 @@ void StripCursor::set_outer_axes(const command::VectorRun& run) {
     }
   }
   if (program_.lanes == Lanes::outer && !axes.empty()) {
-    const auto chosen = axes[0].extent >= kShortestGoodRow
+    const auto chosen = axes[0].extent >= kShortestGoodRow ||
+                                (program_.product && program_.product->lanes == Lanes::outer)
                             ? axes.begin()
                             : std::ranges::max_element(axes, {}, &Axis::extent);
     const Axis lanes = *chosen;
     axes.erase(chosen);
-    outer_.set_lanes(lanes, functions_);
+    const bool wants_short_rows = program_.product && program_.product->wants_short_rows();
+    outer_.set_lanes(lanes, functions_, wants_short_rows ? kShortRow : kStripPoints);
   }
 }
 
@@ -123,7 +135,7 @@ void StripCursor::set_inner_axes(const command::VectorRun& run) {
     }
   }
   if (has_lanes) {
-    inner_.set_lanes(axis_of(kOuterAxes, run), functions_);
+    inner_.set_lanes(axis_of(kOuterAxes, run), functions_, kStripPoints);
   }
 }
 
@@ -134,8 +146,9 @@ void StripCursor::take_lanes_from(const Odometer& odometer) {
 
 bool StripCursor::next_strip() {
   take_lanes_from(outer_);
-  const int most_rows = rows_per_strip();
-  for (rows_ = 0; rows_ < most_rows && rows_left_ > 0; ++rows_, --rows_left_) {
+  const std::int64_t end =
+      std::min({next_row_ + rows_per_strip(), round_up(next_row_ + 1, rows_per_piece_), end_row_});
+  for (rows_ = 0; next_row_ < end; ++rows_, ++next_row_) {
     std::copy_n(outer_.values.begin(), functions_, row_values_[rows_].begin());
     outer_.advance(functions_);
   }
@@ -155,6 +168,16 @@ bool StripCursor::next_in_sweep() {
     take_lanes_from(continues ? inner_ : outer_);
   }
   return continues;
+}
+
+std::optional<std::int64_t> StripCursor::row_step(int function) const {
+  const std::int64_t step = rows_ > 1 ? row_values_[1][function] - row_values_[0][function] : 0;
+  for (int row = 2; row < rows_; ++row) {
+    if (row_values_[row][function] - row_values_[row - 1][function] != step) {
+      return std::nullopt;
+    }
+  }
+  return step;
 }
 
 NestInterval StripCursor::guarded_points(std::int64_t guards, int row) const {

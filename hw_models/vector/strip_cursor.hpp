@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "hw_models/vector/strip_program.hpp"
@@ -40,6 +41,9 @@ class StripCursor {
   }
   std::int64_t lane_step(int function) const { return (*lane_steps_)[function]; }
 
+  /// The distance from each row to the next, if it is the same for all.
+  std::optional<std::int64_t> row_step(int function) const;
+
   /// The points of a row where all guards in a bit set hold; from 0 to 0 if there are none.
   NestInterval guarded_points(std::int64_t guards, int row) const;
 
@@ -53,14 +57,16 @@ class StripCursor {
     std::int64_t position = 0;
   };
 
-  /// Counts through rows. A lane axis longer than a strip is cut, and its pieces count fastest.
+  /// Counts through rows. A lane axis longer than `widest` is cut into pieces. They count fastest
+  /// if each fills a strip, and otherwise slowest, so that the rows of a strip are of one piece.
   struct Odometer {
     Axis lanes;
     std::vector<Axis> axes;
     Values values{};
     int full_width = 1;
+    std::size_t piece_axis = 0;
 
-    void set_lanes(const Axis& axis, int functions);
+    void set_lanes(const Axis& axis, int functions, int widest);
     int width() const;
     /// False after the last row, when it is back at the first.
     bool advance(int functions);
@@ -77,7 +83,9 @@ class StripCursor {
   bool has_inner_points_;
   Odometer outer_;
   Odometer inner_;
-  std::int64_t rows_left_ = 1;
+  std::int64_t next_row_ = 0;
+  std::int64_t end_row_ = 1;
+  std::int64_t rows_per_piece_ = 1;  // all of them, unless the pieces count slowest
   int rows_ = 0;
   int width_ = 0;
   const Values* lane_steps_ = nullptr;

@@ -51,6 +51,17 @@ void arithmetic_strip(void* result, const void* a, const void* b, const void* /*
   }
 }
 
+/// It rounds twice.
+void multiply_add_strip(void* result, const void* a, const void* b, const void* c, int count) {
+  const std::size_t end = whole_blocks(count);
+  VNPU_INDEPENDENT_LANES
+  for (std::size_t i = 0; i < end; ++i) {
+    static_cast<float*>(result)[i] =
+        (static_cast<const float*>(a)[i] * static_cast<const float*>(b)[i]) +
+        static_cast<const float*>(c)[i];
+  }
+}
+
 template <typename T>
 void select_strip(void* result, const void* a, const void* b, const void* c, int count) {
   const std::size_t end = whole_blocks(count);
@@ -163,6 +174,9 @@ StripKernel choose_arithmetic(Primitive primitive, DataType type) {
   using enum Primitive;
   if (primitive == select) {
     return by_size(type, []<typename T>(T) -> StripKernel { return select_strip<T>; });
+  }
+  if (primitive == multiply_add) {
+    return multiply_add_strip;
   }
   if (is_float(type)) {
     using Float =

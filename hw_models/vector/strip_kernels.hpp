@@ -13,9 +13,9 @@ inline constexpr int kStripBlock = 64;
 /// `result` may be an operand if their elements have the same size.
 using StripKernel = void (*)(void* result, const void* a, const void* b, const void* c, int count);
 
-/// For an elementwise primitive other than multiply_add. Of those on f16 and bf16, only negate,
-/// absolute and select have a kernel. The NaNs of f32 arithmetic are the host's: the conversion
-/// from f32 to f32 makes them canonical.
+/// For an elementwise primitive; for multiply_add only in f32. Of those on f16 and bf16, only
+/// negate, absolute and select have a kernel. The NaNs of f32 arithmetic are the host's: the
+/// conversion from f32 to f32 makes them canonical.
 StripKernel arithmetic_kernel(Primitive primitive, DataType type);
 
 /// From f16 or bf16 there are kernels only to f32. To them there are kernels only from f32, and

@@ -6,13 +6,15 @@
 namespace vnpu::hw {
 namespace {
 
-/// Copies `count` elements, the i-th from `source + offset_of(i)`, to consecutive places.
+/// Copies `count` elements, the i-th from `source + offset_of(i, element_bytes)`, to consecutive
+/// places.
 template <typename Offset>
 void collect_elements(std::uint8_t* result, const std::uint8_t* source, std::int64_t count,
                       std::int64_t element_bytes, Offset offset_of) {
   const auto collect = [=]<std::size_t Bytes> {
+#pragma GCC unroll 4
     for (std::int64_t i = 0; i < count; ++i) {
-      std::memcpy(result + (i * Bytes), source + offset_of(i), Bytes);
+      std::memcpy(result + (i * Bytes), source + offset_of(i, std::int64_t{Bytes}), Bytes);
     }
   };
   switch (element_bytes) {
@@ -27,6 +29,13 @@ void collect_elements(std::uint8_t* result, const std::uint8_t* source, std::int
   }
 }
 
+std::int64_t clamped(std::int32_t index, std::int32_t last) {
+  if (static_cast<std::uint32_t>(index) <= static_cast<std::uint32_t>(last)) [[likely]] {
+    return index;
+  }
+  return index < 0 ? 0 : last;
+}
+
 }  // namespace
 
 void load_strip(const StripStep& step, const StripCursor& cursor, const std::uint8_t* vtcm,
@@ -35,7 +44,8 @@ void load_strip(const StripStep& step, const StripCursor& cursor, const std::uin
   const std::int64_t stride = cursor.lane_step(step.function);
   const std::int64_t row_bytes = cursor.width() * size;
   for (int row = 0; row < cursor.rows(); ++row) {
-    const NestInterval points = cursor.guarded_points(step.guards, row);
+    const NestInterval points = step.guards == 0 ? NestInterval{0, cursor.width()}
+                                                 : cursor.guarded_points(step.guards, row);
     const std::int64_t count = points.end - points.begin;
     const std::int64_t start = row * row_bytes;
     if (count > 0) {
@@ -49,7 +59,7 @@ void load_strip(const StripStep& step, const StripCursor& cursor, const std::uin
         step.operation.kernel(destination, source, nullptr, nullptr, static_cast<int>(count));
       } else {
         collect_elements(destination, source, count, size,
-                         [stride](std::int64_t i) { return i * stride; });
+                         [stride](std::int64_t i, std::int64_t /*bytes*/) { return i * stride; });
       }
     }
     if (count < cursor.width()) {
@@ -64,6 +74,12 @@ void store_strip(const StripStep& step, const StripCursor& cursor, const std::ui
                  PendingWrites& writes) {
   const std::int64_t size = step.element_bytes;
   const std::int64_t stride = cursor.lane_step(step.function);
+  if (const auto row_step = step.guards == 0 ? cursor.row_step(step.function) : std::nullopt) {
+    std::memcpy(writes.add({cursor.value(step.function, 0), size, cursor.width(), stride,
+                            cursor.rows(), *row_step}),
+                data, cursor.points() * size);
+    return;
+  }
   for (int row = 0; row < cursor.rows(); ++row) {
     const NestInterval points = cursor.guarded_points(step.guards, row);
     const std::int64_t count = points.end - points.begin;
@@ -80,12 +96,19 @@ void gather_strip(const StripStep& step, const StripCursor& cursor, const std::u
   const std::int64_t size = step.element_bytes;
   const std::int64_t stride = cursor.lane_step(step.function);
   const auto last = static_cast<std::int32_t>(step.table_length - 1);
+  if (stride == 0 && cursor.row_step(step.function) == 0) {  // all points share the table
+    const auto* all = reinterpret_cast<const std::int32_t*>(indices);
+    collect_elements(
+        result, vtcm + cursor.value(step.function, 0), cursor.points(), size,
+        [=](std::int64_t i, std::int64_t bytes) { return clamped(all[i], last) * bytes; });
+    return;
+  }
   for (int row = 0; row < cursor.rows(); ++row) {
     const int start = row * cursor.width();
     const auto* row_indices = reinterpret_cast<const std::int32_t*>(indices) + start;
     collect_elements(result + (start * size), vtcm + cursor.value(step.function, row),
-                     cursor.width(), size, [=](std::int64_t i) {
-                       return (i * stride) + (std::min(std::max(row_indices[i], 0), last) * size);
+                     cursor.width(), size, [=](std::int64_t i, std::int64_t bytes) {
+                       return (i * stride) + (clamped(row_indices[i], last) * bytes);
                      });
   }
 }

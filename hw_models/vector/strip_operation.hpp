@@ -15,7 +15,7 @@ struct StripOperation {
 /// Whether a primitive hands on the bits of a float as they are, even those of a NaN.
 bool moves_bits(Primitive primitive);
 
-/// For an elementwise primitive other than multiply_add, or for what a reduction repeats.
+/// For an elementwise primitive, or for what a reduction repeats. multiply_add has one only in f32.
 StripOperation arithmetic_operation(Primitive primitive, DataType type);
 
 StripOperation conversion_operation(DataType from, DataType to);

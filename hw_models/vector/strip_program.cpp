@@ -18,14 +18,17 @@ class StripTranslator {
   StripTranslator(const VectorProgram& program, const command::VectorRun& run)
       : source_(program), run_(run), dataflow_(trace_dataflow(program.steps, run.lanes)) {
     const bool sweeps = std::ranges::any_of(dataflow_.steps, &StepFlow::in_sweep);
-    // Without a sweep, the lane axis changes no value.
-    program_.lanes = sweeps ? run.lanes : Lanes::outer;
+    program_.product = sweeps ? find_product_sweep(program, run, dataflow_) : std::nullopt;
+    // Without a sweep to interpret, the lane axis changes no value.
+    program_.lanes = sweeps && !program_.product ? run.lanes : Lanes::outer;
     program_.sections.emplace_back();
   }
 
   StripProgram translate() {
     for (int index = 0; index < std::ssize(source_.steps); ++index) {
-      if (source_.steps[index].primitive == Primitive::sweep) {
+      if (source_.steps[index].primitive == Primitive::sweep && program_.product) {
+        index = translate_product(index, *program_.product);
+      } else if (source_.steps[index].primitive == Primitive::sweep) {
         open_sweep(index);
       } else if (source_.steps[index].primitive == Primitive::end_sweep) {
         close_sweep(index);
@@ -87,6 +90,27 @@ class StripTranslator {
       }
     }
     return guards;
+  }
+
+  /// Returns the step that ends the sweep.
+  int translate_product(int start, ProductSweep& product) {
+    int end = start;
+    for (; source_.steps[end].primitive != Primitive::end_sweep; ++end) {
+      if (source_.steps[end].primitive == Primitive::constant) {
+        strips_[end] = translate_step(end);
+      }
+    }
+    for (ProductSweep::Factor& factor : product.factors) {
+      const VectorStep& load = source_.steps[factor.load];
+      const command::VectorStream& stream = source_.streams[load.a];
+      factor.function = add_function(nest_function(stream.address, stream.stride, run_));
+      factor.guards = add_guards(load);
+    }
+    strips_[product.reduction] =
+        emit({.action = StripAction::sum_products,
+              .inputs = {kNoStrip, operand_strip(product.factors[0].load, 1),
+                         operand_strip(product.factors[1].load, 1)}});
+    return end;
   }
 
   void open_sweep(int start) {
@@ -174,6 +198,9 @@ class StripTranslator {
       case Primitive::reinterpret:
         return step.type == DataType::mask ? as_mask(a) : compute({copy_kernel(step.type)}, a);
       case Primitive::multiply_add:
+        if (step.type == DataType::f32) {
+          return compute(arithmetic_operation(step.primitive, step.type), a, b, c);
+        }
         return compute(arithmetic_operation(Primitive::add, step.type),
                        compute(arithmetic_operation(Primitive::multiply, step.type), a, b), c);
       default:

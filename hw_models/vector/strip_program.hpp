@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "hw_models/vector/product_sweep.hpp"
 #include "hw_models/vector/strip_operation.hpp"
 #include "spec/commands/vector_nest.hpp"
 
@@ -20,11 +22,12 @@ enum class StripAction : std::uint8_t {
   compute,
   index,  // as i64
   inside,
-  load,     // b: where a guard fails
-  store,    // b: the data
-  gather,   // b: the indices
-  pick,     // b: where an index is outside the table; c: the indices
-  scatter,  // b: the data; c: the indices. It has an operation only if it combines
+  load,          // b: where a guard fails
+  store,         // b: the data
+  gather,        // b: the indices
+  pick,          // b: where an index is outside the table; c: the indices
+  scatter,       // b: the data; c: the indices. It has an operation only if it combines
+  sum_products,  // the whole of a ProductSweep; b and c: where its factors' guards fail
   // With inner lanes, a strip outside a sweep has one element for each row.
   spread,           // repeats each element of a along its row
   start_partials,   // a: the identity
@@ -66,6 +69,7 @@ struct StripProgram {
   std::vector<StripSection> sections;
   std::vector<NestFunction> functions;
   std::array<StripGuard, kVectorGuards> guards{};
+  std::optional<ProductSweep> product;  // then no section is a sweep
   int strips = 0;
   bool scatters = false;
 };

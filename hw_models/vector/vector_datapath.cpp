@@ -96,6 +96,8 @@ class StripInterpreter {
         return pick_strip(step, cursor_, vtcm_.data(), b, c, result);
       case StripAction::scatter:
         return scatter(step, b, c);
+      case StripAction::sum_products:
+        return sum_products(program_, cursor_, vtcm_, {b, c}, result);
       case StripAction::spread:
         return spread(step, result, a);
       case StripAction::start_partials:

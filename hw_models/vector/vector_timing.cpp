@@ -41,9 +41,11 @@ class VectorMeter {
         run_(run),
         target_(target),
         lane_axis_(run.lanes == Lanes::outer ? 0 : kOuterAxes),
-        dataflow_(trace_dataflow(program.steps, run.lanes)) {
+        dataflow_(trace_dataflow(program.steps, run.lanes)),
+        rows_{count_rows(false), count_rows(true)} {
     // A running reduction is read before its own step is reached.
     variations_.fill(Variation::by_lane);
+    std::ranges::transform(program.steps, results_.begin(), result_type);
   }
 
   CommandCost measure() {
@@ -67,7 +69,9 @@ class VectorMeter {
   }
 
  private:
-  LaneRows rows_of(bool in_sweep) const {
+  const LaneRows& rows_of(bool in_sweep) const { return rows_[in_sweep ? 1 : 0]; }
+
+  LaneRows count_rows(bool in_sweep) const {
     const NestVector extents = nest_extents(run_, in_sweep);
     if (has_no_points(extents)) {
       return {.rows = 0};
@@ -116,19 +120,19 @@ class VectorMeter {
   }
 
   std::int64_t widest_bytes(std::size_t index) const {
-    std::int64_t size = size_of(result_type(program_.steps[index]));
+    std::int64_t size = size_of(results_[index]);
     for (const int input : dataflow_.steps[index].inputs) {
       if (input != StepFlow::kNone) {
-        size = std::max(size, size_of(result_type(program_.steps[input])));
+        size = std::max(size, size_of(results_[input]));
       }
     }
     return size;
   }
 
   bool touches(std::size_t index, DataType type) const {
-    return result_type(program_.steps[index]) == type ||
+    return results_[index] == type ||
            std::ranges::any_of(dataflow_.steps[index].inputs, [&](int input) {
-             return input != StepFlow::kNone && result_type(program_.steps[input]) == type;
+             return input != StepFlow::kNone && results_[input] == type;
            });
   }
 
@@ -278,6 +282,8 @@ class VectorMeter {
   const Target& target_;
   int lane_axis_;
   Dataflow dataflow_;
+  std::array<LaneRows, 2> rows_;  // outside a sweep, and in one
+  std::array<DataType, kVectorPrimitives> results_{};
   std::array<Variation, kVectorPrimitives> variations_{};
   double slots_ = 0;
   std::int64_t lines_ = 0;

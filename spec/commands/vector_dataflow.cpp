@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 #include <optional>
+#include <tuple>
 
 #include "spec/commands/vector_program.hpp"
 #include "spec/data_type.hpp"
@@ -239,6 +241,26 @@ class DataflowTracer {
   std::optional<SweepWrites> sweep_;
 };
 
+Dataflow trace_afresh(std::span<const VectorStep> steps, Lanes lanes) {
+  const auto failure = [&](std::size_t index, const std::string& error) {
+    return Dataflow{.error = describe_step(steps, index) + ": " + error};
+  };
+  // Fields come first, since a sweep looks ahead at the registers of its steps.
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    if (const std::string error = check_step_fields(steps[index]); !error.empty()) {
+      return failure(index, error);
+    }
+  }
+  Dataflow dataflow{.steps = std::vector<StepFlow>(steps.size())};
+  DataflowTracer tracer(steps, lanes);
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    if (const std::string error = tracer.trace(index, dataflow.steps[index]); !error.empty()) {
+      return failure(index, error);
+    }
+  }
+  return dataflow;
+}
+
 }  // namespace
 
 std::int64_t guards_of(const VectorStep& step) {
@@ -258,24 +280,20 @@ std::string describe_step(std::span<const VectorStep> steps, std::size_t index) 
                      name_of(steps[index].type));
 }
 
+// Each part of a split command has the same steps, and each is checked, timed and run.
 Dataflow trace_dataflow(std::span<const VectorStep> steps, Lanes lanes) {
-  const auto failure = [&](std::size_t index, const std::string& error) {
-    return Dataflow{.error = describe_step(steps, index) + ": " + error};
+  thread_local std::vector<VectorStep> last_steps;
+  thread_local Lanes last_lanes{};
+  thread_local Dataflow last;
+  const auto fields = [](const VectorStep& step) {
+    return std::tie(step.primitive, step.type, step.d, step.a, step.b, step.c, step.value);
   };
-  // Fields come first, since a sweep looks ahead at the registers of its steps.
-  for (std::size_t index = 0; index < steps.size(); ++index) {
-    if (const std::string error = check_step_fields(steps[index]); !error.empty()) {
-      return failure(index, error);
-    }
+  if (lanes != last_lanes || !std::ranges::equal(steps, last_steps, {}, fields, fields)) {
+    last = trace_afresh(steps, lanes);
+    last_steps.assign(steps.begin(), steps.end());
+    last_lanes = lanes;
   }
-  Dataflow dataflow{.steps = std::vector<StepFlow>(steps.size())};
-  DataflowTracer tracer(steps, lanes);
-  for (std::size_t index = 0; index < steps.size(); ++index) {
-    if (const std::string error = tracer.trace(index, dataflow.steps[index]); !error.empty()) {
-      return failure(index, error);
-    }
-  }
-  return dataflow;
+  return last;
 }
 
 }  // namespace vnpu

@@ -388,6 +388,34 @@ TEST_CASE("depthwise weights in groups of four equal the naive unit, also with o
   }
 }
 
+TEST_CASE("depthwise f16 weights equal the naive unit, also with infinities or one more weight") {
+  for (int seed = 0; seed < 150; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    MatrixMultiply m = random_convolution(random);
+    m.channels = m.columns = random.among({7, 24, 32});
+    m.input_type = m.weight_type = f16;
+    m.weight_format = WeightFormat::groups_of_2;
+    m.output_type = f32;
+    Memory vtcm = lay_out(m, random);
+    const auto weight = [&](std::int64_t tap, std::int64_t column, std::int64_t channel) {
+      return weight_address(m, tap, 0, column) + (channel % 2 * 2);
+    };
+    for (std::int64_t tap = 0; tap < m.kernel_height * m.kernel_width; ++tap) {
+      for (std::int64_t column = 0; column < m.columns; ++column) {
+        write_bits(vtcm, weight(tap, column, column + 1), u16, random.among({0, 0x8000}));
+      }
+    }
+    const std::int64_t column = random.between(0, m.columns - 1);
+    if (seed % 4 == 1) {
+      write_bits(vtcm, weight(0, column, random.between(0, 1)), u16, random.among({1, 0x7C00}));
+    } else if (seed % 4 == 2 && m.input_height > 0) {
+      write_bits(vtcm, m.input + (2 * column), u16, 0x7C00);
+    }
+    require_naive_result({m}, vtcm);
+  }
+}
+
 TEST_CASE("the host's instruction sets that are tested include the one without SIMD") {
   std::vector<std::string> names;
   on_each_host_target([&](const char* target) { names.emplace_back(target); });

@@ -4,6 +4,7 @@
 
 #include "cmake/testing/catch.hpp"
 #include "hw_models/datapath/workers.hpp"
+#include "hw_models/vector/strip_program.hpp"
 #include "hw_models/vector/tests/naive_vector_unit.hpp"
 #include "spec/commands/vector_dataflow.hpp"
 #include "spec/commands/vector_rules.hpp"
@@ -258,6 +259,55 @@ TEST_CASE("float sums take their elements in the specified order") {
       }
     }
   }
+}
+
+TEST_CASE("sums of products equal the naive unit, whatever their strides, guards and lanes") {
+  Workers workers(3, 1);
+  int recognised = 0;
+  for (int seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const bool is_inner = random.one_in(4);
+    const std::int64_t width = random.among({1, 3, 33, 64, 70, 150});
+    const VectorRun run{.lanes = is_inner ? Lanes::inner : Lanes::outer,
+                        .extent = {width, random.between(1, 11), random.between(1, 2), 1, 1, 1,
+                                   is_inner ? random.among({5, 32, 70}) : random.between(1, 4),
+                                   random.one_in(is_inner ? 8 : 2) ? 2 : 1, 1, 1}};
+    VectorProgram program{.steps = {{P::sweep},
+                                    {P::constant, f32, 4, 0, 0, 0, random.among({0, 0x40400000})},
+                                    {P::load, f32, 1, 0, 4, 0, random.among({0, 0, 1, 3})},
+                                    {P::load, f32, 2, 1, 4, 0, random.among({0, 0, 0, 2})},
+                                    {P::multiply, f32, 3, 1, 2},
+                                    {P::reduce_add, f32, 0, 3},
+                                    {P::end_sweep},
+                                    {P::store, f32, 0, 2, 0}}};
+    program.streams[2].stride = {4, 4 * width, 44 * width};
+    std::int64_t end = 88 * width;
+    for (int slot = 0; slot < 2; ++slot) {
+      auto& stream = program.streams[slot];
+      stream = {
+          .address = end,
+          .stride = {random.among({0, 4, 4, 4, 8}), random.among({0, 0, 12}), random.among({0, 20}),
+                     0, 0, 0, is_inner ? 4 : random.among({4, 28}), 36}};
+      for (int axis = 0; axis < kNestAxes; ++axis) {
+        end += (run.extent[axis] - 1) * stream.stride[axis];
+      }
+      end += random.among({4, 400});
+      program.guards[slot] = {.slot = slot, .origin = -1, .limit = random.between(1, 8)};
+      program.guards[slot].step = {random.one_in(8) ? 1 : 0, 1, 0, 0, 0, 0,
+                                   random.between(0, 1),     1};
+    }
+    Memory vtcm(end);
+    for (std::int64_t address = 0; address < end; address += 4) {
+      write_bits(vtcm, address, f32,
+                 random.one_in(500) ? awkward_bits(f32, random)
+                                    : float_bits(random.between(-99999, 99999) / 9973.0L, f32));
+    }
+    require_naive_run(program, run, vtcm);
+    REQUIRE(run_datapath(program, run, vtcm, &workers) == run_datapath(program, run, vtcm));
+    recognised += translate_to_strips(program, run).product ? 1 : 0;
+  }
+  CHECK(recognised > 100);
 }
 
 TEST_CASE("picks read their tables, and scatters update them in nest order") {

@@ -86,21 +86,23 @@ class RowSums {
  private:
   bool next_tap() {
     for (int axis = kOuterAxes; axis < kNestAxes; ++axis) {
-      tap_[axis] += axis == kOuterAxes ? terms_ : 1;
-      if (tap_[axis] < sweep_.extents[axis]) {
+      const std::int64_t step = axis == kOuterAxes ? terms_ : 1;
+      const bool wraps = tap_[axis] + step == sweep_.extents[axis];
+      const std::int64_t distance = wraps ? -tap_[axis] : step;
+      tap_[axis] += distance;
+      for (std::size_t function = 0; distance != 0 && function < program_.functions.size();
+           ++function) {
+        tap_values_[function] += distance * program_.functions[function].step[axis];
+      }
+      if (!wraps) {
         return true;
       }
-      tap_[axis] = 0;
     }
     return false;
   }
 
   std::int64_t value(int function, int row) const {
-    std::int64_t value = cursor_.value(function, row);
-    for (int axis = kOuterAxes; axis < kNestAxes; ++axis) {
-      value += tap_[axis] * program_.functions[function].step[axis];
-    }
-    return value;
+    return cursor_.value(function, row) + tap_values_[function];
   }
 
   /// Returns false where a guard fails.
@@ -124,7 +126,7 @@ class RowSums {
     return true;
   }
 
-  void add_tap() {
+  [[gnu::flatten]] void add_tap() {
     // Rows of padding go to the back, so that the others stay together.
     int front = 0;
     int back = cursor_.rows();
@@ -166,6 +168,7 @@ class RowSums {
   std::int64_t padded_width_;
   std::int64_t terms_;  // of a tap
   NestVector tap_{};
+  StripCursor::Values tap_values_{};  // what the tap adds to each function
   bool nears_end_ = false;
   std::array<ProductRow, StripCursor::kMaxRows> rows_;
   alignas(64) std::array<float, kStripPoints + (StripCursor::kMaxRows * kProductBlock)> sums_;

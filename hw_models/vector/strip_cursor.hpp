@@ -15,6 +15,9 @@ class StripCursor {
  public:
   static constexpr int kMaxRows = kStripPoints / kReductionLanes;
 
+  /// One number for each function.
+  using Values = std::array<std::int64_t, kVectorStreams + kVectorGuards + kNestAxes>;
+
   /// Every outer extent must be at least 1.
   StripCursor(const StripProgram& program, const command::VectorRun& run);
 
@@ -48,9 +51,6 @@ class StripCursor {
   NestInterval guarded_points(std::int64_t guards, int row) const;
 
  private:
-  /// One number for each function.
-  using Values = std::array<std::int64_t, kVectorStreams + kVectorGuards + kNestAxes>;
-
   struct Axis {
     std::int64_t extent = 1;
     Values steps{};

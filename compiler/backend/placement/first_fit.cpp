@@ -7,7 +7,7 @@ namespace {
 
 /// Short periods suit short lifetimes; few periods bound the cost of long ones.
 constexpr std::size_t kLeastPeriodSteps = 32;
-constexpr std::size_t kMostPeriods = 16;
+constexpr std::size_t kMostPeriods = 128;
 
 }  // namespace
 

@@ -16,8 +16,9 @@ import onnx
 from onnx import helper
 
 from regression import long_run
+from regression.files import staged
 from regression.graph_builder import GraphBuilder
-from regression.oracle import Oracle
+from regression.oracle import Oracle, quantise
 from regression.runner import CommandFailed, executable
 from regression.zoo import catalogue
 
@@ -27,19 +28,31 @@ _MIB = 2**20
 _ONE_THREAD, _TWO_THREADS, _TIMING, _WHOLE_RUN = "1 thread", "2 threads", "timing mode", "whole run"
 
 # The most that each may take, over onnxruntime's time.
+_LARGE = {_ONE_THREAD: 1.5, _TWO_THREADS: 1.0, _TIMING: 0.5}
+_SMALL = {_ONE_THREAD: 3.0, _TIMING: 1.0}
+_FP32 = {_ONE_THREAD: 4.0}
 _GOALS: dict[str, dict[str, float]] = {
-    "resnet50.int8": {_ONE_THREAD: 3, _TWO_THREADS: 2, _TIMING: 1, _WHOLE_RUN: 16},
-    "mobilenet_v2.int8": {_TWO_THREADS: 5},
-    "vit_b_16.float": {_TWO_THREADS: 5},
+    "resnet50.int8": _LARGE | {_WHOLE_RUN: 16},
+    "resnet50.float": _LARGE,
+    "vit_b_16.float": _LARGE,
+    "vit_b_16.w8a16": _LARGE,
+    "unet.int8": _LARGE,
     "minilm.float": {_TWO_THREADS: 5},
+    "mobilenet_v2.int8": _SMALL | {_TWO_THREADS: 5},
+    "mobilenet_v2.float": _SMALL,
+    "shufflenet_v2.int8": _SMALL,
+    "resnet50.fp32": _FP32,
+    "vit_b_16.fp32": _FP32,
 }
+# Forms of a network that are made from its float model.
+_DERIVED = ("fp32", "w8a16")
 _MEMORY_GOAL_FILES, _MEMORY_GOAL_MIB = 3, 150
 
 _SCALE, _SCALING_GOAL = 10, 12
 _BATCHED_MODEL = "resnet50.int8"
 _BLOCKS = 20
 
-_HUGE_SIDE, _HUGE_GOAL_MIB = 16384, 2048
+_HUGE_SIDE, _HUGE_GOAL_MIB, _HUGE_GOAL_S = 16384, 2048, 20
 
 
 @dataclass(frozen=True)
@@ -89,9 +102,26 @@ def _simulate_s(samples: Sequence[_Sample]) -> float:
     return statistics.median(each.simulate_s for each in samples)
 
 
-def _compare(model: Path, rounds: int, peer: ProcessPoolExecutor) -> list[str]:
+def _with_16_bit_activations(model: Path) -> Path:
+    """Quantises a float model of the zoo, once."""
+    network = _network_of(model)
+    destination = catalogue.model_path(network.name, "w8a16")
+    if not destination.is_file():
+        samples = catalogue.load_samples(network).values()
+        made = quantise(onnx.load(model), samples, activation_bits=16, microsoft_operators=True)
+        with staged(destination) as path:
+            onnx.save(made, path, format="protobuf")
+    return destination
+
+
+def _compare(name: str, rounds: int, peer: ProcessPoolExecutor) -> list[str]:
     """Prints a row of the table, and returns what was wrong."""
+    model = _zoo_model(name)
     inputs = catalogue.input_options(_network_of(model))
+    if name.endswith(".fp32"):
+        inputs.append("--precision=fp32")
+    elif name.endswith(".w8a16"):
+        model = peer.submit(_with_16_bit_activations, model).result()
     peer_times, one, two, timing = [], [], [], []
     for _ in range(rounds):  # taking turns exposes all to the same load on the host
         peer_times.append(peer.submit(_onnxruntime_s, model).result())
@@ -108,7 +138,7 @@ def _compare(model: Path, rounds: int, peer: ProcessPoolExecutor) -> list[str]:
     memory_mib = max(each.memory_mib for each in one + two + timing)
     allowed_mib = _MEMORY_GOAL_FILES * model.stat().st_size / _MIB + _MEMORY_GOAL_MIB
     long_run.print_row(
-        f"`{model.stem}`",
+        f"`{name}`",
         f"{peer_s:.4f}",
         *(f"{seconds:.3f} ({seconds / peer_s:.1f})" for seconds in times.values()),
         f"{memory_mib:.0f} ({allowed_mib:.0f})",
@@ -116,7 +146,7 @@ def _compare(model: Path, rounds: int, peer: ProcessPoolExecutor) -> list[str]:
     )
     faults = [
         f"{measure} takes {times[measure] / peer_s:.2f} times onnxruntime's time, over {goal}"
-        for measure, goal in _GOALS.get(model.stem, {}).items()
+        for measure, goal in _GOALS.get(name, {}).items()
         if times[measure] > goal * peer_s
     ]
     if memory_mib > allowed_mib:
@@ -124,7 +154,7 @@ def _compare(model: Path, rounds: int, peer: ProcessPoolExecutor) -> list[str]:
     # Timing mode is left out, since it cannot know which rows an embedding fetches.
     if any((each.cycles, each.outputs) != (one[0].cycles, one[0].outputs) for each in one + two):
         faults.append("the cycles or the outputs differ between runs")
-    return [f"{model.stem}: {fault}" for fault in faults]
+    return [f"{name}: {fault}" for fault in faults]
 
 
 def _save_batched(batch: int, path: Path) -> Path:
@@ -178,12 +208,15 @@ def _huge_product() -> list[str]:
         f"A product of two {_HUGE_SIDE} x {_HUGE_SIDE} matrices, in timing mode, takes "
         f"{sample.wall_s:.0f} s and {sample.memory_mib:.0f} MiB for {sample.cycles:,} cycles."
     )
-    too_large = sample.memory_mib > _HUGE_GOAL_MIB
-    return [f"the huge product takes over {_HUGE_GOAL_MIB} MiB"] if too_large else []
+    limits = [(sample.memory_mib, _HUGE_GOAL_MIB, "MiB"), (sample.wall_s, _HUGE_GOAL_S, "s")]
+    return [
+        f"the huge product takes over {most} {unit}" for took, most, unit in limits if took > most
+    ]
 
 
 def _zoo_model(name: str) -> Path:
     network, _, precision = name.partition(".")
+    precision = "float" if precision in _DERIVED else precision
     path = catalogue.model_path(network, precision)
     if network not in catalogue.NETWORKS or precision not in catalogue.PRECISIONS:
         raise ValueError(f"{name} is not a model of the zoo, such as resnet50.int8")
@@ -198,13 +231,15 @@ def main() -> None:
         "models", nargs="*", metavar="MODEL", help=f"default: {' '.join(_GOALS)}, and the scaling"
     )
     parser.add_argument("--rounds", type=int, default=5, help="runs to take the median of")
-    parser.add_argument("--huge", action="store_true", help="also a product that takes minutes")
+    parser.add_argument("--huge", action="store_true", help="also the 16384-cubed product")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
     try:
         executable()
-        models = [_zoo_model(name) for name in arguments.models or _GOALS]
+        models = arguments.models or list(_GOALS)
+        for name in models:
+            _zoo_model(name)
     except (ValueError, FileNotFoundError) as error:
         parser.error(str(error))
     long_run.print_header(

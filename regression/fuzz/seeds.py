@@ -62,6 +62,7 @@ def _firmware(_folder: Path) -> Iterator[bytes]:
 # By target. Each takes a folder for its scratch files.
 SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "importer": _models,
+    "backend": _models,
     "assembler": _texts,
     "program": _programs,
     "decoder": _command_streams,

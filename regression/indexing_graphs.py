@@ -1,13 +1,12 @@
 """Writes the graphs of the performance gate that index, sort or recur. Run it as a module."""
 
-import lzma
 from collections.abc import Callable
 
 import numpy as np
 from onnx import numpy_helper
 
 from regression.graph_builder import GraphBuilder, Value
-from regression.runner import ROOT
+from regression.packed_graphs import GATE_GRAPHS, pack
 
 
 def _indices(g: GraphBuilder, *shape: int) -> Value:
@@ -66,8 +65,7 @@ def main() -> None:
     for build in GRAPHS:
         g = GraphBuilder(opset=21)
         model = g.finish(*build(g)).model
-        path = ROOT / f"regression/performance/graphs/{build.__name__}.onnx.xz"
-        path.write_bytes(lzma.compress(model.SerializeToString()))
+        pack(model.SerializeToString(), GATE_GRAPHS, f"{build.__name__}.onnx")
 
 
 if __name__ == "__main__":

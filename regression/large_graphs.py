@@ -1,6 +1,5 @@
 """Small files that ask much of the compiler. Run as a module, it writes those of the gate."""
 
-import lzma
 import tempfile
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy.typing as npt
 
 from regression.case import Case
 from regression.graph_builder import GraphBuilder, Value
-from regression.runner import ROOT
+from regression.packed_graphs import GATE_GRAPHS, pack
 
 
 def _unfed_input(g: GraphBuilder, *shape: int, dtype: npt.DTypeLike = np.float32) -> Value:
@@ -57,8 +56,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name, case in cases.items():
             graph = case.save(Path(folder) / f"{name}.onnx", weights_file=f"{name}.weights")
-            packed = ROOT / f"regression/performance/graphs/{name}.onnx.xz"
-            packed.write_bytes(lzma.compress(graph.read_bytes()))
+            pack(graph.read_bytes(), GATE_GRAPHS, graph.name)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
 """Holds each layer's roofline and its gap against the simulation, over many networks."""
 
 import argparse
-import lzma
 import statistics
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from regression.long_run import finish, print_header, print_row
+from regression.packed_graphs import unpacked
 from regression.runner import Report, Vnpu
 from regression.silicon.measurements import GRAPHS
 
@@ -92,11 +92,7 @@ def print_gains(reports: list[Report]) -> None:
 
 
 def timed(vnpu: Vnpu, model: Path, options: list[str]) -> Report:
-    if model.suffix == ".xz":
-        unpacked = vnpu.folder / model.stem
-        unpacked.write_bytes(lzma.decompress(model.read_bytes()))
-        model = unpacked
-    return vnpu.report("run", model, "--mode=timing", *options)
+    return vnpu.report("run", unpacked(model, vnpu.folder), "--mode=timing", *options)
 
 
 def main() -> None:

@@ -1,14 +1,13 @@
 """Checks that more hardware is no loss, and that large models stay cheap to run and to compile."""
 
 import argparse
-import lzma
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from regression import long_run
 from regression.compiler_goals import Goals, compile_seconds, timed
 from regression.large_graphs import long_product, nested_skips
+from regression.packed_graphs import unpacked
 from regression.runner import ROOT, Vnpu
 
 _MOST_LOSS = 1.03
@@ -29,13 +28,6 @@ _BALANCED_ARRAYS = list(_ARRAYS)[-2:]
 
 _SKIP_DEPTHS = (150, 300, 600, 1200)
 _HUGE_SIDE = 16384
-
-
-def _unpacked(paths: list[Path], folder: Path) -> Iterator[Path]:
-    for path in paths:
-        if path.suffix == ".xz":
-            (folder / path.stem).write_bytes(lzma.decompress(path.read_bytes()))
-        yield folder / path.stem if path.suffix == ".xz" else path
 
 
 def _more_cores(vnpu: Vnpu, models: list[Path], goals: Goals) -> None:
@@ -89,7 +81,7 @@ def main() -> None:
     goals = Goals()
     with tempfile.TemporaryDirectory() as folder:
         vnpu = Vnpu(Path(folder))
-        models = list(_unpacked(paths, vnpu.folder))
+        models = [unpacked(path, vnpu.folder) for path in paths]
         for name in [arguments.only] if arguments.only else parts:
             parts[name](vnpu, models, goals)
             print()

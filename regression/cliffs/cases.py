@@ -1,6 +1,5 @@
 """One graph for each kind of cliff. As a script, it writes them for the performance gate."""
 
-import lzma
 from collections.abc import Callable
 
 import numpy as np
@@ -9,7 +8,7 @@ import onnx
 
 from regression.case import Case
 from regression.graph_builder import GraphBuilder, Value
-from regression.runner import ROOT
+from regression.packed_graphs import GATE_GRAPHS, pack
 
 
 def _input(g: GraphBuilder, *shape: int, dtype: npt.DTypeLike = np.float32) -> Value:
@@ -96,8 +95,7 @@ def case_of(name: str) -> Case:
 
 def main() -> None:
     for name in CASES:
-        packed = lzma.compress(case_of(name).model.SerializeToString())
-        (ROOT / f"regression/performance/graphs/{name}.onnx.xz").write_bytes(packed)
+        pack(case_of(name).model.SerializeToString(), GATE_GRAPHS, f"{name}.onnx")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Compiles and times the graph of each measurement."""
 
-import lzma
 import math
 import os
 import re
@@ -9,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
+from regression.packed_graphs import unpacked
 from regression.runner import Argument, Report, Vnpu
 from regression.silicon.measurements import GRAPHS, Measurement
 
@@ -38,8 +38,7 @@ class Bench:
                 continue
             if not (packed := graphs / f"{name}.xz").is_file():
                 raise ValueError(f"{model} is missing; scripts/zoo --silicon NETWORK exports it")
-            self._models[name] = vnpu.folder / name
-            self._models[name].write_bytes(lzma.decompress(packed.read_bytes()))
+            self._models[name] = unpacked(packed, vnpu.folder)
 
     def run(self, row: Measurement, settings: Settings, program: Path | None = None) -> Report:
         """Times `program`, or else compiles for these settings first."""

@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import lzma
 import warnings
 from pathlib import Path
 
@@ -12,8 +11,8 @@ import torch
 import torchvision
 from onnx import TensorProto, helper, numpy_helper
 
-from regression.files import staged
 from regression.oracle import Array, quantise
+from regression.packed_graphs import pack
 from regression.silicon.measurements import GRAPHS, PRECISIONS, graph_name
 from regression.zoo.seeding import seeded
 
@@ -116,10 +115,8 @@ def main() -> None:
                 bits = 8 if precision == "w8a8" else 16
                 quantised = quantise(model, [{_INPUT: image}], activation_bits=bits)
                 graph = _with_integer_ends(quantised, bits)
-            destination = arguments.graphs / f"{graph_name(name, precision)}.xz"
-            with staged(destination) as path:
-                path.write_bytes(lzma.compress(_without_weights(graph).SerializeToString()))
-            print(destination, flush=True)
+            bare = _without_weights(graph).SerializeToString()
+            print(pack(bare, arguments.graphs, graph_name(name, precision)), flush=True)
 
 
 if __name__ == "__main__":

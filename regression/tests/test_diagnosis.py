@@ -1,12 +1,12 @@
 """Each layer's roofline, its gap, and the findings. See docs/internals/roofline.md."""
 
 import copy
-import lzma
 
 import pytest
 
 from regression.graph_builder import GraphBuilder
 from regression.language.synthetic import Decoder
+from regression.packed_graphs import unpacked
 from regression.rooflines import accounting_faults
 from regression.runner import EXAMPLE, ROOT
 from regression.silicon.measurements import GRAPHS
@@ -20,7 +20,7 @@ def timed(vnpu, model_file):
 
     def run(build, *options):
         if isinstance(build, str):
-            model_file.write_bytes(lzma.decompress((GRAPHS / f"{build}.onnx.xz").read_bytes()))
+            unpacked(GRAPHS / f"{build}.onnx.xz", vnpu.folder).replace(model_file)
         else:
             g = GraphBuilder()
             g.finish(build(g)).save(model_file)

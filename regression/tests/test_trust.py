@@ -1,11 +1,10 @@
 """What a report says about how far its latency holds for a real chip."""
 
-import lzma
-
 import pytest
 
 from regression.graph_builder import GraphBuilder
 from regression.language.synthetic import Decoder
+from regression.packed_graphs import unpacked
 from regression.runner import EXAMPLE
 from regression.silicon import trust_record
 from regression.silicon.measurements import GRAPHS, read_measurements
@@ -15,8 +14,8 @@ from regression.silicon.measurements import GRAPHS, read_measurements
     ("graph", "kind"),
     [("resnet18.w8a8", "cnn"), ("xlsr.float", "dense"), ("minilm_l6.float", "transformer")],
 )
-def test_a_report_quotes_the_error_of_the_networks_kind(vnpu, model_file, graph, kind):
-    model_file.write_bytes(lzma.decompress((GRAPHS / f"{graph}.onnx.xz").read_bytes()))
+def test_a_report_quotes_the_error_of_the_networks_kind(vnpu, graph, kind):
+    model_file = unpacked(GRAPHS / f"{graph}.onnx.xz", vnpu.folder)
     errors = trust_record.read()["kinds"][kind]
     assert errors["rows"] == sum(row.kind == kind for row in read_measurements())
     for command in (["estimate"], ["run", "--mode=timing"]):

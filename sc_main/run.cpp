@@ -11,7 +11,13 @@ namespace {
 
 constexpr Option kCheckOption{
     .names = "--check",
-    .help = "look for hazards, and compare the outputs with the reference interpreter's"};
+    .help =
+        "look for hazards, wrong outputs and wrong passes, and measure the loss to --precision"};
+
+constexpr Option kMaxLossOption{
+    .names = "--max-loss",
+    .value = "X",
+    .help = "as --check, and fail if --precision costs an output a relative error over X"};
 
 constexpr Option kWhatIfOption{
     .names = "--what-if", .help = "run each change that the diagnosis suggests, and give its gain"};
@@ -68,14 +74,28 @@ ExitStatus run_with(const Arguments& arguments, const SessionOptions& options) {
 }
 
 Subcommand run_subcommand() {
-  return {
-      "run", "Compile if need be, simulate, and report",
-      workload_options(with_instrument_options(
-          {kModeOption, kCostTablesOption, kCheckOption, kWhatIfOption, kSeedOption,
-           kOutputDirectoryOption, kJsonOption, kHtmlOption, kTraceOption, kThreadsOption,
-           kSideBySideOption, kIommuOption, kJitterOption, kMaxCommandsOption, kTimeoutOption,
-           kExpectOption, kAbsoluteToleranceOption, kRelativeToleranceOption, kDumpTensorOption})),
-      execute_run};
+  return {"run", "Compile if need be, simulate, and report",
+          workload_options(with_instrument_options({kModeOption,
+                                                    kCostTablesOption,
+                                                    kCheckOption,
+                                                    kMaxLossOption,
+                                                    kWhatIfOption,
+                                                    kSeedOption,
+                                                    kOutputDirectoryOption,
+                                                    kJsonOption,
+                                                    kHtmlOption,
+                                                    kTraceOption,
+                                                    kThreadsOption,
+                                                    kSideBySideOption,
+                                                    kIommuOption,
+                                                    kJitterOption,
+                                                    kMaxCommandsOption,
+                                                    kTimeoutOption,
+                                                    kExpectOption,
+                                                    kAbsoluteToleranceOption,
+                                                    kRelativeToleranceOption,
+                                                    kDumpTensorOption})),
+          execute_run};
 }
 
 }  // namespace vnpu::cli

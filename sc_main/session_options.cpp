@@ -15,6 +15,12 @@ constexpr Option kPrecisionOption{.names = "--precision",
                                   .default_value = "fp16",
                                   .is_choice = true};
 
+constexpr Option kKeepWideOption{
+    .names = "--keep-wide",
+    .value = "PATTERN",
+    .help = "keep these tensors or nodes in f32; NAME+ adds what follows, NAME=bf16 uses bf16",
+    .occurs = Occurs::repeated};
+
 constexpr Option kShapeOption{.names = "--shape",
                               .value = "NAME=1x3x224x224",
                               .help = "fix the shape of an input",
@@ -111,9 +117,9 @@ constexpr Option kFaultSeedOption{
 }  // namespace
 
 std::vector<Option> compiler_options() {
-  return {kShapeOption,       kDimensionOption, kFromOption,     kToOption,
-          kPrecisionOption,   kPlacementOption, kDisableOption,  kRelaxPrecisionOption,
-          kRelaxedTypeOption, kDumpMpsOption,   kDumpAfterOption};
+  return {kShapeOption,          kDimensionOption,   kFromOption,      kToOption,
+          kPrecisionOption,      kKeepWideOption,    kPlacementOption, kDisableOption,
+          kRelaxPrecisionOption, kRelaxedTypeOption, kDumpMpsOption,   kDumpAfterOption};
 }
 
 std::vector<Option> workload_options(const std::vector<Option>& others) {

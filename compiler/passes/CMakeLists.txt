@@ -1,5 +1,6 @@
 add_subdirectory(order)
 add_subdirectory(patterns)
+add_subdirectory(validation)
 
 vnpu_add_library(
   vnpu_passes
@@ -28,5 +29,5 @@ target_compile_options(vnpu_passes PRIVATE -O2)
 
 vnpu_add_test(
   passes_test
-  SOURCES tests/passes_test.cpp
-  LIBRARIES vnpu_onnx vnpu_onnx_schema vnpu_reference)
+  SOURCES tests/passes_test.cpp tests/planted_faults_test.cpp
+  LIBRARIES vnpu_onnx vnpu_onnx_schema vnpu_validation)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from regression.graph_builder import GraphBuilder
-from regression.runner import EXAMPLE
+from regression.runner import EXAMPLE, ROOT
 
 X = np.array([[1, -2, 3]], np.float32)
 PRODUCT = np.array([[4, -8]], np.float32)
@@ -74,3 +74,20 @@ def test_a_mismatch_is_traced_to_the_first_wrong_layer(vnpu):
     assert first["layer"] in [layer["name"] for layer in report["layers"][:2]]
     assert first["expected"] != first["actual"]
     assert len(first["index"]) == 4
+
+
+@pytest.mark.parametrize("precision", ["fp16", "fp32"])
+@pytest.mark.parametrize("name", ["layernorm_qdq", "softmax_qdq_matmul"])
+def test_a_rounding_after_an_approximation_is_no_alarm(vnpu, name, precision):
+    model = ROOT / f"regression/cases/false-alarms/{name}.onnx"
+    for seed in range(8):
+        vnpu.succeed("run", model, "--check", "--precision", precision, "--seed", str(seed))
+
+
+@pytest.mark.parametrize("precision", ["fp16", "fp32"])
+@pytest.mark.parametrize("function", ["Softmax", "Sigmoid", "Erf"])
+def test_nor_is_a_rounding_to_16_bits(assert_agrees, function, precision):
+    g = GraphBuilder(opset=21)
+    grid = g.constant(2.0**-15), g.constant(0, np.int16)
+    steps = g.node("QuantizeLinear", g.node(function, g.input(4, 64, 12)), *grid)
+    assert_agrees(g.finish(g.node("DequantizeLinear", steps, *grid)), precision=precision)

@@ -24,8 +24,8 @@ bool jobs_agree(const RunResult& result) {
 }
 
 bool Simulation::check_failed() const {
-  return outputs_differ() || !meets_expectations() || !jobs_agree(result) ||
-         (hazards && !hazards->clean());
+  return outputs_differ() || !meets_expectations() || !jobs_agree(result) || pass_fault ||
+         (check && precision && precision->fails()) || (hazards && !hazards->clean());
 }
 
 bool Simulation::meets_expectations() const {

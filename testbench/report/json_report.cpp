@@ -1,4 +1,5 @@
 #include "testbench/energy/energy_report.hpp"
+#include "testbench/report/check_report.hpp"
 #include "testbench/report/diagnosis_report.hpp"
 #include "testbench/report/figures.hpp"
 #include "testbench/report/gaps.hpp"
@@ -107,38 +108,6 @@ Json engine_json(const EngineCounters& engine) {
   return json;
 }
 
-Json comparison_json(const compiler::Comparison& comparison) {
-  return {{"name", comparison.name},
-          {"matches", comparison.matches},
-          {"must_be_equal", comparison.demands_equality()},
-          {"absolute_tolerance", comparison.tolerance.absolute},
-          {"relative_tolerance", comparison.tolerance.relative},
-          {"wrong_elements", comparison.wrong_elements},
-          {"largest_error", comparison.largest_error},
-          {"relative_l2_error", comparison.relative_l2_error},
-          {"index", comparison.position},
-          {"expected", comparison.expected},
-          {"actual", comparison.actual}};
-}
-
-Json comparisons_json(bool passed, const std::vector<compiler::Comparison>& comparisons) {
-  Json json = {{"passed", passed}, {"outputs", Json::array()}};
-  for (const compiler::Comparison& comparison : comparisons) {
-    json["outputs"].push_back(comparison_json(comparison));
-  }
-  return json;
-}
-
-Json check_json(const Simulation& simulation) {
-  Json json = comparisons_json(!simulation.check_failed(), *simulation.check);
-  if (const auto& first = simulation.first_difference) {
-    Json& layer = json["first_difference"] = comparison_json(first->comparison);
-    layer["layer"] = first->layer;
-    layer["onnx_nodes"] = first->onnx_nodes;
-  }
-  return json;
-}
-
 void add_estimate_json(Json& json, const compiler::Estimate& estimate, const Program& program,
                        const Target& target) {
   json["peak_tops"] = estimate.peak_tops;
@@ -170,12 +139,7 @@ void add_simulation_json(Json& json, const Report& report) {
     json["estimate"]["within_range"] = *within;
     json["estimate"]["near_expected"] = find_suspect_gaps(report).empty();
   }
-  if (simulation.check) {
-    json["check"] = check_json(simulation);
-  }
-  if (!simulation.expectations.empty()) {
-    json["expect"] = comparisons_json(simulation.meets_expectations(), simulation.expectations);
-  }
+  add_check_json(json, simulation);
   if (simulation.hazards) {
     json["hazards"] = findings_json(*simulation.hazards);
   }

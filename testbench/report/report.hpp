@@ -9,18 +9,36 @@
 #include "compiler/analysis/reference/first_difference.hpp"
 #include "compiler/analysis/verifier/findings.hpp"
 #include "compiler/cost/estimator/estimator.hpp"
+#include "compiler/passes/validation/loss_search.hpp"
+#include "compiler/passes/validation/pass_check.hpp"
+#include "compiler/passes/validation/precision_loss.hpp"
 #include "spec/program/program.hpp"
 #include "spec/target/loader.hpp"
 #include "testbench/diagnosis/bottlenecks.hpp"
 #include "testbench/energy/energy.hpp"
 #include "testbench/harness/harness.hpp"
 #include "testbench/report/layer_meter.hpp"
+#include "testbench/report/overflow_watcher.hpp"
 #include "testbench/report/work_meter.hpp"
 
 // What a command found, as plain data; docs/reference/reports.md describes both of its forms.
 namespace vnpu::testbench {
 
 inline constexpr int kReportSchema = 1;
+
+/// What --precision has cost the outputs.
+struct PrecisionReport {
+  std::string precision;
+  std::vector<compiler::OutputLoss> outputs;
+  double limit = 0;  // beyond which a loss is large
+  std::optional<double> max_loss;
+  std::optional<compiler::LossCause> cause;  // of a large loss
+
+  /// Null if there is none.
+  [[nodiscard]] const compiler::OutputLoss* first_large_loss() const;
+  /// Whether an output is not finite where f32's is, or loses more than `max_loss`.
+  [[nodiscard]] bool fails() const;
+};
 
 struct Simulation {
   hw::Mode mode = hw::Mode::full;
@@ -31,6 +49,10 @@ struct Simulation {
   std::optional<std::vector<compiler::Comparison>> check;
   std::optional<compiler::LayerDifference> first_difference;  // after a mismatch
   std::vector<compiler::Comparison> expectations;             // against the user's files
+  std::optional<compiler::PassFault> pass_fault;
+  std::optional<PrecisionReport> precision;  // with --check, or after an overflow
+  std::vector<LayerOverflow> overflows;
+  std::vector<std::string> warnings;  // sentences about precision
   std::optional<compiler::Findings> hazards;
   std::optional<RunEnergy> energy;     // of a timed run
   std::optional<Diagnosis> diagnosis;  // of a timed run

@@ -6,6 +6,7 @@
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
 #include "testbench/energy/energy_report.hpp"
+#include "testbench/report/check_report.hpp"
 #include "testbench/report/diagnosis_report.hpp"
 #include "testbench/report/estimate_report.hpp"
 #include "testbench/report/figures.hpp"
@@ -64,34 +65,6 @@ void add_program_rows(TextRows& rows, const Report& report) {
                                              100 * program.notes.optimality_gap())});
   } else if (!program.notes.placement.empty()) {
     rows.push_back({"placement", program.notes.placement});
-  }
-}
-
-void add_check_rows(TextRows& rows, const Simulation& simulation) {
-  if (!simulation.check) {
-    return;
-  }
-  rows.push_back({"check", simulation.outputs_differ()
-                               ? "MISMATCH with the reference interpreter"
-                               : "outputs match the reference interpreter"});
-  for (const compiler::Comparison& output : *simulation.check) {
-    rows.push_back({"", compiler::describe(output)});
-  }
-  if (const auto& first = simulation.first_difference) {
-    rows.push_back({"", fmt::format("the first layer that differs is '{}' (ONNX nodes: {})",
-                                    first->layer, join(first->onnx_nodes))});
-    rows.push_back({"", compiler::describe(first->comparison)});
-  }
-}
-
-void add_expectation_rows(TextRows& rows, const Simulation& simulation) {
-  if (simulation.expectations.empty()) {
-    return;
-  }
-  rows.push_back({"expect", simulation.meets_expectations() ? "tensors match the given files"
-                                                            : "MISMATCH with the given files"});
-  for (const compiler::Comparison& tensor : simulation.expectations) {
-    rows.push_back({"", compiler::describe(tensor)});
   }
 }
 
@@ -221,7 +194,6 @@ std::string summary_table(const Report& report) {
       fmt::format("; {} unavoidable", format_bytes(report.program.notes.unavoidable_bytes));
   if (const auto& simulation = report.simulation) {
     add_check_rows(rows, *simulation);
-    add_expectation_rows(rows, *simulation);
     add_hazard_rows(rows, *simulation);
     if (simulation->is_timed()) {
       add_timing_rows(rows, report);

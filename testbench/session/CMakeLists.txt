@@ -13,6 +13,7 @@ vnpu_add_library(
           simulation_options.cpp
           simulation_progress.cpp
           validation.cpp
+          value_checks.cpp
           what_if.cpp
           workload.cpp
   PUBLIC vnpu_program
@@ -27,6 +28,7 @@ vnpu_add_library(
           vnpu_report
           vnpu_tensor_io
           vnpu_tracing
+          vnpu_validation
           vnpu_visual)
 # Nothing here is hot, and this compiles faster.
 target_compile_options(vnpu_session PRIVATE -O1)

@@ -71,6 +71,7 @@ compiler::ImportOptions import_options(const SessionOptions& given) {
       {"fp16", Precision::fp16}, {"bf16", Precision::bf16}, {"fp32", Precision::fp32}};
   compiler::ImportOptions options{.precision = precisions.at(precision_of(given))};
   options.optimisations = optimisations_of(given);
+  options.keep_wide.patterns = given.keep_wide;
   options.after_stage = [print = stage_printer(given)](std::string_view stage,
                                                        const compiler::Graph& graph) {
     print(stage, [&] { return to_text(graph); });

@@ -88,10 +88,11 @@ AccuracyReport measure_accuracy(const std::string& model, const std::string& flo
   const compiler::CompileOptions compiling = compile_options(given);
   RunOptions running = simulation_options(given);
   running.mode = hw::Mode::functional;
-  const InputFiles files = read_input_files(given);
+  InputFiles files = read_input_files(given);
 
   compiler::ImportOptions importing = import_options(given);
   importing.inputs = typed_inputs(files);
+  importing.on_unused_input = [&](const std::string& name) { files.erase(name); };
   const auto [unfused, optimised] = import_in_stages(report.model, importing);
   importing.precision = compiler::Precision::fp32;
   importing.after_stage = nullptr;

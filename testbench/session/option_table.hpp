@@ -17,6 +17,7 @@ void visit_compiler_options(auto& options, auto visit) {
   visit("from", options.from);
   visit("to", options.to);
   visit("precision", options.precision);
+  visit("keep-wide", options.keep_wide);
   visit("placement", options.placement);
   visit("disable", options.disable);
   visit("relax-precision", options.relax_precision);
@@ -43,6 +44,7 @@ void visit_options(auto& options, auto visit) {
   visit("what-if", options.what_if);
   visit("roofline", options.roofline);
   visit("check", options.check);
+  visit("max-loss", options.max_loss);
   visit("expect", options.expect);
   visit("atol", options.atol);
   visit("rtol", options.rtol);

@@ -34,6 +34,7 @@ struct SessionOptions {
   std::vector<std::string> from{};
   std::vector<std::string> to{};
   std::optional<std::string> precision{};
+  std::vector<std::string> keep_wide{};
   std::optional<std::string> placement{};
   std::vector<std::string> disable{};
   bool relax_precision = false;
@@ -57,6 +58,7 @@ struct SessionOptions {
 
   // Checks and injected faults.
   bool check = false;
+  std::optional<double> max_loss{};             // implies `check`
   std::map<std::string, std::string> expect{};  // the file, by the tensor's name
   std::optional<double> atol{};
   std::optional<double> rtol{};

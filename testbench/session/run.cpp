@@ -2,11 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
 #include <functional>
 
-#include "compiler/ir/graph/elements.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/progress.hpp"
 #include "testbench/energy/event_meter.hpp"
@@ -14,17 +11,25 @@
 #include "testbench/hazards/hazard_detector.hpp"
 #include "testbench/report/figures.hpp"
 #include "testbench/report/gaps.hpp"
-#include "testbench/session/compiler_options.hpp"
 #include "testbench/session/instrumentation.hpp"
 #include "testbench/session/recording.hpp"
 #include "testbench/session/run_limits.hpp"
 #include "testbench/session/simulation_options.hpp"
 #include "testbench/session/simulation_progress.hpp"
 #include "testbench/session/validation.hpp"
+#include "testbench/session/value_checks.hpp"
 #include "testbench/session/what_if.hpp"
 
 namespace vnpu::testbench {
 namespace {
+
+SessionOptions with_implied_options(SessionOptions options) {
+  if (options.max_loss && !(*options.max_loss >= 0)) {
+    throw InputError(fmt::format("--max-loss must not be negative, but is {}", *options.max_loss));
+  }
+  options.check = options.check || options.max_loss.has_value();
+  return options;
+}
 
 /// With those of the options that need values refused in timing mode.
 RunOptions checked_run_options(const SessionOptions& given) {
@@ -147,52 +152,6 @@ void try_to_add_estimate(const Workload& workload, Report& report) {
   }
 }
 
-/// The reference interpreter overflows where the NPU does, so a match does not rule this out.
-void note_values_not_finite(Report& report) {
-  const std::vector<compiler::Bytes>& outputs = report.simulation->result.outputs;
-  for (size_t index = 0; index < outputs.size(); ++index) {
-    const TensorInfo& output = report.program.outputs[index];
-    if (!is_float(output.type)) {
-      continue;
-    }
-    std::vector<float> values(outputs[index].size() / size_of(output.type));
-    compiler::load_reals(output.type, outputs[index].data(), values);
-    const auto count =
-        std::ranges::count_if(values, [](float value) { return !std::isfinite(value); });
-    if (count > 0) {
-      report.notes.push_back(fmt::format("{} of the {} values of '{}' are infinite or NaN{}", count,
-                                         values.size(), output.name,
-                                         overflow_advice(report.program.notes)));
-    }
-  }
-}
-
-/// Runs the model again with every layer's result kept, and reports the first that is wrong.
-void trace_mismatch(const Workload& workload, const SessionOptions& given,
-                    const std::vector<compiler::Bytes>& inputs, Report& report) {
-  const Target& target = workload.target();
-  const std::unique_ptr<SeededFaults> faults = quiet_faults(given);
-  RunOptions options = simulation_options(given);
-  options.instruments.assign(faults ? 1 : 0, faults.get());
-  compiler::CompileOptions compiling = compile_options(given);
-  compiling.after_stage = nullptr;
-  compiling.dump_problem = nullptr;
-  try {
-    const Program program =
-        compiler::compile(compiler::with_every_result(*workload.graph), target, compiling);
-    report.simulation->first_difference = compiler::find_first_difference(
-        *workload.graph, inputs, run_program(program, target, inputs, options).outputs);
-    if (!report.simulation->first_difference) {
-      report.notes.emplace_back(
-          "every layer is right in a second run that writes each result to DDR, so suspect what "
-          "happens between layers: placement, waits, or a fault that did not recur");
-    }
-  } catch (const std::runtime_error& error) {
-    report.notes.push_back(
-        fmt::format("the run that looks for the first wrong layer failed: {}", error.what()));
-  }
-}
-
 void write_output_directory(const Workload& workload, const SessionOptions& given, Report& report) {
   if (report.simulation->mode == hw::Mode::timing) {
     report.notes.emplace_back("timing mode computes no values, so no outputs were written");
@@ -220,7 +179,8 @@ struct RunSetting {
 
 }  // namespace
 
-Workload load_to_run(const std::string& path, const SessionOptions& given) {
+Workload load_to_run(const std::string& path, const SessionOptions& asked) {
+  const SessionOptions given = with_implied_options(asked);
   const RunOptions options = RunSetting(given).options;
   return load_workload(
       path, given,
@@ -230,7 +190,8 @@ Workload load_to_run(const std::string& path, const SessionOptions& given) {
        }});
 }
 
-FinishedRun run_workload(const Workload& workload, const SessionOptions& given, InputFiles inputs) {
+FinishedRun run_workload(const Workload& workload, const SessionOptions& asked, InputFiles inputs) {
+  const SessionOptions given = with_implied_options(asked);
   RunSetting setting(given);
   const Program& program = workload.program;
   require_program_inputs(inputs, program);
@@ -244,6 +205,9 @@ FinishedRun run_workload(const Workload& workload, const SessionOptions& given, 
   Simulation& simulation =
       report.simulation.emplace(Simulation{.mode = setting.options.mode, .seed = setting.seed});
   const std::vector<compiler::Bytes> values = gather_inputs(inputs, report);
+  OverflowWatcher overflows;
+  overflows.follow(program.notes);
+  setting.options.observers.push_back(&overflows);
   HazardDetector detector(program);
   if (given.check) {
     setting.options.observers.push_back(&detector);
@@ -255,17 +219,11 @@ FinishedRun run_workload(const Workload& workload, const SessionOptions& given, 
       },
       &program.notes);
   try_to_add_estimate(workload, report);
-  note_values_not_finite(report);
 
   if (given.check) {
     simulation.hazards = detector.findings();
   }
-  if (workload.graph) {
-    simulation.check = compiler::check_outputs(*workload.graph, values, simulation.result.outputs);
-    if (simulation.outputs_differ()) {
-      trace_mismatch(workload, given, values, report);
-    }
-  }
+  check_values(workload, given, values, overflows, report);
   simulation.expectations = workload.expectations.compare(simulation.result.outputs);
   if (given.what_if) {
     try_changes(workload, given, *simulation.diagnosis);
@@ -273,7 +231,14 @@ FinishedRun run_workload(const Workload& workload, const SessionOptions& given, 
   if (given.output_dir) {
     write_output_directory(workload, given, report);
   }
-  return {std::move(report), setting.recording.take_timeline(), setting.instrumentation.warnings()};
+  std::vector<std::string> warnings = setting.instrumentation.warnings();
+  for (const std::string& warning : simulation.warnings) {
+    warnings.push_back(fmt::format("warning: {}\n", warning));
+    if (given.on_log) {
+      given.on_log(warnings.back());
+    }
+  }
+  return {std::move(report), setting.recording.take_timeline(), std::move(warnings)};
 }
 
 }  // namespace vnpu::testbench

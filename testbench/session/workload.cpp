@@ -33,6 +33,20 @@ void note_import_choices(const compiler::Graph& graph, std::vector<std::string>&
   }
 }
 
+/// The graph is shown with its nodes numbered, but the passes take those of one name for one
+/// operator.
+void keep_imported_graph(compiler::ImportOptions& importing, Workload& workload) {
+  importing.after_stage = [&workload, show = importing.after_stage](std::string_view stage,
+                                                                    const compiler::Graph& graph) {
+    show(stage, graph);
+    if (stage == "import") {
+      for (compiler::Node& node : workload.imported.emplace(graph).nodes) {
+        node.name = node.onnx_nodes.empty() ? node.name : node.onnx_nodes.back();
+      }
+    }
+  };
+}
+
 void compile_model(compiler::Bytes model, const SessionOptions& given, const Loading& loading,
                    Workload& workload) {
   Report& report = workload.report;
@@ -51,6 +65,9 @@ void compile_model(compiler::Bytes model, const SessionOptions& given, const Loa
   };
   importing.allow_absent_data = loading.weights != Weights::required;
   importing.inputs = typed_inputs(workload.input_files);
+  if (given.check) {
+    keep_imported_graph(importing, workload);
+  }
   const Progress progress("compiling");
   workload.graph = compiler::import_model(std::move(model), report.path, importing);
   if (loading.edit) {

@@ -20,7 +20,8 @@ struct Workload {
   Program program;
   Report report;  // with the target, and the program without its constants
   bool is_from_model = false;
-  std::optional<compiler::Graph> graph;  // of a model, for --check
+  std::optional<compiler::Graph> graph;     // of a model, for --check
+  std::optional<compiler::Graph> imported;  // the same before the passes
   InputFiles input_files;
   size_t extra_outputs = 0;  // how many of the last outputs are not the model's own
   Expectations expectations;

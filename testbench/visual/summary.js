@@ -37,6 +37,8 @@ function addHeading(report) {
      "The simulation is outside the estimated range: distrust both."],
     [report.check?.outputs.every((output) => output.matches),
      "The outputs differ from the reference interpreter's."],
+    [report.check?.passes?.passed, `The pass ${report.check?.passes?.pass} changes the outputs.`],
+    ...(report.warnings ?? []).map((warning) => [false, `Warning: ${warning}.`]),
     [report.expect?.passed, "The tensors differ from the given files."],
     [report.hazards?.passed, "The program has hazards."],
   ];

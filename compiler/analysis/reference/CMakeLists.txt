@@ -3,6 +3,7 @@ vnpu_add_library(
   SOURCES attention.cpp
           comparison.cpp
           counterpart.cpp
+          error_injection.cpp
           first_difference.cpp
           interpreter.cpp
           layer_errors.cpp

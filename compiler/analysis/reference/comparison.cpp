@@ -50,6 +50,9 @@ Comparison compare_tensors(const Tensor& expected, const Tensor& actual, Toleran
   const std::vector<long double> wanted = numbers_of(expected);
   const std::vector<long double> got = numbers_of(actual);
   Comparison result{.name = expected.name, .tolerance = tolerance, .elements = std::ssize(wanted)};
+  if (wanted.empty()) {
+    return result;
+  }
   double squared_errors = 0;
   double squared_values = 0;
   std::size_t shown = 0;

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/graph/graph.hpp"
+
+// Measures what --precision costs a model's outputs, against the imported graph in f32.
+
+namespace vnpu::compiler {
+
+struct OutputLoss {
+  std::string name;
+  /// The relative L2 error or, of an output that `must_be_equal`, the share that differs.
+  double loss = 0;
+  bool must_be_equal = false;  // integers, other than a quantiser's
+  std::int64_t elements = 0;
+  std::int64_t differing = 0;
+  std::int64_t not_finite = 0;  // where those of f32 are finite
+
+  [[nodiscard]] bool exceeds(double limit) const {
+    return not_finite > 0 || loss > limit || (must_be_equal && differing > 0);
+  }
+};
+
+/// `exact` and `actual` are values of the outputs of `imported`.
+std::vector<OutputLoss> measure_losses(const Graph& imported, const std::vector<Bytes>& exact,
+                                       const std::vector<Bytes>& actual);
+
+/// The loss beyond which a user should be warned.
+double large_loss(const Graph& imported, Precision precision);
+
+/// Whether the passes have put 16-bit floats in place of any of the model's f32.
+bool is_narrowed(const Graph& imported, const Graph& optimised);
+
+}  // namespace vnpu::compiler

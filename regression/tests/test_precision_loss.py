@@ -1,0 +1,241 @@
+"""What --precision loses: overflow flags, warnings, --max-loss and --keep-wide."""
+
+import json
+import re
+import shlex
+
+import numpy as np
+import onnx
+import pytest
+
+from regression.case import Case
+from regression.graph_builder import GraphBuilder
+from regression.oracle import Oracle, relative_l2
+from regression.runner import ROOT
+
+
+def stored_case(name):
+    folder = ROOT / "regression/cases/fp16" / name
+    return Case(onnx.load(folder / "model.onnx"), dict(np.load(folder / "inputs.npz")))
+
+
+@pytest.fixture
+def call(vnpu, model_file, tmp_path):
+    """Runs a case, or a program with its inputs. Gives the status, standard error and the report."""
+
+    def run(case, *options, program=None):
+        np.savez(inputs := tmp_path / "inputs.npz", **case.feeds)
+        path = program or case.save(model_file)
+        done = vnpu.call("run", path, "--input", inputs, "--json", "-", *options)
+        return done.returncode, done.stderr, json.loads(done.stdout)
+
+    return run
+
+
+@pytest.fixture
+def assert_right(vnpu, model_file):
+    def check(case, *options):
+        run = vnpu.run(case.save(model_file), case.feeds, "--check", *options)
+        assert run.report["warnings"] == []
+        expected = Oracle(case.model, fused=False).run(case.feeds)
+        assert max(map(relative_l2, run.outputs, expected)) < 0.01
+        return run
+
+    return check
+
+
+def advice_in(warning):
+    return shlex.split(re.search(r"--keep-wide .*", warning)[0])
+
+
+def mean(g, x):
+    return g.node("ReduceMean", x, axes=[-1])
+
+
+def rms_norm(g, x):
+    variance = g.node("Add", mean(g, g.node("Pow", x, g.constant(2))), g.constant(1e-6))
+    return g.node("Div", x, g.node("Sqrt", variance))
+
+
+def scaled_product(g, x, gain):
+    depth = x.shape[-1]
+    return g.node("MatMul", x, g.constant(gain * g.random.standard_normal((depth, depth))))
+
+
+def residual_stream():
+    """As in T5, the stream outgrows fp16 in the second of six blocks, and so do their branches."""
+    g = GraphBuilder()
+    x = g.matmul(g.input(8, 32), 32)
+    for gain in (1, 9e3, 9e3, 1, 1.2e4, 1.2e4):
+        x = g.node("Add", x, scaled_product(g, g.relu(g.matmul(rms_norm(g, x), 32)), gain))
+    return g.finish(g.matmul(rms_norm(g, x), 8))
+
+
+def separate_overflows():
+    g = GraphBuilder()
+    x = g.input(8, 32)
+    for _ in range(3):
+        x = rms_norm(g, g.matmul(g.relu(scaled_product(g, x, 1e4)), 32))
+    return g.finish(x)
+
+
+def large_input():
+    g = GraphBuilder()
+    x = g.input(4, 16, values=(1e6 * g.random.standard_normal((4, 16))).astype(np.float32))
+    return g.finish(g.matmul(x, 8))
+
+
+def large_weights():
+    g = GraphBuilder()
+    return g.finish(g.matmul(rms_norm(g, scaled_product(g, g.input(4, 16), 1e6)), 8))
+
+
+def cancellation():
+    g = GraphBuilder()
+    x = g.node("Add", g.matmul(g.input(4, 16), 16), g.constant(np.full(16, 3000)))
+    return g.finish(g.matmul(g.node("Sub", x, mean(g, x)), 8))
+
+
+@pytest.mark.parametrize(
+    ("make", "tensor", "reason"),
+    [
+        (lambda: stored_case("overflow_before_layer_norm"), "m", "overflows"),
+        (lambda: stored_case("log_mel_silence"), "clip7_0", "underflows"),
+        (residual_stream, "MatMul_16_out", "overflows"),
+        (separate_overflows, "Relu_1_out", "overflows"),
+        (large_input, "x", "overflows"),
+        (large_weights, "MatMul_0_out", "overflows"),
+        (cancellation, "Add_1_out", "rounding"),
+    ],
+)
+def test_a_warning_names_the_tensor_and_its_advice_cures(call, assert_right, make, tensor, reason):
+    case = make()
+    status, errors, report = call(case, "--check")
+    loss = report["precision_loss"]
+    assert status == any(output["not_finite_elements"] for output in loss["outputs"])
+    assert errors.startswith("warning: ") and f"'{tensor}'" in errors and reason in errors
+    assert loss["cause"]["tensor"] == tensor
+    assert_right(case, *advice_in(errors))
+    if reason != "rounding":
+        assert call(case)[:2] == (0, errors)
+
+
+def test_the_flags_alone_name_the_layer_in_a_compiled_program(vnpu, call, assert_right, tmp_path):
+    case = residual_stream()
+    vnpu.succeed("compile", case.save(tmp_path / "m.onnx"), "-o", program := tmp_path / "m.vnpu")
+    status, errors, report = call(case, program=program)
+    assert status == 0
+    assert report["overflows"][0] == {"layer": "MatMul_16", "tensor": "MatMul_16_out"}
+    assert_right(case, *advice_in(errors))
+    assert call(case, "--mode", "timing", program=program)[2]["cycles"] == report["cycles"]
+
+
+def test_an_infinity_that_was_given_sets_no_flag(call):
+    g = GraphBuilder()
+    x = g.input(2, 8, values=np.where(np.eye(2, 8), np.inf, 1).astype(np.float32))
+    status, errors, report = call(g.finish(g.matmul(g.node("Abs", g.matmul(x, 8)), 4)), "--check")
+    assert (status, errors, report.get("overflows")) == (0, "", None)
+
+
+@pytest.mark.parametrize("precision", ["fp16", "bf16"])
+@pytest.mark.parametrize("hidden", [-1e9, np.finfo(np.float32).min, -np.inf])
+def test_a_mask_is_no_overflow(call, precision, hidden):
+    g = GraphBuilder()
+    mask = g.input(8, 8, values=np.where(np.tri(8), 0, hidden).astype(np.float32))
+    scores = g.node("Add", g.matmul(g.input(8, 16), 8), mask)
+    case = g.finish(g.matmul(g.node("Softmax", scores), 4))
+    for options in ([], ["--check"]):
+        assert call(case, "--precision", precision, *options)[:2] == (0, "")
+
+
+def test_the_loss_is_that_against_onnxruntime_and_max_loss_bounds_it(call, assert_right):
+    g = GraphBuilder()
+    case = g.finish(g.matmul(g.relu(g.matmul(g.input(16, 64), 64)), 16))
+    run = assert_right(case, "--precision", "bf16")
+    loss = relative_l2(run.outputs[0], Oracle(case.model).run(case.feeds)[0])
+    assert run.report["precision_loss"]["outputs"][0]["loss"] == pytest.approx(loss, rel=0.01)
+    assert call(case, "--precision", "bf16", "--max-loss", f"{1.1 * loss}")[:2] == (0, "")
+    status, errors, _ = call(case, "--precision", "bf16", "--max-loss", f"{0.9 * loss}")
+    assert status == 1 and errors.startswith("warning: ")
+
+
+def test_integer_outputs_that_differ_are_a_warning(call, assert_right):
+    g = GraphBuilder()
+    x = g.node("Add", g.matmul(g.input(64, 16), 16), g.constant(np.full(16, 3000)))
+    case = g.finish(g.node("ArgMax", x, axis=1))
+    status, errors, _ = call(case, "--check")
+    assert status == 0 and "integers of 'ArgMax_2_out' differ" in errors and "'Add_1_out'" in errors
+    assert call(case, "--max-loss", "0.01")[0] == 1
+    assert_right(case, *advice_in(errors))
+
+
+def test_keep_wide_takes_wildcards_and_types_and_refuses_a_stranger(vnpu, model_file, assert_right):
+    case = separate_overflows()
+    in_f32 = assert_right(case, "--keep-wide", "Relu_*_out+")
+    in_bf16 = vnpu.run(model_file, case.feeds, "--check", "--keep-wide", "Relu_*_out+=bf16")
+    assert in_bf16.report["precision_loss"]["outputs"][0]["loss"] < 0.02
+    assert in_bf16.output_bytes != in_f32.output_bytes
+    done = vnpu.call("estimate", model_file, "--keep-wide", "Relu_1_ot")
+    assert done.returncode == 2 and "did you mean 'Relu_1_out'" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["index_floor_division", "variance_by_mul_large"])
+def test_stored_cases_are_right_by_themselves(assert_right, name):
+    assert_right(stored_case(name))
+
+
+def squares_by_two_subtractions(g, x):
+    return mean(g, g.node("Mul", *(g.node("Sub", x, mean(g, x)) for _ in range(2))))
+
+
+def squares_moved_first(g, x):
+    moved = g.node("Transpose", g.node("Mul", x, x), perm=[1, 0])
+    return g.reshape(g.node("ReduceMean", moved, axes=[0]), -1, 1)
+
+
+def squares_averaged_by_a_product(g, x):
+    return g.node("MatMul", g.node("Mul", x, x), g.constant(np.full((32, 1), 1 / 32)))
+
+
+def squares_pooled(g, x):
+    squares = g.reshape(g.node("Pow", x, g.constant(2)), 1, 8, 32)
+    pooled = g.node("AveragePool", squares, kernel_shape=[5], pads=[2, 2])
+    return g.reshape(pooled, 8, 32)
+
+
+def inner_product(g, x):
+    return g.reshape(g.node("MatMul", g.reshape(x, 8, 1, 32), g.reshape(x, 8, 32, 1)), 8, 1)
+
+
+def mean_of_squares_expanded(g, x):
+    moments = g.node("Sub", mean(g, g.node("Mul", x, x)), g.node("Pow", mean(g, x), g.constant(2)))
+    return g.node("Transpose", g.node("Expand", g.reshape(moments, 1, 8), g.integers(32, 8)))
+
+
+@pytest.mark.parametrize("size", [1e-3, 300])
+@pytest.mark.parametrize(
+    "variance",
+    [
+        squares_by_two_subtractions,
+        squares_moved_first,
+        squares_averaged_by_a_product,
+        squares_pooled,
+        inner_product,
+        mean_of_squares_expanded,
+    ],
+)
+def test_statistics_are_wide_however_they_are_spelled(assert_right, variance, size):
+    g = GraphBuilder()
+    x = scaled_product(g, g.input(8, 32), size / 5)
+    assert_right(g.finish(g.matmul(g.node("Div", x, g.node("Sqrt", variance(g, x))), 8)))
+
+
+def test_coordinates_from_indices_are_wide_with_data_added(vnpu, model_file):
+    g = GraphBuilder()
+    indices = g.input(50, 1, values=g.random.integers(0, 100_000, (50, 1)))
+    offsets = g.node("Sigmoid", g.matmul(g.input(50, 16), 2))
+    spread = g.node("MatMul", g.node("Cast", indices, to=onnx.TensorProto.FLOAT), g.weights(1, 2))
+    corners = g.node("Concat", g.node("Add", spread, offsets), spread, axis=1)
+    case = g.finish(g.node("Sub", corners, g.node("ReduceMin", corners, axes=[1])))
+    run = vnpu.run(case.save(model_file), case.feeds, "--check")
+    assert np.abs(run.outputs[0] - Oracle(case.model).run(case.feeds)[0]).max() < 0.05

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from regression.case import Case
+from regression.oracle import relative_l2
 from regression.random_graphs.graphs import random_graph
 from regression.runner import TARGETS, CommandFailed, Vnpu
 from regression.tolerance import Expectation
 
+# Half the least loss of which --check warns.
+_SMALL_LOSS = 0.005
 # key: (how often it is overridden, its values)
 _OVERRIDES = {
     "vtcm.size": (0.7, ("16KiB", "32KiB", "50KiB", "64KiB", "128KiB", "256KiB", "1MiB")),
@@ -42,7 +45,11 @@ class Trial:
             run = vnpu.run(model, self.case.feeds, *options)
         except (CommandFailed, subprocess.TimeoutExpired) as error:
             return [str(error)]
-        return Expectation(self.case, self.precision).faults(run.outputs) + run.timing_faults()
+        expectation = Expectation(self.case, self.precision)
+        faults = expectation.faults(run.outputs) + run.timing_faults()
+        if not faults and max(map(relative_l2, run.outputs, expectation.outputs)) < _SMALL_LOSS:
+            return [f"a false alarm: {warning}" for warning in run.report["warnings"]]
+        return faults
 
 
 def random_target(random: np.random.Generator) -> list[str]:
@@ -72,7 +79,8 @@ def _randomly_quantised(case: Case, random: np.random.Generator) -> Case:
 
 def random_trial(seed: int) -> Trial:
     random = np.random.default_rng([seed, 1])  # a stream apart from the graph's
-    case = random_graph(seed)
-    if random.random() < 0.5:
+    form = random.choice(("float", "quantised", "qdq"))
+    case = random_graph(seed, with_qdq=form == "qdq")
+    if form == "quantised":
         case = _randomly_quantised(case, random)
     return Trial(case, "fp32" if random.random() < 0.3 else "fp16", random_target(random))

@@ -40,6 +40,8 @@ class _NoisyGraph:
         graph = self.model.graph
         infos = [*graph.input, *graph.value_info, *graph.output]
         self._floats = {info.name for info in infos if _is_float(info.type.tensor_type.elem_type)}
+        self._ranks = {info.name: len(info.type.tensor_type.shape.dim) for info in infos}
+        self._ranks |= {each.name: len(each.dims) for each in graph.initializer}
         # Scalar constants are bounds, exponents and the like, which must stay exact.
         self._floats |= {each.name for each in graph.initializer if _is_float(each.data_type)}
         self._floats -= {each.name for each in graph.initializer if not each.dims}
@@ -58,9 +60,21 @@ class _NoisyGraph:
         for index in range(data_inputs):
             node.input[index] = self._read(node.input[index])
         if node.op_type == "QuantizeLinear":
-            dither = self._add("Mul", self._noise(node.input[0], _DITHER_STEPS), node.input[1])
+            dither = self._add("Mul", self._noise(node.input[0], _DITHER_STEPS), self._step(original))
             node.input[0] = self._add("Add", node.input[0], dither)
         self._nodes.append(node)
+
+    def _step(self, quantise: onnx.NodeProto) -> str:
+        """Its scale, in a shape that broadcasts against its input."""
+        graph = self.model.graph
+        scale = next((each for each in graph.initializer if each.name == quantise.input[1]), None)
+        if scale is None or len(scale.dims) != 1 or scale.dims[0] == 1:
+            return str(quantise.input[1])
+        axis = next((each.i for each in quantise.attribute if each.name == "axis"), 1)
+        rank = self._ranks[quantise.input[0]]
+        steps = numpy_helper.to_array(scale).reshape(-1, *[1] * (rank - 1 - axis % rank))
+        graph.initializer.append(numpy_helper.from_array(steps, f"step_{len(self._nodes)}"))
+        return str(graph.initializer[-1].name)
 
     def _read(self, name: str) -> str:
         if name in self._floats and name not in self._noisy:

@@ -250,7 +250,8 @@ class _Generator:
     def _normalise(self, x: Value) -> Value:
         g = self._graph
         if self._chance(0.35):
-            axis = self._pick((-1, -1, self._pick(range(len(x.shape)))))
+            # onnxruntime's quantiser cannot take a gain of several axes.
+            axis = self._pick((-1, self._pick(range(len(x.shape))))) if self._with_qdq else -1
             gain, bias = (g.weights(*x.shape[axis:]) for _ in range(2))
             return g.node("LayerNormalization", x, gain, bias, axis=axis, epsilon=0.01)
         if len(x.shape) > 2 and self._chance(0.3):
@@ -260,7 +261,8 @@ class _Generator:
         if self._chance(0.5):
             x = g.node("Sub", x, self._reduced("ReduceMean", x, axes))
         squares = g.node("Mul", x, x) if self._chance(0.5) else g.node("Pow", x, g.constant(2))
-        variance = g.node("Add", self._reduced("ReduceMean", squares, axes), g.constant(0.01))
+        # That quantiser leaves a Sum alone, but would round the epsilon of an Add to 0.
+        variance = g.node("Sum", self._reduced("ReduceMean", squares, axes), g.constant(0.01))
         if self._chance(0.3):
             return g.node("Mul", x, g.node("Pow", variance, g.constant(-0.5)))
         return g.node("Div", x, g.node("Sqrt", variance))

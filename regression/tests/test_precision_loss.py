@@ -101,7 +101,7 @@ def cancellation():
     [
         (lambda: stored_case("overflow_before_layer_norm"), "m", "overflows"),
         (lambda: stored_case("log_mel_silence"), "clip7_0", "underflows"),
-        (residual_stream, "MatMul_16_out", "overflows"),
+        (residual_stream, "MatMul_17_out", "overflows"),
         (separate_overflows, "Relu_1_out", "overflows"),
         (large_input, "x", "overflows"),
         (large_weights, "MatMul_0_out", "overflows"),
@@ -125,7 +125,7 @@ def test_the_flags_alone_name_the_layer_in_a_compiled_program(vnpu, call, assert
     vnpu.succeed("compile", case.save(tmp_path / "m.onnx"), "-o", program := tmp_path / "m.vnpu")
     status, errors, report = call(case, program=program)
     assert status == 0
-    assert report["overflows"][0] == {"layer": "MatMul_16", "tensor": "MatMul_16_out"}
+    assert report["overflows"][0] == {"layer": "MatMul_17", "tensor": "MatMul_17_out"}
     assert_right(case, *advice_in(errors))
     assert call(case, "--mode", "timing", program=program)[2]["cycles"] == report["cycles"]
 

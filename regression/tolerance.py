@@ -60,7 +60,9 @@ class _NoisyGraph:
         for index in range(data_inputs):
             node.input[index] = self._read(node.input[index])
         if node.op_type == "QuantizeLinear":
-            dither = self._add("Mul", self._noise(node.input[0], _DITHER_STEPS), self._step(original))
+            dither = self._add(
+                "Mul", self._noise(node.input[0], _DITHER_STEPS), self._step(original)
+            )
             node.input[0] = self._add("Add", node.input[0], dither)
         self._nodes.append(node)
 

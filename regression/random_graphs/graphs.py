@@ -238,7 +238,9 @@ class _Generator:
     def _reduce(self, x: Value) -> Value:
         axes = self._axes(x)
         keeps = len(x.shape) - len(axes) < 2 or self._chance(0.6)
-        name = self._pick(("Mean", "Mean", "Max", "Min", "LogSumExp", "Sum", "SumSquare", "L1", "L2"))
+        name = self._pick(
+            ("Mean", "Mean", "Max", "Min", "LogSumExp", "Sum", "SumSquare", "L1", "L2")
+        )
         y = self._reduced(f"Reduce{name}", x, axes, int(keeps))
         if name in ("Sum", "SumSquare", "L1", "L2"):
             share = math.prod(y.shape) / math.prod(x.shape)

@@ -1,11 +1,12 @@
 """Builds a driver and programs for the guest. The results are cached by their sources."""
 
+import contextlib
 import hashlib
 import lzma
 import os
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from regression.runner import ROOT, build_folder
 LINUX = ROOT / "firmware/linux"
 DRIVER = LINUX / "driver"
 
+_KEPT_BUILDS = 24
 _FUNCTION = re.compile(r"^([0-9a-f]+) .{6}F (\S+)\s+([0-9a-f]+) (\S+)$", re.MULTILINE)
 
 
@@ -48,6 +50,19 @@ def _digest(own_sources: Iterable[Path], context: str) -> str:
     for path in [*own_sources, *shared]:
         digest.update(path.name.encode() + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()[:16]
+
+
+def _built(digest: str, source: Path, build: Callable[[Path], None]) -> Path:
+    """The folder of that build. Those that have been unused for longest are removed."""
+    folder = cached(f"linux-builds/{digest}", build, f"Building {source}")
+    os.utime(folder)
+    with contextlib.suppress(FileNotFoundError):  # another script may be doing the same
+        builds = sorted(filter(Path.is_dir, folder.parent.iterdir()), key=os.path.getmtime)
+        for old in builds[:-_KEPT_BUILDS]:
+            (old / "complete").unlink(missing_ok=True)
+            shutil.rmtree(old)
+            Path(f"{old}.lock").unlink()
+    return folder
 
 
 def _module_field(image: bytes, key: str) -> str:
@@ -106,8 +121,7 @@ def _build_module(source: Path, kernel: Kernel) -> Path:
             *("CONFIG_DEBUG_INFO_BTF_MODULES=", "modules"),
         )
 
-    name = f"linux-builds/{_digest(sources, kernel.release)}"
-    modules = sorted(cached(name, build, f"Building {source}").rglob("*.ko"))
+    modules = sorted(_built(_digest(sources, kernel.release), source, build).rglob("*.ko"))
     if len(modules) != 1:
         raise SetupFailed(f"{source} must build one module, not {len(modules)}")
     return modules[0]
@@ -145,5 +159,4 @@ def program(source: Path) -> Path:
         )
 
     headers = [*sorted(source.parent.glob("*.h")), LINUX / "lib/libvnpu.h"]
-    name = f"linux-builds/{_digest([*sources, *headers], 'program')}"
-    return cached(name, build, f"Building {source}") / source.stem
+    return _built(_digest([*sources, *headers], "program"), source, build) / source.stem

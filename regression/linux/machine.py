@@ -1,6 +1,7 @@
 """Starts `vnpu serve` and QEMU, and sees that neither outlives the other."""
 
 import contextlib
+import json
 import signal
 import socket
 import subprocess
@@ -17,7 +18,7 @@ from regression.runner import executable
 
 # Files in the machine's folder. The guest writes the last three, through its virtio ports.
 INITRAMFS = "initramfs"
-GDB_SOCKET = "gdb"
+DEVICE, GDB_SOCKET = "device", "gdb"
 SYMBOLS, SECTIONS, RESULTS = "symbols", "sections", "results.tar"
 
 _GRACE_S = 20
@@ -58,9 +59,9 @@ class Machine:
                 raise MachineFailed("vnpu serve did not start", max(server.wait(), 2))
             relays = [_relay(server.stderr, sys.stderr)]
             streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
-            # The proxy takes no path. Connecting here also ends the server if QEMU cannot start.
             with socket.socket(socket.AF_UNIX) as device:
-                device.connect(str(self.folder / "device"))
+                if self.transport == "proxy":  # it takes a connected socket, and no path
+                    device.connect(str(self.folder / DEVICE))
                 qemu = stack.enter_context(
                     _child(
                         self._qemu_command(device.fileno()),
@@ -85,9 +86,12 @@ class Machine:
             time.sleep(0.02)
         if server.returncode is not None and server.returncode < 0:
             raise MachineFailed(f"vnpu serve {_fate(server)}, so the guest was stopped")
+        # If QEMU never connected, the server still waits for a client, and this is one.
+        with socket.socket(socket.AF_UNIX) as client, contextlib.suppress(OSError):
+            client.setblocking(False)
+            client.connect(str(self.folder / DEVICE))
+        server.wait()  # it may still be writing its reports
         with contextlib.suppress(subprocess.TimeoutExpired):
-            # The server may still be writing its reports.
-            server.wait(None if qemu.returncode == 0 else _GRACE_S)
             qemu.wait(_GRACE_S if server.returncode == 0 else 0.2)
         if qemu.returncode:
             raise MachineFailed(f"QEMU {_fate(qemu)}")
@@ -96,7 +100,7 @@ class Machine:
         return int(server.returncode)
 
     def _serve_command(self) -> list[str]:
-        command = [str(executable()), "serve", f"{self.folder}/device", *self.serve_options]
+        command = [str(executable()), "serve", f"{self.folder}/{DEVICE}", *self.serve_options]
         command += ["--transport", self.transport]
         if self.transport == "proxy":
             command += ["--qtest", f"{self.folder}/qtest", "--qmp", f"{self.folder}/qmp"]
@@ -125,12 +129,14 @@ class Machine:
         if self.has_gdb:
             command += ["-gdb", f"unix:{folder}/{GDB_SOCKET},server=on,wait=off"]
         if self.transport == "vfio-user":
-            return [
-                *command,
-                "-device",
-                '{"driver": "vfio-user-pci", "addr": "3", "x-no-posted-writes": true, '
-                f'"x-msg-timeout": 600000, "socket": {{"type": "fd", "str": "{device}"}}}}',
-            ]
+            properties = {
+                "driver": "vfio-user-pci",
+                "addr": "3",
+                "socket": {"type": "unix", "path": str(self.folder / DEVICE)},
+                "x-no-posted-writes": True,
+                "x-msg-timeout": 600_000,
+            }
+            return [*command, "-device", json.dumps(properties)]
         return [
             *command,
             *("-device", f"x-pci-proxy-dev,id=npu,fd={device},addr=3"),

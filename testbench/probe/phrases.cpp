@@ -52,6 +52,9 @@ std::string time_phrase(std::int64_t time_ps) {
 }
 
 std::string firmware_phrase(const FirmwareView& firmware, const CpuState& state) {
+  if (const std::optional<std::string> own = firmware.own_phrase(state)) {
+    return *own;
+  }
   std::string text = fmt::format("pc {:#010x}", state.pc);
   const std::optional<SymbolOffset> function = firmware.symbol_at(state.pc);
   if (!function) {

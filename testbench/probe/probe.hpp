@@ -50,7 +50,7 @@ struct FirmwareLayout {
   std::vector<Part> loaded;   // what is in memory before the first instruction
 };
 
-/// A RISC-V control CPU and the symbols of its firmware.
+/// A control CPU and the symbols of its firmware.
 class FirmwareView {
  public:
   virtual ~FirmwareView() = default;
@@ -58,6 +58,10 @@ class FirmwareView {
   [[nodiscard]] virtual CpuState state() const = 0;
   [[nodiscard]] virtual std::optional<SymbolOffset> symbol_at(std::uint32_t address) const = 0;
   [[nodiscard]] virtual std::optional<std::uint32_t> address_of(const std::string& name) const = 0;
+  /// A CPU that is not RV32 puts a number of its own in `pc`, and words the place itself.
+  [[nodiscard]] virtual std::optional<std::string> own_phrase(const CpuState& /*state*/) const {
+    return std::nullopt;
+  }
   [[nodiscard]] virtual FirmwareLayout layout() const { return {}; }
   /// Once the run has ended: whether the firmware exited with a code other than 0.
   [[nodiscard]] virtual bool has_reported_failure() const { return false; }

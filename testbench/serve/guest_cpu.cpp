@@ -14,10 +14,9 @@
 namespace vnpu::testbench {
 namespace {
 
-/// The kernel's and its modules' code is in the highest 2 GiB, so 32 bits tell a place.
-constexpr std::uint64_t kKernelHighBits = 0xffffffff00000000;
 constexpr std::uint64_t kInterruptFlag = 1U << 9;
-constexpr std::uint64_t kScannedStackWords = 32;
+constexpr int kScannedStackWords = 64;
+constexpr std::size_t kMostCallers = 3;
 
 /// The hexadecimal number after the first `label`; 0 if there is none.
 std::uint64_t number_after(std::string_view text, std::string_view label) {
@@ -26,6 +25,10 @@ std::uint64_t number_after(std::string_view text, std::string_view label) {
     std::from_chars(text.begin() + at + label.size(), text.end(), value, 16);
   }
   return value;
+}
+
+std::string kernel_place_phrase(const KernelSymbols::Place& place) {
+  return fmt::format("<{}+{:#x}>", printable(place.function), place.offset);
 }
 
 bool is_monitor_answer(std::string_view line) {
@@ -78,43 +81,42 @@ void GuestCpu::refresh_symbols() const {
 
 // The kernel has no frame pointers, so a return address is any word on the stack that points into
 // a function, past its start.
-std::vector<std::uint64_t> GuestCpu::named_frames() const {
+std::string GuestCpu::call_stack() const {
   refresh_symbols();
   const Registers& cpu = registers();
-  std::vector<std::uint64_t> frames;
-  if (symbols_.place_of(cpu.pc)) {
-    frames.push_back(cpu.pc);
+  if (cpu.is_halted) {
+    return "the kernel's idle loop";
   }
-  if (cpu.is_halted || symbol_file_bytes_ == 0) {
-    return frames;
+  std::string text = fmt::format("pc {:#x}", cpu.pc);
+  if (const auto place = symbols_.place_of(cpu.pc)) {
+    text += " " + kernel_place_phrase(*place);
   }
+  std::vector<std::string> callers;
   const std::string dump =
       monitor_output(fmt::format("x/{}gx {:#x}", kScannedStackWords, cpu.stack));
-  for (const std::string& text : split(dump, ' ')) {
-    const std::uint64_t word = number_after(text, "0x");
-    if (const auto place = symbols_.place_of(word); place && place->offset != 0) {
-      frames.push_back(word);
+  for (const std::string& word : split(dump, ' ')) {
+    const auto place = symbols_.place_of(number_after(word, "0x"));
+    if (place && place->offset != 0 && callers.size() < kMostCallers) {
+      callers.push_back(kernel_place_phrase(*place));
     }
   }
-  return frames;
+  return callers.empty() ? text : text + ", called from " + join(callers);
 }
 
 CpuState GuestCpu::state() const {
   if (!state_) {
-    const std::vector<std::uint64_t> frames = named_frames();
+    const auto [known, is_new] = stack_numbers_.try_emplace(call_stack(), stacks_.size());
+    if (is_new) {
+      stacks_.push_back(known->first);
+    }
     // The kernel's scheduler always has a timer, so no loop is certain to be endless.
-    state_ = {.pc = static_cast<std::uint32_t>(frames.empty() ? registers().pc : frames[0]),
-              .timer_armed = true};
-    state_->registers[1] = frames.size() > 1 ? static_cast<std::uint32_t>(frames[1]) : 0;
+    state_ = {.pc = known->second, .timer_armed = true};
   }
   return *state_;
 }
 
-std::optional<SymbolOffset> GuestCpu::symbol_at(std::uint32_t address) const {
-  const auto place = symbols_.place_of(kKernelHighBits | address);
-  return place ? std::optional(
-                     SymbolOffset{place->function, static_cast<std::uint32_t>(place->offset)})
-               : std::nullopt;
+std::optional<std::string> GuestCpu::own_phrase(const CpuState& state) const {
+  return state.pc < stacks_.size() ? stacks_[state.pc] : "an unknown place in the guest";
 }
 
 }  // namespace vnpu::testbench

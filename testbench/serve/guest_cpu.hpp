@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -32,7 +33,10 @@ class GuestCpu : public FirmwareView {
   [[nodiscard]] bool has_interrupts_off() const { return registers().has_interrupts_off; }
 
   [[nodiscard]] CpuState state() const override;
-  [[nodiscard]] std::optional<SymbolOffset> symbol_at(std::uint32_t address) const override;
+  [[nodiscard]] std::optional<std::string> own_phrase(const CpuState& state) const override;
+  [[nodiscard]] std::optional<SymbolOffset> symbol_at(std::uint32_t /*address*/) const override {
+    return std::nullopt;
+  }
   [[nodiscard]] std::optional<std::uint32_t> address_of(const std::string&) const override {
     return std::nullopt;
   }
@@ -46,8 +50,8 @@ class GuestCpu : public FirmwareView {
   };
 
   [[nodiscard]] const Registers& registers() const;
-  /// The innermost places that have a name.
-  [[nodiscard]] std::vector<std::uint64_t> named_frames() const;
+  /// "pc 0xffffffffc0329a32 <write_register+0x12>, called from <submit+0xf0>, <run+0x8>".
+  [[nodiscard]] std::string call_stack() const;
   [[nodiscard]] std::string monitor_output(const std::string& command) const;
   void refresh_symbols() const;
 
@@ -56,6 +60,8 @@ class GuestCpu : public FirmwareView {
   mutable std::optional<LineChannel> monitor_;
   mutable std::optional<Registers> registers_;
   mutable std::optional<CpuState> state_;
+  mutable std::vector<std::string> stacks_;  // by CpuState::pc
+  mutable std::map<std::string, std::uint32_t> stack_numbers_;
   mutable KernelSymbols symbols_;
   mutable std::uintmax_t symbol_file_bytes_ = 0;
 };

@@ -27,6 +27,9 @@ class LineChannel {
   /// for seconds: while it stops the guest, its main loop waits for the very access that we serve.
   std::optional<std::string> drain();
 
+  /// Whether the last wait for an answer ran out.
+  [[nodiscard]] bool is_silent() const { return is_silent_; }
+
  private:
   UnixConnection connection_;
   bool (*is_answer_)(std::string_view line);

@@ -35,12 +35,13 @@ UnixConnection accept_from_qemu(const UnixListener& listener) {
 class ProxyTransport : public GuestTransport {
  public:
   ProxyTransport(UnixConnection connection, PciNpu& npu, const UnixListener& qtest,
-                 const UnixListener* monitor, GuestCpu& cpu)
+                 const UnixListener* monitor, GuestCpu& cpu, TextSink log)
       : connection_(std::move(connection)),
         npu_(npu),
         qtest_(qtest),
         monitor_(monitor),
-        cpu_(cpu) {}
+        cpu_(cpu),
+        log_(std::move(log)) {}
 
   bool step() override {
     std::optional<WireMessage> received;
@@ -79,7 +80,7 @@ class ProxyTransport : public GuestTransport {
       case config_write:
         npu_.config().write(offset, message.bytes, static_cast<std::uint32_t>(message.value));
         deliver_interrupts();
-        machine_->settle();
+        settle();
         return 0;
       case bar_read:
       case bar_write:
@@ -132,8 +133,16 @@ class ProxyTransport : public GuestTransport {
     }
     deliver_interrupts();
     set_alarm();
-    machine_->settle();
+    settle();
     return value;
+  }
+
+  void settle() {
+    if (!machine_->settle() && !std::exchange(has_lost_step_, true)) {
+      log_(
+          "note: QEMU's qtest is silent, as when gdb interrupts an access; the guest goes on, but "
+          "its times may not repeat\n");
+    }
   }
 
   void start_clocks() {
@@ -193,6 +202,7 @@ class ProxyTransport : public GuestTransport {
   const UnixListener& qtest_;
   const UnixListener* monitor_;
   GuestCpu& cpu_;
+  TextSink log_;
   std::optional<QtestMachine> machine_;
 
   // In the model's time.
@@ -202,14 +212,17 @@ class ProxyTransport : public GuestTransport {
 
   bool intx_ = false;
   bool is_asleep_ = false;
+  bool has_lost_step_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<GuestTransport> make_proxy_transport(UnixConnection connection, PciNpu& npu,
                                                      const UnixListener& qtest,
-                                                     const UnixListener* monitor, GuestCpu& cpu) {
-  return std::make_unique<ProxyTransport>(std::move(connection), npu, qtest, monitor, cpu);
+                                                     const UnixListener* monitor, GuestCpu& cpu,
+                                                     TextSink log) {
+  return std::make_unique<ProxyTransport>(std::move(connection), npu, qtest, monitor, cpu,
+                                          std::move(log));
 }
 
 }  // namespace vnpu::testbench

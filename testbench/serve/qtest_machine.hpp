@@ -27,8 +27,8 @@ class QtestMachine {
   void set_intx(bool level);
   void write_msi(const MsiWrite& msi);
 
-  /// Waits until QEMU has carried out the calls above.
-  void settle() { channel_.drain(); }
+  /// Waits until QEMU has carried out the calls above. False if it is silent instead.
+  bool settle() { return channel_.drain() || !channel_.is_silent(); }
 
  private:
   std::optional<std::uint64_t> read(std::uint64_t address);

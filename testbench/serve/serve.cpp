@@ -114,7 +114,7 @@ PlatformEnd serve(const Target& target, const ServeOptions& options) {
   UnixConnection connection = *listener.accept(kWithoutLimit);
   const std::unique_ptr<GuestTransport> transport =
       is_proxy ? make_proxy_transport(std::move(connection), npu, *qtest,
-                                      monitor ? &*monitor : nullptr, cpu)
+                                      monitor ? &*monitor : nullptr, cpu, options.log)
                : make_vfio_transport(std::move(connection), npu, options.log);
   thread.set_transport(*transport);
   sc_core::sc_start();

@@ -24,7 +24,8 @@ class GuestTransport {
 /// and to `monitor` if there is one, before it sends its first message.
 std::unique_ptr<GuestTransport> make_proxy_transport(UnixConnection connection, PciNpu& npu,
                                                      const UnixListener& qtest,
-                                                     const UnixListener* monitor, GuestCpu& cpu);
+                                                     const UnixListener* monitor, GuestCpu& cpu,
+                                                     TextSink log);
 
 /// vfio-user, for QEMU 10.1 and later. It cannot see the guest's clock. `log` gets a line for each
 /// message that is refused.

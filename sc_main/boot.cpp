@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdio>
+#include <optional>
 
 #include "sc_main/debuggable.hpp"
 #include "sc_main/options.hpp"
@@ -12,6 +13,8 @@
 #include "spec/support/files.hpp"
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
+#include "testbench/boot/firmware_host.hpp"
+#include "testbench/boot/gdb_stub.hpp"
 #include "testbench/platform/platform_watch.hpp"
 
 namespace vnpu::cli {
@@ -19,7 +22,7 @@ namespace {
 
 constexpr Option kFirmwareOption{.names = "FIRMWARE",
                                  .value = "FILE.elf",
-                                 .help = "an RV32IMC executable, linked to run from DDR",
+                                 .help = "an RV32IMAC executable, linked to run from DDR",
                                  .occurs = Occurs::required,
                                  .reads = Reads::file};
 
@@ -36,6 +39,16 @@ constexpr Option kDumpOption{.names = "--dump",
 
 constexpr Option kGdbOption{
     .names = "--gdb", .value = "PORT", .help = "wait for gdb on loopback; 0 takes a free port"};
+
+constexpr Option kUartInputOption{.names = "--uart-input",
+                                  .value = "FILE",
+                                  .help = "what the console receives; - for standard input",
+                                  .reads = Reads::file};
+
+constexpr Option kHostDirectoryOption{
+    .names = "--host-dir",
+    .value = "DIR",
+    .help = "let semihosting read, write and remove the files there"};
 
 constexpr Option kMaxCpuCyclesOption{.names = "--max-cpu-cycles",
                                      .value = "N",
@@ -101,22 +114,32 @@ testbench::BootOptions boot_options(const Arguments& arguments,
   testbench::BootOptions options{.npu = watch.npu_options(),
                                  .timeout_s = watch.limits().timeout_s,
                                  .max_commands = watch.limits().max_commands};
-  options.console = [stream = arguments.value(kJsonOption) == "-" ? stderr : stdout](char letter) {
-    std::fputc(letter, stream);
-    if (letter == '\n') {
-      std::fflush(stream);
-    }
-  };
-  if (arguments.has(kGdbOption)) {
-    options.gdb_port = static_cast<uint16_t>(arguments.integer(kGdbOption, 0, UINT16_MAX));
-    options.on_listening = [](uint16_t port) {
-      fmt::print(stderr, "vnpu: waiting for gdb: target remote 127.0.0.1:{}\n", port);
-    };
-  }
   if (arguments.has(kMaxCpuCyclesOption)) {
     options.max_cpu_cycles = arguments.integer(kMaxCpuCyclesOption, 1, INT64_MAX);
   }
   return options;
+}
+
+testbench::FirmwareHost::Options host_options(const Arguments& arguments,
+                                              const SessionOptions& given) {
+  const auto value_of = [&](const Option& option) {
+    return arguments.has(option) ? std::optional(arguments.value(option)) : std::nullopt;
+  };
+  return {.console =
+              [stream = arguments.value(kJsonOption) == "-" ? stderr : stdout](char character) {
+                std::fputc(character, stream);
+                if (character == '\n') {
+                  std::fflush(stream);
+                }
+              },
+          .on_note = given.on_log,
+          .input = value_of(kUartInputOption),
+          .folder = value_of(kHostDirectoryOption),
+          .keeps_history = given.debugger != nullptr || arguments.has(kGdbOption)};
+}
+
+void announce_port(uint16_t port) {
+  fmt::print(stderr, "vnpu: waiting for gdb: target remote 127.0.0.1:{}\n", port);
 }
 
 testbench::PlatformEnd end_of(const testbench::BootResult& result) {
@@ -157,6 +180,13 @@ ExitStatus boot_with(const Arguments& arguments, const SessionOptions& given) {
     dumps.push_back(with_context("--dump " + text, [&] { return parse_dump(text, elf); }));
     options.dumps.push_back(dumps.back().range);
   }
+  testbench::FirmwareHost host(host_options(arguments, given));
+  options.host = &host;
+  std::optional<testbench::GdbStub> gdb;
+  if (arguments.has(kGdbOption)) {
+    options.gdb = &gdb.emplace(arguments.integer(kGdbOption, 0, UINT16_MAX), announce_port);
+    watch.instrumentation().add_debugger(*gdb);
+  }
   testbench::BootResult result;
   const testbench::PlatformReport report =
       watch.run(arguments.value(kFirmwareOption), [&](const auto& instruments) {
@@ -173,8 +203,8 @@ ExitStatus boot_with(const Arguments& arguments, const SessionOptions& given) {
 
 Subcommand boot_subcommand() {
   return {"boot", "Run RV32 firmware on the control CPU of the whole SoC",
-          with_platform_options(
-              {kFirmwareOption, kLoadOption, kDumpOption, kGdbOption, kMaxCpuCyclesOption}),
+          with_platform_options({kFirmwareOption, kLoadOption, kDumpOption, kUartInputOption,
+                                 kHostDirectoryOption, kGdbOption, kMaxCpuCyclesOption}),
           execute_boot};
 }
 

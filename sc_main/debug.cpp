@@ -61,6 +61,8 @@ class CommandSource {
             .complain = [this](const std::string& message) { return complain(message); }};
   }
 
+  [[nodiscard]] bool reads_standard_input() const { return from_input_; }
+
   /// What ended a script early.
   [[nodiscard]] const std::optional<std::string>& error() const { return error_; }
 
@@ -140,6 +142,11 @@ ExitStatus execute_debug(const Arguments& given) {
   arguments.set(chosen.options.front(), {path});
 
   CommandSource source(arguments);
+  if (source.reads_standard_input() &&
+      arguments.given_options()["uart-input"] == std::vector<std::string>{"-"}) {
+    throw InputError(
+        "the debugger reads standard input, so --uart-input - needs --script or --execute");
+  }
   const testbench::Console console = source.console();
   SessionOptions options = session_options(arguments);
   options.debugger = &console;

@@ -33,7 +33,8 @@ Cpu::Cpu(const sc_core::sc_module_name& name, const CpuTarget& target, uint32_t 
   SC_HAS_PROCESS(Cpu);
   SC_THREAD(live);
   SC_METHOD(sample_interrupts);
-  sensitive << external_interrupt << timer_interrupt << reset;
+  sensitive << external_interrupt << timer_interrupt << software_interrupt << local_interrupt
+            << reset;
   if (options.data_cache || options.store_buffer) {
     hart_.data_path.emplace(options);
   }
@@ -53,8 +54,13 @@ void Cpu::write_back() {
 }
 
 void Cpu::sample_interrupts() {
-  hart_.csr.mip = (external_interrupt.read() ? bit_of(rv32::Cause::external_interrupt) : 0) |
-                  (timer_interrupt.read() ? bit_of(rv32::Cause::timer_interrupt) : 0);
+  const auto pending = [](const auto& line, rv32::Cause cause) {
+    return line.size() > 0 && line->read() ? bit_of(cause) : 0;
+  };
+  hart_.csr.mip = pending(external_interrupt, rv32::Cause::external_interrupt) |
+                  pending(timer_interrupt, rv32::Cause::timer_interrupt) |
+                  pending(software_interrupt, rv32::Cause::software_interrupt) |
+                  pending(local_interrupt, rv32::Cause::local_interrupt);
   reset_seen_ = reset_seen_ || reset.read();
   wake_.notify();
 }

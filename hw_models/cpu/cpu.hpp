@@ -29,6 +29,10 @@ class Cpu : public sc_core::sc_module, private rv32::HartBus {
   sc_core::sc_in<bool> external_interrupt{"external_interrupt"};
   sc_core::sc_in<bool> timer_interrupt{"timer_interrupt"};
   sc_core::sc_in<bool> reset{"reset"};
+  using OptionalLine =
+      sc_core::sc_port<sc_core::sc_signal_in_if<bool>, 1, sc_core::SC_ZERO_OR_MORE_BOUND>;
+  OptionalLine software_interrupt{"software_interrupt"};
+  OptionalLine local_interrupt{"local_interrupt"};
 
   /// Before the first instruction, and again after each reset.
   std::function<void()> on_start = [] {};

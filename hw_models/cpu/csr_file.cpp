@@ -8,7 +8,10 @@ namespace {
 constexpr uint32_t kStatusEnable = 1U << 3;
 constexpr uint32_t kStatusWasEnabled = 1U << 7;
 constexpr uint32_t kStatusWasMachineMode = 3U << 11;
-constexpr uint32_t kRv32imc = 0x40001104;
+constexpr uint32_t kRv32imac = 0x40001105;
+constexpr uint32_t kAllInterrupts = bit_of(Cause::external_interrupt) |
+                                    bit_of(Cause::software_interrupt) |
+                                    bit_of(Cause::timer_interrupt) | bit_of(Cause::local_interrupt);
 constexpr uint32_t kUpperHalf = 0x80;  // in the number of a counter
 
 /// Registers that the privileged specification lets a simple core tie to zero.
@@ -17,7 +20,7 @@ bool is_tied_to_zero(uint32_t number) {
     return first <= number && number <= last;
   };
   return number == 0x310 || number == 0x320 ||            // mstatush, mcountinhibit
-         within(0x323, 0x33f) || within(0x3a0, 0x3ef) ||  // event selectors, memory protection
+         within(0x323, 0x33f) ||                          // event selectors
          within(0xb03, 0xb1f) || within(0xb83, 0xb9f) ||  // further counters
          within(0xf11, 0xf15);                            // identity, mhartid
 }
@@ -42,12 +45,20 @@ std::string_view name_of(Cause cause) {
       return "illegal instruction";
     case Cause::breakpoint:
       return "ebreak";
+    case Cause::load_misaligned:
+      return "misaligned load";
+    case Cause::store_misaligned:
+      return "misaligned store";
     case Cause::load_fault:
       return "load access fault";
     case Cause::store_fault:
       return "store access fault";
     case Cause::environment_call:
       return "ecall";
+    case Cause::software_interrupt:
+      return "software interrupt";
+    case Cause::local_interrupt:
+      return "local interrupt";
     case Cause::timer_interrupt:
       return "timer interrupt";
     case Cause::external_interrupt:
@@ -62,7 +73,7 @@ std::optional<uint32_t> CsrFile::read(uint32_t number, uint64_t executed) const 
     case 0x300:
       return kStatusWasMachineMode | (interrupts_enabled ? kStatusEnable : 0) |
              (were_enabled ? kStatusWasEnabled : 0);
-    case 0x301: return kRv32imc;
+    case 0x301: return kRv32imac;
     case 0x304: return mie;
     case 0x305: return mtvec;
     case 0x340: return mscratch;
@@ -72,7 +83,7 @@ std::optional<uint32_t> CsrFile::read(uint32_t number, uint64_t executed) const 
     case 0x344: return mip;
     case 0xb00: case 0xb80: case 0xc00: case 0xc80: return half_of(executed + cycle_offset, number);
     case 0xb02: case 0xb82: case 0xc02: case 0xc82: return half_of(executed + retired_offset, number);
-    default: return is_tied_to_zero(number) ? std::optional(0U) : std::nullopt;
+    default: return is_tied_to_zero(number) ? std::optional(0U) : pmp.read(number);
   }
   // clang-format on
 }
@@ -84,7 +95,7 @@ bool CsrFile::write(uint32_t number, uint32_t value, uint64_t executed) {
       interrupts_enabled = (value & kStatusEnable) != 0;
       were_enabled = (value & kStatusWasEnabled) != 0;
       break;
-    case 0x304: mie = value & (bit_of(Cause::timer_interrupt) | bit_of(Cause::external_interrupt)); break;
+    case 0x304: mie = value & kAllInterrupts; break;
     case 0x305: mtvec = (value & 3) < 2 ? value : mtvec; break;  // direct or vectored
     case 0x340: mscratch = value; break;
     case 0x341: mepc = value & ~1U; break;
@@ -92,10 +103,17 @@ bool CsrFile::write(uint32_t number, uint32_t value, uint64_t executed) {
     case 0x343: mtval = value; break;
     case 0xb00: case 0xb80: set_half(cycle_offset, executed, number, value); break;
     case 0xb02: case 0xb82: set_half(retired_offset, executed, number, value); break;
-    default: return number < 0xc00 && read(number, executed).has_value();
+    default:
+      pmp.write(number, value);
+      return number < 0xc00 && read(number, executed).has_value();
   }
   // clang-format on
   return true;
+}
+
+void CsrFile::suppress_increment(uint32_t number) {
+  cycle_offset -= (number & ~kUpperHalf) == 0xb00 ? 1 : 0;
+  retired_offset -= (number & ~kUpperHalf) == 0xb02 ? 1 : 0;
 }
 
 uint32_t CsrFile::enter_trap(const Trap& trap) {

@@ -23,6 +23,23 @@ uint32_t quotient(int64_t left, int64_t right) { return low_word(right == 0 ? -1
 uint32_t residue(int64_t left, int64_t right) { return low_word(right == 0 ? left : left % right); }
 uint32_t is_less(int64_t left, int64_t right) { return left < right ? 1 : 0; }
 
+uint32_t atomic_result(Opcode opcode, uint32_t old, uint32_t operand) {
+  // clang-format off
+  switch (opcode) {
+    using enum Opcode;
+    case amoadd:  return old + operand;
+    case amoxor:  return old ^ operand;
+    case amoand:  return old & operand;
+    case amoor:   return old | operand;
+    case amomin:  return low_word(std::min(as_signed(old), as_signed(operand)));
+    case amomax:  return low_word(std::max(as_signed(old), as_signed(operand)));
+    case amominu: return std::min(old, operand);
+    case amomaxu: return std::max(old, operand);
+    default:      return operand;
+  }
+  // clang-format on
+}
+
 }  // namespace
 
 Hart::Hart(HartBus& bus) : bus_(bus), decoded_(kDecodedEntries) {}
@@ -31,6 +48,7 @@ void Hart::reset(uint32_t start_pc) {
   x = {};
   pc = start_pc;
   callers_ = {};
+  reservation_.reset();
   if (data_path) {
     data_path->discard();
   }
@@ -55,6 +73,7 @@ uint32_t Hart::raise(Cause cause, uint32_t value) {
 
 uint32_t Hart::enter_handler(const Trap& trap) {
   last_trap_ = trap;
+  reservation_.reset();
   callers_[++call_depth_] = 0;
   if (observer != nullptr) {
     observer->entered_handler();
@@ -67,6 +86,7 @@ uint32_t Hart::enter_handler(const Trap& trap) {
 
 uint32_t Hart::leave_handler() {
   --call_depth_;
+  reservation_.reset();
   if (observer != nullptr) {
     observer->left_handler(csr.mepc == last_trap_.pc);
   }
@@ -74,7 +94,7 @@ uint32_t Hart::leave_handler() {
 }
 
 std::optional<Cause> Hart::due_interrupt() const {
-  for (const Cause cause : {Cause::external_interrupt, Cause::timer_interrupt}) {
+  for (const Cause cause : kInterrupts) {
     if (csr.interrupts_enabled && (csr.mip & csr.mie & bit_of(cause)) != 0) {
       return cause;
     }
@@ -160,6 +180,9 @@ void Hart::manage_cache(CacheOperation operation, uint32_t address) {
 template <typename Value>
 uint32_t Hart::load(uint8_t rd, uint32_t address, uint32_t next) {
   Value value = 0;
+  if (!csr.pmp.permits(address, sizeof value, Pmp::Use::read)) [[unlikely]] {
+    return raise(Cause::load_fault, address);
+  }
   if (uint8_t* memory = direct(address, sizeof value)) {
     value = read_window<Value>(memory, address);
   } else if (uint32_t word = 0; bus_.transfer({address, sizeof value, false}, word)) {
@@ -174,6 +197,9 @@ uint32_t Hart::load(uint8_t rd, uint32_t address, uint32_t next) {
 
 template <typename Value>
 uint32_t Hart::store(uint32_t value, uint32_t address, uint32_t next) {
+  if (!csr.pmp.permits(address, sizeof(Value), Pmp::Use::write)) [[unlikely]] {
+    return raise(Cause::store_fault, address);
+  }
   if (uint8_t* memory = direct(address, sizeof(Value))) {
     write_window(memory, address, static_cast<Value>(value));
     return next;
@@ -181,6 +207,40 @@ uint32_t Hart::store(uint32_t value, uint32_t address, uint32_t next) {
   value = static_cast<Value>(value);
   return bus_.transfer({address, sizeof(Value), true}, value) ? stop(Stop::yielded, next)
                                                               : raise(Cause::store_fault, address);
+}
+
+/// Only the window supports atomic accesses; devices do not.
+uint32_t Hart::atomic(const Instruction& instruction, uint32_t next) {
+  const Opcode opcode = instruction.opcode;
+  const uint32_t address = x[instruction.rs1];
+  const bool only_loads = opcode == Opcode::lr;
+  if (address % 4 != 0) {
+    return raise(only_loads ? Cause::load_misaligned : Cause::store_misaligned, address);
+  }
+  uint8_t* memory = direct(address, 4);
+  if (memory == nullptr ||
+      !csr.pmp.permits(address, 4, only_loads ? Pmp::Use::read : Pmp::Use::write)) {
+    return raise(only_loads ? Cause::load_fault : Cause::store_fault, address);
+  }
+  // aq and rl order the accesses to memory, but not those to devices.
+  const auto order = [&](uint32_t bit) {
+    constexpr uint8_t kMemory = Barrier::kRead | Barrier::kWrite;
+    if ((instruction.immediate & bit) != 0 && observer != nullptr) {
+      observer->barrier({kMemory, kMemory});
+    }
+  };
+  order(1);
+  const auto old = read_window<uint32_t>(memory, address);
+  const bool fails =
+      opcode == Opcode::sc && std::exchange(reservation_, std::nullopt) != std::pair(address, old);
+  if (only_loads) {
+    reservation_ = {address, old};
+  } else if (!fails) {
+    write_window(memory, address, atomic_result(opcode, old, x[instruction.rs2]));
+  }
+  order(2);
+  x[instruction.rd] = opcode == Opcode::sc ? static_cast<uint32_t>(fails) : old;
+  return next;
 }
 
 inline uint32_t Hart::branch(bool taken, uint32_t offset, uint32_t next) {
@@ -204,10 +264,10 @@ uint32_t Hart::access_csr(const Instruction& instruction, uint32_t bits) {
   }
   if (const bool replaces = opcode == csrrw || opcode == csrrwi; replaces || instruction.rs1 != 0) {
     const uint32_t changed = opcode == csrrs || opcode == csrrsi ? *old | operand : *old & ~operand;
-    // A value written to a counter is what the next instruction reads.
-    if (!csr.write(number, replaces ? operand : changed, executed_ + 1)) {
+    if (!csr.write(number, replaces ? operand : changed, executed_)) {
       return raise(Cause::illegal_instruction, bits);
     }
+    csr.suppress_increment(number);
   }
   if (number == kPendingInterruptsCsr && (*old & bit_of(Cause::external_interrupt)) != 0 &&
       observer != nullptr) {
@@ -274,25 +334,32 @@ uint32_t Hart::access_csr(const Instruction& instruction, uint32_t bits) {
     case csrrw: case csrrs: case csrrc: case csrrwi: case csrrsi: case csrrci:
                   return access_csr(instruction, bits);
     case ecall:   return raise(Cause::environment_call, 0);
-    case ebreak:  return raise(Cause::breakpoint, 0);
+    case ebreak:  return on_ebreak() ? stop(Stop::yielded, next) : raise(Cause::breakpoint, 0);
     case mret:    return stop(Stop::yielded, leave_handler());
     case wfi:     return stop(Stop::sleeping, next);
     case fence: case fence_i:
                   order_accesses(instruction); break;
-    case cbo:     manage_cache(static_cast<CacheOperation>(immediate), a); break;
+    case cbo:     if (!csr.pmp.permits(a, 1, Pmp::Use::read)) { return raise(Cause::store_fault, a); }
+                  manage_cache(static_cast<CacheOperation>(immediate), a); break;
+    case lr: case sc: case amoswap: case amoadd: case amoxor: case amoand: case amoor:
+    case amomin: case amomax: case amominu: case amomaxu:
+                  return atomic(instruction, next);
     case illegal: return raise(Cause::illegal_instruction, is_compressed(bits) ? bits & 0xffff : bits);
   }
   // clang-format on
   return next;
 }
 
-/// In halves, since a compressed instruction may be the last thing in its memory.
-std::optional<uint32_t> Hart::fetch_from_bus() {
+/// In halves, since a compressed instruction may be the last thing in its memory or PMP entry.
+std::optional<uint32_t> Hart::fetch_in_halves() {
   stop(Stop::yielded, pc);
   std::array<uint32_t, 2> halves{};
   for (uint32_t half = 0; half < (is_compressed(halves[0]) ? 1 : 2); ++half) {
-    if (const uint32_t address = pc + (2 * half);
-        !bus_.transfer({address, 2, false}, halves[half])) {
+    const uint32_t address = pc + (2 * half);
+    const bool is_permitted = csr.pmp.permits(address, 2, Pmp::Use::execute);
+    if (const uint8_t* memory = direct(address, 2); is_permitted && memory != nullptr) {
+      std::memcpy(&halves[half], memory, 2);
+    } else if (!is_permitted || !bus_.transfer({address, 2, false}, halves[half])) {
       pc = raise(Cause::fetch_fault, address);
       return std::nullopt;
     }
@@ -304,9 +371,10 @@ Hart::Stop Hart::run(uint64_t budget) {
   stop_ = Stop::yielded;
   for (limit_ = executed_ + budget; executed_ < limit_; ++executed_) {
     uint32_t bits = 0;
-    if (const uint8_t* memory = direct(pc, sizeof bits)) {
+    if (const uint8_t* memory = direct(pc, sizeof bits);
+        memory != nullptr && csr.pmp.permits(pc, sizeof bits, Pmp::Use::execute)) [[likely]] {
       std::memcpy(&bits, memory, sizeof bits);
-    } else if (const std::optional<uint32_t> fetched = fetch_from_bus()) {
+    } else if (const std::optional<uint32_t> fetched = fetch_in_halves()) {
       bits = *fetched;
     } else {
       continue;
@@ -328,6 +396,9 @@ Hart::Stop Hart::run(uint64_t budget) {
 std::optional<DataAccess> Hart::access_of(uint32_t bits) const {
   using enum Opcode;
   const Instruction instruction = decode(bits);
+  if (instruction.opcode >= lr) {
+    return DataAccess{x[instruction.rs1], 4, instruction.opcode != lr};
+  }
   if (instruction.opcode < lb || instruction.opcode > sw) {
     return std::nullopt;
   }

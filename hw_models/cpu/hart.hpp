@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "hw_models/cpu/csr_file.hpp"
@@ -29,7 +31,7 @@ class HartBus {
   virtual uint64_t timer_ticks() = 0;
 };
 
-/// An RV32IMC interpreter with machine mode only. It knows nothing of time or of SystemC.
+/// An RV32IMAC interpreter with machine mode only. It knows nothing of time or of SystemC.
 class Hart {
  public:
   enum class Stop : uint8_t {
@@ -44,6 +46,8 @@ class Hart {
   CsrFile csr;
   std::optional<DataPath> data_path;  // before the window, if there is a cache or a store buffer
   InstructionObserver* observer = nullptr;
+  /// Returns true if it has served the ebreak, which then does not trap.
+  std::function<bool()> on_ebreak = [] { return false; };
 
   explicit Hart(HartBus& bus);
 
@@ -91,13 +95,14 @@ class Hart {
   void manage_cache(CacheOperation operation, uint32_t address);
   uint32_t enter_handler(const Trap& trap);
   uint32_t leave_handler();
-  std::optional<uint32_t> fetch_from_bus();
+  std::optional<uint32_t> fetch_in_halves();
   /// These return the next pc.
   uint32_t execute(const Instruction& instruction, uint32_t bits);
   template <typename Value>
   uint32_t load(uint8_t rd, uint32_t address, uint32_t next);
   template <typename Value>
   uint32_t store(uint32_t value, uint32_t address, uint32_t next);
+  uint32_t atomic(const Instruction& instruction, uint32_t next);
   uint32_t branch(bool taken, uint32_t offset, uint32_t next);
   uint32_t access_csr(const Instruction& instruction, uint32_t bits);
   uint32_t raise(Cause cause, uint32_t value);
@@ -110,6 +115,8 @@ class Hart {
   uint64_t limit_ = 0;  // of executed_, in this run
   Stop stop_ = Stop::yielded;
   Trap last_trap_;
+  /// The address and the value of the last lr. A write that leaves the value as it was goes unseen.
+  std::optional<std::pair<uint32_t, uint32_t>> reservation_;
   std::vector<Decoded> decoded_;
   /// Return addresses, for the observer. The depth wraps.
   std::array<uint32_t, 256> callers_{};

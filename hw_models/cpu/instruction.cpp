@@ -52,6 +52,17 @@ Opcode register_operation(Bits b) {
   }
 }
 
+Opcode atomic_operation(Bits b) {
+  if (b(14, 12) != 2) {
+    return illegal;
+  }
+  if (b(28, 27) == 0) {
+    return ByFunct3{amoadd, amoxor, amoor, amoand, amomin, amomax, amominu, amomaxu}[b(31, 29)];
+  }
+  const Opcode reserve = b(24, 20) == 0 ? lr : illegal;
+  return b(31, 29) == 0 ? ByFunct3{illegal, amoswap, reserve, sc}[b(28, 27)] : illegal;
+}
+
 Opcode system_operation(Bits b) {
   switch (b.word) {
     case 0x00000073:
@@ -95,6 +106,8 @@ Instruction decode_full(Bits b) {
       return instruction(immediate_operation(b), rd, rs1, 0, immediate);
     case 0x33:
       return instruction(register_operation(b), rd, rs1, rs2);
+    case 0x2f:
+      return instruction(atomic_operation(b), rd, rs1, rs2, b(26, 25));
     case 0x0f:
       return instruction(
           ByFunct3{fence, fence_i, rd == 0 && b(31, 20) <= 2 ? cbo : illegal}[funct3], 0, rs1, 0,

@@ -16,11 +16,13 @@ enum class Opcode : uint8_t {
   csrrw, csrrs, csrrc, csrrwi, csrrsi, csrrci,
   ecall, ebreak, mret, wfi,
   fence, fence_i, cbo,
+  lr, sc, amoswap, amoadd, amoxor, amoand, amoor, amomin, amomax, amominu, amomaxu,
 };
 // clang-format on
 
 /// A compressed instruction is held as the one that it expands to. lui is a form of addi. The
-/// immediate of a CSR instruction is the CSR's number, and that of a cbo its CacheOperation.
+/// immediate of a CSR instruction is the CSR's number, that of a cbo its CacheOperation, and that
+/// of an atomic instruction its bits aq and rl.
 struct Instruction {
   Opcode opcode = Opcode::illegal;
   uint8_t rd = 0;
@@ -31,7 +33,7 @@ struct Instruction {
 
 constexpr bool is_compressed(uint32_t bits) { return (bits & 3) != 3; }
 
-/// RV32IMC with Zicsr, Zifencei and Zicbom. The upper half of a compressed instruction's bits is
+/// RV32IMAC with Zicsr, Zifencei and Zicbom. The upper half of a compressed instruction's bits is
 /// ignored.
 Instruction decode(uint32_t bits);
 

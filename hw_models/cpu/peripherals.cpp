@@ -7,7 +7,6 @@
 namespace vnpu::hw {
 namespace {
 
-constexpr uint64_t kUartRegisterBytes = 32;
 /// A match that is further off than this never comes; SystemC's time would soon overflow.
 constexpr uint64_t kTimerHorizonTicks = uint64_t{VNPU_TIMER_HZ} * 3600 * 24 * 30;
 
@@ -17,19 +16,6 @@ uint64_t with_word(uint64_t whole, uint64_t offset, uint32_t word) {
 }
 
 }  // namespace
-
-std::optional<uint32_t> Uart::read(uint64_t offset) const {
-  if (offset >= kUartRegisterBytes) {
-    return std::nullopt;
-  }
-  return offset == VNPU_UART_STATUS ? VNPU_UART_STATUS_READY : 0;
-}
-
-void Uart::write(uint64_t offset, uint32_t value) {
-  if (offset == VNPU_UART_DATA && on_character) {
-    on_character(static_cast<char>(value));
-  }
-}
 
 std::optional<uint32_t> ExitRegister::read(uint64_t offset) const {
   return offset == VNPU_EXIT_CODE ? std::optional(0U) : std::nullopt;
@@ -53,6 +39,9 @@ uint64_t MachineTimer::elapsed_ticks() const {
 }
 
 std::optional<uint32_t> MachineTimer::read(uint64_t offset) const {
+  if (offset == VNPU_TIMER_SOFTWARE_INTERRUPT) {
+    return software_is_pending_ ? 1 : 0;
+  }
   const uint64_t pair = offset / 8 * 8;
   if (pair != VNPU_TIMER_TIME && pair != VNPU_TIMER_COMPARE) {
     return std::nullopt;
@@ -62,7 +51,9 @@ std::optional<uint32_t> MachineTimer::read(uint64_t offset) const {
 }
 
 void MachineTimer::write(uint64_t offset, uint32_t value) {
-  if (offset / 8 * 8 == VNPU_TIMER_TIME) {
+  if (offset == VNPU_TIMER_SOFTWARE_INTERRUPT) {
+    software_is_pending_ = (value & 1) != 0;
+  } else if (offset / 8 * 8 == VNPU_TIMER_TIME) {
     offset_ = with_word(elapsed_ticks() + offset_, offset, value) - elapsed_ticks();
   } else {
     compare_ = with_word(compare_, offset, value);
@@ -73,7 +64,9 @@ void MachineTimer::write(uint64_t offset, uint32_t value) {
 void MachineTimer::update_interrupt() {
   if (reset.read()) {
     compare_ = UINT64_MAX;
+    software_is_pending_ = false;
   }
+  software_interrupt.write(software_is_pending_);
   const uint64_t elapsed = elapsed_ticks();
   const uint64_t count = elapsed + offset_;
   interrupt.write(count >= compare_);

@@ -10,18 +10,6 @@
 // The control CPU's own devices. spec/address_map.h has their registers.
 namespace vnpu::hw {
 
-/// Transmits at once, so it is always ready. The 16550's other registers read as zero.
-class Uart : public RegisterDevice {
- public:
-  std::function<void(char)> on_character;
-
-  explicit Uart(const sc_core::sc_module_name& name) : RegisterDevice(name, true) {}
-
- private:
-  [[nodiscard]] std::optional<uint32_t> read(uint64_t offset) const override;
-  void write(uint64_t offset, uint32_t value) override;
-};
-
 /// It leaves the ending of the simulation to its owner.
 class ExitRegister : public RegisterDevice {
  public:
@@ -34,11 +22,13 @@ class ExitRegister : public RegisterDevice {
   void write(uint64_t offset, uint32_t value) override;
 };
 
-/// The count follows from the simulated time, so only a match costs an event.
+/// The timer and the software interrupt of a CLINT. The count follows from the simulated time, so
+/// only a match costs an event.
 class MachineTimer : public RegisterDevice {
  public:
   sc_core::sc_out<bool> interrupt{"interrupt"};
-  /// Clears the comparison. The count carries on.
+  sc_core::sc_out<bool> software_interrupt{"software_interrupt"};
+  /// Clears the comparison and the software interrupt. The count carries on.
   sc_core::sc_in<bool> reset{"reset"};
 
   explicit MachineTimer(const sc_core::sc_module_name& name);
@@ -57,6 +47,7 @@ class MachineTimer : public RegisterDevice {
   sc_core::sc_time tick_;
   uint64_t offset_ = 0;  // of the count, from the elapsed ticks
   uint64_t compare_ = UINT64_MAX;
+  bool software_is_pending_ = false;
   sc_core::sc_event update_;
 };
 

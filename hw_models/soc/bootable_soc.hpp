@@ -5,13 +5,16 @@
 
 #include "hw_models/cpu/cpu.hpp"
 #include "hw_models/cpu/peripherals.hpp"
+#include "hw_models/cpu/uart.hpp"
 #include "hw_models/soc/soc.hpp"
 
 namespace vnpu::hw {
 
-/// The SoC with its RV32 control CPU. The NPU's watchdog resets the CPU and its timer too.
+/// The SoC with its RV32 control CPU. The NPU's watchdog resets the CPU and its devices too.
 struct BootableSoc : Soc {
   sc_core::sc_signal<bool> timer_interrupt{"timer_interrupt"};
+  sc_core::sc_signal<bool> software_interrupt{"software_interrupt"};
+  sc_core::sc_signal<bool> uart_interrupt{"uart_interrupt"};
 
   Cpu cpu;
   MachineTimer timer{"timer"};
@@ -28,9 +31,14 @@ struct BootableSoc : Soc {
     cpu.socket.bind(checkers.before(bus.socket, "cpu"));
     cpu.external_interrupt.bind(interrupt);
     cpu.timer_interrupt.bind(timer_interrupt);
+    cpu.software_interrupt.bind(software_interrupt);
+    cpu.local_interrupt.bind(uart_interrupt);
     cpu.reset.bind(watchdog_reset);
     timer.interrupt.bind(timer_interrupt);
+    timer.software_interrupt.bind(software_interrupt);
     timer.reset.bind(watchdog_reset);
+    uart.interrupt.bind(uart_interrupt);
+    uart.reset.bind(watchdog_reset);
   }
 };
 

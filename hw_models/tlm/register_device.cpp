@@ -31,6 +31,7 @@ void RegisterDevice::b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_
       write(offset, value);
     } else if (payload.is_read()) {
       std::memcpy(payload.get_data_ptr(), &*current, bytes);
+      was_read(offset);
     }
   }
 }

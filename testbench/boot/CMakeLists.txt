@@ -5,8 +5,8 @@ vnpu_add_library(
 
 vnpu_add_library(
   vnpu_boot
-  SOURCES boot.cpp gdb_connection.cpp gdb_stub.cpp
-  PUBLIC vnpu_cpu vnpu_elf vnpu_npu_probe vnpu_simulation_context vnpu_soc
+  SOURCES boot.cpp firmware_host.cpp gdb_connection.cpp gdb_stub.cpp gdb_target.cpp semihosting.cpp
+  PUBLIC vnpu_cpu vnpu_debugger vnpu_elf vnpu_npu_probe vnpu_simulation_context vnpu_soc
   PRIVATE Boost::headers)
 # Asio's system headers define macros that the other files should not see.
 set_source_files_properties(gdb_connection.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

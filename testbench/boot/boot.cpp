@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <optional>
 
 #include "hw_models/soc/bootable_soc.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/interruption.hpp"
 #include "spec/support/quantity.hpp"
+#include "testbench/boot/firmware_host.hpp"
 #include "testbench/boot/gdb_stub.hpp"
+#include "testbench/boot/semihosting.hpp"
 #include "testbench/harness/simulation_context.hpp"
 #include "testbench/probe/npu_probe.hpp"
 
@@ -26,6 +29,7 @@ class BootSession : public FirmwareView, private hw::Observer {
       : elf_(elf),
         target_(target),
         options_(options),
+        host_(options.host != nullptr ? *options.host : no_host_),
         soc_("soc", target, options.npu, elf.entry, options.cpu),
         probe_("probe", soc_.npu, options.instruments, this) {
     prepare_memory();
@@ -34,13 +38,13 @@ class BootSession : public FirmwareView, private hw::Observer {
     for (hw::Observer* observer : options.observers) {
       soc_.npu.add_observer(*observer);
     }
-    soc_.uart.on_character = options.console;
-    soc_.exit_register.on_exit = [this](int32_t code) {
-      if (end(BootResult::Outcome::exited)) {
-        result_.exit_code = code;
-      }
-    };
+    host_.begin();
+    soc_.uart.on_character = [this](char character) { host_.print(character); };
+    soc_.uart.input = &host_;
+    soc_.exit_register.on_exit = [this](int32_t code) { exit_with(code); };
+    soc_.cpu.hart().on_ebreak = [this] { return semihosting_->serve(); };
     soc_.cpu.on_start = [this] {
+      semihosting_.emplace(soc_.cpu, host_, soc_.exit_register.on_exit);
       if (std::exchange(has_started_, true)) {
         count_watchdog_reset();
         load_firmware();
@@ -51,20 +55,23 @@ class BootSession : public FirmwareView, private hw::Observer {
   }
 
   BootResult run() {
-    std::optional<GdbConnection> connection;
-    std::optional<GdbStub> gdb;
-    if (options_.gdb_port) {
-      options_.on_listening(connection.emplace(*options_.gdb_port).port());
-      connection->accept();
-      gdb.emplace(*connection, soc_.cpu, [this] { end(BootResult::Outcome::stopped); });
+    GdbStub* gdb = options_.gdb;
+    if (gdb != nullptr) {
+      gdb->take_control(soc_.cpu);
     }
+    host_.on_wait = [this, gdb] {
+      stop_if_interrupted();
+      if (gdb != nullptr) {
+        gdb->poll();
+      }
+    };
     simulate();
     if (interruption_requested() && result_.outcome == BootResult::Outcome::failed) {
       throw Interrupted(result_.failure);
     }
-    if (gdb && result_.outcome == BootResult::Outcome::exited) {
+    if (gdb != nullptr && result_.outcome == BootResult::Outcome::exited) {
       gdb->report_exit(result_.exit_code);
-    } else if (gdb) {
+    } else if (gdb != nullptr) {
       gdb->report_failure(result_.failure.empty() ? "the simulation was stopped" : result_.failure);
     }
     soc_.cpu.write_back();
@@ -79,7 +86,7 @@ class BootSession : public FirmwareView, private hw::Observer {
     const bool asleep = soc_.cpu.state() == hw::Cpu::State::sleeping;
     return {.pc = soc_.cpu.hart().pc - (asleep ? kWfiBytes : 0),
             .registers = soc_.cpu.hart().x,
-            .timer_armed = soc_.timer.is_armed()};
+            .timer_armed = soc_.timer.is_armed() || soc_.uart.awaits_input()};
   }
 
   [[nodiscard]] std::optional<SymbolOffset> symbol_at(uint32_t address) const override {
@@ -179,6 +186,12 @@ class BootSession : public FirmwareView, private hw::Observer {
     return true;
   }
 
+  void exit_with(int32_t code) {
+    if (end(BootResult::Outcome::exited)) {
+      result_.exit_code = code;
+    }
+  }
+
   void fail(const std::string& cause) {
     if (!end(BootResult::Outcome::failed)) {
       return;
@@ -219,7 +232,8 @@ class BootSession : public FirmwareView, private hw::Observer {
 
   void check_cpu_cycles() {
     stop_if_interrupted();
-    if (!options_.gdb_port && std::cmp_greater(soc_.cpu.awake_cycles(), options_.max_cpu_cycles)) {
+    if (options_.gdb == nullptr && !soc_.uart.awaits_input() &&
+        std::cmp_greater(soc_.cpu.awake_cycles(), options_.max_cpu_cycles)) {
       fail(fmt::format("the firmware does not exit within {} CPU cycles (--max-cpu-cycles)",
                        format_count(options_.max_cpu_cycles)));
     }
@@ -252,9 +266,12 @@ class BootSession : public FirmwareView, private hw::Observer {
   const ElfImage& elf_;
   const Target& target_;
   const BootOptions& options_;
+  FirmwareHost no_host_{{}};
+  FirmwareHost& host_;
   SimulationContext context_;
   hw::BootableSoc soc_;
   NpuProbe probe_;
+  std::optional<Semihosting> semihosting_;
   BootResult result_;
   int64_t npu_work_ = 0;
   bool has_started_ = false;

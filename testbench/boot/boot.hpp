@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +14,9 @@
 // Runs RV32 firmware on the whole SoC. Free of SystemC.
 
 namespace vnpu::testbench {
+
+class FirmwareHost;
+class GdbStub;
 
 struct MemoryLoad {
   std::string name;  // for messages
@@ -35,11 +36,10 @@ struct BootOptions {
   std::vector<Instrument*> instruments;
   std::vector<MemoryLoad> loads;   // after the firmware, and only at the first boot
   std::vector<MemoryRange> dumps;  // taken however the run ends
-  std::function<void(char)> console;
-
-  /// Waits for gdb there before the first instruction, and lifts `max_cpu_cycles`.
-  std::optional<uint16_t> gdb_port;
-  std::function<void(uint16_t port)> on_listening = [](uint16_t) {};
+  FirmwareHost* host = nullptr;    // without one the firmware has no console
+  /// Also among the instruments. It takes control before the first instruction, and lifts
+  /// `max_cpu_cycles`.
+  GdbStub* gdb = nullptr;
 
   // Past any of these the run counts as hung.
   double timeout_s = 3600;                 // of simulated time (--timeout)

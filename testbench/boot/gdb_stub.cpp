@@ -4,252 +4,277 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
+
+#include "hw_models/cpu/cpu.hpp"
+#include "testbench/boot/gdb_target.hpp"
 
 namespace vnpu::testbench {
 namespace {
 
-// GDB's numbers for RISC-V registers.
-constexpr uint32_t kPcNumber = 32;
-constexpr uint32_t kFirstCsrNumber = 65;
+constexpr uint64_t kInstructionsBetweenPolls = 1U << 14;
+constexpr uint64_t kDeviceEventsBetweenPolls = 32;
+constexpr size_t kOutputPacketBytes = 1024;
+constexpr uint32_t kLongestWatchBytes = 1U << 24;
 
-constexpr uint32_t kInstructionsBetweenPolls = 1U << 14;
-constexpr std::string_view kDescriptionQuery = "qXfer:features:read:target.xml:";
+/// A write that has changed nothing after this long has stored the same value.
+constexpr int64_t kLongestLandingPs = 20 * kMicrosecondPs;
+constexpr int64_t kLandingCheckPs = 1000;
 
-/// Takes a hexadecimal number and the separator after it. 0 if there is none.
-uint32_t take_number(std::string_view& text) {
-  uint32_t value = 0;
-  const char* end = std::from_chars(text.begin(), text.end(), value, 16).ptr;
-  text.remove_prefix(std::min(text.size(), static_cast<size_t>(end - text.begin()) + 1));
-  return value;
-}
-
-template <typename Range>
-std::string to_hex_digits(const Range& bytes) {
-  std::string digits;
-  for (const auto byte : bytes) {
-    digits += fmt::format("{:02x}", static_cast<uint8_t>(byte));
-  }
-  return digits;
-}
-
-std::vector<uint8_t> from_hex_digits(std::string_view digits) {
-  std::vector<uint8_t> bytes;
-  for (; digits.size() >= 2; digits.remove_prefix(2)) {
-    std::string_view pair = digits.substr(0, 2);
-    bytes.push_back(static_cast<uint8_t>(take_number(pair)));
-  }
-  return bytes;
-}
-
-std::string register_description() {
-  const auto line = [](std::string_view name, uint32_t number, std::string_view type) {
-    return fmt::format(R"(<reg name="{}" bitsize="32" regnum="{}" type="{}"/>)", name, number,
-                       type);
-  };
-  std::string xml = R"(<?xml version="1.0"?><target version="1.0">)"
-                    R"(<architecture>riscv:rv32</architecture><osabi>none</osabi>)"
-                    R"(<feature name="org.gnu.gdb.riscv.cpu">)";
-  for (uint32_t number = 0; number < kPcNumber; ++number) {
-    xml += line(fmt::format("x{}", number), number, "int");
-  }
-  xml += line("pc", kPcNumber, "code_ptr") + R"(</feature><feature name="org.gnu.gdb.riscv.csr">)";
-  for (const hw::rv32::CsrName& csr : hw::rv32::kCsrNames) {
-    xml += line(csr.name, kFirstCsrNumber + csr.number, "int");
-  }
-  return xml + "</feature></target>";
-}
-
-/// Empty for what is not supported.
-std::string answer_query(std::string_view packet) {
-  if (packet.starts_with("qSupported")) {
-    return fmt::format("PacketSize={:x};qXfer:features:read+", GdbConnection::kMaxPacketBytes);
-  }
-  if (packet.starts_with(kDescriptionQuery)) {
-    packet.remove_prefix(kDescriptionQuery.size());
-    const std::string xml = register_description();
-    const size_t offset = std::min<size_t>(take_number(packet), xml.size());
-    const std::string part = xml.substr(offset, take_number(packet));
-    return (offset + part.size() == xml.size() ? "l" : "m") + part;
-  }
-  return packet == "qAttached" ? "0" : "";  // so that leaving gdb ends the simulation
-}
+constexpr const char* kInterrupted = "S02";  // SIGINT
+constexpr const char* kTrapped = "S05";      // SIGTRAP
+constexpr const char* kAborted = "S06";      // SIGABRT
+constexpr std::string_view kMonitorPacket = "qRcmd,";
 
 }  // namespace
 
-GdbStub::GdbStub(GdbConnection& connection, hw::Cpu& cpu, std::function<void()> kill)
-    : connection_(connection), cpu_(cpu), kill_(std::move(kill)) {
-  cpu_.set_debugger(*this);
+bool GdbStub::Point::watches(uint64_t first, uint64_t count, bool is_write) const {
+  return (type == '4' || type == (is_write ? '2' : '3')) && first < uint64_t{address} + bytes &&
+         address < first + count;
+}
+
+std::string GdbStub::Point::stop_reply(uint64_t accessed) const {
+  return fmt::format("T05{}:{:x};", std::array{"watch", "rwatch", "awatch"}.at(type - '2'),
+                     std::max<uint64_t>(address, accessed));
+}
+
+GdbStub::GdbStub(uint16_t port, std::function<void(uint16_t)> on_listening)
+    : Debugger({.read_line = [this] { return next_command(); },
+                .write = [this](std::string_view text) { show(text); },
+                .complain =
+                    [this](const std::string& message) {
+                      show(message + "\n");
+                      return true;
+                    }}),
+      port_(port),
+      on_listening_(std::move(on_listening)) {}
+
+void GdbStub::take_control(hw::Cpu& cpu) {
+  if (!connection_) {
+    on_listening_(connection_.emplace(port_).port());
+    connection_->accept();
+  }
+  cpu_ = &cpu;
+  cpu.set_debugger(*this);
+}
+
+void GdbStub::start() {
+  begin_simulation();
+  progress_ = {};
+  leg_ = std::make_shared<Leg>();
+  reply_ = kTrapped;
+}
+
+void GdbStub::finish(Ending /*ending*/) { end_simulation(); }
+
+void GdbStub::found(const std::string& check, const std::string& text, bool is_fatal) {
+  say(text);
+  Debugger::found(check, text, is_fatal);
+}
+
+void GdbStub::halt(const std::string& reply, History::Stop stop) {
+  reply_ = reply;
+  stop_quietly(stop);
 }
 
 bool GdbStub::before_instruction() {
-  if (!std::exchange(started_, true)) {
-    serve();
-  } else if (const std::optional<std::string> reason = reason_to_stop()) {
-    stop(*reason);
+  const hw::rv32::Hart& hart = cpu_->hart();
+  if (!std::exchange(progress_.started, true) ||
+      std::ranges::any_of(leg_->points, [&](const Point& point) {
+        return point.type < '2' && point.address == hart.pc;
+      })) {
+    halt(kTrapped);
+  } else if (leg_->steps_from.value_or(hart.executed()) != hart.executed()) {
+    halt(kTrapped, History::Stop::minor);
+  } else if (++progress_.instructions % kInstructionsBetweenPolls == 0) {
+    poll();
   }
-  // On RISC-V a watchpoint fires before the access; gdb then steps over it and compares values.
-  if (const std::optional<std::string> reason = watchpoint_hit()) {
-    stop(*reason);
-  }
+  check_cpu_watchpoints();
   return attached_;
 }
 
-std::optional<std::string> GdbStub::reason_to_stop() {
-  if (stepping_ || std::ranges::any_of(points_, [&](const Point& point) {
-        return point.type < '2' && point.address == cpu_.hart().pc;
-      })) {
-    return "S05";  // SIGTRAP
-  }
-  if (++instructions_ % kInstructionsBetweenPolls == 0 && connection_.is_interrupted()) {
-    return "S02";  // SIGINT
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> GdbStub::watchpoint_hit() {
-  if (std::ranges::none_of(points_, [](const Point& point) { return point.type >= '2'; })) {
-    return std::nullopt;
+/// On RISC-V a watchpoint fires before the access; gdb then steps over it and compares values.
+void GdbStub::check_cpu_watchpoints() {
+  if (std::ranges::none_of(leg_->points, [](const Point& point) { return point.type >= '2'; })) {
+    return;
   }
   uint32_t bits = 0;
-  cpu_.debug_transfer(cpu_.hart().pc, {reinterpret_cast<uint8_t*>(&bits), sizeof bits}, false);
-  const std::optional<hw::rv32::DataAccess> access = cpu_.hart().access_of(bits);
-  if (!access) {
-    return std::nullopt;
-  }
-  for (const Point& point : points_) {
-    if ((point.type == '4' || point.type == (access->is_write ? '2' : '3')) &&
-        (access->address - point.address < point.bytes ||
-         point.address - access->address < access->bytes)) {
-      return fmt::format("T05{}:{:x};", std::array{"watch", "rwatch", "awatch"}[point.type - '2'],
-                         std::max(point.address, access->address));
+  cpu_->debug_transfer(cpu_->hart().pc, {reinterpret_cast<uint8_t*>(&bits), sizeof bits}, false);
+  if (const std::optional<hw::rv32::DataAccess> access = cpu_->hart().access_of(bits)) {
+    const auto hit = std::ranges::find_if(leg_->points, [&](const Point& point) {
+      return point.watches(access->address, access->bytes, access->is_write);
+    });
+    if (hit != leg_->points.end()) {
+      halt(hit->stop_reply(access->address));
     }
-  }
-  return std::nullopt;
-}
-
-void GdbStub::stop(const std::string& reason) {
-  if (attached_) {
-    last_stop_ = reason;
-    connection_.send(reason);
-    serve();
   }
 }
 
-/// Answers packets until the CPU is to go on.
-void GdbStub::serve() {
-  while (const std::optional<std::string> packet = connection_.receive()) {
-    const char command = packet->empty() ? ' ' : packet->front();
-    if (std::string_view("cCsS").find(command) != std::string_view::npos) {
-      stepping_ = command == 's' || command == 'S';
-      return;
-    }
-    if (command == 'k' || packet->starts_with("vKill")) {
-      kill_();
-    } else if (command != 'D') {
-      connection_.send(answer(*packet));
+void GdbStub::poll() {
+  ++progress_.polls;
+  if (is_replaying() ? leg_->interrupted_at == progress_.polls
+                     : attached_ && connection_->is_interrupted()) {
+    leg_->interrupted_at = progress_.polls;
+    halt(kInterrupted);
+  }
+}
+
+void GdbStub::count_device_event() {
+  if (++progress_.device_events % kDeviceEventsBetweenPolls == 0) {
+    poll();
+  }
+}
+
+void GdbStub::command_issued(const hw::IssuedCommand& command, std::int64_t cycle) {
+  Debugger::command_issued(command, cycle);
+  count_device_event();
+}
+
+void GdbStub::memory_accessed(const hw::MemoryAccess& access, std::int64_t cycle) {
+  Debugger::memory_accessed(access, cycle);
+  count_device_event();
+  const std::shared_ptr<Leg> leg = leg_;  // a stop begins another
+  for (const Point& point : leg->points) {
+    if (!point.watches(access.physical, access.bytes, access.is_write)) {
       continue;
     }
-    connection_.send("OK");
-    break;
+    if (!access.is_write) {
+      halt_for_device(point, show_access(probe(), access));
+    } else if (std::ranges::count(progress_.awaited, point) == 0) {
+      progress_.awaited.push_back(point);
+      await_landing({point, contents_of(point), show_access(probe(), access), probe().now_ps()});
+    }
+  }
+}
+
+std::vector<uint8_t> GdbStub::contents_of(const Point& point) const {
+  std::vector<uint8_t> bytes(std::min(point.bytes, kLongestWatchBytes));
+  probe().read_memory(point.address, bytes);
+  return bytes;
+}
+
+/// gdb reports a write only if the value has changed by the time of the stop.
+void GdbStub::await_landing(const Landing& landing) {
+  const int64_t waited_ps = probe().now_ps() - landing.sent_ps;
+  probe().call_after(std::max(kLandingCheckPs, waited_ps / 64), [this, landing, waited_ps] {
+    const bool has_changed = contents_of(landing.point) != landing.before;
+    if (!has_changed && waited_ps < kLongestLandingPs) {
+      return await_landing(landing);
+    }
+    std::erase(progress_.awaited, landing.point);
+    if ((has_changed || landing.point.type == '4') &&
+        std::ranges::count(leg_->points, landing.point) != 0) {
+      halt_for_device(landing.point, landing.description);
+    }
+  });
+}
+
+void GdbStub::halt_for_device(const Point& point, const std::string& description) {
+  say(description + "\n");
+  stopped_by_device_ = true;
+  halt(point.stop_reply(point.address));
+  stopped_by_device_ = false;
+}
+
+/// gdb takes output only while it waits for a reply.
+void GdbStub::show(std::string_view text) {
+  for (size_t at = 0; attached_ && owed_ != Owed::nothing && at < text.size();
+       at += kOutputPacketBytes) {
+    connection_->send("O" + gdb::to_hex(text.substr(at, kOutputPacketBytes)));
+  }
+}
+
+void GdbStub::begin_leg(bool is_step) {
+  const auto leg = std::make_shared<Leg>(
+      Leg{.points = attached_ ? points_ : std::vector<Point>(),
+          .steps_from = is_step ? std::optional(cpu_->hart().executed()) : std::nullopt});
+  history().perform([this, leg] {
+    leg_ = leg;
+    reply_ = kTrapped;
+  });
+}
+
+/// Answers packets until one is a command for the Debugger.
+std::string GdbStub::next_command() {
+  if (const Owed owed = std::exchange(owed_, Owed::nothing); attached_ && owed != Owed::nothing) {
+    connection_->send(owed == Owed::stop_reply ? reply_ : "OK");
+  }
+  while (const std::optional<std::string> packet =
+             attached_ ? connection_->receive() : std::nullopt) {
+    const char command = packet->empty() ? ' ' : packet->front();
+    const bool is_step = command == 's' || command == 'S';
+    if (is_step && std::exchange(stopped_by_device_, false)) {
+      connection_->send(kTrapped);  // gdb steps over the access, but the CPU did not make it
+    } else if (is_step || command == 'c' || command == 'C') {
+      owed_ = Owed::stop_reply;
+      begin_leg(is_step);
+      return "continue";
+    } else if (packet->starts_with(kMonitorPacket)) {
+      owed_ = Owed::monitor_reply;
+      begin_leg(false);
+      const std::string line = gdb::from_hex(packet->substr(kMonitorPacket.size()));
+      return line.empty() ? "help" : line;
+    } else if (command == 'D' || command == 'k' || packet->starts_with("vKill")) {
+      connection_->send("OK");
+      attached_ = false;
+      if (command != 'D') {
+        return "quit";
+      }
+    } else {
+      connection_->send(answer(*packet));
+    }
   }
   attached_ = false;
+  begin_leg(false);
+  return "continue";
 }
 
 std::string GdbStub::answer(std::string_view packet) {
   const char command = packet.empty() ? ' ' : packet.front();
-  std::string_view rest = packet.substr(std::min<size_t>(packet.size(), 1));
-  const auto status = [](bool ok) { return ok ? "OK" : "E01"; };
-  const uint32_t first = take_number(rest);
-  switch (command) {
-    case '?':
-      return last_stop_;
-    case 'g': {
-      std::string digits;
-      for (uint32_t number = 0; number <= kPcNumber; ++number) {
-        digits += read_register(number);
-      }
-      return digits;
+  if (command == '?') {
+    return reply_;
+  }
+  if (command == 'Z' || command == 'z') {
+    packet.remove_prefix(1);
+    const uint32_t type = gdb::take_number(packet);
+    if (type > 4) {
+      return "";
     }
-    case 'p':
-      return read_register(first);
-    case 'P':
-      return status(write_register(first, rest));
-    case 'm':
-      return read_memory(first, take_number(rest));
-    case 'M': {
-      const uint32_t count = take_number(rest);
-      std::vector<uint8_t> bytes = from_hex_digits(rest);
-      return status(bytes.size() == count && cpu_.debug_transfer(first, bytes, true));
+    const Point point{static_cast<char>('0' + type), gdb::take_number(packet),
+                      gdb::take_number(packet)};
+    std::erase(points_, point);
+    if (command == 'Z') {
+      points_.push_back(point);
     }
-    case 'Z':
-    case 'z': {
-      const Point point{static_cast<char>('0' + (first % 8)), take_number(rest), take_number(rest)};
-      std::erase(points_, point);
-      if (command == 'Z') {
-        points_.push_back(point);
-      }
-      return "OK";
-    }
-    case 'H':  // there is one thread
-    case 'T':
-      return "OK";
-    default:
-      return answer_query(packet);
+    return "OK";
   }
-}
-
-std::string GdbStub::read_register(uint32_t number) {
-  const hw::rv32::Hart& hart = cpu_.hart();
-  std::optional<uint32_t> value = hart.csr.read(number - kFirstCsrNumber, hart.executed());
-  if (number <= kPcNumber) {
-    value = number == kPcNumber ? hart.pc : hart.x[number];
+  if (command == 'M' || command == 'P') {
+    const auto reply = std::make_shared<std::string>();
+    history().perform(
+        [this, reply, change = std::string(packet)] { *reply = gdb::answer(*cpu_, change); });
+    return *reply;
   }
-  return value ? fmt::format("{:08x}", __builtin_bswap32(*value)) : "E01";
-}
-
-bool GdbStub::write_register(uint32_t number, std::string_view digits) {
-  hw::rv32::Hart& hart = cpu_.hart();
-  const uint32_t value = __builtin_bswap32(take_number(digits));
-  if (number == kPcNumber) {
-    hart.pc = value & ~1U;
-  } else if (number < kPcNumber) {
-    hart.x[number] = number == 0 ? 0 : value;
-  } else {
-    return hart.csr.write(number - kFirstCsrNumber, value, hart.executed());
-  }
-  return true;
-}
-
-/// By whole words, which is all that a device need offer. The answer may be short.
-std::string GdbStub::read_memory(uint32_t address, uint32_t bytes) {
-  const size_t wanted = 2 * std::min<size_t>(bytes, GdbConnection::kMaxPacketBytes / 2);
-  const size_t skipped = 2 * size_t{address % 4};
-  std::string digits;
-  std::array<uint8_t, 4> word{};
-  for (uint64_t at = address & ~3U;
-       digits.size() < skipped + wanted && cpu_.debug_transfer(at, word, false);
-       at += word.size()) {
-    digits += to_hex_digits(word);
-  }
-  return digits.empty() ? "E01" : digits.substr(skipped, wanted);
+  return gdb::answer(*cpu_, packet);
 }
 
 void GdbStub::report_exit(int32_t code) {
-  if (attached_) {
-    // gdb takes one byte, and a failure must not look like success.
-    connection_.send(fmt::format("W{:02x}", code >= 0 && code <= UINT8_MAX ? code : UINT8_MAX));
+  if (owed_ == Owed::monitor_reply) {
+    say(fmt::format("the firmware exited with code {}\n", code));
+    halt(kTrapped);
   }
+  // gdb takes one byte, and a failure must not look like success.
+  conclude(fmt::format("W{:02x}", code >= 0 && code <= UINT8_MAX ? code : UINT8_MAX));
 }
 
 void GdbStub::report_failure(const std::string& message) {
-  if (attached_) {
-    connection_.send("O" + to_hex_digits(message + "\n"));
-    stop("S06");  // SIGABRT
-  }
-  if (attached_) {
-    connection_.send("X06");
+  say(message + "\n");
+  halt(kAborted);
+  conclude("X06");
+}
+
+void GdbStub::conclude(const std::string& last_reply) {
+  if (attached_ && !is_replaying()) {
+    connection_->send(owed_ == Owed::monitor_reply ? "OK" : last_reply);
   }
 }
 

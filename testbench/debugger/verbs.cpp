@@ -2,27 +2,21 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cctype>
+#include <array>
+#include <utility>
 #include <vector>
 
 #include "spec/support/error.hpp"
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
 #include "testbench/debugger/debugger.hpp"
+#include "testbench/debugger/memory_view.hpp"
 #include "testbench/probe/phrases.hpp"
 
 namespace vnpu::testbench {
 namespace {
 
-std::vector<std::string> words_before_comment(const std::string& line) {
-  std::string text = line.substr(0, line.find('#'));
-  std::ranges::replace_if(
-      text, [](unsigned char letter) { return std::isspace(letter) != 0; }, ' ');
-  std::vector<std::string> words = split(text, ' ');
-  std::erase(words, "");
-  return words;
-}
+constexpr std::size_t kAnyNumber = SIZE_MAX;
 
 }  // namespace
 
@@ -30,34 +24,41 @@ std::span<const Debugger::Verb> Debugger::verbs() {
   static constexpr auto kVerbs = std::to_array<Verb>({
       {"read", "r", "REGISTERS", "show a field, a register, a block or a pattern such as *.status",
        1, 1, &Debugger::read},
-      {"write", "w", "REGISTER[.FIELD] VALUE", "write as the firmware would", 2, 2,
-       &Debugger::write},
+      {"write", "w", "REGISTER[.FIELD] VALUE",
+       "write as the firmware would; or: write memory|vtcm ADDRESS|SYMBOL [bytes] VALUE...", 2,
+       kAnyNumber, &Debugger::write},
       {"dump", "x", "[vtcm] ADDRESS|SYMBOL [BYTES]", "show memory", 1, 3, &Debugger::dump},
+      {"translate", "t", "ADDRESS [direct|TABLE]",
+       "follow the page table of the job, of direct chains, or at an address", 1, 2,
+       &Debugger::translate},
+      {"core", "", "[NUMBER [COMMAND]]", "choose the core for the next commands, or for one", 0,
+       kAnyNumber, &Debugger::core},
       {"queues", "", "", "show each engine and its unfinished commands", 0, 0, &Debugger::queues},
       {"where", "", "", "show the time and the firmware's position", 0, 0, &Debugger::where},
       {"break", "b", "[EVENT [WHICH]]",
-       "stop at: read|write|access [REGISTERS], interrupt [SOURCE] or command [NAME|OFFSET]; "
-       "alone, list the breakpoints",
-       0, 2, &Debugger::add_breakpoint},
+       "stop at: read|write|access [REGISTERS], interrupt [SOURCE], command [NAME|OFFSET] or "
+       "memory [read|write] [vtcm] ADDRESS|SYMBOL [BYTES]; alone, list the breakpoints",
+       0, 5, &Debugger::add_breakpoint},
       {"delete", "d", "[NUMBER]", "remove a breakpoint, or all", 0, 1,
        &Debugger::delete_breakpoint},
       {"step", "s", "[COMMANDS|TIME]", "run until the next commands start, or for a time (10us)", 0,
        2, &Debugger::step},
       {"continue", "c", "", "run until a breakpoint, a checker's finding or the end", 0, 0,
        &Debugger::resume},
+      {"back", "", "[TIME]", "replay the run up to the previous stop, or to a time (10us)", 0, 2,
+       &Debugger::back},
       {"help", "h", "", "show this", 0, 0, &Debugger::help},
       {"quit", "q", "", "end the simulation", 0, 0, &Debugger::quit},
   });
   return kVerbs;
 }
 
-void Debugger::execute(const std::string& line) {
-  const std::vector<std::string> words = words_before_comment(line);
+void Debugger::execute(Words words) {
   if (words.empty()) {
     return;
   }
   const std::string name = to_lower(words.front());
-  const Words arguments = std::span(words).subspan(1);
+  const Words arguments = words.subspan(1);
   std::vector<std::string> names;
   for (const Verb& verb : verbs()) {
     if (names.emplace_back(verb.name) != name && verb.abbreviation != name) {
@@ -74,57 +75,98 @@ void Debugger::execute(const std::string& line) {
 }
 
 void Debugger::require_time_left() const {
-  if (ended_) {
-    throw InputError("the simulation has ended: the device can only be looked at");
+  if (run_.ended) {
+    throw InputError("the simulation has ended: the device can only be looked at, or taken back");
   }
 }
 
 void Debugger::help(Words /*words*/) {
   for (const Verb& verb : verbs()) {
-    console_.write(
-        fmt::format("{:<36}{}\n", fmt::format("{} {}", verb.name, verb.arguments), verb.help));
+    say(fmt::format("{:<36}{}\n", fmt::format("{} {}", verb.name, verb.arguments), verb.help));
   }
 }
 
-void Debugger::read(Words words) { console_.write(show_registers(probe(), words[0])); }
+void Debugger::core(Words words) {
+  const std::int64_t cores = probe().peek(VNPU_ID_CORES).value_or(1);
+  const std::int64_t number = words.empty() ? core_ : parse_integer(words[0]);
+  if (number < 0 || number >= cores) {
+    throw InputError(fmt::format("there is no core {}: this device has {}", number, cores));
+  }
+  if (words.size() < 2) {
+    core_ = static_cast<int>(number);
+    return say(fmt::format("core {} of {}\n", core_, cores));
+  }
+  if (core_is_named_) {
+    throw InputError("a command can name only one core");
+  }
+  const auto restore = [this, chosen = std::exchange(core_, static_cast<int>(number))] {
+    core_ = chosen;
+    core_is_named_ = false;
+  };
+  core_is_named_ = true;
+  try {
+    execute(words.subspan(1));
+  } catch (const InputError&) {
+    restore();
+    throw;
+  }
+  restore();
+}
+
+void Debugger::read(Words words) { say(show_registers(probe(), core_, words[0])); }
 
 void Debugger::write(Words words) {
   require_time_left();
-  const RegisterPart part = find_register_part(probe(), words[0]);
-  word_to_write(probe(), part, words[1]);  // to refuse a bad value now
+  if (const std::string space = to_lower(words[0]); space == "memory" || space == "vtcm") {
+    words = words.subspan(space == "memory" ? 1 : 0);
+    const MemoryPlace place = take_place(probe(), words);
+    return history_.perform([this, chosen = core_, place, bytes = parse_contents(words)] {
+      write_memory(probe(), chosen, place, bytes);
+    });
+  }
+  if (words.size() != 2) {
+    throw InputError("write takes REGISTER[.FIELD] VALUE, or memory|vtcm ADDRESS VALUE...");
+  }
+  const RegisterPart part = find_register_part(probe(), core_, words[0]);
+  word_to_write(probe(), core_, part, words[1]);  // to refuse a bad value now
+  const auto write_now = [this, chosen = core_, part, value = words[1]] {
+    run_.own_access = true;
+    probe().write_register(VNPU_CORE_WINDOW(chosen) + part.info->offset,
+                           word_to_write(probe(), chosen, part, value));
+    run_.own_access = false;
+    read_commands(History::Stop::same);
+  };
   // The device may be in the middle of the event at which the debugger stopped.
-  state_ = State::writing;
-  probe().call_after(0, [this, part, value = words[1]] {
-    own_access_ = true;
-    probe().write_register(part.info->offset, word_to_write(probe(), part, value));
-    own_access_ = false;
-    read_commands();
+  history_.resume_with([this, write_now] {
+    state_ = State::writing;
+    probe().call_after(0, write_now);
   });
 }
 
-void Debugger::dump(Words words) { console_.write(show_memory(probe(), words)); }
+void Debugger::dump(Words words) { say(show_memory(probe(), core_, words)); }
+
+void Debugger::translate(Words words) { say(show_translation(probe(), core_, words)); }
 
 void Debugger::queues(Words /*words*/) {
-  console_.write(show_queues(probe(), unfinished_, starting_, notes_));
+  say(show_queues(probe(), named_core(), run_.unfinished, run_.starting, notes_));
 }
 
 void Debugger::where(Words /*words*/) {
   const FirmwareView* firmware = probe().firmware();
-  console_.write(
-      fmt::format("{}{}\n", time_phrase(probe().now_ps()),
+  say(fmt::format("{}{}\n", time_phrase(probe().now_ps()),
                   firmware != nullptr ? ", " + firmware_phrase(*firmware, firmware->state()) : ""));
 }
 
 void Debugger::add_breakpoint(Words words) {
   if (!words.empty()) {
-    const Breakpoint breakpoint(words);
+    const Breakpoint breakpoint(probe(), named_core(), words);
     breakpoints_.emplace(++last_breakpoint_, breakpoint);
   } else if (breakpoints_.empty()) {
-    console_.write("no breakpoints\n");
+    say("no breakpoints\n");
   }
   for (const auto& [number, breakpoint] : breakpoints_) {
     if (words.empty() || number == last_breakpoint_) {
-      console_.write(fmt::format("breakpoint {}: {}\n", number, breakpoint.text()));
+      say(fmt::format("breakpoint {}: {}\n", number, breakpoint.text()));
     }
   }
 }
@@ -139,31 +181,51 @@ void Debugger::delete_breakpoint(Words words) {
   }
 }
 
+void Debugger::run_on(std::int64_t commands, std::int64_t time_ps) {
+  history_.resume_with([this, armed = breakpoints_, commands, time_ps] {
+    run_.armed = armed;
+    run_.commands_to_step = commands;
+    if (time_ps > 0) {
+      stop_after(time_ps);
+    }
+    state_ = State::running;
+  });
+}
+
 void Debugger::step(Words words) {
   require_time_left();
   const std::string amount = words.empty() ? "1" : join({words.begin(), words.end()}, " ");
   if (to_lower(amount).ends_with('s')) {
-    probe().call_after(parse_time_ps(amount), [this, stops = stops_] {
-      if (stops == stops_) {
-        pause("the step is over");
-      }
-    });
-  } else {
-    const std::int64_t commands = parse_integer(amount);
-    if (commands < 1) {
-      throw InputError(fmt::format("a step has at least 1 command, not {}", amount));
-    }
-    commands_to_step_ = commands;
+    return run_on(0, parse_time_ps(amount));
   }
-  state_ = State::running;
+  const std::int64_t commands = parse_integer(amount);
+  if (commands < 1) {
+    throw InputError(fmt::format("a step has at least 1 command, not {}", amount));
+  }
+  run_on(commands, 0);
 }
 
 /// After the end it leaves, so that a script may continue once too often.
-void Debugger::resume(Words /*words*/) { state_ = ended_ ? State::quit : State::running; }
+void Debugger::resume(Words /*words*/) { run_.ended ? quit({}) : run_on(0, 0); }
+
+void Debugger::back(Words words) {
+  if (!may_replay_) {
+    throw InputError("this run cannot be replayed, so there is no going back");
+  }
+  if (words.empty()) {
+    history_.rewind_to_previous_stop();
+  } else {
+    const std::string time = join({words.begin(), words.end()}, " ");
+    history_.rewind_to(parse_duration(time) == 0 ? 0 : parse_time_ps(time),
+                       [this](std::int64_t delay_ps) { stop_after(delay_ps); });
+  }
+  replaying_ = true;
+  quit({});
+}
 
 void Debugger::quit(Words /*words*/) {
   state_ = State::quit;
-  if (!ended_) {
+  if (!run_.ended) {
     probe().stop();
   }
 }

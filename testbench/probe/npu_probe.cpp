@@ -1,5 +1,6 @@
 #include "testbench/probe/npu_probe.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -52,6 +53,7 @@ Ending NpuProbe::finish(bool firmware_finished) {
   if (exception_) {
     std::rethrow_exception(exception_);
   }
+  finished_ = true;
   Ending ending = Ending::finished;
   if (stopped_) {
     ending = Ending::stopped;
@@ -85,6 +87,25 @@ bool NpuProbe::read_memory(std::uint64_t address, std::span<std::uint8_t> bytes)
   return debug_read(*memory_.operator->(), address, bytes.data(), bytes.size());
 }
 
+bool NpuProbe::write_memory(std::uint64_t address, std::span<const std::uint8_t> bytes) {
+  std::vector<std::uint8_t> data(bytes.begin(), bytes.end());
+  tlm::tlm_generic_payload payload;
+  hw::set_access(payload, tlm::TLM_WRITE_COMMAND, address, data.data(), data.size());
+  if (instruction_observer_ != nullptr) {
+    instruction_observer_->filled(address, data.size());
+  }
+  return memory_->transport_dbg(payload) == data.size();
+}
+
+bool NpuProbe::write_vtcm(int core, std::uint64_t address, std::span<const std::uint8_t> bytes) {
+  const std::span<std::uint8_t> vtcm = npu_.vtcm(core);
+  if (address > vtcm.size() || bytes.size() > vtcm.size() - address) {
+    return false;
+  }
+  std::ranges::copy(bytes, vtcm.subspan(address).begin());
+  return true;
+}
+
 void NpuProbe::write_register(std::uint32_t offset, std::uint32_t value) {
   tlm::tlm_generic_payload payload;
   hw::set_access(payload, tlm::TLM_WRITE_COMMAND, offset, &value, sizeof value);
@@ -93,6 +114,9 @@ void NpuProbe::write_register(std::uint32_t offset, std::uint32_t value) {
 }
 
 void NpuProbe::call_after(std::int64_t delay_ps, std::function<void()> action) {
+  if (finished_) {
+    return;
+  }
   const sc_core::sc_time delay(static_cast<double>(delay_ps), sc_core::SC_PS);
   actions_.emplace(sc_core::sc_time_stamp() + delay, std::move(action));
   action_due_.notify(delay);
@@ -129,7 +153,7 @@ void NpuProbe::stop() {
 hw::InstructionObserver* NpuProbe::observe_instructions(hw::CpuTraits traits) {
   for (Instrument* instrument : instruments_) {
     if (hw::InstructionObserver* observer = instrument->observe_instructions(traits)) {
-      return observer;
+      return instruction_observer_ = observer;
     }
   }
   return nullptr;

@@ -30,8 +30,12 @@ class NpuProbe : public sc_core::sc_module, public Probe, public hw::CpuObserver
   [[nodiscard]] const FirmwareView* firmware() const override { return firmware_; }
   [[nodiscard]] std::optional<std::uint32_t> peek(std::uint32_t offset) const override;
   bool read_memory(std::uint64_t address, std::span<std::uint8_t> bytes) const override;
-  [[nodiscard]] std::span<const std::uint8_t> vtcm() const override { return npu_.vtcm(); }
+  [[nodiscard]] std::span<const std::uint8_t> vtcm(int core = 0) const override {
+    return npu_.vtcm(core);
+  }
   [[nodiscard]] std::vector<hw::EngineStatus> engines() const override { return npu_.engines(); }
+  bool write_memory(std::uint64_t address, std::span<const std::uint8_t> bytes) override;
+  bool write_vtcm(int core, std::uint64_t address, std::span<const std::uint8_t> bytes) override;
   void write_register(std::uint32_t offset, std::uint32_t value) override;
   void raise_interrupt(std::uint32_t sources) override { npu_.raise_interrupt(sources); }
   void call_after(std::int64_t delay_ps, std::function<void()> action) override;
@@ -63,7 +67,9 @@ class NpuProbe : public sc_core::sc_module, public Probe, public hw::CpuObserver
   const FirmwareView* firmware_;
   std::multimap<sc_core::sc_time, std::function<void()>> actions_;
   sc_core::sc_event action_due_;
+  hw::InstructionObserver* instruction_observer_ = nullptr;
   bool stopped_ = false;
+  bool finished_ = false;
   std::exception_ptr exception_;
 };
 

@@ -82,8 +82,17 @@ class Probe {
   [[nodiscard]] virtual std::optional<std::uint32_t> peek(std::uint32_t offset) const = 0;
   /// At a physical address. False unless all of it could be read.
   virtual bool read_memory(std::uint64_t address, std::span<std::uint8_t> bytes) const = 0;
-  [[nodiscard]] virtual std::span<const std::uint8_t> vtcm() const = 0;
+  [[nodiscard]] virtual std::span<const std::uint8_t> vtcm(int core = 0) const = 0;
   [[nodiscard]] virtual std::vector<hw::EngineStatus> engines() const = 0;
+
+  // For a debugger, at any time. False unless all of it could be written.
+  virtual bool write_memory(std::uint64_t /*address*/, std::span<const std::uint8_t> /*bytes*/) {
+    return false;
+  }
+  virtual bool write_vtcm(int /*core*/, std::uint64_t /*address*/,
+                          std::span<const std::uint8_t> /*bytes*/) {
+    return false;
+  }
 
   // These act on the device, so call them from an action of call_after, not from an event.
   virtual void write_register(std::uint32_t offset, std::uint32_t value) = 0;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "spec/support/error.hpp"
@@ -66,7 +67,7 @@ std::unique_ptr<SeededFaults> quiet_faults(const SessionOptions& given) {
 }
 
 Instrumentation::Instrumentation(const SessionOptions& given, bool check)
-    : log_(guarded_log(given.on_log)), console_(given.debugger) {
+    : given_(given), checks_(check || given.debugger != nullptr), log_(guarded_log(given.on_log)) {
   if (!given.register_filter.empty() && !given.register_trace) {
     throw InputError("--register-filter does nothing without --register-trace FILE");
   }
@@ -74,9 +75,16 @@ Instrumentation::Instrumentation(const SessionOptions& given, bool check)
     throw InputError("--fault-seed does nothing without --inject FAULT[,rate=P|,at=N]");
   }
   for (const auto* names : {&given.waive, &given.warn, &given.fatal, &given.inject}) {
-    check |= !names->empty();
+    checks_ |= !names->empty();
   }
-  if (check || console_ != nullptr) {
+  make_instruments();
+}
+
+void Instrumentation::make_instruments() {
+  const SessionOptions& given = given_;
+  traces_.clear();
+  files_.clear();
+  if (checks_) {
     checkers_.emplace(policy_of(given), [this](const auto& finding) { announce(finding); });
   }
   if (given.register_trace) {
@@ -94,7 +102,7 @@ Instrumentation::Instrumentation(const SessionOptions& given, bool check)
 TextSink Instrumentation::guarded_log(const TextSink& on_log) {
   return [this, on_log](std::string_view text) {
     try {
-      if (on_log && !log_failure_) {
+      if (on_log && !log_failure_ && std::ranges::none_of(debuggers_, &Debugger::is_replaying)) {
         on_log(text);
       }
     } catch (...) {
@@ -117,8 +125,9 @@ TextSink Instrumentation::open_trace(const std::string& path) {
 
 void Instrumentation::announce(const Finding& finding) {
   log_(describe(finding));
-  if (debugger_ != nullptr && finding.severity == Severity::warning) {
-    debugger_->pause(fmt::format("the checker {} warned", info_of(finding.check).name));
+  for (Debugger* debugger : debuggers_) {
+    debugger->found(info_of(finding.check).name, describe(finding),
+                    finding.severity == Severity::fatal);
   }
 }
 
@@ -134,20 +143,39 @@ Instrumentation::Instruments Instrumentation::instruments() const {
     const Instruments checkers = checkers_->instruments();
     all.insert(all.end(), checkers.begin(), checkers.end());
   }
-  if (debugger_ != nullptr) {
-    all.push_back(debugger_.get());
-  }
+  all.insert(all.end(), debuggers_.begin(), debuggers_.end());
   return all;
+}
+
+bool Instrumentation::wants_new_simulation() const {
+  return std::ranges::any_of(debuggers_, &Debugger::wants_new_simulation);
+}
+
+/// How a simulation ends is of no interest once the debugger has left it for another.
+void Instrumentation::simulate_once(const std::function<void(const Instruments&)>& simulate) {
+  try {
+    simulate(instruments());
+  } catch (const std::runtime_error&) {
+    if (!wants_new_simulation()) {
+      throw;
+    }
+  }
 }
 
 void Instrumentation::run(const std::function<void(const Instruments&)>& simulate,
                           const ProgramNotes* notes) {
-  if (console_ != nullptr) {
+  if (given_.debugger != nullptr) {
     hide_progress();
-    debugger_ = std::make_unique<Debugger>(*console_, notes);
+    debugger_ = std::make_unique<Debugger>(*given_.debugger, notes);
+    add_debugger(*debugger_);
+  }
+  if (debuggers_.size() == 1) {  // neither of two would replay what the other did
+    debuggers_.front()->allow_replays();
   }
   try {
-    simulate(instruments());
+    for (simulate_once(simulate); wants_new_simulation(); simulate_once(simulate)) {
+      make_instruments();
+    }
   } catch (const RunStopped&) {
     conclude();
     throw_if_fatal();

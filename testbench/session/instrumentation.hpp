@@ -30,7 +30,11 @@ class Instrumentation {
   Instrumentation(const Instrumentation&) = delete;
   Instrumentation& operator=(const Instrumentation&) = delete;
 
-  /// Calls `simulate`, and writes the traces however that ends. Throws FatalFinding if a checker
+  /// A debugger of the caller's, such as gdb's. It must outlive this.
+  void add_debugger(Debugger& debugger) { debuggers_.push_back(&debugger); }
+
+  /// Calls `simulate`, again with fresh instruments whenever the debugger goes back in time, and
+  /// writes the traces however that ends. Throws FatalFinding if a checker
   /// ended it, and passes on the RunStopped of a debugger that quit.
   void run(const std::function<void(const Instruments&)>& simulate,
            const ProgramNotes* notes = nullptr);
@@ -47,6 +51,9 @@ class Instrumentation {
     bool is_full = false;
   };
 
+  void make_instruments();
+  void simulate_once(const std::function<void(const Instruments&)>& simulate);
+  [[nodiscard]] bool wants_new_simulation() const;
   TextSink guarded_log(const TextSink& on_log);
   TextSink open_trace(const std::string& path);
   void announce(const Finding& finding);
@@ -54,14 +61,16 @@ class Instrumentation {
   void conclude() const;
   void throw_if_fatal() const;
 
+  SessionOptions given_;
+  bool checks_;
   TextSink log_;
   std::exception_ptr log_failure_;  // thrown again when the run ends
-  const Console* console_;
   std::list<TraceFile> files_;
   std::vector<std::unique_ptr<Instrument>> traces_;
   std::optional<Checkers> checkers_;
   std::unique_ptr<SeededFaults> faults_;
-  std::unique_ptr<Debugger> debugger_;
+  std::unique_ptr<Debugger> debugger_;  // that of the options
+  std::vector<Debugger*> debuggers_;
 };
 
 }  // namespace vnpu::testbench

@@ -205,25 +205,26 @@ FinishedRun run_workload(const Workload& workload, const SessionOptions& asked, 
   Simulation& simulation =
       report.simulation.emplace(Simulation{.mode = setting.options.mode, .seed = setting.seed});
   const std::vector<compiler::Bytes> values = gather_inputs(inputs, report);
-  OverflowWatcher overflows;
-  overflows.follow(program.notes);
-  setting.options.observers.push_back(&overflows);
-  HazardDetector detector(program);
-  if (given.check) {
-    setting.options.observers.push_back(&detector);
-  }
+  std::optional<OverflowWatcher> overflows;
+  std::optional<HazardDetector> detector;
   setting.instrumentation.run(
       [&](const Instrumentation::Instruments& instruments) {
-        setting.options.instruments = instruments;
-        simulate(program, report, values, setting.options, setting.recording);
+        RunOptions options = setting.options;
+        options.instruments = instruments;
+        overflows.emplace().follow(program.notes);
+        options.observers.push_back(&*overflows);
+        if (given.check) {
+          options.observers.push_back(&detector.emplace(program));
+        }
+        simulate(program, report, values, options, setting.recording);
       },
       &program.notes);
   try_to_add_estimate(workload, report);
 
   if (given.check) {
-    simulation.hazards = detector.findings();
+    simulation.hazards = detector->findings();
   }
-  check_values(workload, given, values, overflows, report);
+  check_values(workload, given, values, *overflows, report);
   simulation.expectations = workload.expectations.compare(simulation.result.outputs);
   if (given.what_if) {
     try_changes(workload, given, *simulation.diagnosis);

@@ -5,6 +5,8 @@
 #include <bit>
 #include <utility>
 
+#include "testbench/probe/phrases.hpp"
+
 namespace vnpu::testbench {
 namespace {
 
@@ -37,6 +39,10 @@ void Waveform::start() {
 void Waveform::declare_signals() {
   job_ = declare("job_running");
   asleep_ = declare("cpu_asleep");
+  resets_ = declare("resets", 32);
+  for (std::uint32_t core = 0; core < probe().peek(VNPU_ID_CORES).value_or(0); ++core) {
+    declare_core(static_cast<int>(core));
+  }
   sink_("$scope module interrupt $end\n");
   line_ = declare("line");
   for (const RegisterField& field : find_register(VNPU_INTERRUPT_STATE)->fields) {
@@ -54,6 +60,24 @@ void Waveform::declare_signals() {
         .busy = declare("busy")};
     sink_("$upscope $end\n");
   }
+}
+
+void Waveform::declare_core(int core) {
+  const auto declare_bits = [&](std::uint32_t offset, const char* suffix) {
+    std::vector<Bit> bits;
+    for (const RegisterField& field : find_register(offset)->fields) {
+      bits.push_back({field.mask, declare(std::string(field.name) + suffix)});
+    }
+    return bits;
+  };
+  sink_(core == 0 ? "$scope module system $end\n"
+                  : fmt::format("$scope module core{}system $end\n", core));
+  cores_.push_back({.power = declare_bits(VNPU_SYSTEM_POWER_STATUS, "_power"),
+                    .clocks = declare_bits(VNPU_SYSTEM_CLOCK_STATUS, "_clock"),
+                    .resetting = declare("resetting"),
+                    .doorbell = declare("doorbell", 32),
+                    .completed = declare("completed", 32)});
+  sink_("$upscope $end\n");
 }
 
 Waveform::Signal Waveform::declare(const std::string& name, int bits) {
@@ -81,8 +105,48 @@ void Waveform::activity_changed(hw::QueueId queue, Activity activity, std::int64
 void Waveform::job_started(std::int64_t /*cycle*/) { set(job_, 1); }
 void Waveform::job_finished(const vnpu_completion& /*record*/, std::int64_t /*cycle*/) {
   set(job_, 0);
+  sample_rings();
 }
-void Waveform::was_reset(hw::ResetCause /*cause*/, std::int64_t /*cycle*/) { set(job_, 0); }
+
+void Waveform::was_reset(hw::ResetCause /*cause*/, std::int64_t /*cycle*/) {
+  set(job_, 0);
+  set(resets_, wires_.at(resets_).value + 1);
+  sample_rings();
+}
+
+/// A ring without its clock cannot be read, and does not change but for a reset.
+void Waveform::sample_rings() {
+  for (std::uint32_t core = 0; core < cores_.size(); ++core) {
+    const auto peek = [&](std::uint32_t offset) {
+      return probe().peek(VNPU_CORE_WINDOW(core) + offset).value_or(0);
+    };
+    const bool has_power =
+        (peek(VNPU_SYSTEM_POWER_STATUS) & VNPU_SYSTEM_POWER_STATUS_CORE_MASK) != 0;
+    if (!has_power || (peek(VNPU_SYSTEM_CLOCK_STATUS) & VNPU_SYSTEM_CLOCK_STATUS_CORE_MASK) != 0) {
+      set(cores_[core].doorbell, has_power ? peek(VNPU_JOB_DOORBELL) : 0);
+      set(cores_[core].completed, has_power ? peek(VNPU_JOB_COMPLETED) : 0);
+    }
+  }
+}
+
+void Waveform::system_changed(const hw::SystemStatus& status, std::int64_t /*cycle*/) {
+  const CoreSignals& core = cores_.at(status.core);
+  for (const Bit& bit : core.power) {
+    set(bit.signal, (status.power & bit.mask) != 0 ? 1 : 0);
+  }
+  for (const Bit& bit : core.clocks) {
+    set(bit.signal, (status.clocks & bit.mask) != 0 ? 1 : 0);
+  }
+  set(core.resetting, status.is_resetting ? 1 : 0);
+  sample_rings();
+}
+
+void Waveform::register_accessed(const hw::RegisterAccess& access, std::int64_t /*cycle*/) {
+  if (access.is_write && took_effect(access) && access.info->id == Register::job_doorbell) {
+    set(cores_.at(access.core).doorbell, access.value);
+  }
+}
+
 void Waveform::cpu_slept(hw::WakeSources /*sources*/) { set(asleep_, 1); }
 void Waveform::cpu_woke() { set(asleep_, 0); }
 

@@ -8,9 +8,9 @@
 
 namespace vnpu::testbench {
 
-/// A value change dump (IEEE 1364) of the interrupts, each engine's state, and whether a job runs
-/// and the CPU sleeps. Not sc_trace, which would need a signal for each and sample every one at
-/// every time step.
+/// A value change dump (IEEE 1364) of the interrupts, each engine's state, each core's power,
+/// clocks, reset and doorbell, and whether a job runs and the CPU sleeps. Not sc_trace, which would
+/// need a signal for each and sample every one at every time step.
 class Waveform : public Instrument {
  public:
   explicit Waveform(TextSink sink);
@@ -23,6 +23,8 @@ class Waveform : public Instrument {
   void job_started(std::int64_t cycle) override;
   void job_finished(const vnpu_completion& record, std::int64_t cycle) override;
   void was_reset(hw::ResetCause cause, std::int64_t cycle) override;
+  void system_changed(const hw::SystemStatus& status, std::int64_t cycle) override;
+  void register_accessed(const hw::RegisterAccess& access, std::int64_t cycle) override;
   void cpu_slept(hw::WakeSources sources) override;
   void cpu_woke() override;
 
@@ -45,6 +47,21 @@ class Waveform : public Instrument {
     Signal busy = 0;
   };
 
+  struct Bit {
+    std::uint32_t mask = 0;
+    Signal signal = 0;
+  };
+
+  struct CoreSignals {
+    std::vector<Bit> power;
+    std::vector<Bit> clocks;
+    Signal resetting = 0;
+    Signal doorbell = 0;
+    Signal completed = 0;
+  };
+
+  void declare_core(int core);
+  void sample_rings();
   Signal declare(const std::string& name, int bits = 1);
   void declare_signals();
   void set(Signal signal, std::uint32_t value);
@@ -57,6 +74,8 @@ class Waveform : public Instrument {
   Signal job_ = 0;
   Signal asleep_ = 0;
   Signal line_ = 0;
+  Signal resets_ = 0;
+  std::vector<CoreSignals> cores_;
   std::vector<Source> sources_;
   std::array<EngineSignals, hw::kDeviceQueues> engines_{};
 };

@@ -14,7 +14,7 @@ function addOutcome(report) {
     figure("Result", report.passed ? "passed" : "FAILED",
            report.outcome === "exited" ? `exit code ${report.exit_code}` : report.outcome,
            report.passed ? palette.green : palette.red),
-    figure("Simulated", duration(report.simulated_us), `${count(report.job_count)} jobs`),
+    figure("Simulated", duration(report.simulated_us), `jobs: ${count(report.job_count)}`),
     share("Register fields", fields), share("Values", values),
     share("Interrupt sources", interrupts)));
 }

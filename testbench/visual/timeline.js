@@ -241,6 +241,11 @@ function addTimeline(timeline, roofs) {
     element("button", {onclick: () => plots.move(scale, shift)}, text);
   card.append(button("Zoom in", 0.5, 0), button("Zoom out", 2, 0), button("Earlier", 1, -0.5),
               button("Later", 1, 0.5), button("All", Infinity, 0), shown);
+  const worked = timeline.tracks.flatMap(({slices}) => slices.length > 0 ? [slices[0][0], slices.at(-1)[1]] : []);
+  if (timeline.lanes.length > 0 && worked.length > 0) {  // a driver may take long to start the device
+    const onclick = () => plots.zoom([Math.min(...worked), Math.max(...worked)]);
+    shown.before(element("button", {onclick}, "Device at work"));
+  }
   const showRange = () => {
     const [begin, end] = plots.range;
     shown.textContent = `cycles ${count(begin)} to ${count(end)}: ` +

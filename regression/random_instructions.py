@@ -1,4 +1,4 @@
-"""Random RV32IMC programs that print their whole state, to compare one core with another."""
+"""Random RV32IMAC programs that print their whole state, to compare one core with another."""
 
 import random
 
@@ -12,6 +12,8 @@ _REGISTER_OPERATIONS = (
     *("add", "sub", "sll", "slt", "sltu", "xor", "srl", "sra", "or", "and"),
     *("mul", "mulh", "mulhsu", "mulhu", "div", "divu", "rem", "remu"),
 )
+
+_ATOMICS = ("swap", "add", "xor", "and", "or", "min", "max", "minu", "maxu")
 
 # Folds the cause, the value and the place of each trap into x3, and skips the instruction.
 _HANDLER = """
@@ -81,6 +83,15 @@ class _Generator:
         offset = self.random.choice((self.immediate(), 4 * self.random.randrange(64)))
         return f"mv x{base}, x2; {operation} x{rd}, {min(offset, 2044)}(x{base})"
 
+    def atomic(self, rd: int) -> str:
+        base, order = self.random.randrange(8, 16), self.random.choice(("", ".aq", ".rl", ".aqrl"))
+        point = f"addi x{base}, x2, {4 * self.random.randrange(4)}"
+        change = f"amo{self.random.choice(_ATOMICS)}.w{order} x{rd}, x{self.register()}, (x{base})"
+        between = self.random.choice(("nop", "nop", "ecall", f"mv x{base}, x2", "sw x3, 0(x2)"))
+        commit = f"sc.w{order} x{rd}, x{self.register()}, (x{base})"
+        pair = f"lr.w{order} x5, (x{base}); add x3, x3, x5; {between}; {commit}"
+        return f"{point}; {self.random.choice((change, change, pair, commit))}"
+
     def stack(self, rd: int) -> str:
         step = 16 * self.random.randrange(-31, 32)
         above = 4 * self.random.randrange(256)
@@ -118,26 +129,67 @@ class _Generator:
         return self.random.choice((*wide, f"sw x{rd}, 8(x0)"))
 
     def raw_bits(self, rd: int) -> str:
-        """Arithmetic with any function code, and opcodes of extensions that the core lacks."""
+        """Arithmetic and atomics with any function code, and opcodes that the core lacks."""
         opcode = self.random.choice((0x33, 0x13, 0x2F, 0x53, 0x07, 0x3B))
         function = self.random.choice((0, 1, 0x20, self.random.getrandbits(7)))
         operands = self.random.getrandbits(13)
+        if opcode == 0x2F:  # its address is in x2, as the two boards differ outside their memory
+            operands = operands & ~(31 << 3) | 2 << 3
         return f".word {function << 25 | operands << 12 | rd << 7 | opcode:#x}"
+
+
+def _ending(g: _Generator, data: list[str]) -> list[str]:
+    lines = ["la x4, registers", *(f"sw x{number}, {4 * number}(x4)" for number in range(32))]
+    lines += [_PRINT_STATE, _HANDLER, ".data; .balign 4096", *data, "data:"]
+    lines += [f".word {g.word()}" for _ in range(_DATA_WORDS)]
+    return [*lines, "registers: .fill 32, 4; end:"]
 
 
 def program(seed: int, steps: int) -> str:
     """Assembly for `rv32.build`. It prints its data and then its registers, a word a line."""
     g = _Generator(seed)
     kinds = [g.constant, g.with_immediate, g.shift, g.stack, g.control_register, g.trap]
-    kinds += [g.raw_bits, *[g.arithmetic] * 4, *[g.memory] * 3, *[g.jump] * 3]
+    kinds += [g.raw_bits, g.atomic, *[g.arithmetic] * 4, *[g.memory] * 3, *[g.jump] * 3]
     lines = ["la x2, handler; csrw mtvec, x2; la x2, data + 2048"]
     lines += [f"li x{number}, {g.word()}" for number in (3, 4, *_FREE)]
     for _ in range(steps):
         rd = g.register()
         lines.append(g.random.choice(kinds)(rd))
         lines.append(f"slli x4, x3, 5; add x3, x3, x4; add x3, x3, x{rd}")
-    lines += ["la x4, registers", *(f"sw x{number}, {4 * number}(x4)" for number in range(32))]
-    lines += [_PRINT_STATE, _HANDLER, ".data; .balign 4096; data:"]
-    lines += [f".word {g.word()}" for _ in range(_DATA_WORDS)]
-    lines += ["registers: .fill 32, 4; end:"]
-    return "\n".join(lines)
+    return "\n".join(lines + _ending(g, []))
+
+
+def protection_program(seed: int, probes: int) -> str:
+    """Sets the PMP at random over a page of `ret` instructions, and loads, stores and calls there.
+
+    It prints as `program` does. Its data then hold, for each step, the trap or the CSR's value.
+    """
+    g = _Generator(seed)
+    lines = ["la x2, note; csrw mtvec, x2; la x2, data; la x8, page; li x9, 0x8067"]
+
+    def address(entry: int, word: int) -> str:
+        return f"srli x5, x8, 2; addi x5, x5, {word}; csrw pmpaddr{entry}, x5"
+
+    def configuration(entry: int) -> int:
+        # Write permission alone is reserved, and a range from 0 would hold the program.
+        matching = g.random.choice((0, 2, 3, 3, 1 if entry > 0 else 2))
+        return (
+            g.random.choice((0, 0x80, 0x80)) | matching << 3 | g.random.choice((0, 1, 3, 4, 5, 7))
+        )
+
+    for _ in range(2):  # the second round meets the locks of the first
+        words = sorted(g.random.sample(range(1, 256), 16))
+        lines += [address(entry, word) for entry, word in enumerate(words)]
+        for group in range(4):
+            value = sum(configuration(4 * group + each) << 8 * each for each in range(4))
+            lines.append(f"li x5, {value}; csrw pmpcfg{group}, x5")
+        names = [f"pmpcfg{n}" for n in range(4)] + [f"pmpaddr{n}" for n in range(16)]
+        steps = [f"csrr x3, {name}" for name in names]
+        for _ in range(probes):
+            use = g.random.choice(("lw x6", "lbu x6", "sw x9", "amoor.w x6, x0", "jalr x1"))
+            steps.append(f"addi x5, x8, {4 * g.random.randrange(256)}; {use}, 0(x5)")
+        lines += [f"li x3, 0; la x1, 1f; {step}; 1: sw x3, (x2); addi x2, x2, 4" for step in steps]
+    note = "j 2f; .balign 4; note: csrr x3, mtval; csrr x4, mcause; slli x4, x4, 24; or x3, x3, x4"
+    lines.append(f"{note}; csrw mepc, x1; mret; 2: li x1, 0; li x6, 0; li x7, 0")
+    lines += [f"li x{number}, 0" for number in range(10, 32)]
+    return "\n".join(lines + _ending(g, ["page: .fill 1024, 4, 0x8067"]))

@@ -73,5 +73,5 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Compiles ONNX models, runs them on a SystemC model of an NPU, and reports cycles.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "gcc-riscv64-unknown-elf, libfmt-dev, libhwy-dev, libprotobuf-dev, libspdlog-dev, libssl-dev, libsystemc-dev, libtomlplusplus-dev, libzip-dev, nlohmann-json3-dev, pkg-config")
+    "gcc-riscv64-unknown-elf, libfmt-dev, libhwy-dev, libprotobuf-dev, libspdlog-dev, libssl-dev, libsystemc-dev, libtomlplusplus-dev, libzip-dev, nlohmann-json3-dev, picolibc-riscv64-unknown-elf, pkg-config")
 include(CPack)

@@ -1,4 +1,4 @@
-// Step 6: run a compiled model through the runtime. Whoever boots this loads the program file and
+// Runs a compiled model through the runtime. Whoever boots this loads the program file and
 // the inputs, back to back, at the addresses below, and finds the outputs there likewise.
 
 #include "firmware/runtime/runtime.h"

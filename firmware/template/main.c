@@ -1,5 +1,7 @@
 // A start for your own firmware. Copy this folder, and see its Makefile.
 
+#include <stdio.h>
+
 #include "firmware/driver/device.h"
 #include "firmware/rv32/board.h"
 
@@ -10,8 +12,6 @@ int main(void) {
     vnpu_set_watchdog(&device, 0);
     status = vnpu_power_up(&device);
   }
-  board_print("bring-up: ");
-  board_print(vnpu_status_text(status));
-  board_print("\n");
+  printf("bring-up: %s\n", vnpu_status_text(status));
   return (int)status;
 }

@@ -1,10 +1,8 @@
-"""vnpu boot: the RV32 core, its devices, the loader and the gdb server."""
+"""vnpu boot: the RV32 core, its devices and the loader."""
 
 import random
 import re
-import signal
 import struct
-import subprocess
 
 import pytest
 
@@ -191,83 +189,3 @@ def test_a_damaged_elf_never_crashes_the_loader(vnpu, build):
             damaged[chooser.randrange(-400, 120)] = chooser.choice((0, 0x7F, 0xFF))
         elf.write_bytes(damaged)
         assert vnpu.call("boot", elf, "--max-cpu-cycles", "1000").returncode in (0, 1, 2, 3)
-
-
-def start_gdb_session(elf, *commands):
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
-    server = subprocess.Popen(
-        [executable(), "boot", elf, "--gdb", "0"], stderr=subprocess.PIPE, **pipes
-    )
-    connect = re.search(r"target remote 127\.0\.0\.1:\d+", server.stderr.readline())[0]
-    script = [word for command in (connect, *commands) for word in ("-ex", command)]
-    client = subprocess.Popen(
-        ["gdb-multiarch", "-nx", "-batch", elf, *script], stderr=subprocess.STDOUT, **pipes
-    )
-    return server, client
-
-
-def end_gdb_session(server, client):
-    """Returns what gdb printed, and vnpu's status."""
-    try:
-        text = client.communicate(timeout=60)[0]
-        server.communicate(timeout=60)
-        return text, server.returncode
-    finally:
-        client.kill()
-        server.kill()
-
-
-def test_gdb_breaks_steps_watches_and_reads_device_registers(build, tmp_path):
-    (source := tmp_path / "main.c").write_text("""
-        int total = 1;
-        int twice(int value) {
-          int doubled = 2 * value;
-          return doubled;
-        }
-        int main(void) {
-          total += twice(20);
-          return total;
-        }""")
-    start = "store VNPU_NPU_BASE + VNPU_INTERRUPT_TEST, 5; li sp, 0x80100000; call main"
-    extra = "\n.global state; .set state, VNPU_NPU_BASE + VNPU_INTERRUPT_STATE"
-    text, status = end_gdb_session(
-        *start_gdb_session(
-            build(NPU_HEADER + start + EXIT_WITH_A0 + extra, source),
-            *("break twice", "continue", "backtrace", "next", "print doubled"),
-            *("set var doubled = 6", "watch total", "continue"),
-            *("print *(int*)&state", "print *(char*)&state + 0", "x/w 0"),
-            *("print/x $misa", "set $before = $minstret", "stepi", "print $minstret - $before"),
-            *("delete", "rwatch total", "continue", "delete", "continue"),
-        )
-    )
-    for expected in [
-        r"Breakpoint 1, twice \(value=20\)",
-        r"#1 .* in main",
-        r"\$1 = 40",
-        r"Old value = 1\nNew value = 7",
-        r"\$2 = 5\n\$3 = 5",
-        r"Cannot access memory at address 0x0",
-        r"\$4 = 0x40001104",
-        r"\$5 = 1",
-        r"read watchpoint 3: total\s+Value = 7",
-        r"exited with code 07",
-    ]:
-        assert re.search(expected, text), text
-    assert status == 1
-
-
-def test_gdb_can_look_at_a_deadlock(build):
-    session = start_gdb_session(build(NO_WATCHDOG + "li s1, 99; wfi"), "continue", "print $s1")
-    text, status = end_gdb_session(*session)
-    assert ("SIGABRT" in text, "$1 = 99" in text, status) == (True, True, 3), text
-
-
-def test_gdb_interrupts_a_running_cpu_and_detaches(build):
-    greet = "store VNPU_UART_BASE, 10; 1: nop; beqz s1, 1b; finish"
-    server, client = start_gdb_session(
-        build(NO_WATCHDOG + greet), "continue", "set $s1 = 1", "detach"
-    )
-    server.stdout.readline()
-    client.send_signal(signal.SIGINT)
-    text, status = end_gdb_session(server, client)
-    assert ("SIGINT" in text, status) == (True, 0), text

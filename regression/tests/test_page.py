@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from regression.graph_builder import GraphBuilder
 from regression.language.encoder_decoder import EncoderDecoder
 from regression.language.synthetic import Decoder
-from regression.runner import EXAMPLE
+from regression.runner import EXAMPLE, firmware
 
 PLOT_RANGES = """() => [...document.querySelectorAll('#timeline .plot')]
     .map((plot) => plot.layout.xaxis.range.map(Math.round))"""
@@ -208,3 +208,17 @@ def test_a_sweep_rings_its_pareto_front(browser, vnpu):
     expect(traces.first.locator(".point")).to_have_count(6)
     expect(traces.last.locator(".point")).to_have_count(text.count(" *"))
     page.close()
+
+
+def test_a_drivers_run_is_drawn_with_its_findings_and_coverage(show):
+    page, report = show("boot", firmware("mistake_empty_descriptor"))
+    assert sections(page) == ["figures", "findings", "timeline", "interrupts", "coverage"]
+    expect(page.locator("#findings")).to_contain_text(report["findings"][0]["fix"])
+    whole = page.evaluate(PLOT_RANGES)
+    page.get_by_text("Device at work").click()
+    assert page.evaluate(PLOT_RANGES)[0][0] > whole[0][0]
+    fields = report["coverage"]["fields"]
+    expect(page.locator("#coverage tbody tr")).to_have_count(len(fields))
+    page.locator("#coverage select").select_option(index=1)
+    lacking = [field for field in fields if field["missing_values"] or not field["exercised"]]
+    expect(page.locator("#coverage tbody tr")).to_have_count(len(lacking))

@@ -113,7 +113,7 @@ def test_going_back_to_a_time_gives_the_state_of_that_time(vnpu):
         return text[text.index("(vnpu) queues") :]
 
     assert state("continue; back 9us") == state("step 9us") != state("step 10us")
-    assert state("step 2us; step 20; continue; back 12us; back 9 us") == state("step 9us")
+    assert state("step 2us; step 20; continue; back 10us; back 9 us") == state("step 9us")
 
 
 def test_a_run_that_went_back_ends_as_any_other(vnpu, tmp_path):

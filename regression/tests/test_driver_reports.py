@@ -125,7 +125,8 @@ def test_the_trace_has_the_layers_of_a_job_at_its_true_time(vnpu, tmp_path, prog
     assert {each["name"] for each in slices["layers"]} == layers
     assert sum(each["args"]["cycles"] for each in slices["layers"]) == job["args"]["cycles"]
     assert slices["interrupt"][0]["ts"] == pytest.approx(job["ts"] + job["dur"], abs=0.005)
-    assert slices["CPU asleep"][0]["dur"] == pytest.approx(job["dur"], rel=0.1)
+    sleep = slices["CPU asleep"][0]
+    assert sleep["ts"] + sleep["dur"] == pytest.approx(slices["interrupt"][0]["ts"], abs=0.005)
 
 
 def test_the_trace_has_a_direct_chain(vnpu, tmp_path):

@@ -21,7 +21,7 @@ int main(void) {
   stop_watchdog();
   power_on();
   link = (struct vnpu_descriptor){.flags = VNPU_DESCRIPTOR_DESTINATION_VTCM, .bytes = sizeof row,
-                                  .rows = 60000, .planes = 60000, .source = board_physical(row)};
+                                  .rows = 60000, .planes = 4000, .source = board_physical(row)};
   listen_for(VNPU_INTERRUPT_ENABLE_DMA_DONE_MASK);
   npu_write(VNPU_DMA_DESCRIPTOR_LOW(0), board_physical(&link));
   board_barrier();

@@ -9,7 +9,7 @@
 #define SQUARED 2u
 
 static int32_t numbers[COUNT];
-static int32_t squares[COUNT];
+static _Alignas(BOARD_CACHE_LINE_BYTES) int32_t squares[COUNT];
 
 // clang-format off
 static struct {
@@ -55,10 +55,17 @@ static void run_stream(void) {
   ring[0] = (struct vnpu_job){.commands = board_physical(&stream),
                               .command_bytes = sizeof stream,
                               .vtcm_bytes = sizeof numbers};
+  board_clean(ring, sizeof ring);
+  board_clean(completions, sizeof completions);
+  board_clean(&stream, sizeof stream);
+  board_clean(numbers, sizeof numbers);
+  board_clean(squares, sizeof squares);
   board_barrier();
   npu_write(VNPU_JOB_DOORBELL, 1);  // the number of jobs submitted so far
   await_interrupt();
   expect(npu_read(VNPU_JOB_COMPLETED) == 1, "a completion record");
+  board_invalidate(completions, sizeof completions);
+  board_invalidate(squares, sizeof squares);
   expect(completions[0].status == VNPU_JOB_STATUS_DONE, "the job to run to its end");
 }
 

@@ -32,8 +32,8 @@ static void copy_through_vtcm(void) {
   npu_write(VNPU_DMA_CONTROL(0), VNPU_DMA_CONTROL_START_MASK);
   expect(await_interrupt() == VNPU_INTERRUPT_STATE_DMA_DONE_MASK, "the chain to end well");
   board_invalidate(chain, sizeof chain);
-  board_invalidate(destination, sizeof destination);
   expect((chain[1].flags & VNPU_DESCRIPTOR_DONE) != 0, "the done bit");
+  board_invalidate(destination, sizeof destination);
 }
 
 int main(void) {

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from regression.oracle import Oracle
+from regression.runner import CommandFailed
 from regression.text_models import parse
 
 CONSTANTS = """<int64 zero = {0}, int64 one = {1}, int64 two = {2}, int64 three = {3},
@@ -236,3 +237,16 @@ def test_refusals(vnpu, model_file, nodes, complaint):
     done = vnpu.call("estimate", model(17, "(float[2,3] x) => (float y)", nodes).save(model_file))
     assert done.returncode == 2
     assert complaint in done.stderr
+
+
+@pytest.mark.parametrize("rate", [np.int32(2), np.float64(2), np.array([2], np.uint8)])
+def test_a_deciding_input_may_be_given_in_another_type(vnpu, model_file, rate):
+    case = switch("MatMul (x, x)")
+    run = vnpu.run(case.save(model_file), case.feeds | {"rate": rate})
+    np.testing.assert_array_equal(run.outputs[0], np.maximum(case.feeds["x"], 0))
+
+
+def test_a_deciding_input_is_not_rounded(vnpu, model_file):
+    case = switch("Neg (x)")
+    with pytest.raises(CommandFailed, match="must be i64"):
+        vnpu.run(case.save(model_file), case.feeds | {"rate": np.float32(2.5)})

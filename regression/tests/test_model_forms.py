@@ -194,3 +194,9 @@ def test_weights_with_a_shape_but_no_data(vnpu, network, model_file):
     done = vnpu.call("run", model_file)
     assert done.returncode == 2
     assert "no data; restore it, or use --mode timing" in done.stderr
+
+
+def test_weights_that_are_inputs_are_pointed_out(vnpu, model_file):
+    graph = "(float[1,2,4,4] x, float[3,2,1,1] w) => (float y) { y = Conv (x, w) }"
+    text = vnpu.succeed("estimate", parse(17, graph).save(model_file))
+    assert "such as 'w', are inputs" in " ".join(text.split())

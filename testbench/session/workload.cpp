@@ -24,8 +24,8 @@ namespace {
 void note_import_choices(const compiler::Graph& graph, std::vector<std::string>& notes) {
   notes.insert(notes.end(), graph.assumptions.begin(), graph.assumptions.end());
   for (const std::string& name : graph.bound_inputs) {
-    notes.push_back(
-        fmt::format("input '{}' decides a shape, so it is fixed at compile time", name));
+    notes.push_back(fmt::format(
+        "input '{}' decides a shape or a branch, so it is fixed at compile time", name));
   }
   if (!graph.absent_files.empty()) {
     notes.push_back(fmt::format("weights are absent ({}), so the program runs in timing mode only",

@@ -14,6 +14,25 @@
 #include "compiler/ir/graph/text.hpp"
 
 namespace vnpu::compiler {
+namespace {
+
+/// `given` itself if `type` cannot hold all its values.
+Tensor losslessly_as(const Tensor& given, DataType type) {
+  const auto converted = [](const Tensor& from, DataType to) {
+    return is_float(from.type) || is_float(to)
+               ? constant_from_reals(to, from.shape, reals_of(from))
+               : constant_from_integers(to, from.shape, integers_of(from));
+  };
+  if (given.type == type) {
+    return given;
+  }
+  const Tensor result = converted(given, type);
+  const bool is_same =
+      reals_of(result) == reals_of(given) && *converted(result, given.type).data == *given.data;
+  return is_same ? result : given;
+}
+
+}  // namespace
 
 bool GraphBuilder::is_known(TensorId id) const {
   return is_static(id) && !graph_.tensors[id].is_external;
@@ -35,13 +54,13 @@ void GraphBuilder::load_source(TensorId id) {
           fmt::format("a shape depends on the value of input '{0}'; give it with --input {0}=FILE",
                       tensor.name));
     }
-    if (given->second.type != tensor.type ||
-        element_count(given->second.shape) != element_count(tensor.shape)) {
+    const Tensor value = losslessly_as(given->second, tensor.type);
+    if (value.type != tensor.type || element_count(value.shape) != element_count(tensor.shape)) {
       throw InputError(fmt::format("input '{}' decides a shape and must be {}, not {}", tensor.name,
                                    format_type(tensor), format_type(given->second)));
     }
     tensor.is_constant = true;
-    tensor.data = given->second.data;
+    tensor.data = value.data;
     origins_[id].is_static = true;
     std::erase(graph_.inputs, id);
     graph_.bound_inputs.push_back(tensor.name);

@@ -200,8 +200,11 @@ void NodeTranslator::add_node(onnx::GraphProto& graph, const SurveyedNode& surve
   bool has_shapes = true;
   NameBinding common;
   for (const std::string_view read : surveyed.reads) {
-    const NameBinding input = with_context(fmt::format("node '{}' ({})", name, proto.op_type()),
-                                           [&] { return find(read); });
+    if (lookup(read) == nullptr) {
+      with_context(fmt::format("node '{}' ({})", name, proto.op_type()),
+                   [&] { return find(read); });
+    }
+    const NameBinding& input = find(read);
     has_shapes &= input.id != kOmitted;
     common.varies |= input.varies && proto.op_type() != "Shape" && proto.op_type() != "Size";
     // A lost outer tensor counts against the subgraph's owner, which has it among its own reads.

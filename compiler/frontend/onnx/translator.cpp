@@ -73,6 +73,7 @@ class ModelTranslator {
     if (is_cut_) {
       drop_unused_inputs();
     }
+    note_weights_among_inputs(needed);
   }
 
  private:
@@ -264,6 +265,24 @@ class ModelTranslator {
     if (options_.cut.to.empty() && !cut.from.empty() &&
         std::ranges::is_permutation(cut.to, ends_.to)) {
       cut.to.clear();
+    }
+  }
+
+  /// PyTorch writes such a model with export_params=False.
+  void note_weights_among_inputs(const std::vector<SurveyedNode>& nodes) {
+    const std::unordered_set<TensorId> inputs(graph_.inputs.begin(), graph_.inputs.end());
+    std::vector<std::string_view> weights;
+    for (const SurveyedNode& surveyed : nodes) {
+      const onnx::NodeProto& node = proto_.node(surveyed.index);
+      if (node.op_type() == "Conv" && inputs.contains(nodes_.find(node.input(1)).id)) {
+        weights.push_back(node.input(1));
+      }
+    }
+    if (!weights.empty()) {
+      graph_.assumptions.push_back(fmt::format(
+          "The weights of {} Conv, such as '{}', are inputs, which is much slower than constants; "
+          "make them initialisers, which need no data in timing mode.",
+          weights.size(), weights[0]));
     }
   }
 

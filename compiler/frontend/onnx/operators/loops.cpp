@@ -81,7 +81,8 @@ class LoopUnroller {
     for (TensorId previous = kOmitted; trips < most_trips_; ++trips) {
       std::optional<bool> goes_on =
           is_guarded_ ? std::nullopt : decide_condition(build_, condition_);
-      if (!goes_on && most_trips_ > kUnrollingLimit) {
+      // A constant that is not decided comes from external data.
+      if (!goes_on && (most_trips_ > kUnrollingLimit || build_.is_static(condition_))) {
         goes_on = force_condition(build_, condition_);
       }
       if (goes_on == false) {

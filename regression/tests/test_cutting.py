@@ -127,6 +127,7 @@ def test_two_halves_make_the_whole(vnpu, model_file):
     np.testing.assert_array_equal(first.outputs[0], np.maximum(first.outputs[1], 0))
     feeds = {"q": first.outputs[0], "b": case.feeds["b"]}
     second = vnpu.run(model_file, feeds, "--from", "q", "--check", *FP32)
+    assert "also reads input 'b'" in second.text
     assert "random" not in second.text  # x gives only its shape
     np.testing.assert_allclose(second.outputs[0], Oracle(case.model).run(case.feeds)[0], atol=1e-5)
 
@@ -155,7 +156,11 @@ def test_each_subcommand_that_compiles_cuts(vnpu, model_file, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "complaint"),
-    [(["--to", "pp"], "did you mean 'p'"), (["--from", "first"], "is a node; its outputs are: p")],
+    [
+        (["--to", "pp"], "did you mean 'p'"),
+        (["--from", "first"], "is a node; its outputs are: p"),
+        (["--from", "q", "--shape", "q=4x3"], "make it 2x3, not 4x3"),
+    ],
 )
 def test_a_bad_cut(vnpu, model_file, options, complaint):
     assert complaint in refusal(vnpu, parse(18, CHAIN).save(model_file), *options)

@@ -153,14 +153,18 @@ class ModelTranslator {
     }
     require_valid(!GraphBuilder::is_sequence(binding.id),
                   fmt::format("--from takes a tensor, but '{}' is a sequence", name));
-    if (binding.id != kOmitted) {
-      const auto stated = options_.shapes.find(name);
-      const Shape shape =
-          stated == options_.shapes.end() ? builder_.shape(binding.id) : stated->second;
-      binding = add_input(Tensor{name, builder_.type(binding.id), shape});
-    } else {
+    if (binding.id == kOmitted) {
       binding = add_input(start->second);
+      return;
     }
+    // Later nodes may have read shapes from before the cut, so this one cannot change alone.
+    const Shape shape = builder_.shape(binding.id);
+    if (options_.shapes.contains(name) && options_.shapes.at(name) != shape) {
+      throw InputError(fmt::format(
+          "the nodes before '{}' make it {}, not {}; give --shape or --dim for the model's inputs",
+          name, format_shape(shape), format_shape(options_.shapes.at(name))));
+    }
+    binding = add_input(Tensor{name, builder_.type(binding.id), shape});
   }
 
   /// Without a cut that is all of them, although they matter only if an output is lost.
@@ -308,6 +312,10 @@ class ModelTranslator {
       const TensorId id = nodes_.find(input->name()).id;
       if (unbound.contains(id) && is_read[id]) {
         graph_.inputs.push_back(id);
+        if (!ends_.from.empty()) {
+          graph_.assumptions.push_back(
+              fmt::format("The cut also reads input '{}', by a path past --from.", input->name()));
+        }
       } else if ((id == kOmitted || unbound.contains(id)) && options_.on_unused_input) {
         options_.on_unused_input(input->name());
       }

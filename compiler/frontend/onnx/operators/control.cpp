@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "compiler/frontend/onnx/operators/subgraphs.hpp"
+#include "compiler/frontend/onnx/tensor_reader.hpp"
 #include "spec/support/error.hpp"
 
 namespace vnpu::compiler {
@@ -23,6 +24,8 @@ struct ImportedBranch {
       require_valid(results.size() == node.outputs.size(),
                     fmt::format("it has {} outputs, but its {} has {}", node.outputs.size(), name,
                                 results.size()));
+    } catch (const UnreadableTensor&) {
+      throw;
     } catch (const InputError&) {
       refusal = std::current_exception();
     }

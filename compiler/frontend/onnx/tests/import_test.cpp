@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <random>
+#include <tuple>
 
 #include "cmake/testing/catch.hpp"
 #include "cmake/testing/test_files.hpp"
@@ -27,6 +28,40 @@ TEST_CASE("unsupported operators are all listed, by node") {
              {model.node("Relu", {model.node("Det", {model.node("Unique", {model.input({4})})})})});
   CHECK_THROWS_WITH(model.import(), ContainsSubstring("Det: nodes 'Det2', 'Det4'") &&
                                         ContainsSubstring("Unique: node 'Unique1'"));
+}
+
+TEST_CASE("a refusal gives the file's own nodes, and the cut, as data") {
+  TestModel model;
+  onnx::FunctionProto& function = *model.proto.add_functions();
+  function.set_name("Pair");
+  function.add_input("a");
+  function.add_output("c");
+  for (const auto& [type, input, output] : {std::tuple{"Neg", "a", "b"}, {"Unknown", "b", "c"}}) {
+    onnx::NodeProto& node = *function.add_node();
+    node.set_op_type(type);
+    node.add_input(input);
+    node.add_output(output);
+  }
+  const std::string kept = model.node("Relu", {model.input({4})});
+  const std::string pair = model.node("Pair", {kept});
+  const std::string shape = model.input({1}, "shape");
+  model.graph().mutable_input(1)->mutable_type()->mutable_tensor_type()->set_elem_type(
+      onnx::TensorProto::INT64);
+  model.node("Add", {pair, model.node("Reshape", {kept, shape})});
+  try {
+    static_cast<void>(model.import());
+    FAIL("it was imported");
+  } catch (const UnsupportedModel& error) {
+    REQUIRE(error.nodes().size() == 2);
+    const RefusedNode& call = error.nodes()[0];
+    CHECK(std::tie(call.index, call.name, call.op_type) == std::tuple(1, "Pair2", "Pair"));
+    CHECK_THAT(call.reason, ContainsSubstring("'Pair2/Unknown_1'"));
+    CHECK_FALSE(call.needs_input_value);
+    CHECK(error.nodes()[1].index == 2);
+    CHECK(error.nodes()[1].needs_input_value);
+    CHECK(error.cut().to == TestModel::Names{kept, "Pair2/b"});
+    CHECK(model.import({.cut = error.cut()}).outputs.size() == 2);
+  }
 }
 
 TEST_CASE("an invalid node is named, with its numbers") {

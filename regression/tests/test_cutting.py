@@ -9,6 +9,7 @@ import onnx
 import pytest
 
 from regression.oracle import Oracle
+from regression.runner import ROOT
 from regression.text_models import parse
 
 WEIGHTS = "float[3,3] w = {1,2,3,-1,0,1,2,-2,1}"
@@ -52,6 +53,11 @@ def test_every_refused_node_and_open_dimension_is_listed(vnpu, model_file):
     ):
         assert words in message
     assert "'fine'" not in message
+
+
+def test_shapes_that_follow_the_data_are_listed_inside_branches_too(vnpu):
+    message = refusal(vnpu, ROOT / "regression/cases/other/nms_in_if.onnx")
+    assert all(name in message for name in ("'nonzero'", "'nms_t'", "'nms_e'"))
 
 
 def test_a_refused_node_that_no_output_needs_does_no_harm(vnpu, model_file):

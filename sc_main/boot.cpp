@@ -143,7 +143,7 @@ void announce_port(uint16_t port) {
 }
 
 testbench::PlatformEnd end_of(const testbench::BootResult& result) {
-  return {.outcome = static_cast<testbench::PlatformEnd::Outcome>(result.outcome),
+  return {.outcome = result.outcome,
           .exit_code = result.exit_code,
           .failure = result.failure,
           .simulated_s = result.simulated_s,

@@ -56,8 +56,29 @@ void Hart::reset(uint32_t start_pc) {
 }
 
 void Hart::set_window(uint32_t base, std::span<uint8_t> memory) {
+  reaches_ = {};
   window_base_ = base;
   window_ = memory.first(std::min<uint64_t>(memory.size(), (uint64_t{1} << 32) - base));
+}
+
+[[gnu::always_inline]] inline uint8_t* Hart::reach(uint32_t address, uint32_t bytes, Pmp::Use use) {
+  const Reach& known = reaches_[static_cast<size_t>(use)];
+  if (const uint64_t offset = address - known.base; offset + bytes <= known.bytes) [[likely]] {
+    return known.memory + offset;
+  }
+  return move_reach(address, bytes, use);
+}
+
+uint8_t* Hart::move_reach(uint32_t address, uint32_t bytes, Pmp::Use use) {
+  uint8_t* memory = direct(address, bytes);
+  const std::optional<Pmp::Range> range = csr.pmp.permitted_range(address, bytes, use);
+  if (memory == nullptr || !range) {
+    return nullptr;
+  }
+  const auto base = static_cast<uint32_t>(std::max<uint64_t>(range->begin, window_base_));
+  reaches_[static_cast<size_t>(use)] = {memory - (address - base), base,
+                                        std::min(range->end, window_base_ + window_.size()) - base};
+  return memory;
 }
 
 uint32_t Hart::stop(Stop reason, uint32_t next) {
@@ -178,14 +199,12 @@ void Hart::manage_cache(CacheOperation operation, uint32_t address) {
 }
 
 template <typename Value>
-uint32_t Hart::load(uint8_t rd, uint32_t address, uint32_t next) {
+[[gnu::always_inline]] inline uint32_t Hart::load(uint8_t rd, uint32_t address, uint32_t next) {
   Value value = 0;
-  if (!csr.pmp.permits(address, sizeof value, Pmp::Use::read)) [[unlikely]] {
-    return raise(Cause::load_fault, address);
-  }
-  if (uint8_t* memory = direct(address, sizeof value)) {
+  if (uint8_t* memory = reach(address, sizeof value, Pmp::Use::read)) [[likely]] {
     value = read_window<Value>(memory, address);
-  } else if (uint32_t word = 0; bus_.transfer({address, sizeof value, false}, word)) {
+  } else if (uint32_t word = 0; csr.pmp.permits(address, sizeof value, Pmp::Use::read) &&
+                                bus_.transfer({address, sizeof value, false}, word)) {
     value = static_cast<Value>(word);
     stop(Stop::yielded, next);
   } else {
@@ -196,17 +215,17 @@ uint32_t Hart::load(uint8_t rd, uint32_t address, uint32_t next) {
 }
 
 template <typename Value>
-uint32_t Hart::store(uint32_t value, uint32_t address, uint32_t next) {
-  if (!csr.pmp.permits(address, sizeof(Value), Pmp::Use::write)) [[unlikely]] {
-    return raise(Cause::store_fault, address);
-  }
-  if (uint8_t* memory = direct(address, sizeof(Value))) {
+[[gnu::always_inline]] inline uint32_t Hart::store(uint32_t value, uint32_t address,
+                                                   uint32_t next) {
+  if (uint8_t* memory = reach(address, sizeof(Value), Pmp::Use::write)) [[likely]] {
     write_window(memory, address, static_cast<Value>(value));
     return next;
   }
   value = static_cast<Value>(value);
-  return bus_.transfer({address, sizeof(Value), true}, value) ? stop(Stop::yielded, next)
-                                                              : raise(Cause::store_fault, address);
+  return csr.pmp.permits(address, sizeof(Value), Pmp::Use::write) &&
+                 bus_.transfer({address, sizeof(Value), true}, value)
+             ? stop(Stop::yielded, next)
+             : raise(Cause::store_fault, address);
 }
 
 /// Only the window supports atomic accesses; devices do not.
@@ -217,9 +236,8 @@ uint32_t Hart::atomic(const Instruction& instruction, uint32_t next) {
   if (address % 4 != 0) {
     return raise(only_loads ? Cause::load_misaligned : Cause::store_misaligned, address);
   }
-  uint8_t* memory = direct(address, 4);
-  if (memory == nullptr ||
-      !csr.pmp.permits(address, 4, only_loads ? Pmp::Use::read : Pmp::Use::write)) {
+  uint8_t* memory = reach(address, 4, only_loads ? Pmp::Use::read : Pmp::Use::write);
+  if (memory == nullptr) {
     return raise(only_loads ? Cause::load_fault : Cause::store_fault, address);
   }
   // aq and rl order the accesses to memory, but not those to devices.
@@ -369,10 +387,10 @@ std::optional<uint32_t> Hart::fetch_in_halves() {
 
 Hart::Stop Hart::run(uint64_t budget) {
   stop_ = Stop::yielded;
+  reaches_ = {};
   for (limit_ = executed_ + budget; executed_ < limit_; ++executed_) {
     uint32_t bits = 0;
-    if (const uint8_t* memory = direct(pc, sizeof bits);
-        memory != nullptr && csr.pmp.permits(pc, sizeof bits, Pmp::Use::execute)) [[likely]] {
+    if (const uint8_t* memory = reach(pc, sizeof bits, Pmp::Use::execute)) [[likely]] {
       std::memcpy(&bits, memory, sizeof bits);
     } else if (const std::optional<uint32_t> fetched = fetch_in_halves()) {
       bits = *fetched;

@@ -83,6 +83,16 @@ class Hart {
     Instruction instruction;
   };
 
+  /// A part of the window that the PMP allows for some use, so that one comparison checks both.
+  struct Reach {
+    uint8_t* memory = nullptr;
+    uint32_t base = 0;
+    uint64_t bytes = 0;
+  };
+
+  /// Null unless the bytes are in the window and the PMP allows the access.
+  uint8_t* reach(uint32_t address, uint32_t bytes, Pmp::Use use);
+  uint8_t* move_reach(uint32_t address, uint32_t bytes, Pmp::Use use);
   [[nodiscard]] CodeSite site() const { return {pc, callers_[call_depth_]}; }
   /// Every load and store in the window passes through these. `memory` is at `address`.
   template <typename Value>
@@ -111,6 +121,8 @@ class Hart {
   HartBus& bus_;
   std::span<uint8_t> window_;
   uint32_t window_base_ = 0;
+  std::array<Reach, 3>
+      reaches_{};  // by use; a write to a CSR ends the run, and each run clears them
   uint64_t executed_ = 0;
   uint64_t limit_ = 0;  // of executed_, in this run
   Stop stop_ = Stop::yielded;

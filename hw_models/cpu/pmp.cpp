@@ -57,7 +57,11 @@ void Pmp::write(uint32_t number, uint32_t value) {
       }
     }
   }
-  permitted_.fill({0, 0});
+  for (size_t entry = entries_in_use_; entry < kEntries; ++entry) {
+    if (matching_of(configurations_.at(entry)) != Matching::off) {
+      entries_in_use_ = entry + 1;
+    }
+  }
 }
 
 bool Pmp::is_locked(size_t entry) const {
@@ -82,10 +86,10 @@ Pmp::Range Pmp::range_of(size_t entry) const {
 }
 
 /// The first entry that has any of the bytes decides.
-bool Pmp::look_up(uint32_t address, uint32_t bytes, Use use) {
+std::optional<Pmp::Range> Pmp::permitted_range(uint32_t address, uint32_t bytes, Use use) const {
   const uint64_t end = uint64_t{address} + bytes;
   Range alike;  // what the same entry would decide
-  for (size_t entry = 0; entry < kEntries; ++entry) {
+  for (size_t entry = 0; entry < entries_in_use_; ++entry) {
     const Range range = range_of(entry);
     if (range.begin >= range.end) {
       continue;
@@ -97,14 +101,13 @@ bool Pmp::look_up(uint32_t address, uint32_t bytes, Use use) {
     } else if (address < range.begin || end > range.end ||
                (is_locked(entry) &&
                 ((configurations_.at(entry) >> static_cast<int>(use)) & 1) == 0)) {
-      return false;
+      return std::nullopt;
     } else {
       alike = {std::max(alike.begin, range.begin), std::min(alike.end, range.end)};
       break;
     }
   }
-  permitted_.at(static_cast<size_t>(use)) = alike;
-  return true;
+  return alike;
 }
 
 }  // namespace vnpu::hw::rv32

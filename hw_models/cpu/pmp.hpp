@@ -13,32 +13,32 @@ class Pmp {
   /// Each is the number of its bit in an entry's configuration.
   enum class Use : uint8_t { read, write, execute };
 
-  /// Nothing unless it is one of the PMP's CSRs.
-  [[nodiscard]] std::optional<uint32_t> read(uint32_t number) const;
-  /// Ignores other CSRs.
-  void write(uint32_t number, uint32_t value);
-
-  bool permits(uint32_t address, uint32_t bytes, Use use) {
-    const Range& known = permitted_[static_cast<size_t>(use)];
-    return (address >= known.begin && uint64_t{address} + bytes <= known.end) ||
-           look_up(address, bytes, use);
-  }
-
- private:
-  static constexpr size_t kEntries = 16;
-
   struct Range {
     uint64_t begin = 0;
     uint64_t end = UINT64_MAX;
   };
 
+  /// Nothing unless it is one of the PMP's CSRs.
+  [[nodiscard]] std::optional<uint32_t> read(uint32_t number) const;
+  /// Ignores other CSRs.
+  void write(uint32_t number, uint32_t value);
+
+  /// Nothing if the access is forbidden. Otherwise a range around it in which all such are allowed.
+  [[nodiscard]] std::optional<Range> permitted_range(uint32_t address, uint32_t bytes,
+                                                     Use use) const;
+  [[nodiscard]] bool permits(uint32_t address, uint32_t bytes, Use use) const {
+    return permitted_range(address, bytes, use).has_value();
+  }
+
+ private:
+  static constexpr size_t kEntries = 16;
+
   [[nodiscard]] bool is_locked(size_t entry) const;
   [[nodiscard]] Range range_of(size_t entry) const;
-  bool look_up(uint32_t address, uint32_t bytes, Use use);
 
   std::array<uint8_t, kEntries> configurations_{};
   std::array<uint32_t, kEntries> addresses_{};
-  std::array<Range, 3> permitted_{};  // around the last access of each use
+  size_t entries_in_use_ = 0;  // none after these has ever been on
 };
 
 }  // namespace vnpu::hw::rv32

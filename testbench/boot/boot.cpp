@@ -38,6 +38,9 @@ class BootSession : public FirmwareView, private hw::Observer {
     for (hw::Observer* observer : options.observers) {
       soc_.npu.add_observer(*observer);
     }
+    probe_.write_through_cpu = [this](uint64_t address, std::span<uint8_t> bytes) {
+      return soc_.cpu.debug_transfer(address, bytes, true);
+    };
     host_.begin();
     soc_.uart.on_character = [this](char character) { host_.print(character); };
     soc_.uart.input = &host_;

@@ -9,6 +9,7 @@
 #include "hw_models/npu/options.hpp"
 #include "spec/target/target.hpp"
 #include "testbench/boot/elf_image.hpp"
+#include "testbench/platform/platform_end.hpp"
 #include "testbench/probe/probe.hpp"
 
 // Runs RV32 firmware on the whole SoC. Free of SystemC.
@@ -48,11 +49,7 @@ struct BootOptions {
 };
 
 struct BootResult {
-  enum class Outcome : uint8_t {
-    exited,   // the firmware wrote `exit_code`
-    failed,   // it hung or crashed, as `failure` says
-    stopped,  // from outside: by gdb's kill, an instrument or sc_pause
-  };
+  using Outcome = PlatformEnd::Outcome;
 
   Outcome outcome = Outcome::stopped;
   int32_t exit_code = 0;

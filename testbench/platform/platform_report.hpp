@@ -10,27 +10,13 @@
 #include "hw_models/common/mode.hpp"
 #include "spec/target/loader.hpp"
 #include "testbench/checkers/check.hpp"
+#include "testbench/platform/platform_end.hpp"
 #include "testbench/timeline/timeline.hpp"
 #include "testbench/tracing/register_coverage.hpp"
 
 // What a driver did on a platform. docs/reference/driver-reports.md describes its forms.
 
 namespace vnpu::testbench {
-
-/// How the software on a platform ended, as the platform tells it.
-struct PlatformEnd {
-  enum class Outcome : std::uint8_t {
-    exited,   // with `exit_code`
-    failed,   // it hung or crashed, as `failure` says
-    stopped,  // from outside: by a debugger, an instrument or sc_pause
-  };
-
-  Outcome outcome = Outcome::stopped;
-  std::int32_t exit_code = 0;
-  std::string failure;
-  double simulated_s = 0;
-  std::optional<std::int64_t> instructions;  // if the platform counts them
-};
 
 struct JobSummary {
   int core = 0;

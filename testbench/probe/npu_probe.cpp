@@ -89,6 +89,9 @@ bool NpuProbe::read_memory(std::uint64_t address, std::span<std::uint8_t> bytes)
 
 bool NpuProbe::write_memory(std::uint64_t address, std::span<const std::uint8_t> bytes) {
   std::vector<std::uint8_t> data(bytes.begin(), bytes.end());
+  if (write_through_cpu) {
+    return write_through_cpu(address, data);
+  }
   tlm::tlm_generic_payload payload;
   hw::set_access(payload, tlm::TLM_WRITE_COMMAND, address, data.data(), data.size());
   if (instruction_observer_ != nullptr) {

@@ -21,6 +21,9 @@ class NpuProbe : public sc_core::sc_module, public Probe, public hw::CpuObserver
       : NpuProbe(name, npu, npu.registers.get_base_export(), npu.memory.get_base_port(),
                  std::move(instruments), firmware) {}
 
+  /// If the CPU has a cache, set this to write both that and memory. The debugger's writes use it.
+  std::function<bool(std::uint64_t address, std::span<std::uint8_t> bytes)> write_through_cpu;
+
   /// Lets the instruments report, and says why the simulation ended. `firmware_finished` is false
   /// if the firmware was still running or asleep. The result is then `finished` too, if the
   /// platform ended the run. Rethrows what an action of call_after threw.

@@ -110,7 +110,11 @@ def test_memory_protection_agrees_with_qemu(vnpu, elf):
         ("li s0, VNPU_TIMER_BASE", "amoswap.w a0, a0, (s0)", 7),
         ("srli t0, s0, 2; csrw pmpaddr0, t0; csrwi pmpcfg0, 0x17", "lw a0, 2(s0)", 5),
         ("srli t0, s0, 2; csrw pmpaddr0, t0; csrwi pmpcfg0, 0x10", "lw a0, 0(s0)", 0),
-        ("srli t0, s0, 2; csrw pmpaddr0, t0; li t0, 0x90; csrw pmpcfg0, t0", "amoor.w a0, a0, (s0)", 7),
+        (
+            "srli t0, s0, 2; csrw pmpaddr0, t0; li t0, 0x90; csrw pmpcfg0, t0",
+            "amoor.w a0, a0, (s0)",
+            7,
+        ),
     ],
 )
 def test_a_misplaced_access_traps_as_the_specification_says(vnpu, elf, setup, instruction, cause):

@@ -112,6 +112,7 @@ FileInMemory parse_dump(const std::string& text, const testbench::ElfImage& elf)
 testbench::BootOptions boot_options(const Arguments& arguments,
                                     const testbench::PlatformWatch& watch) {
   testbench::BootOptions options{.npu = watch.npu_options(),
+                                 .cpu = watch.limits().cpu,
                                  .timeout_s = watch.limits().timeout_s,
                                  .max_commands = watch.limits().max_commands};
   if (arguments.has(kMaxCpuCyclesOption)) {
@@ -203,8 +204,9 @@ ExitStatus boot_with(const Arguments& arguments, const SessionOptions& given) {
 
 Subcommand boot_subcommand() {
   return {"boot", "Run RV32 firmware on the control CPU of the whole SoC",
-          with_platform_options({kFirmwareOption, kLoadOption, kDumpOption, kUartInputOption,
-                                 kHostDirectoryOption, kGdbOption, kMaxCpuCyclesOption}),
+          with_platform_options(
+              with_cpu_options({kFirmwareOption, kLoadOption, kDumpOption, kUartInputOption,
+                                kHostDirectoryOption, kGdbOption, kMaxCpuCyclesOption})),
           execute_boot};
 }
 

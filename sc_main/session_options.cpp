@@ -114,6 +114,16 @@ constexpr Option kInjectOption{.names = "--inject",
 constexpr Option kFaultSeedOption{
     .names = "--fault-seed", .value = "N", .help = "for --inject", .default_value = "0"};
 
+constexpr Option kGarbageOption{.names = "--garbage",
+                                .value = "SEED",
+                                .help = "start DDR and VTCM with garbage instead of zeros"};
+
+constexpr Option kDataCacheOption{
+    .names = "--data-cache", .help = "give the control CPU a cache that the NPU does not snoop"};
+
+constexpr Option kStoreBufferOption{.names = "--store-buffer",
+                                    .help = "hold the control CPU's writes back until a barrier"};
+
 }  // namespace
 
 std::vector<Option> compiler_options() {
@@ -131,9 +141,14 @@ std::vector<Option> workload_options(const std::vector<Option>& others) {
 }
 
 std::vector<Option> with_instrument_options(std::vector<Option> others) {
-  others.insert(others.end(),
-                {kWaiveOption, kWarnOption, kFatalOption, kRegisterTraceOption,
-                 kRegisterFilterOption, kWaveformOption, kInjectOption, kFaultSeedOption});
+  others.insert(others.end(), {kWaiveOption, kWarnOption, kFatalOption, kRegisterTraceOption,
+                               kRegisterFilterOption, kWaveformOption, kInjectOption,
+                               kFaultSeedOption, kGarbageOption});
+  return others;
+}
+
+std::vector<Option> with_cpu_options(std::vector<Option> others) {
+  others.insert(others.end(), {kDataCacheOption, kStoreBufferOption});
   return others;
 }
 

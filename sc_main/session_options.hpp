@@ -18,6 +18,9 @@ std::vector<Option> workload_options(const std::vector<Option>& others);
 /// `others`, followed by the options of the checkers, the traces and fault injection.
 std::vector<Option> with_instrument_options(std::vector<Option> others);
 
+/// `others`, followed by the options of a control CPU that vnpu simulates.
+std::vector<Option> with_cpu_options(std::vector<Option> others);
+
 /// What the user gave, with the library's log and dumps going to the terminal.
 SessionOptions session_options(const Arguments& arguments);
 

@@ -155,8 +155,10 @@ def test_every_check_has_a_mistake_and_a_place_in_the_manual(vnpu):
     refusal = vnpu.call("boot", firmware("dma_copy"), "--waive", "?")
     assert refusal.returncode == 2
     checks = set(re.search("the checks are ([a-z, -]+)", refusal.stderr)[1].split(", "))
-    assert checks == {check for row in MISTAKES.values() for check in row[0].split()}
-    manual = (ROOT / "docs/reference/debugging.md").read_text(encoding="utf-8")
+    drivers = "".join(path.read_text() for path in (ROOT / "regression/drivers").glob("*.c"))
+    shown = {check for row in MISTAKES.values() for check in row[0].split()}
+    assert checks == shown | set(re.findall(r"^// Finding: (.*)", drivers, re.M))
+    manual = (ROOT / "docs/reference/checkers.md").read_text(encoding="utf-8")
     assert [check for check in checks if f"| `{check}` |" not in manual] == []
 
 

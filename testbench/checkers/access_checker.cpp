@@ -33,10 +33,6 @@ class AccessChecker : public Checker {
  public:
   using Checker::Checker;
 
-  void activity_changed(hw::QueueId queue, Activity activity, std::int64_t /*cycle*/) override {
-    engines_.change(queue, activity);
-  }
-
   void register_accessed(const RegisterAccess& access, std::int64_t /*cycle*/) override {
     switch (access.outcome) {
       case AccessOutcome::ok:
@@ -51,9 +47,10 @@ class AccessChecker : public Checker {
       case AccessOutcome::unclocked:
         return report_off(access);
       case AccessOutcome::in_reset:
-        return report(Check::write_in_reset,
-                      {written_subject(access), "the write was ignored: the core is being reset",
-                       "after system.reset_request, poll system.reset_status until busy is 0"});
+        report(Check::write_in_reset,
+               {written_subject(access), "the write was ignored: the core is being reset",
+                "after system.reset_request, poll system.reset_status until busy is 0"});
+        return;
       case AccessOutcome::busy:
         return report_busy(access);
       case AccessOutcome::read_only:
@@ -164,26 +161,10 @@ class AccessChecker : public Checker {
     if (fixed != 0 && (fixed & ~peek(info.offset)) != 0) {
       report_read_only(access, fixed & ~peek(info.offset));
     }
-    if (info.id == Register::system_power_request || info.id == Register::system_clock_request) {
-      check_switching_off(access);
-    }
-  }
-
-  void check_switching_off(const RegisterAccess& access) {
-    const std::uint32_t core =
-        access.info->id == Register::system_power_request ? kCorePower : kCoreClock;
-    if (!engines_.idle() && (peek(access.info->offset) & ~access.value & core) != 0) {
-      report(Check::busy_reconfigure,
-             {subject_of(access, core), "the core is switched off at work, which is abandoned",
-              "wait for the work to end, or reset the core first; to switch one domain on, write "
-              "the other bits as they were"});
-    }
   }
 
   static constexpr std::uint32_t kCorePower = VNPU_SYSTEM_POWER_REQUEST_CORE_MASK;
   static constexpr std::uint32_t kCoreClock = VNPU_SYSTEM_CLOCK_REQUEST_CORE_MASK;
-
-  EngineActivity engines_;
 };
 
 }  // namespace

@@ -39,6 +39,30 @@ constexpr auto kChecks = std::to_array<CheckInfo>({
     {.name = "watchdog-loop", .is_hang = true},
     {.name = "job-deadlock"},
     {.name = "deadlock", .is_hang = true},
+    {.name = "write-while-owned"},
+    {.name = "read-before-completion"},
+    {.name = "missing-barrier"},
+    {.name = "missing-clean"},
+    {.name = "missing-invalidate"},
+    {.name = "shared-cache-line"},
+    {.name = "discarded-store"},
+    {.name = "transfer-race"},
+    {.name = "vtcm-conflict"},
+    {.name = "unordered-chain"},
+    {.name = "stream-hazard"},
+    {.name = "transfer-into-code"},
+    {.name = "buffer-overrun"},
+    {.name = "uninitialised-read"},
+    {.name = "lost-vtcm"},
+    {.name = "stale-translation"},
+    {.name = "stack-overflow"},
+    {.name = "discarded-event"},
+    {.name = "cut-while-busy"},
+    {.name = "no-snapshot"},
+    {.name = "stale-error"},
+    {.name = "stale-count"},
+    {.name = "work-in-flight"},
+    {.name = "idle-watchdog", .is_advice = true},
 });
 static_assert(kChecks.size() == kCheckCount);
 
@@ -68,7 +92,9 @@ void CheckPolicy::set(std::string_view names, Severity severity) {
   for (const std::string& part : split(names, ',')) {
     const std::string name = to_lower(trim(part));
     if (name == "all") {
-      severities_.fill(severity);
+      std::ranges::transform(kChecks, severities_.begin(), [&](const CheckInfo& check) {
+        return check.is_advice ? std::min(severity, Severity::warning) : severity;
+      });
     } else {
       severities_.at(index_of_check(name)) = severity;
     }
@@ -79,10 +105,17 @@ std::string describe(const Finding& finding) {
   std::string text =
       fmt::format("{} [{}] at {}: {}\n", finding.severity == Severity::fatal ? "fatal" : "warning",
                   info_of(finding.check).name, time_phrase(finding.time_ps), finding.problem);
+  if (finding.core) {
+    text += fmt::format("  core: {}\n", *finding.core);
+  }
   if (!finding.firmware.empty()) {
     text += fmt::format("  firmware: {}\n", finding.firmware);
   }
-  return text + fmt::format("  register: {}\n  fix: {}\n", finding.subject, finding.fix);
+  if (!finding.also.empty()) {
+    text += fmt::format("  also: {}\n", finding.also);
+  }
+  return text + fmt::format("  {}: {}\n  fix: {}\n", finding.is_in_memory ? "memory" : "register",
+                            finding.subject, finding.fix);
 }
 
 }  // namespace vnpu::testbench

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -35,9 +36,33 @@ enum class Check : std::uint8_t {
   watchdog_loop,
   job_deadlock,
   deadlock,
+  write_while_owned,
+  read_before_completion,
+  missing_barrier,
+  missing_clean,
+  missing_invalidate,
+  shared_cache_line,
+  discarded_store,
+  transfer_race,
+  vtcm_conflict,
+  unordered_chain,
+  stream_hazard,
+  transfer_into_code,
+  buffer_overrun,
+  uninitialised_read,
+  lost_vtcm,
+  stale_translation,
+  stack_overflow,
+  discarded_event,
+  cut_while_busy,
+  no_snapshot,
+  stale_error,
+  stale_count,
+  work_in_flight,
+  idle_watchdog,
 };
 
-inline constexpr std::size_t kCheckCount = static_cast<std::size_t>(Check::deadlock) + 1;
+inline constexpr std::size_t kCheckCount = static_cast<std::size_t>(Check::idle_watchdog) + 1;
 
 enum class Severity : std::uint8_t { waived, warning, fatal };
 
@@ -45,6 +70,8 @@ struct CheckInfo {
   const char* name;  // "access-width"
   /// Whether the mistake keeps the run from ever ending. Such a check is fatal by default.
   bool is_hang = false;
+  /// Correct firmware can give it, so it is fatal only if it is asked for by name.
+  bool is_advice = false;
 };
 
 const CheckInfo& info_of(Check check);
@@ -72,7 +99,10 @@ struct Finding {
   std::string subject;   // the register, and the fields that matter
   std::string problem;
   std::string fix;
-  std::int64_t count = 1;  // occurrences of the same mistake at the same place
+  std::int64_t count = 1;     // occurrences of the same mistake at the same place
+  std::optional<int> core{};  // none if the mistake is the CPU's alone
+  std::string also{};         // another instruction that plays a part, as `firmware`
+  bool is_in_memory = false;  // `subject` names memory, not a register
 };
 
 /// Several lines, each ending in a newline.

@@ -4,8 +4,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "testbench/checkers/checkers.hpp"
+#include "testbench/checkers/driver_state.hpp"
 #include "testbench/probe/phrases.hpp"
 
 // The base class and helpers that the checkers share. Not for users of the library.
@@ -22,6 +25,15 @@ inline bool starts_channel(const hw::RegisterAccess& write) {
          (write.value & VNPU_DMA_CONTROL_START_MASK) != 0;
 }
 
+/// The bits of interrupt.state. `write` must be one that took effect.
+inline std::uint32_t sources_cleared_by(const hw::RegisterAccess& write) {
+  if (write.info->id == Register::interrupt_test) {
+    return write.value >> VNPU_INTERRUPT_TEST_CLEAR_JOB_DONE_SHIFT;
+  }
+  return write.info->id == Register::interrupt_state ? write.value & write.info->writable_mask()
+                                                     : 0;
+}
+
 class Checker : public Instrument {
  public:
   explicit Checker(Checkers& owner, std::optional<int> core = {}) : owner_(owner), core_(core) {}
@@ -34,21 +46,34 @@ class Checker : public Instrument {
     std::string problem;
     std::string fix;
     std::optional<std::int64_t> time_ps;  // when it began, if that was before it became certain
-  };
-
-  /// The firmware's state when it made the mistake, which may be long before the symptom.
-  struct Culprit {
-    std::optional<CpuState> cpu;
-    const char* deed = nullptr;  // "started the channel"
+    std::optional<int> core{};            // if the checker watches all cores
+    Culprit also{};
+    bool is_in_memory = false;
   };
 
   [[nodiscard]] Culprit here(const char* deed = nullptr) const;
-  void report(Check check, Mistake mistake, const Culprit& culprit);
-  void report(Check check, Mistake mistake) { report(check, std::move(mistake), here()); }
+  /// Without a FirmwareView it is empty.
+  [[nodiscard]] Culprit culprit_at(hw::CodeSite site, const char* deed) const;
+  /// Returns false if the check is waived.
+  bool report(Check check, Mistake mistake, const Culprit& culprit);
+  bool report(Check check, Mistake mistake) { return report(check, std::move(mistake), here()); }
+  /// For what correct firmware may do too. It is reported only if the run then goes wrong.
+  void suspect(Check check, Mistake mistake, const Culprit& culprit);
+  void confirm_suspicions();
+  [[nodiscard]] bool is_waived(Check check) const {
+    return owner_.policy_.of(check) == Severity::waived;
+  }
+
+  [[nodiscard]] DriverState& driver() const { return *owner_.driver_; }
+  [[nodiscard]] Knowledge& knowledge() const { return driver().knowledge; }
+  [[nodiscard]] int core() const { return core_.value_or(0); }
+  [[nodiscard]] int cores() const { return static_cast<int>(peek(VNPU_ID_CORES)); }
+  /// For a checker of all cores: the first that has one of these set in interrupt.state, or 0.
+  [[nodiscard]] int core_with_source(std::uint32_t sources) const;
 
   /// Reads a register of a block that is always on, without side effects.
   [[nodiscard]] std::uint32_t peek(std::uint32_t offset) const {
-    return probe().peek(VNPU_CORE_WINDOW(core_.value_or(0)) + offset).value_or(0);
+    return probe().peek(VNPU_CORE_WINDOW(core()) + offset).value_or(0);
   }
   /// An address, from its low register and the high one after it.
   [[nodiscard]] std::uint64_t peek_pair(std::uint32_t low) const {
@@ -61,8 +86,17 @@ class Checker : public Instrument {
   static std::string start_register(hw::QueueId queue, bool direct);
 
  private:
+  [[nodiscard]] std::pair<Checkers::Place, Finding> word(Check check, Mistake mistake,
+                                                         const Culprit& culprit) const;
+
   Checkers& owner_;
   std::optional<int> core_;
+};
+
+/// A checker of all cores, which hears of events together with the work that they belong to.
+class WorkChecker : public Checker, public WorkListener {
+ public:
+  explicit WorkChecker(Checkers& owner) : Checker(owner) { knowledge().listeners.push_back(this); }
 };
 
 /// Tracks which engines have work, from the calls to activity_changed.
@@ -85,9 +119,19 @@ class EngineActivity {
   std::bitset<hw::kDeviceQueues> waiting_;
 };
 
+std::unique_ptr<Checker> make_work_follower(Checkers& owner, int core);
+std::unique_ptr<Checker> make_acknowledge_checker(Checkers& owner, int core);
+std::unique_ptr<Checker> make_watchdog_checker(Checkers& owner, int core);
 std::unique_ptr<Checker> make_access_checker(Checkers& owner, int core);
 std::unique_ptr<Checker> make_submission_checker(Checkers& owner, int core);
 std::unique_ptr<Checker> make_error_checker(Checkers& owner, int core);
+std::vector<std::unique_ptr<Checker>> make_memory_checkers(Checkers& owner);
+std::unique_ptr<Checker> make_bounds_checker(Checkers& owner);
+std::unique_ptr<Checker> make_chain_checker(Checkers& owner);
+std::unique_ptr<Checker> make_staleness_checker(Checkers& owner);
+std::unique_ptr<Checker> make_stream_checker(Checkers& owner);
+std::unique_ptr<Checker> make_supply_checker(Checkers& owner);
+std::unique_ptr<Checker> make_vtcm_checker(Checkers& owner);
 std::unique_ptr<Checker> make_interrupt_checker(Checkers& owner);
 std::unique_ptr<Checker> make_polling_checker(Checkers& owner);
 std::unique_ptr<Checker> make_hang_checker(Checkers& owner);

@@ -14,6 +14,8 @@
 
 namespace vnpu::testbench {
 
+struct DriverState;
+
 /// All the checkers for one NPU in one simulation. They only observe, except that a fatal finding
 /// stops the simulation.
 class Checkers {
@@ -22,8 +24,13 @@ class Checkers {
 
   /// `listener` is called for each finding as it happens, but not for repeats.
   explicit Checkers(const CheckPolicy& policy = {}, Listener listener = {});
+  ~Checkers();
   Checkers(const Checkers&) = delete;
   Checkers& operator=(const Checkers&) = delete;
+
+  /// Before the simulation, if the jobs are of a program that has a hazard detector of its own.
+  /// Their commands' use of VTCM, and the order among them, are then left to that.
+  void leave_out_commands();
 
   /// The instruments to attach to a probe.
   [[nodiscard]] std::vector<Instrument*> instruments() const;
@@ -36,14 +43,21 @@ class Checkers {
  private:
   friend class Checker;
 
-  /// Returns whether the finding is fatal.
-  bool record(Finding finding, std::uint32_t pc);
+  /// The same mistake at the same place: its check, core, subject and PC.
+  using Place = std::tuple<Check, std::optional<int>, std::string, std::uint32_t>;
+
+  /// Returns whether the run must end.
+  bool record(Finding finding, const Place& place);
+  bool confirm_suspicions();
 
   CheckPolicy policy_;
   Listener listener_;
+  std::unique_ptr<DriverState> driver_;
   std::vector<std::unique_ptr<Instrument>> checkers_;
+  std::vector<Instrument*> command_checkers_;
   std::vector<Finding> findings_;
-  std::map<std::tuple<Check, std::string, std::uint32_t>, std::size_t> places_;
+  std::map<Place, std::size_t> places_;
+  std::map<Place, Finding> suspicions_;
 };
 
 }  // namespace vnpu::testbench

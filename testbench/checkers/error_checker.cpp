@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstddef>
 #include <utility>
 
 #include "testbench/checkers/checker.hpp"
@@ -51,6 +52,9 @@ class ErrorChecker : public Checker {
       overfilled_ = overfills_ring(access.value);
     } else if (access.info->id == Register::dma_descriptor_low) {
       channels_.at(access.info->index[0]).has_address = true;
+    } else if (access.info->id == Register::system_power_request ||
+               access.info->id == Register::system_clock_request) {
+      switcher_ = here("last switched power or clocks");
     } else if (starts_channel(access)) {
       start_channel(access.info->index[0]);
     }
@@ -88,6 +92,9 @@ class ErrorChecker : public Checker {
   }
 
   void error_raised(const hw::DeviceError& error, std::int64_t /*cycle*/) override {
+    if (driver().is_error_explained) {
+      return;
+    }
     if (error.fault == Fault::translation || error.fault == Fault::permission) {
       report_iommu_fault(error);
     } else if (error.fault == Fault::null_descriptor) {
@@ -98,8 +105,10 @@ class ErrorChecker : public Checker {
       report_ring_address(error);
     } else if (error.fault != Fault::bad_job || !std::exchange(overfilled_, false)) {
       report(Check::device_error,
-             {fmt::format("error.cause (code={})", name_of(error.fault)), error_phrase(error),
-              fix_for(error.fault)},
+             {.subject = fmt::format("error.cause (code={})", name_of(error.fault)),
+              .problem = error_phrase(error),
+              .fix = fix_for(error.fault),
+              .also = accomplice_of(error)},
              culprit_of(error.queue, error.direct));
     }
   }
@@ -135,6 +144,26 @@ class ErrorChecker : public Checker {
 
   [[nodiscard]] const Culprit& culprit_of(hw::QueueId queue, bool direct) const {
     return direct ? channels_.at(queue.unit).starter : doorbell_;
+  }
+
+  /// The instruction that set up what the device refuses.
+  [[nodiscard]] Culprit accomplice_of(const hw::DeviceError& error) const {
+    if (error.fault == Fault::engine_off) {
+      return switcher_;
+    }
+    const std::shared_ptr<Work>& job = driver().running_jobs.at(core());
+    if (!error.direct && (error.fault != Fault::bad_job || !job)) {
+      return {};
+    }
+    const std::size_t field =
+        error.is_write ? offsetof(vnpu_descriptor, destination) : offsetof(vnpu_descriptor, source);
+    const auto store = driver().shadow.last_store(
+        error.direct
+            ? AddressRange::of(channels_.at(error.queue.unit).direct.last_address + field, 8)
+            : AddressRange::of(job->entry_address, sizeof(vnpu_job)));
+    return store ? culprit_at(store->stamp.site,
+                              error.direct ? "wrote the descriptor" : "wrote the ring entry")
+                 : Culprit{};
   }
 
   void start_channel(int index) {
@@ -218,6 +247,7 @@ class ErrorChecker : public Checker {
 
   std::array<Channel, VNPU_DMA_COUNT> channels_{};
   Culprit doorbell_;
+  Culprit switcher_;
   bool overfilled_ = false;  // the refusal that follows is already named, as bad-doorbell
 };
 

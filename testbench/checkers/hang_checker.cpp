@@ -1,4 +1,4 @@
-// The watchdog, and deadlocks of a job or of the whole platform.
+// Deadlocks of a job or of the whole platform.
 
 #include <fmt/core.h>
 
@@ -9,8 +9,6 @@
 
 namespace vnpu::testbench {
 namespace {
-
-constexpr int kWatchdogLoopResets = 3;
 
 /// Far longer than a signal takes to reach the engine that waits for it.
 constexpr std::int64_t kStuckPs = 100 * kMicrosecondPs;
@@ -25,20 +23,20 @@ class HangChecker : public Checker {
       return;
     }
     const Register id = access.info->id;
-    if (id == Register::watchdog_kick || id == Register::watchdog_control) {
-      kick_ps_ = probe().now_ps();
-    } else if (id == Register::job_doorbell || id == Register::dma_control) {
+    if (id == Register::job_doorbell || id == Register::dma_control) {
+      last_core_ = access.core;
       starter_ = here("last started work");
       started_work_ = true;
     }
   }
 
   void was_reset(hw::ResetCause cause, std::int64_t /*cycle*/) override {
-    if (cause == hw::ResetCause::watchdog) {
-      report_watchdog();
-      kick_ps_.reset();
+    if (cause != hw::ResetCause::watchdog || peek(VNPU_WATCHDOG_CONTROL) != 0) {
+      started_work_ = false;
+    } else if (is_asleep_for_good_ && !engines_.working() &&
+               probe().now_ps() - last_change_ps_ > kStuckPs) {
+      report_deadlock();  // another core's watchdog would keep the simulation going for ever
     }
-    started_work_ = false;
   }
 
   void activity_changed(hw::QueueId queue, Activity activity, std::int64_t /*cycle*/) override {
@@ -57,36 +55,37 @@ class HangChecker : public Checker {
   void interrupts_changed(const hw::InterruptLines& lines, std::int64_t /*cycle*/) override {
     lines_ = lines;
   }
-  void cpu_slept(hw::WakeSources /*sources*/) override {
-    asleep_ = true;
+  void cpu_slept(hw::WakeSources sources) override {
+    is_asleep_for_good_ = !sources.timer;
     last_change_ps_ = probe().now_ps();
   }
-  void cpu_woke() override { asleep_ = false; }
+  void cpu_woke() override { is_asleep_for_good_ = false; }
 
   void finish(Ending ending) override {
+    const FirmwareView* firmware = probe().firmware();
     if (ending == Ending::starved) {
-      Mistake mistake = explain_deadlock();
-      mistake.time_ps = last_change_ps_;
-      report(Check::deadlock, std::move(mistake));
+      report_deadlock();
+    } else if (ending == Ending::given_up ||
+               (firmware != nullptr && firmware->has_reported_failure())) {
+      confirm_suspicions();
     }
   }
 
  private:
-  void report_watchdog() {
-    const std::string last_kick =
-        kick_ps_ ? "was last kicked at " + time_phrase(*kick_ps_) : "was never kicked";
-    Mistake mistake{
-        "watchdog.control (enabled)",
-        fmt::format("the watchdog reset the device: it runs from boot, and {}", last_kick),
-        "write 0 to watchdog.control first thing, or write watchdog.kick within each "
-        "watchdog.timeout_us"};
-    const bool is_loop = ++watchdog_resets_ >= kWatchdogLoopResets;
-    if (is_loop) {
-      mistake.problem = fmt::format("the watchdog has reset the device {} times; this time it {}",
-                                    watchdog_resets_, last_kick);
+  void report_deadlock() {
+    Mistake mistake = explain_deadlock();
+    mistake.time_ps = last_change_ps_;
+    mistake.core = stuck_core();
+    report(Check::deadlock, std::move(mistake));
+  }
+
+  [[nodiscard]] int stuck_core() const {
+    for (const hw::EngineStatus& engine : probe().engines()) {
+      if (engine.activity != Activity::idle) {
+        return engine.queue.core;
+      }
     }
-    report(is_loop ? Check::watchdog_loop : Check::watchdog_reset, std::move(mistake),
-           here(asleep_ ? "was asleep" : "was running"));
+    return lines_.state != 0 ? core_with_source(lines_.state) : last_core_;
   }
 
   void watch_if_stuck() {
@@ -103,7 +102,7 @@ class HangChecker : public Checker {
               "every engine with work waits, and none can signal:" + engines_phrase(),
               "give each wait a signal that is not queued behind it; the driver should time out "
               "and reset the core",
-              since_ps},
+              since_ps, stuck_core()},
              starter_);
     });
   }
@@ -142,11 +141,10 @@ class HangChecker : public Checker {
   std::int64_t events_ = 0;
   std::int64_t last_change_ps_ = 0;  // the checkers' own timers run on after it
   bool watching_ = false;
-  bool asleep_ = false;
+  bool is_asleep_for_good_ = false;
   bool started_work_ = false;
   Culprit starter_;
-  std::optional<std::int64_t> kick_ps_;
-  int watchdog_resets_ = 0;
+  int last_core_ = 0;  // that was given work
 };
 
 }  // namespace

@@ -12,7 +12,8 @@ namespace {
 constexpr int kStormEntries = 100;
 
 /// A source may be masked on purpose during a short sleep. This much sleep, added up while the
-/// source stays pending and the device has nothing more to do, is a mistake.
+/// source stays pending and the device has nothing more to do, is suspect. It is no proof, since
+/// a polled driver sleeps just so.
 constexpr std::int64_t kMaskedSleepPs = 100 * kMicrosecondPs;
 
 class InterruptChecker : public Checker {
@@ -83,6 +84,9 @@ class InterruptChecker : public Checker {
     if (!sleep_ || lines_.state == 0 || !engines_.idle()) {
       return false;
     }
+    if (sleep_->timer && knowledge().sees_loads() && !knowledge().has_unknown_work()) {
+      return false;
+    }
     // Firmware that knows how to wait for the line, and now sleeps on the timer alone, is in a
     // delay.
     const bool is_delay = !sleep_->external && sleep_->timer && has_awaited_line_;
@@ -111,13 +115,13 @@ class InterruptChecker : public Checker {
     if (!sleep_->external) {
       fix += fix.empty() ? "set MEIE in the CPU's mie" : ", and MEIE in the CPU's mie,";
     }
-    report(
+    suspect(
         Check::masked_interrupt,
         {fmt::format("interrupt.{} ({})", lines_.line ? "state" : "enable", pending),
          fmt::format("the CPU sleeps while {} is pending in interrupt.state, but {}", pending,
                      lines_.line ? "the CPU has the NPU's line masked"
                                  : fmt::format("masked: interrupt.enable is {:#x}", lines_.enable)),
-         fix + " before sleeping", masked_since_ps_},
+         fix + " before sleeping", masked_since_ps_, core_with_source(lines_.state)},
         sleeper_);
   }
 
@@ -133,7 +137,8 @@ class InterruptChecker : public Checker {
                         source_names(stuck), handler),
             fmt::format("write {:#x} to interrupt.state in the handler: a 1 clears a source, and "
                         "a 0 or a read does not",
-                        stuck)},
+                        stuck),
+            std::nullopt, core_with_source(stuck)},
            state_write_ ? state_write_->culprit : last_access_);
   }
 

@@ -20,6 +20,9 @@ constexpr std::int64_t kPollReads = 1000;
 constexpr std::int64_t kPollIdlePs = 50 * kMillisecondPs;
 constexpr std::int64_t kPollWorkingPs = 500 * kMillisecondPs;
 
+/// A loop that sleeps between its reads may be an RTOS with nothing to do, so it gets far longer.
+constexpr std::int64_t kNapsPs = 60'000 * kMillisecondPs;
+
 /// A loop on memory is seen by sampling the CPU. It keeps coming back to a few states, while code
 /// that gets anywhere, if only by counting, has a new one each time.
 constexpr std::int64_t kSamplePeriodPs = kMillisecondPs;
@@ -29,11 +32,6 @@ constexpr std::size_t kSpinStates = 16;
 bool is_housekeeping(Register id) {
   return id == Register::watchdog_kick || id == Register::interrupt_state ||
          id == Register::perf_control;
-}
-
-/// Reads by which a driver with no work learns, each time it wakes, that all is well.
-bool is_idle_check(Register id, std::uint32_t value) {
-  return id == Register::system_reset_cause || (id == Register::interrupt_state && value == 0);
 }
 
 class PollingChecker : public Checker {
@@ -67,7 +65,12 @@ class PollingChecker : public Checker {
     lines_ = lines;
     progress();
   }
-  void was_reset(hw::ResetCause /*cause*/, std::int64_t /*cycle*/) override { progress(); }
+  void was_reset(hw::ResetCause cause, std::int64_t /*cycle*/) override {
+    // The watchdog of a core that is not in use expires again and again.
+    if (cause != hw::ResetCause::watchdog || peek(VNPU_WATCHDOG_CONTROL) != 0) {
+      progress();
+    }
+  }
   void cpu_interrupted() override { progress(); }
   void cpu_slept(hw::WakeSources /*sources*/) override { asleep_ = true; }
   void cpu_woke() override {
@@ -80,6 +83,7 @@ class PollingChecker : public Checker {
   struct Reads {
     std::uint32_t value = 0;
     std::int64_t count = 0;
+    bool is_idle_check = false;
   };
 
   /// What has been seen since the last progress.
@@ -109,11 +113,20 @@ class PollingChecker : public Checker {
       return progress();
     }
     for (const auto& [info, reads] : wait().reads) {
-      if (!is_idle_check(info->id, reads.value)) {
+      if (!reads.is_idle_check) {
         ++naps_.try_emplace(info, Naps{probe().now_ps(), reads.value}).first->second.count;
       }
     }
     wait_.reset();
+  }
+
+  /// Reads by which a driver with no work learns, each time it wakes, that all is well.
+  [[nodiscard]] bool is_idle_check(const hw::RegisterAccess& read) const {
+    const Register id = read.info->id;
+    return id == Register::system_reset_cause ||
+           (id == Register::interrupt_state && read.value == 0) ||
+           (id == Register::job_completed &&
+            read.value == peek(VNPU_CORE_WINDOW(read.core) + VNPU_JOB_DOORBELL));
   }
 
   Wait& wait() {
@@ -138,23 +151,27 @@ class PollingChecker : public Checker {
       return progress();
     }
     reads.value = access.value;
+    reads.is_idle_check = reads.count == 0 ? is_idle_check(access) : reads.is_idle_check;
     if (++reads.count >= kPollReads && has_become_endless(wait().since_ps)) {
-      report_polling(access, reads.count, "times", wait().since_ps);
+      report_polling(access, format_count(reads.count) + " times", wait().since_ps);
     } else if (napped && naps->second.count >= kPollReads &&
+               probe().now_ps() - naps->second.since_ps >= kNapsPs &&
                has_become_endless(naps->second.since_ps)) {
-      report_polling(access, naps->second.count, "times, with sleeps between,",
-                     naps->second.since_ps);
+      report_polling(
+          access, fmt::format("at least {} times, with sleeps between,", format_count(kPollReads)),
+          naps->second.since_ps);
     }
   }
 
-  void report_polling(const hw::RegisterAccess& access, std::int64_t count, const char* times,
+  void report_polling(const hw::RegisterAccess& access, const std::string& times,
                       std::int64_t since_ps) {
     const std::string fields = fields_phrase(*access.info, access.value, true);
     report(Check::endless_polling,
-           {access.info->name + (fields.empty() ? "" : " (" + fields + ")"),
-            fmt::format("{} has read {:#x} {} {} since {}, and {}", access.info->name, access.value,
-                        format_count(count), times, time_phrase(since_ps), device_phrase()),
-            fix_for(access) + "; give every wait a timeout"});
+           {.subject = access.info->name + (fields.empty() ? "" : " (" + fields + ")"),
+            .problem = fmt::format("{} has read {:#x} {} since {}, and {}", access.info->name,
+                                   access.value, times, time_phrase(since_ps), device_phrase()),
+            .fix = fix_for(access) + "; give every wait a timeout",
+            .core = access.core});
   }
 
   [[nodiscard]] const char* device_phrase() const {
@@ -174,18 +191,19 @@ class PollingChecker : public Checker {
     if ((lines_.state & VNPU_INTERRUPT_STATE_ERROR_MASK) != 0) {
       return "the work ended with an error: look at interrupt.state.error too";
     }
+    const std::uint32_t window = VNPU_CORE_WINDOW(access.core);
     switch (access.info->id) {
       case Register::system_power_status:
         return fmt::format("it follows system.power_request, which is {:#x}",
-                           peek(VNPU_SYSTEM_POWER_REQUEST));
+                           peek(window + VNPU_SYSTEM_POWER_REQUEST));
       case Register::system_clock_status:
         return fmt::format(
             "a clock needs its bit in system.clock_request, which is {:#x}, and in "
             "system.power_status, which is {:#x}",
-            peek(VNPU_SYSTEM_CLOCK_REQUEST), peek(VNPU_SYSTEM_POWER_STATUS));
+            peek(window + VNPU_SYSTEM_CLOCK_REQUEST), peek(window + VNPU_SYSTEM_POWER_STATUS));
       case Register::job_completed:
         return fmt::format("job.doorbell is {}: write it the count of all jobs submitted",
-                           peek(VNPU_JOB_DOORBELL));
+                           peek(window + VNPU_JOB_DOORBELL));
       default:
         return "check the bit and the sense of the test, and that the work was started";
     }
@@ -236,7 +254,7 @@ class PollingChecker : public Checker {
             fmt::format("the CPU has gone round the same loop since {} without reading a "
                         "register, and {}",
                         time_phrase(wait().spinning_since_ps), device_phrase()),
-            fix});
+            fix, std::nullopt, core_with_source(lines_.state)});
   }
 
   EngineActivity engines_;

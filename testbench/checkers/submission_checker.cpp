@@ -16,6 +16,7 @@ class SubmissionChecker : public Checker {
     if (!is_effective_write(access)) {
       return;
     }
+    check_awaited(access);
     if (access.info->id == Register::job_doorbell) {
       ringer_ = here("last rang the doorbell");
       check_doorbell(access.value);
@@ -57,6 +58,32 @@ class SubmissionChecker : public Checker {
   }
 
  private:
+  /// The write has taken effect, but would have been ignored had the work taken longer.
+  void check_awaited(const hw::RegisterAccess& write) {
+    const RegisterInfo& info = *write.info;
+    const bool is_channel = info.id == Register::dma_descriptor_low;
+    if (!is_channel && info.id != Register::iommu_control &&
+        (info.block != RegisterBlock::job || info.id == Register::job_doorbell ||
+         info.id == Register::job_preempt)) {
+      return;
+    }
+    for (const std::shared_ptr<Work>& work : knowledge().live()) {
+      if (work->is_in_queue(core(), is_channel ? std::optional(info.index[0]) : std::nullopt) &&
+          work->state == Work::State::finished && !work->has_failed &&
+          knowledge().is_in_flight(*work)) {
+        report(
+            Check::busy_reconfigure,
+            {.subject = info.name,
+             .problem = fmt::format("the firmware has not learnt that {} has ended: had it taken "
+                                    "longer, this write would have been ignored",
+                                    work->name()),
+             .fix = "first " + work->way_to_wait(),
+             .also = work->starter});
+        return;
+      }
+    }
+  }
+
   void check_doorbell(std::uint32_t value) {
     const std::uint32_t before = peek(VNPU_JOB_DOORBELL);
     std::string fix = fmt::format(

@@ -1,5 +1,5 @@
 vnpu_add_library(
   vnpu_debugger
-  SOURCES breakpoint.cpp debugger.cpp history.cpp memory_view.cpp page_walk.cpp verbs.cpp views.cpp
+  SOURCES breakpoint.cpp debugger.cpp history.cpp memory_view.cpp verbs.cpp views.cpp
   PUBLIC vnpu_probe vnpu_program
   PRIVATE vnpu_assembly)

@@ -9,7 +9,7 @@
 #include "spec/support/error.hpp"
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
-#include "testbench/debugger/page_walk.hpp"
+#include "testbench/probe/page_walk.hpp"
 
 namespace vnpu::testbench {
 namespace {

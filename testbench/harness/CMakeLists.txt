@@ -1,8 +1,8 @@
 # What runs firmware on any SystemC platform.
 vnpu_add_library(
   vnpu_host_driver
-  SOURCES driver_session.cpp host_cpu.cpp look_ahead.cpp supervisor.cpp
-  PUBLIC vnpu_firmware vnpu_program vnpu_registers vnpu_systemc
+  SOURCES driver_session.cpp host_cache.cpp host_cpu.cpp look_ahead.cpp supervisor.cpp
+  PUBLIC vnpu_firmware vnpu_hart vnpu_program vnpu_registers vnpu_systemc
   PRIVATE vnpu_assembly)
 
 vnpu_add_library(

@@ -98,7 +98,8 @@ DriverSession load_programs(HostBench& bench, std::span<const Program* const> pr
       bench.ddr(starts.back(),
                 std::clamp<std::int64_t>(target.ddr.size_bytes - starts.back(), 0,
                                          options.side_by_side * (all_buffers + kHeapReserveBytes)));
-  DriverSession session(*programs[0], options, {.image = load_image(0), .heap = heap});
+  DriverSession session(*programs[0], options,
+                        {.image = load_image(0), .heap = bench.through_cache(heap)});
   for (std::size_t index = 1; index < programs.size(); ++index) {
     session.add_program(*programs[index], load_image(index));
   }
@@ -155,11 +156,14 @@ void run_series(std::span<const Program* const> programs, const Target& target,
                 const RunOptions& options, const std::function<void(const RunJob&)>& application) {
   check_limits(options);
   const int cores = watched_cores(*programs.front(), target, options);
-  HostBench bench(target, {.mode = options.mode,
-                           .jitter_seed = options.jitter_seed,
-                           .threads = options.threads,
-                           .check_protocol = options.check_protocol,
-                           .factories = options.factories});
+  HostBench bench(target,
+                  {.mode = options.mode,
+                   .jitter_seed = options.jitter_seed,
+                   .threads = options.threads,
+                   .check_protocol = options.check_protocol,
+                   .factories = options.factories,
+                   .garbage_seed = options.garbage_seed},
+                  options.cpu);
   hw::NpuCore& npu = bench.soc().npu;
   add_observers(npu, options.observers, cores);
   if (options.fault_injector != nullptr) {

@@ -8,6 +8,7 @@
 
 #include "hw_models/common/fault_injector.hpp"
 #include "hw_models/common/observer.hpp"
+#include "hw_models/cpu/cpu_options.hpp"
 #include "hw_models/npu/options.hpp"
 #include "spec/program/program.hpp"
 #include "spec/target/target.hpp"
@@ -39,6 +40,8 @@ struct RunOptions {
   int side_by_side = 1;
   bool check_protocol = false;
   const hw::BlockFactories* factories = nullptr;
+  hw::CpuOptions cpu{};
+  std::optional<std::uint64_t> garbage_seed{};
 };
 
 struct EngineCounters {

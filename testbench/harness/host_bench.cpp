@@ -4,7 +4,7 @@
 
 namespace vnpu::testbench {
 
-HostBench::HostBench(const Target& target, const hw::NpuOptions& options)
+HostBench::HostBench(const Target& target, const hw::NpuOptions& options, hw::CpuOptions cpu)
     : soc_("soc", target, options),
       cpu_("cpu", VNPU_NPU_BASE, [this](const vnpu_platform& platform) {
         // The pause takes effect when this thread yields, and so also if the firmware throws.
@@ -15,6 +15,10 @@ HostBench::HostBench(const Target& target, const hw::NpuOptions& options)
       }) {
   cpu_.socket.bind(soc_.bus.socket);
   cpu_.interrupt.bind(soc_.interrupt);
+  if (cpu.data_cache || cpu.store_buffer) {
+    cpu_.set_cache(cache_.emplace(cpu.store_buffer));
+    soc_.npu.add_observer(*cache_);
+  }
 }
 
 vnpu_region HostBench::ddr(std::int64_t offset, std::int64_t bytes) const {

@@ -14,12 +14,16 @@ namespace vnpu::testbench {
 /// The SoC under firmware that was compiled for the host, in a simulation of its own.
 class HostBench {
  public:
-  HostBench(const Target& target, const hw::NpuOptions& options);
+  HostBench(const Target& target, const hw::NpuOptions& options, hw::CpuOptions cpu = {});
 
   [[nodiscard]] hw::Soc& soc() { return soc_; }
 
   /// A part of DDR for the firmware, `offset` bytes from its start.
   [[nodiscard]] vnpu_region ddr(std::int64_t offset, std::int64_t bytes) const;
+
+  /// The firmware's view of a part of DDR: a copy if there is a cache, which a store buffer
+  /// implies.
+  vnpu_region through_cache(vnpu_region memory) { return cache_ ? cache_->map(memory) : memory; }
 
   /// At most once, before run. They must outlive it.
   void attach(const std::vector<Instrument*>& instruments);
@@ -33,6 +37,7 @@ class HostBench {
  private:
   SimulationContext context_;
   HostCpu::Firmware firmware_;
+  std::optional<HostCache> cache_;
   hw::Soc soc_;
   HostCpu cpu_;
   std::optional<NpuProbe> probe_;

@@ -11,6 +11,13 @@ namespace {
 /// Observers and test code run on the firmware's stack too.
 constexpr std::size_t kFirmwareStackBytes = std::size_t{1} << 20;
 
+bool hands_memory_over(std::uint32_t offset) {
+  const RegisterInfo* info = find_register(offset % VNPU_REGISTER_WINDOW_BYTES);
+  return info != nullptr &&
+         (info->id == Register::job_doorbell || info->id == Register::dma_control ||
+          info->id == Register::iommu_invalidate);
+}
+
 HostCpu& cpu_of(void* context) { return *static_cast<HostCpu*>(context); }
 
 }  // namespace
@@ -31,6 +38,10 @@ bool HostCpu::has_returned() const {
 
 void HostCpu::run() {
   ticks_per_us_ = sc_core::sc_time(1, sc_core::SC_US).value();
+  if (cache_ != nullptr && observer_ != nullptr) {
+    cache_->set_observer(
+        observer_->observe_instructions({.has_cache = true, .shows_every_access = false}));
+  }
   try {
     firmware_(platform());
     returned_ = true;
@@ -42,7 +53,7 @@ void HostCpu::run() {
 }
 
 vnpu_platform HostCpu::platform() {
-  return {
+  vnpu_platform hooks{
       .context = this,
       .read_register =
           [](void* cpu, std::uint32_t offset) {
@@ -56,14 +67,27 @@ vnpu_platform HostCpu::platform() {
       .delay_us = [](void*, std::uint32_t duration) { sc_core::wait(duration, sc_core::SC_US); },
       .wait_for_interrupt = [](void* cpu,
                                std::uint64_t deadline) { cpu_of(cpu).sleep_until(deadline); },
-      // The host's memory is coherent, and each access is complete when it returns.
+      // Without a HostCache, memory is coherent and each access is complete when it returns.
       .clean_cache = [](void*, const void*, std::size_t) {},
       .invalidate_cache = [](void*, const void*, std::size_t) {},
       .barrier = [](void*) {},
   };
+  if (cache_ != nullptr) {
+    hooks.clean_cache = [](void* cpu, const void* start, std::size_t bytes) {
+      cpu_of(cpu).cache_->clean(start, bytes);
+    };
+    hooks.invalidate_cache = [](void* cpu, const void* start, std::size_t bytes) {
+      cpu_of(cpu).cache_->invalidate(start, bytes);
+    };
+    hooks.barrier = [](void* cpu) { cpu_of(cpu).cache_->barrier(); };
+  }
+  return hooks;
 }
 
 std::uint32_t HostCpu::access(tlm::tlm_command command, std::uint32_t offset, std::uint32_t value) {
+  if (cache_ != nullptr && command == tlm::TLM_WRITE_COMMAND && hands_memory_over(offset)) {
+    cache_->report_stores();
+  }
   tlm::tlm_generic_payload payload;
   hw::set_access(payload, command, register_base_ + offset, &value, sizeof value);
   sc_core::sc_time delay = sc_core::SC_ZERO_TIME;

@@ -9,6 +9,7 @@
 
 #include "firmware/driver/platform.h"
 #include "hw_models/cpu/cpu_observer.hpp"
+#include "testbench/harness/host_cache.hpp"
 
 namespace vnpu::testbench {
 
@@ -28,6 +29,9 @@ class HostCpu : public sc_core::sc_module {
   /// It hears of each sleep, and must outlive the simulation.
   void set_observer(hw::CpuObserver& observer) { observer_ = &observer; }
 
+  /// The hooks for the cache and the barrier then act on it. It must outlive the simulation.
+  void set_cache(HostCache& cache) { cache_ = &cache; }
+
   /// Whether the firmware has returned or thrown.
   [[nodiscard]] bool has_ended() const { return returned_ || exception_; }
   /// Whether the firmware has returned. If it threw instead, so does this.
@@ -45,6 +49,7 @@ class HostCpu : public sc_core::sc_module {
   std::uint64_t register_base_;
   Firmware firmware_;
   hw::CpuObserver* observer_ = nullptr;
+  HostCache* cache_ = nullptr;
   std::uint64_t ticks_per_us_ = 0;
   bool returned_ = false;
   std::exception_ptr exception_;

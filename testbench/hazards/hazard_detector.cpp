@@ -12,6 +12,8 @@ namespace {
 /// About a second of searching. Only strides that overlap one another many times over need it.
 constexpr std::int64_t kSearchStepsPerCommand = 200'000'000;
 
+}  // namespace
+
 Command transfer_of(const vnpu_descriptor& descriptor) {
   const auto has = [&](std::uint32_t flag) { return (descriptor.flags & flag) != 0; };
   const auto with_destination = [&](auto transfer) {
@@ -35,8 +37,6 @@ Command transfer_of(const vnpu_descriptor& descriptor) {
       .source_row_stride = descriptor.source_row_stride,
       .source_plane_stride = descriptor.source_plane_stride});
 }
-
-}  // namespace
 
 HazardDetector::HazardDetector(const Program& program, bool describes_buffers)
     : program_(program), describes_buffers_(describes_buffers), queues_(program.fingerprint) {}

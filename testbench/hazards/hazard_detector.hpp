@@ -15,6 +15,9 @@ class AccessChecker;
 
 namespace vnpu::testbench {
 
+/// The dma.copy or dma.fill that does what the descriptor does.
+Command transfer_of(const vnpu_descriptor& descriptor);
+
 /// Watches the jobs of one program, and reports three kinds of error: conflicting accesses that no
 /// wait orders, even if they happened to run in the right order; reads of memory that was never
 /// written; and accesses outside the job's buffers. Unlike the verifier, it sees descriptors and

@@ -7,7 +7,7 @@
 #include "spec/program/program_format.h"
 #include "spec/support/arithmetic.hpp"
 #include "spec/support/error.hpp"
-#include "testbench/debugger/page_walk.hpp"
+#include "testbench/probe/page_walk.hpp"
 
 namespace vnpu::testbench {
 namespace {

@@ -80,7 +80,10 @@ PlatformWatch::PlatformWatch(const SessionOptions& given)
       limits_(simulation_options(given)) {}
 
 hw::NpuOptions PlatformWatch::npu_options() const {
-  return {.mode = limits_.mode, .jitter_seed = limits_.jitter_seed, .threads = limits_.threads};
+  return {.mode = limits_.mode,
+          .jitter_seed = limits_.jitter_seed,
+          .threads = limits_.threads,
+          .garbage_seed = limits_.garbage_seed};
 }
 
 PlatformReport PlatformWatch::run(const std::string& path, const Simulate& simulate) {

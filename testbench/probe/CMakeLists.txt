@@ -1,6 +1,6 @@
 vnpu_add_library(
   vnpu_probe
-  SOURCES phrases.cpp register_pattern.cpp
+  SOURCES page_walk.cpp phrases.cpp register_pattern.cpp
   PUBLIC vnpu_commands vnpu_registers vnpu_spec)
 
 vnpu_add_library(

@@ -152,7 +152,11 @@ bool Instrumentation::wants_new_simulation() const {
 }
 
 /// How a simulation ends is of no interest once the debugger has left it for another.
-void Instrumentation::simulate_once(const std::function<void(const Instruments&)>& simulate) {
+void Instrumentation::simulate_once(const std::function<void(const Instruments&)>& simulate,
+                                    bool has_program) {
+  if (checkers_ && has_program) {
+    checkers_->leave_out_commands();
+  }
   try {
     simulate(instruments());
   } catch (const std::runtime_error&) {
@@ -173,7 +177,8 @@ void Instrumentation::run(const std::function<void(const Instruments&)>& simulat
     debuggers_.front()->allow_replays();
   }
   try {
-    for (simulate_once(simulate); wants_new_simulation(); simulate_once(simulate)) {
+    for (simulate_once(simulate, notes != nullptr); wants_new_simulation();
+         simulate_once(simulate, notes != nullptr)) {
       make_instruments();
     }
   } catch (const RunStopped&) {

@@ -52,7 +52,7 @@ class Instrumentation {
   };
 
   void make_instruments();
-  void simulate_once(const std::function<void(const Instruments&)>& simulate);
+  void simulate_once(const std::function<void(const Instruments&)>& simulate, bool has_program);
   [[nodiscard]] bool wants_new_simulation() const;
   TextSink guarded_log(const TextSink& on_log);
   TextSink open_trace(const std::string& path);

@@ -53,6 +53,9 @@ void visit_options(auto& options, auto visit) {
   visit("fatal", options.fatal);
   visit("inject", options.inject);
   visit("fault-seed", options.fault_seed);
+  visit("garbage", options.garbage);
+  visit("data-cache", options.data_cache);
+  visit("store-buffer", options.store_buffer);
   visit("output-dir", options.output_dir);
   visit("dump-tensor", options.dump_tensor);
   visit("trace", options.trace);

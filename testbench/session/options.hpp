@@ -67,6 +67,9 @@ struct SessionOptions {
   std::vector<std::string> fatal{};
   std::vector<std::string> inject{};
   std::optional<std::int64_t> fault_seed{};
+  std::optional<std::int64_t> garbage{};
+  bool data_cache = false;
+  bool store_buffer = false;
 
   // Files that each run writes.
   std::optional<std::string> output_dir{};

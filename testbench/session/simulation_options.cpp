@@ -33,7 +33,8 @@ RunOptions simulation_options(const SessionOptions& given) {
   RunOptions options{.mode = mode_of(given),
                      .iommu = given.iommu,
                      .check_protocol = given.check_protocol,
-                     .factories = given.factories};
+                     .factories = given.factories,
+                     .cpu = {.data_cache = given.data_cache, .store_buffer = given.store_buffer}};
   if (given.threads) {
     options.threads = static_cast<int>(require_within("--threads", *given.threads, 1, INT32_MAX));
   }
@@ -51,6 +52,9 @@ RunOptions simulation_options(const SessionOptions& given) {
   if (given.side_by_side) {
     options.side_by_side =
         static_cast<int>(require_within("--side-by-side", *given.side_by_side, 1, kMostCores));
+  }
+  if (given.garbage) {
+    options.garbage_seed = require_within("--garbage", *given.garbage, 0, INT64_MAX);
   }
   if (given.jitter) {
     options.jitter_seed = require_within("--jitter", *given.jitter, 0, INT64_MAX);

@@ -1,4 +1,4 @@
-#include "testbench/debugger/page_walk.hpp"
+#include "testbench/probe/page_walk.hpp"
 
 #include <fmt/core.h>
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from regression import long_run, rv32
 from regression.runner import Vnpu
 
-_GOAL_MIPS = 50
+_GOAL_MIPS = 100
 
 # Sorts and hashes: a mix of loads, stores, branches, calls and multiplications.
 _WORKLOAD = """

@@ -32,6 +32,7 @@ set(VNPU_PUBLIC_HEADERS
     testbench/debugger/debugger.hpp
     testbench/faults/seeded_faults.hpp
     testbench/harness/driver_session.hpp
+    testbench/harness/host_cache.hpp
     testbench/harness/host_cpu.hpp
     testbench/probe/npu_probe.hpp
     testbench/session/session.hpp

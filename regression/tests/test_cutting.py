@@ -106,6 +106,11 @@ SUGGESTIONS = {
         "{ m = Cast <to = 1> (x)  y = MatMul (m, w) }",
         "--from m",
     ),
+    "noise": (
+        f"(float[2,3] x) => (float y) <{WEIGHTS}, float[2,3] m>"
+        "{ m = RandomNormal <shape = [2,3]> ()  a = Add (x, m)  y = MatMul (a, w) }",
+        "--from m",
+    ),
     "no_sequence_is_cut": (
         "(float[2,3] x) => (float y)"
         "{ r = Relu (x)  s = SplitToSequence (r)  y = local.Custom (s) }",
@@ -181,6 +186,7 @@ FOREIGN = {
     "TFLite": (b"\x1c\0\0\0TFL3" + bytes(40), "tf2onnx"),
     "GGUF": (b"GGUF\3\0\0\0" + bytes(40), "optimum-cli"),
     "safetensors": (b'\x10\0\0\0\0\0\0\0{"w":{"shape":[', "optimum-cli"),
+    "TensorFlow": (b"\n\x10\n\x01x\x12\x0bPlaceholder", "tf2onnx"),
     "HDF5": (b"\x89HDF\r\n\x1a\n" + bytes(40), "model.export"),
     "pickle": (pickle.dumps({"weight": 1}, protocol=2), "torch.onnx.export"),
     "Git LFS": (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),

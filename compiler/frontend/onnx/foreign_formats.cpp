@@ -27,7 +27,7 @@ constexpr const char* kKerasAdvice =
     "load it in Keras, and write it with model.export(PATH, format=\"onnx\") or tf2onnx";
 
 /// The first that matches counts.
-constexpr std::array<ForeignFormat, 14> kForeignFormats{{
+constexpr std::array<ForeignFormat, 16> kForeignFormats{{
     {0, "version https://git-lfs", "", "a Git LFS pointer", "run 'git lfs pull'"},
     {4, "TFL3", "", "a TFLite (LiteRT) model",
      "convert it with 'python -m tf2onnx.convert --tflite FILE --output model.onnx'"},
@@ -43,6 +43,9 @@ constexpr std::array<ForeignFormat, 14> kForeignFormats{{
     {0, kZipSignature, "/data/", "a PyTorch file", kTorchAdvice},
     {0, kZipSignature, "", "a ZIP archive, such as a PyTorch or Keras file",
      "unpack it if it holds an .onnx file, or else use torch.onnx.export or tf2onnx"},
+    {0, "\n", "Placeholder", "a TensorFlow graph", "convert it with tf2onnx's --graphdef"},
+    {0, "\x08\x01\x12", "dtype", "a TensorFlow SavedModel",
+     "convert its folder with tf2onnx's --saved-model"},
     {0, "\x80\x02", "", "a pickle, such as a PyTorch file", kTorchAdvice},
     {0, "\x80\x04\x95", "", "a pickle, such as a PyTorch file", kTorchAdvice},
     {0, "\x80\x05\x95", "", "a pickle, such as a PyTorch file", kTorchAdvice},

@@ -198,7 +198,8 @@ void NodeTranslator::add_node(onnx::GraphProto& graph, const SurveyedNode& surve
   const std::string& place = scopes_.back().place;
   std::optional<std::string> objection = objection_to(proto);
   bool has_shapes = true;
-  NameBinding common;
+  // A refused node that reads nothing, such as RandomNormal, is not a constant.
+  NameBinding common{.varies = objection && surveyed.reads.empty()};
   for (const std::string_view read : surveyed.reads) {
     if (lookup(read) == nullptr) {
       with_context(fmt::format("node '{}' ({})", name, proto.op_type()),

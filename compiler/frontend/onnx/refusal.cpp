@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
 
 namespace vnpu::compiler {
@@ -81,10 +82,9 @@ std::string message_for(const Refusal& refusal) {
   }
   if (!refusal.nodes.empty() && refusal.unchecked_nodes > 0) {
     text += fmt::format(
-        "\nOf {} more, whose input shapes are unknown, only the operator and the names of the "
-        "attributes were checked.",
-        refusal.unchecked_nodes == 1 ? "one node"
-                                     : fmt::format("{} nodes", refusal.unchecked_nodes));
+        "\nThe input shapes of {} other {} are unknown, so only operators and attribute names were "
+        "checked there.",
+        format_count(refusal.unchecked_nodes), refusal.unchecked_nodes == 1 ? "node" : "nodes");
   }
   return text + advice_on_cutting(refusal.suggestion);
 }

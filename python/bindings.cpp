@@ -161,6 +161,13 @@ void raise_as(const char* name, const std::exception& error, const auto&... deta
 void translate_exception(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const UnsupportedModel& error) {
+    nb::list nodes;
+    for (const RefusedNode& node : error.nodes()) {
+      nodes.append(nb::make_tuple(node.index, valid_utf8(node.name), valid_utf8(node.op_type),
+                                  valid_utf8(node.reason), node.needs_input_value));
+    }
+    raise_as("UnsupportedModel", error, nodes);
   } catch (const InputError& error) {
     raise_as("InputError", error);
   } catch (const DeviceFailure& error) {

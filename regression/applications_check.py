@@ -116,14 +116,15 @@ def _judge(label: str, precision: str, comparisons: list[_Comparison]) -> list[s
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/long-run applications", description=__doc__)
-    parser.add_argument("models", nargs="*", help=f"default: {' '.join(catalogue.APPLICATIONS)}")
+    known = list(dict.fromkeys(row[0] for row in _ROWS))
+    parser.add_argument("models", nargs="*", help=f"default: {' '.join(known)}")
     parser.add_argument("--precision", choices=_TOLERANCES, help="default: both")
     parser.add_argument("--target", default="sm8650", help="default: %(default)s")
     arguments = parser.parse_args()
-    names = arguments.models or catalogue.APPLICATIONS
+    names = arguments.models or known
     for name in names:
-        if name not in catalogue.APPLICATIONS:
-            parser.error(f"unknown model {name}; choose from {' '.join(catalogue.APPLICATIONS)}")
+        if name not in known:
+            parser.error(f"unknown model {name}; choose from {' '.join(known)}")
         if not (path := catalogue.model_path(name, "float")).is_file():
             parser.error(f"{path} is missing; run scripts/zoo {name} to make it")
     long_run.print_header(

@@ -4,7 +4,7 @@ import threading
 import time
 import warnings
 from collections import Counter
-from collections.abc import Container, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 
 from . import _core
@@ -33,9 +33,9 @@ class Compiler:
     purpose: _core.Purpose = _core.Purpose.run
     counts: Counter[str] = field(default_factory=Counter)
 
-    def without(self, names: Container[str]) -> "Compiler":
-        """It shares this one's counts."""
-        return replace(self, options={k: v for k, v in self.options.items() if k not in names})
+    def changed(self, options: Words) -> "Compiler":
+        """It shares this one's counts. An option with no words is left out."""
+        return replace(self, options={k: v for k, v in (self.options | options).items() if v})
 
     def compile(self, source: Source, feed: Feed) -> "Program":
         """`feed` fixes the open extents, and has the values of any input that decides a shape."""
@@ -72,7 +72,7 @@ class Program:
             _RUNNING.discard(thread)
             self._last_run_s = time.monotonic() - started
         for finding in result.warnings:
-            warnings.warn(finding.strip(), CheckerWarning, stacklevel=3)
+            warnings.warn(finding.strip().removeprefix("warning: "), CheckerWarning, stacklevel=3)
         if not result.passed:
             report = Report.of(result.report)
             raise CheckFailed(f"a check failed:\n{report.text()}", report)

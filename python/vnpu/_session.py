@@ -6,15 +6,13 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import onnx
-
 from . import _core, _model
 from ._arrays import Array, input_array
 from ._model import Model, NodeArg
 from ._options import session_words
 from ._program import Compiler, Program, Programs
 from ._report import Report
-from .errors import CheckFailed, InputError
+from .errors import CheckFailed, InputError, UnsupportedModel
 
 if TYPE_CHECKING:
     from ._fallback.runner import Fallback
@@ -50,14 +48,14 @@ class Session:
         self._inputs = [NodeArg.declared(each) for each in _model.declared_inputs(proto.graph)]
         self._outputs = [NodeArg.declared(each) for each in proto.graph.output]
         if host_fallback:
-            self._fallback = _fallback_for(source, proto, self._compiler)
+            self._fallback = _fallback_class()(source, proto, self._compiler, self._programs)
         elif _model.has_unknown_operators(proto):
             self._compile_only()  # which lists them
         elif all(map(_model.has_fixed_shape, _model.declared_inputs(proto.graph))):
             try:
                 self._compile_only()
-            except InputError as error:
-                if "depends on the value of input" not in str(error):
+            except UnsupportedModel as error:
+                if not any(node.needs_input_value for node in error.nodes):
                     raise
 
     def get_inputs(self) -> list[NodeArg]:
@@ -77,10 +75,9 @@ class Session:
         """
         self._keep(None)
         try:
-            if self._fallback and input_feed is not None:
-                self._require_inputs(input_feed, [each.name for each in self._inputs])
-            if self._fallback and input_feed is not None and self._fallback.is_needed(input_feed):
-                outputs, report = self._fallback.run(input_feed)
+            if self._fallback and self._fallback.is_needed(input_feed or {}):
+                self._require_inputs(input_feed or {}, [each.name for each in self._inputs])
+                outputs, report = self._fallback.run(input_feed or {})
             else:
                 outputs, report = self._run_whole(input_feed)
         except CheckFailed as failure:
@@ -194,11 +191,11 @@ def _refuse_unknown(feed: Iterable[str], names: Iterable[str]) -> None:
             raise InputError(f"the model has no input '{name}'; its inputs are: {', '.join(known)}")
 
 
-def _fallback_for(source: _model.Source, proto: onnx.ModelProto, compiler: Compiler) -> "Fallback":
+def _fallback_class() -> "type[Fallback]":
     try:
         from ._fallback.runner import Fallback
     except ModuleNotFoundError as error:
         if error.name != "onnxruntime":
             raise
         raise InputError("host_fallback needs onnxruntime: pip install onnxruntime") from None
-    return Fallback(source, proto, compiler)
+    return Fallback

@@ -20,12 +20,13 @@ class RefusedNode(NamedTuple):
     name: str
     operator: str
     reason: str
+    needs_input_value: bool  # a shape depends on an input whose value was not given
 
 
 class UnsupportedModel(InputError):
     """The NPU cannot run some of the model's `nodes`."""
 
-    def __init__(self, message: str, nodes: Iterable[tuple[int, str, str, str]] = ()) -> None:
+    def __init__(self, message: str, nodes: Iterable[tuple[int, str, str, str, bool]] = ()) -> None:
         super().__init__(message)
         self.nodes = [RefusedNode(*node) for node in nodes]
 
@@ -55,4 +56,4 @@ class InternalError(Error):
 
 
 class CheckerWarning(UserWarning):
-    """A finding of one of the checkers that watch the device."""
+    """A finding of one of the checkers that watch the device, or a loss of precision."""

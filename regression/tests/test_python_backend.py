@@ -24,11 +24,13 @@ def outcome(backend, *names):
     return result
 
 
-def test_the_standard_cases_pass_or_are_skipped():
+def test_the_standard_cases_pass_or_are_refused():
     names = ("add_bcast", "basic_conv_with_padding", "reshape_negative_dim", "top_k", "if")
     result = outcome(vnpu.backend, *names, "matmulinteger", "constant", "string_concat")
-    assert (result.errors, result.failures, result.testsRun) == ([], [], 8)
-    assert ["string_concat" in str(case) for case, _ in result.skipped] == [True]
+    assert (result.failures, result.skipped, result.testsRun) == ([], [], 8)
+    ((case, error),) = result.errors
+    assert "string_concat" in str(case)
+    assert "UnsupportedModel" in error
 
 
 def test_the_host_takes_the_others():

@@ -8,7 +8,7 @@ from onnx import numpy_helper, parser
 from regression.graph_builder import GraphBuilder
 from regression.oracle import Oracle
 from regression.runner import EXAMPLE
-from vnpu import InputError, Session
+from vnpu import CheckerWarning, InputError, Session
 
 WEIGHTS = np.random.default_rng(1).standard_normal((8, 8), np.float32) / 3
 PRODUCT = 8 * 8  # the MACs of a row times w
@@ -228,6 +228,7 @@ def test_a_quantised_product_after_the_host_stays_in_integers(model_file):
         ({"mode": "timing"}, {"x": rows(2)}, "need values"),
         ({"trace": "trace.json"}, {"x": rows(2)}, "--trace needs one program"),
         ({}, {"x": rows(2).T}, r"must have shape \['n', 8\]"),
+        ({"keep_wide": "none"}, {"x": rows(2)}, "matches 'none'"),
         ({}, {}, "not given: x"),
         ({}, {"x": rows(2), "z": rows(2)}, "no input 'z'"),
     ],
@@ -235,6 +236,15 @@ def test_a_quantised_product_after_the_host_stays_in_integers(model_file):
 def test_what_cannot_work_is_refused(options, feed, message):
     with pytest.raises(InputError, match=message):
         Session(SELECTION, host_fallback=True, **options).run(None, feed)
+
+
+def test_a_tensor_is_kept_wide_in_the_part_that_has_it():
+    feed = {"x": np.abs(rows(4)) @ np.linalg.inv(WEIGHTS) * 1e5}
+    with pytest.warns(CheckerWarning, match="overflows fp16"):
+        Session(SELECTION, host_fallback=True).run(None, feed)
+    session = Session(SELECTION, host_fallback=True, keep_wide=["MatMul_0+", "MatMul_7+", "kept"])
+    np.testing.assert_allclose(session.run(None, feed)[0], Oracle(SELECTION).run(feed)[0], 1e-3)
+    assert on_host(session) == ["NonZero"]
 
 
 def test_an_operator_that_nobody_has_is_named():

@@ -1,5 +1,6 @@
 """Models that are more than one pass through layers: post-processing, refinement and branches."""
 
+import json
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import torchvision
+from huggingface_hub import hf_hub_download
 
 from regression.files import staged
 from regression.oracle import Array, Feeds
@@ -23,6 +25,12 @@ _RAFT_SHIFT = 5  # pixels between the two frames
 _SILERO_PACKAGE = "silero-vad==6.3"  # from its makers, under the MIT licence
 _SILERO_FILE = "silero_vad/data/silero_vad.onnx"
 _SOUND_SAMPLES = 16_000
+_PIPER_VOICE = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+_PHONEMES = {
+    "weather": "ɪt wɪl ɹeɪn ɔl deɪ.",  # noqa: RUF001
+    "recipe": "stɜ ðə sup, ænd æd sʌm sɔlt.",
+    "question": "wɛɹ ɪz ðə steɪʃən?",  # noqa: RUF001
+}
 
 Samples = dict[str, Feeds]
 
@@ -80,9 +88,30 @@ def _silero_vad() -> tuple[bytes, Samples]:
     }
 
 
+def _piper() -> tuple[bytes, Samples]:
+    """A text-to-speech voice, as published. The samples turn both kinds of noise off."""
+    repository, file = _PIPER_VOICE
+    settings = json.loads(Path(hf_hub_download(repository, f"{file}.json")).read_bytes())
+    samples = {}
+    for name, phonemes in _PHONEMES.items():
+        symbols = f"^_{'_'.join(phonemes)}_$"
+        ids = [number for symbol in symbols for number in settings["phoneme_id_map"][symbol]]
+        samples[name] = {
+            "input": np.array([ids], np.int64),
+            "input_lengths": np.array([len(ids)], np.int64),
+            "scales": np.array([0, 1, 0], np.float32),
+        }
+    return Path(hf_hub_download(repository, file)).read_bytes(), samples
+
+
 def make(name: str) -> None:
     torch.manual_seed(0)
-    makers = {"ssdlite": _ssdlite, "raft_small": _raft_small, "silero_vad": _silero_vad}
+    makers = {
+        "ssdlite": _ssdlite,
+        "raft_small": _raft_small,
+        "silero_vad": _silero_vad,
+        "piper": _piper,
+    }
     model, samples = makers[name]()
     for sample, destination in catalogue.application_samples(name).items():
         with staged(destination) as path:

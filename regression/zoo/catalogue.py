@@ -101,11 +101,12 @@ SELECTION_HELP = (
     f"all, or some of {' '.join(_ORIGINAL_NAMES)}, with _dynamo appended for PyTorch's newer "
     f"exporter; default: {' '.join(_DEFAULT_NAMES)}"
 )
-# Made only by name, in float, and checked by `scripts/long-run applications`; with their samples.
+# Made only by name, in float, for the long runs `applications` and `python`; with their samples.
 APPLICATIONS = {
     "ssdlite": TEST_PHOTOGRAPHS,
     "raft_small": TEST_PHOTOGRAPHS,
     "silero_vad": TEST_SOUNDS,
+    "piper": TEST_SENTENCES,
 }
 
 

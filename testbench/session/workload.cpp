@@ -211,13 +211,19 @@ Workload load_workload(const std::string& path, const SessionOptions& given,
 }
 
 void add_estimate(const Workload& workload, Report& report) {
-  const Progress progress("estimating");
-  const Target& target = workload.target();
-  report.estimate =
-      compiler::estimate(workload.program, target,
-                         report.cost_tables ? compiler::Corrections(target, *report.cost_tables)
-                                            : compiler::Corrections(target));
-  report.estimate_s = workload.read_s + progress.elapsed_s();
+  SharedEstimate& shared = *workload.shared_estimate;
+  const std::scoped_lock lock(shared.mutex);
+  if (!shared.estimate) {
+    const Progress progress("estimating");
+    const Target& target = workload.target();
+    const std::optional<compiler::CostTables>& tables = workload.report.cost_tables;
+    shared.estimate = compiler::estimate(
+        workload.program, target,
+        tables ? compiler::Corrections(target, *tables) : compiler::Corrections(target));
+    shared.seconds = workload.read_s + progress.elapsed_s();
+  }
+  report.estimate = shared.estimate;
+  report.estimate_s = shared.seconds;
   const std::vector<std::string>& caveats = report.estimate->caveats;
   report.notes.insert(report.notes.end(), caveats.begin(), caveats.end());
 }

@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +17,13 @@
 // Loads a program, or compiles a model into one.
 namespace vnpu::testbench {
 
+/// The estimate depends on no input, so the first run that needs it makes it for all.
+struct SharedEstimate {
+  std::mutex mutex;
+  std::optional<compiler::Estimate> estimate;
+  double seconds = 0;
+};
+
 /// What every run and estimate of a session starts from.
 struct Workload {
   Program program;
@@ -26,6 +35,7 @@ struct Workload {
   size_t extra_outputs = 0;  // how many of the last outputs are not the model's own
   Expectations expectations;
   double read_s = 0;  // spent on reading the program file and the user's cost tables
+  std::unique_ptr<SharedEstimate> shared_estimate = std::make_unique<SharedEstimate>();
 
   [[nodiscard]] const Target& target() const { return report.target->target; }
 };

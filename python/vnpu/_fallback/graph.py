@@ -75,6 +75,12 @@ def _nested(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
             yield from _nested(inner)
 
 
+def names_in(graph: onnx.GraphProto) -> set[str]:
+    """Those of its nodes and of the tensors that they read and write, at any depth."""
+    nodes = (inner for node in graph.node for inner in _nested(node))
+    return {name for node in nodes for name in (node.name, *node.input, *node.output)}
+
+
 def _constants(graph: onnx.GraphProto) -> dict[str, Constant]:
     sparse = {tensor.values.name: tensor for tensor in graph.sparse_initializer}
     return {**sparse, **{tensor.name: tensor for tensor in graph.initializer}}
@@ -140,16 +146,24 @@ class Graph:
             for each in proto.input
             if each.type.WhichOneof("value") not in (None, "tensor_type")
         }
-        self.constants: dict[str, Constant] = (outer.constants if outer else {}) | _constants(proto)
-        self.static: set[str] = {*(outer.static if outer else ()), *self.constants}
-        self.names: set[str] = {*(outer.names if outer else ()), *self.constants, *self.inputs}
-        own = _in_order([Node.of(node) for node in proto.node], self.names)
-        self.names.update(name for node in own for name in node.writes)
+        own = [Node.of(node) for node in proto.node]
+        constants = _constants(proto)
+        # These hide any of the same name outside.
+        self.local = {*self.inputs, *constants, *(name for node in own for name in node.writes)}
+        self.names: set[str] = self.local | (outer.names if outer else set())
+        own = _in_order(own, self.names)
         if undefined := [name for name in self.outputs if name not in self.names]:
             raise InputError(f"no node, input or initialiser gives tensor '{undefined[0]}'")
         self.deciding = {name for node in own for name in node.deciding}
-        self.floating: set[Node] = set(outer.floating if outer else ())
-        self.nodes: list[Node] = [n for n in outer.nodes if n in outer.floating] if outer else []
+        self.constants: dict[str, Constant] = constants
+        self.static: set[str] = set(constants)
+        self.nodes: list[Node] = []
+        if outer:
+            self.constants |= {k: v for k, v in outer.constants.items() if k not in self.local}
+            self.static |= outer.static - self.local
+            visible = (node for node in outer.nodes if self.local.isdisjoint(node.writes))
+            self.nodes += filter(outer.floating.__contains__, visible)
+        self.floating: set[Node] = set(self.nodes)
         self.nodes += own
         for node in own:
             self._classify(node)

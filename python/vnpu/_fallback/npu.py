@@ -1,6 +1,8 @@
 """Compiles some of a graph's nodes for the NPU, or finds which of them it cannot run."""
 
 import bisect
+import fnmatch
+import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,7 +16,7 @@ from .._cache import Cache
 from .._model import Source
 from .._program import Compiler, Program
 from ..errors import InputError, UnsupportedModel
-from .graph import Graph, Node
+from .graph import Graph, Node, names_in
 
 _CACHED_PARTS = 128
 
@@ -39,6 +41,17 @@ def measure(node: Node, shape: Sequence[int]) -> Array:
 
 def is_compiled_in(graph: Graph, name: str, value: Array) -> bool:
     return name in graph.static or name in graph.deciding or value.size == 0
+
+
+def matching_patterns(patterns: Sequence[str], graph: onnx.GraphProto) -> list[str]:
+    """Those of the option keep_wide that name something in the graph."""
+    names = names_in(graph) if patterns else set()
+
+    def matches(pattern: str) -> bool:
+        name = re.sub(r"\+?(=(f32|fp32|bf16))?$", "", pattern)
+        return name in names or bool(fnmatch.filter(names, name))
+
+    return list(filter(matches, patterns))
 
 
 class _Request:
@@ -112,7 +125,7 @@ class Npu:
             nodes.append(producers[name])
             model.graph.node.append(helper.make_node("Size", [name], [f"{name}/size"]))
         try:
-            return self._compiler.survey(self._source(model), {})
+            return self._compiler_for(model).survey(self._source(model), {})
         except UnsupportedModel as error:
             if not error.nodes:
                 raise
@@ -126,7 +139,8 @@ class Npu:
         outputs = [name for name in request.results if name not in known]
         if not outputs:
             return Part(None, known)
-        return Part(self._compiler.compile(self._source(request.model(outputs)[0]), {}), known)
+        model, _ = request.model(outputs)
+        return Part(self._compiler_for(model).compile(self._source(model), {}), known)
 
     def _first_failure(self, request: _Request, attempt: Callable[[_Request], object]) -> Reasons:
         """For an error that names no node: bisects to a node with which the errors begin."""
@@ -150,7 +164,12 @@ class Npu:
         model = graph.extract([node], [declared], node.writes)
         if all(opset.domain not in ("", "ai.onnx") for opset in model.opset_import):
             model.opset_import.append(helper.make_opsetid("", 13))
-        self._compiler.survey(self._source(model), {})
+        self._compiler_for(model).survey(self._source(model), {})
+
+    def _compiler_for(self, model: onnx.ModelProto) -> Compiler:
+        """A part takes its shapes from the arrays, and has only some of the model's names."""
+        kept_wide = matching_patterns(self._compiler.options.get("keep-wide", []), model.graph)
+        return self._compiler.changed({"dim": [], "shape": [], "keep-wide": kept_wide})
 
     def _source(self, model: onnx.ModelProto) -> Source:
         return Source(self._path, model.SerializeToString())

@@ -132,7 +132,7 @@ def _totals(source: Source, options: Words, parts: Sequence[Report]) -> dict[str
             for entry in part.get(key, ())
         ]
     data["diagnosis"].sort(key=lambda finding: -finding["cycles"])
-    for key in ("narrowings", "notes"):
-        data[key] = list(dict.fromkeys(sentence for part in parts for sentence in part[key]))
+    for key in ("narrowings", "notes", "warnings"):
+        data[key] = list(dict.fromkeys(line for part in parts for line in part.get(key, ())))
     data["notes"].insert(0, _CAVEAT)
     return data

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,17 +15,16 @@ from .. import _core, _model
 from .._arrays import Array, input_array
 from .._cache import Cache
 from .._model import NodeArg, Source
-from .._program import Compiler, shapes_of
+from .._program import Compiler, Programs, shapes_of
 from .._report import Report
 from ..errors import InputError
 from .graph import Graph, Node
 from .host import Host
-from .npu import Npu, Part, Reasons, measure
+from .npu import Npu, Part, Reasons, matching_patterns, measure
 from .partition import next_step
 from .report import FallbackReport, Record
 
-# The parts take their shapes from the arrays, and could not share one file or one tensor's name.
-_SHAPE_OPTIONS = ("dim", "shape")
+# The parts could not share one file, or one tensor's name.
 _WHOLE_MODEL_OPTIONS = (
     *("input", "expect", "from", "to"),
     *("dump-mps", "dump-tensor", "output-dir", "register-trace", "trace", "vcd"),
@@ -43,7 +42,10 @@ _Values = dict[str, _Value]
 
 
 class Fallback:
-    def __init__(self, source: Source, model: onnx.ModelProto, compiler: Compiler) -> None:
+    def __init__(
+        self, source: Source, model: onnx.ModelProto, compiler: Compiler, whole: Programs
+    ) -> None:
+        self._whole = whole
         self._source = source
         self._compiler = compiler
         self._has_unknown_operators = _model.has_unknown_operators(model)
@@ -53,7 +55,7 @@ class Fallback:
         self._inputs = _model.declared_inputs(model.graph)
         self.graph = Graph(model, model.graph)
         self.host = Host(source.path)
-        self.npu = Npu(source.path, compiler.without(_SHAPE_OPTIONS))
+        self.npu = Npu(source.path, compiler)
         self.subgraphs: dict[tuple[Node, str], Graph] = {}
 
     def is_needed(self, feed: Mapping[str, Any]) -> bool:
@@ -72,6 +74,9 @@ class Fallback:
             raise InputError(f"--{name} needs one program, but this model runs in parts")
         if options.get("mode", [""])[0].lower() == "timing":
             raise InputError("the host's nodes need values, and timing mode computes none")
+        patterns = options.get("keep-wide", [])
+        for pattern in set(patterns) - set(matching_patterns(patterns, self.graph.model.graph)):
+            raise InputError(f"--keep-wide: no tensor or node matches '{pattern}'")
         known = [each.name for each in self._inputs]
         for name in feed.keys() - set(known):
             raise InputError(f"the model has no input '{name}'; its inputs are: {', '.join(known)}")
@@ -88,6 +93,7 @@ class Fallback:
     def _is_refused(self, feed: Mapping[str, Array]) -> bool:
         try:
             self._compiler.survey(self._source, feed)
+            self._whole.get(feed)
         except InputError:
             return True
         return False
@@ -111,6 +117,10 @@ def _conformed(declared: onnx.ValueInfoProto, value: Any) -> Any:
             f"input '{declared.name}' must have shape {shape}, not {list(array.shape)}"
         )
     return array
+
+
+def _seen_from(subgraph: Graph, values: _Values) -> _Values:
+    return {name: value for name, value in values.items() if name not in subgraph.local}
 
 
 class _Run:
@@ -180,7 +190,7 @@ class _Run:
             }
         return [values[name] for name in names]
 
-    def _read(self, side: str, names: Any, values: _Values) -> dict[str, Any]:
+    def _read(self, side: str, names: Collection[str], values: _Values) -> dict[str, Any]:
         for name in names:
             if (value := values[name]).side not in (None, side):
                 self.record.add_crossing(name, side, value.data.nbytes)
@@ -200,7 +210,8 @@ class _Run:
     def _branch(self, graph: Graph, node: Node, values: _Values) -> list[_Value]:
         (condition,) = self._fetch(graph, node.proto.input, values)
         attribute = "then_branch" if self._scalar(node.reads[0], condition) else "else_branch"
-        return self.graph(self._subgraph(graph, node, attribute), values)
+        branch = self._subgraph(graph, node, attribute)
+        return self.graph(branch, _seen_from(branch, values))
 
     def _loop(self, graph: Graph, node: Node, values: _Values) -> list[_Value] | None:
         """None if it has no iteration, when only onnxruntime knows the outputs' types."""
@@ -211,12 +222,12 @@ class _Run:
         count = self._scalar(count_name, given[count_name]) if count_name else None
         condition = given[condition_name] if condition_name else _Value(np.array(True))
         carried = [given[name] for name in carried_names]
-        scanned = []
+        outer, scanned = _seen_from(body, values), []
         for iteration in itertools.count() if count is None else range(count):
             if not self._scalar(body.outputs[0], condition):
                 break
             inputs = [_Value(np.array(iteration, np.int64)), condition, *carried]
-            results = self.graph(body, values | dict(zip(body.inputs, inputs, strict=True)))
+            results = self.graph(body, outer | dict(zip(body.inputs, inputs, strict=True)))
             condition, carried = results[0], results[1 : 1 + len(carried)]
             slices = dict(zip(body.outputs, results, strict=True))
             scanned_names = body.outputs[1 + len(carried) :]

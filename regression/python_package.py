@@ -1,0 +1,179 @@
+"""Measures the Python package: split models, the cost of a run, and the standard's own runner."""
+
+import argparse
+import math
+import statistics
+import sys
+import time
+import unittest
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import onnx
+import psutil
+from onnx.backend.test import BackendTest
+
+from regression import long_run
+from regression.oracle import Array, Feeds, Oracle, relative_l2
+from regression.runner import EXAMPLE, build_folder
+from regression.zoo import catalogue
+
+sys.path.insert(0, str(build_folder() / "python"))
+
+import vnpu
+import vnpu.backend
+
+_SPLIT_MODELS = ("piper", "ssdlite")
+_REPEATED_MODELS = ("mobilenet_v2", "resnet50")
+_TOLERANCE = 1e-4  # of the relative L2 error, as for fp32 elsewhere
+_TIED_SCORES = 1e-5
+_LEAST_SHARE_OF_MACS = 0.95
+_RUNS = 1000
+_WARM_UP_RUNS = 100
+_MOST_GROWTH_BYTES = 2**20
+_MOST_OVERHEAD_S = 1e-3
+
+
+def _macs_by_node(model: onnx.ModelProto, feeds: Feeds) -> dict[str, int]:
+    """From the shapes that onnxruntime finds."""
+    operators = ("Conv", "ConvTranspose", "MatMul")
+    products = [node for node in model.graph.node if node.op_type in operators]
+    observed = onnx.ModelProto()
+    observed.CopyFrom(model)
+    del observed.graph.output[:]
+    names = {name for node in products for name in (*node.input[:2], node.output[0])}
+    observed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    tensors = Oracle(observed, fused=False).run_by_name(feeds)
+
+    def macs(node: onnx.NodeProto) -> int:
+        x, w, y = (tensors[name] for name in (*node.input[:2], node.output[0]))
+        if node.op_type == "MatMul":
+            return int(y.size * x.shape[-1])
+        return int((y if node.op_type == "Conv" else x).size * math.prod(w.shape[1:]))
+
+    return {node.name: macs(node) for node in products}
+
+
+def _with_ties_as(actual: list[Array], expected: list[Array]) -> list[Array]:
+    """Detections are in order of score, which rounding decides where scores are all but equal."""
+    (boxes, scores, labels), (wanted_boxes, wanted_scores, wanted_labels) = actual, expected
+    if scores.shape != wanted_scores.shape:
+        return actual
+    distances = np.abs(wanted_boxes[:, None] - boxes).sum(axis=2)
+    distances[np.abs(wanted_scores[:, None] - scores) > _TIED_SCORES] = np.inf
+    distances[wanted_labels[:, None] != labels] = np.inf
+    order = distances.argmin(axis=1)
+    return [each[order] for each in actual] if len(set(order)) == len(order) else actual
+
+
+def _split_models() -> Iterator[str]:
+    long_run.print_header(
+        *("model", "input", "relative L2 error", "parts", "nodes on the host", "MACs on the NPU"),
+        *("bytes to the host", "bytes to the NPU", "cycles"),
+    )
+    for name in _SPLIT_MODELS:
+        path = catalogue.model_path(name, "float")
+        model, oracle = onnx.load(path), Oracle(path)
+        session = vnpu.Session(path, host_fallback=True, precision="fp32")
+        for sample, file in catalogue.application_samples(name).items():
+            feeds = dict(np.load(file))
+            actual, expected = session.run(None, feeds), oracle.run(feeds)
+            if name == "ssdlite":
+                actual = _with_ties_as(actual, expected)
+            same_shapes = [each.shape for each in actual] == [each.shape for each in expected]
+            error = max(map(relative_l2, actual, expected)) if same_shapes else math.inf
+            report, macs = session.report, _macs_by_node(model, feeds)
+            on_npu = {
+                node for layer in report.layers if layer["macs"] for node in layer["onnx_nodes"]
+            }
+            share = sum(macs[node] for node in on_npu & macs.keys()) / sum(macs.values())
+            fallback = report["fallback"]
+            counts = len(fallback["parts"]), len(fallback["host_nodes"])
+            sizes = fallback["bytes_to_host"], fallback["bytes_to_npu"], report["cycles"]
+            long_run.print_row(
+                *(f"`{name}`", sample, f"{error:.1e}", *map(str, counts), f"{share:.1%}"),
+                *(f"{size:,}" for size in sizes),
+            )
+            if not error <= _TOLERANCE:
+                yield f"{name} on {sample} differs from onnxruntime by {error:.1e}"
+            if share <= _LEAST_SHARE_OF_MACS:
+                yield f"{name} on {sample} has only {share:.1%} of its MACs on the NPU"
+
+
+def _repeated_runs() -> Iterator[str]:
+    long_run.print_header(
+        "model", "simulation, ms", "the rest of a run, ms", "ratio", "growth of memory, KiB"
+    )
+    for path in (EXAMPLE, *(catalogue.model_path(name, "int8") for name in _REPEATED_MODELS)):
+        session, process = vnpu.Session(path), psutil.Process()
+        (image,) = session.get_inputs()
+        feed = {image.name: np.random.default_rng(0).standard_normal(image.shape, np.float32)}  # type: ignore[arg-type]
+        times = np.ones((_WARM_UP_RUNS + _RUNS, 2))
+        for index in range(len(times)):
+            if index == _WARM_UP_RUNS:
+                held = process.memory_info().rss
+            started = time.perf_counter()
+            outputs = session.run(None, feed)
+            elapsed = time.perf_counter() - started
+            simulating = session.report["host"]["simulate_s"]
+            times[index] = simulating, elapsed - simulating
+        growth = process.memory_info().rss - held
+        simulating, rest = map(statistics.median, times[_WARM_UP_RUNS:].T)
+        long_run.print_row(
+            *(f"`{path.stem}`", f"{simulating * 1e3:.2f}", f"{rest * 1e3:.2f}"),
+            *(f"{rest / simulating:.2f}", f"{growth // 1024}"),
+        )
+        if growth > _MOST_GROWTH_BYTES:
+            yield f"{_RUNS} runs of {path.stem} hold {growth} bytes more"
+        if rest > _MOST_OVERHEAD_S:
+            yield f"a run of {path.stem} costs {rest * 1e3:.2f} ms beyond its simulation"
+        with ThreadPoolExecutor(2) as pool:
+            shared = list(pool.map(session.run, [None] * 20, [feed] * 20))
+        if any(each[0].tobytes() != outputs[0].tobytes() for each in shared):
+            yield f"{path.stem} gives other results from two threads"
+
+
+class _WithHost(vnpu.backend.Backend):
+    options = {"precision": "fp32", "host_fallback": True}  # noqa: RUF012
+
+
+def _standard_cases() -> Iterator[str]:
+    long_run.print_header("backend", "passed", "refused", "outside the tolerance")
+    backends: dict[str, Any] = {"the NPU alone": vnpu.backend, "with the host": _WithHost}
+    for name, backend in backends.items():
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # making the cases overflows on purpose
+            cases = BackendTest(backend).test_cases["OnnxBackendNodeModelTest"]
+            result = unittest.TestResult()
+            unittest.TestSuite(cases(x) for x in dir(cases) if x.endswith("_cpu")).run(result)
+        for case, text in result.errors:
+            if "vnpu.errors.InputError" not in text and "vnpu.errors.UnsupportedModel" not in text:
+                yield f"{name}: {case}: {text.splitlines()[-1]}"
+        passed = result.testsRun - len(result.skipped + result.failures + result.errors)
+        long_run.print_row(name, *map(str, (passed, len(result.errors), len(result.failures))))
+        for case, _ in result.failures:
+            print(f"{name}: outside the tolerance: {case.id().rpartition('.')[2]}", file=sys.stderr)
+
+
+def main() -> None:
+    checks = {"split": _split_models, "runs": _repeated_runs, "backend": _standard_cases}
+    parser = argparse.ArgumentParser(prog="scripts/long-run python", description=__doc__)
+    parser.add_argument("checks", nargs="*", help=f"default: {' '.join(checks)}")
+    chosen = parser.parse_args().checks or checks
+    if unknown := set(chosen) - checks.keys():
+        parser.error(f"unknown check {min(unknown)}; choose from {' '.join(checks)}")
+    for check, names in (("split", _SPLIT_MODELS), ("runs", _REPEATED_MODELS)):
+        if check in chosen and not all(catalogue.model_path(x, "float").exists() for x in names):
+            parser.error(f"some models are missing; run scripts/zoo {' '.join(names)}")
+    faults: list[str] = []
+    for check in chosen:
+        faults += checks[check]()
+        print()
+    long_run.finish(faults)
+
+
+if __name__ == "__main__":
+    main()

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 import statistics
 import sys
 import time
@@ -141,7 +142,7 @@ class _WithHost(vnpu.backend.Backend):
 
 
 def _standard_cases() -> Iterator[str]:
-    long_run.print_header("backend", "passed", "refused", "outside the tolerance")
+    long_run.print_header("backend", "passed", "refused", "differ")
     backends: dict[str, Any] = {"the NPU alone": vnpu.backend, "with the host": _WithHost}
     for name, backend in backends.items():
         with warnings.catch_warnings():
@@ -149,13 +150,17 @@ def _standard_cases() -> Iterator[str]:
             cases = BackendTest(backend).test_cases["OnnxBackendNodeModelTest"]
             result = unittest.TestResult()
             unittest.TestSuite(cases(x) for x in dir(cases) if x.endswith("_cpu")).run(result)
+        differing = [case for case, _ in result.failures]
         for case, text in result.errors:
-            if "vnpu.errors.InputError" not in text and "vnpu.errors.UnsupportedModel" not in text:
+            if "in assert_similar_outputs" in text:
+                differing.append(case)
+            elif not re.search(r"vnpu\.errors\.(InputError|UnsupportedModel)", text):
                 yield f"{name}: {case}: {text.splitlines()[-1]}"
         passed = result.testsRun - len(result.skipped + result.failures + result.errors)
-        long_run.print_row(name, *map(str, (passed, len(result.errors), len(result.failures))))
-        for case, _ in result.failures:
-            print(f"{name}: outside the tolerance: {case.id().rpartition('.')[2]}", file=sys.stderr)
+        refused = result.testsRun - passed - len(differing)
+        long_run.print_row(name, *map(str, (passed, refused, len(differing))))
+        for case in differing:
+            print(f"{name}: differs: {case.id().rpartition('.')[2]}", file=sys.stderr)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import csv
 import json
 import logging
+import os
 import signal
 import subprocess
 import tempfile
@@ -21,7 +22,7 @@ from .errors import CheckFailed, DeviceFailure, Error, InputError, InternalError
 _EXECUTABLE = Path(__file__).parent / "bin/vnpu"
 _CHECK_FAILED = 1
 _ERRORS: dict[int, type[Error]] = {2: InputError, 3: DeviceFailure}
-_TOKEN_OPTIONS = ("prompt", "stop", "force")
+_TOKEN_OPTIONS = ("prompt", "decoder_prompt", "stop", "force")
 _TEXT_COLUMNS = ("bound_by", "error")
 
 
@@ -34,22 +35,26 @@ def sweep(model: Model, vary: Mapping[str, Any], **options: Any) -> list[dict[st
     axes = [f"{_axis_name(key)}={','.join(_axis_words(each))}" for key, each in vary.items()]
     with tempfile.TemporaryDirectory(prefix="vnpu-") as name:
         results = Path(options.pop("output_dir", None) or Path(name, "results"))
-        _execute("sweep", _file_of(model, name), {"vary": axes, "output_dir": results, **options})
+        _execute("sweep", model, {"vary": axes, "output_dir": results, **options}, name)
         with (results / "sweep.csv").open(encoding="utf-8", newline="") as table:
             rows = list(csv.DictReader(table))
     return [{column: _cell(column, text) for column, text in row.items()} for row in rows]
 
 
 def generate(model: Model, prompt: Iterable[int] | None = None, **options: Any) -> Report:
-    """Does what `vnpu generate` does. The report has the generated token IDs under "tokens"."""
+    """Does what `vnpu generate` does. The report has the generated token IDs under "tokens".
+
+    `input` may hold arrays, by name: those of a speech or image encoder.
+    """
     options["prompt"] = prompt
     with tempfile.TemporaryDirectory(prefix="vnpu-") as name:
         for option in _TOKEN_OPTIONS:
             if isinstance(tokens := options.get(option), Iterable) and not isinstance(tokens, str):
-                options[option] = Path(name, f"{option}.npy")
-                np.save(options[option], np.asarray(list(tokens)).ravel())
+                listed = np.ravel(list(tokens))
+                file = Path(name, f"{option}.npy")
+                options[option] = _array_file(listed, file) if listed.size else None
         files = {"json": Path(name, "report.json"), "html": Path(name, "report.html")}
-        done = _execute("generate", _file_of(model, name), {**options, **files})
+        done = _execute("generate", model, {**options, **files}, name)
         data, page = (file.read_text(encoding="utf-8") for file in files.values())
     report = Report(json.loads(data), lambda: done.stdout, lambda: page)
     if done.returncode == _CHECK_FAILED:
@@ -61,6 +66,13 @@ def _file_of(model: Model, folder: str) -> Path:
     if not isinstance(model, onnx.ModelProto | bytes):
         return Path(model)
     (path := Path(folder, "model.onnx")).write_bytes(serialised(model))
+    return path
+
+
+def _array_file(value: Any, path: Path) -> Any:
+    if isinstance(value, str | os.PathLike):
+        return value
+    np.save(path, np.asarray(value))
     return path
 
 
@@ -94,10 +106,16 @@ def _arguments(options: Mapping[str, Any]) -> Sequence[str]:
 
 
 def _execute(
-    subcommand: str, model: Path, options: Mapping[str, Any]
+    subcommand: str, model: Model, options: dict[str, Any], folder: str
 ) -> subprocess.CompletedProcess[str]:
     """Returns if the command succeeded, or ended with a check that failed."""
-    command = [word(_EXECUTABLE), subcommand, *_arguments(options), "--", word(model)]
+    if isinstance(inputs := options.get("input"), Mapping):
+        options["input"] = {
+            name: _array_file(value, Path(folder, f"input_{index}.npy"))
+            for index, (name, value) in enumerate(inputs.items())
+        }
+    path = word(_file_of(model, folder))
+    command = [word(_EXECUTABLE), subcommand, *_arguments(options), "--", path]
     with subprocess.Popen(
         command,
         stdin=subprocess.DEVNULL,

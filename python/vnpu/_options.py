@@ -24,6 +24,8 @@ def word(value: Any) -> str:
         return os.fsdecode(value)
     if isinstance(value, timedelta):
         return f"{value.total_seconds()}s"
+    if getattr(value, "ndim", 0) > 1:
+        raise TypeError("an option takes a file, not an array; see numpy.save")
     if isinstance(value, Iterable):
         return "x".join(map(str, value))  # a shape
     return str(value)

@@ -33,6 +33,14 @@ def _type_of(value: Any) -> onnx.TypeProto:
     return helper.make_sequence_type_proto(_type_of(value[0] if value else empty))
 
 
+def _as_stated(value: Any, type_name: str) -> Any:
+    """onnxruntime gives an 8-bit float as its bits."""
+    if not type_name.startswith("tensor(float8"):
+        return value
+    element = onnx.TensorProto.DataType.Value(type_name[len("tensor(") : -1].upper())
+    return value.view(helper.tensor_dtype_to_np_dtype(element))
+
+
 class Host:
     def __init__(self, model_path: str) -> None:
         self._path = model_path
@@ -69,7 +77,8 @@ class Host:
             ):
                 raise
             raise InputError(f"{self._path}: onnxruntime failed on the host: {error}") from None
-        return dict(zip(outputs, results, strict=True))
+        stated = {each.name: each.type for each in session.get_outputs()}
+        return {name: _as_stated(x, stated[name]) for name, x in zip(outputs, results, strict=True)}
 
     def _session_for(self, model: onnx.ModelProto) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()

@@ -21,6 +21,7 @@ _COPIES = frozenset(
     Tile Transpose Unsqueeze""".split()  # noqa: SIM905
 )
 _MOST_ELEMENTS_OF_A_SHAPE = 64
+_TYPE_ATTRIBUTES = ("to", "dtype", "output_datatype", "output_dtype")
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def _makes_doubles(graph: Graph, node: Node) -> bool:
     return any(
         getattr(graph.constants.get(name), "data_type", None) == double for name in node.reads
     ) or any(
-        attribute.t.data_type == double or (attribute.name == "to" and attribute.i == double)
+        double in (attribute.t.data_type, attribute.i if attribute.name in _TYPE_ATTRIBUTES else 0)
         for attribute in node.proto.attribute
     )
 

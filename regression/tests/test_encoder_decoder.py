@@ -1,10 +1,12 @@
 """`vnpu generate` on Optimum's folders: encoder-decoders, and the rules of their settings."""
 
 import json
+import shlex
 import shutil
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 
 from regression.language.comparison import (
@@ -16,7 +18,7 @@ from regression.language.comparison import (
 )
 from regression.language.encoder_decoder import EncoderDecoder
 from regression.language.synthetic import Decoder
-from regression.oracle import relative_l2
+from regression.oracle import Oracle, quantise, relative_l2
 
 PROMPT = [(37 * index + 5) % 200 for index in range(11)]
 T5 = EncoderDecoder("t5")
@@ -97,11 +99,54 @@ def test_a_cross_attention_cache_larger_than_vtcm_is_read_in_blocks(agrees):
     assert report["cross_cache_bytes"] > 32 * 1024
 
 
-def test_an_overflow_in_the_encoder_is_named(vnpu, folder):
+def test_quantised_cross_attention_keeps_a_cache_of_bytes(vnpu, folder):
+    model = replace(ONE_LAYER, form="split")
+    source = text_source()
+    feeds = {
+        "input_ids": source["input_ids"],
+        "encoder_attention_mask": source["attention_mask"],
+        "encoder_hidden_states": Oracle(model.save(folder) / "encoder_model.onnx").run(source)[0],
+    }
+    # With an empty past, both decoders see the same values and get the same scales.
+    for name, value in Oracle(folder / "decoder_model.onnx").run_by_name(feeds).items():
+        past = value[:, :, :0] if ".decoder." in name else value
+        feeds[name.replace("present", "past_key_values")] = past
+    for path in folder.glob("decoder*.onnx"):
+        decoder = onnx.load(path)
+        weights = {each.name for each in decoder.graph.initializer}
+        others = [node.name for node in decoder.graph.node if weights & set(node.input)]
+        sample = {each.name: feeds[each.name] for each in decoder.graph.input}
+        onnx.save(quantise(decoder, [sample], operators=["MatMul"], float_nodes=others), path)
+    expected = translate_with_onnxruntime(folder, source, 8)
+    actual, report = continue_with_vnpu(vnpu, folder, expected, "--precision=fp32", forced=True)
+    assert relative_l2(actual.logits, expected.logits) < 1e-3
+    assert report["cross_cache_bytes"] == 2 * len(PROMPT) * model.width
+
+
+def test_timing_mode_needs_no_weights_or_biases(vnpu, folder):
+    for path in replace(T5, form="split").save(folder).glob("*.onnx"):
+        options = {"location": f"{path.stem}.data", "size_threshold": 128}
+        onnx.save(onnx.load(path), path, save_as_external_data=True, **options)
+    command = ("generate", folder, "--prompt-length", "9", "--max-tokens", "24")
+    full = vnpu.report(*command)
+    for path in folder.glob("*.data"):
+        path.unlink()
+    timing = vnpu.report(*command, "--mode", "timing")
+    assert timing["decode"]["bytes_per_token"] == full["decode"]["bytes_per_token"]
+    for phase in ("encoder", "cross_attention", "decode"):
+        assert timing[phase]["cycles"] == pytest.approx(full[phase]["cycles"], rel=0.05)
+
+
+def test_an_overflow_in_the_encoder_is_named_and_its_advice_cures_it(vnpu, folder):
     model = replace(ONE_LAYER, encoder_gain=300).save(folder)
+    expected = translate_with_onnxruntime(model, text_source(), 4)
     done = vnpu.call("generate", model, "--prompt", listed(PROMPT), "--max-tokens", "4")
     warning = done.stderr.splitlines()[0]
     assert warning.startswith("warning: tensor 'encoder.0.hidden' overflows fp16"), done.stderr
+    advice = shlex.split(warning.partition("; compile with ")[2])
+    cured, report = continue_with_vnpu(vnpu, model, expected, *advice, forced=True)
+    assert report["warnings"] == []
+    assert cured.least_cosine(expected) > LEAST_COSINE
 
 
 def test_saved_programs_serve_shorter_prompts_and_keep_the_rules(vnpu, folder):
@@ -200,6 +245,7 @@ def test_lengths_and_repeats_are_limited(generated):
         (T5, "--prompt 1,2,3 --encoder-context 2", "--encoder-context"),
         (BART, "--prompt-length 65", "index 66 is outside an axis of 66"),
         (BART, "--prompt 1 --context 66", "index 67 is outside an axis of 66"),
+        (T5, "--prompt 1 --keep-wide nothing", "no tensor or node matches"),
         (WHISPER, "--encoder-context 8", "whose encoder takes tokens"),
         (WHISPER, "--prompt 1 --decoder-prompt 1", "leave out --prompt"),
         (replace(T5, bias_by_position=True), "--prompt 1", "does not follow from the distance"),

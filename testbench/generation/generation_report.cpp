@@ -141,11 +141,11 @@ void add_speed_rows(std::vector<TextRow>& rows, const GenerationReport& report) 
   const JobTotals prompt = add_up(report, report.generation.prompt_jobs);
   rows.push_back(
       {"first token",
-       fmt::format("after {:.2f} ms: {}a prompt of {} tokens in {} {}, {} cycles, expected {}",
-                   first_token_seconds(report) * 1e3,
-                   report.programs.encoder ? "the above, and " : "", prompt.tokens, prompt.jobs,
-                   prompt.jobs == 1 ? "job" : "jobs", format_count(prompt.cycles),
-                   estimate_text(prompt))});
+       fmt::format(
+           "after {:.2f} ms: {}a prompt of {} {} in {} {}, {} cycles, expected {}",
+           first_token_seconds(report) * 1e3, report.programs.encoder ? "the above, and " : "",
+           prompt.tokens, prompt.tokens == 1 ? "token" : "tokens", prompt.jobs,
+           prompt.jobs == 1 ? "job" : "jobs", format_count(prompt.cycles), estimate_text(prompt))});
   const JobTotals decode = decode_totals(report);
   const double limit = decode.limit_tokens_per_s(report.streaming_bytes_per_s);
   rows.push_back({"decode", fmt::format("{:.1f} tokens/s, {:.1f}% of the {:.1f} that streaming at "

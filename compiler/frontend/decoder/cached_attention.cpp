@@ -76,7 +76,7 @@ class CacheBuilder {
       inputs.push_back(linear_bias(match, score.slopes));
     } else if (!score.by_age.empty()) {
       check_against_shorter(match, score);
-      inputs.push_back(relative_bias(match, score.by_age));
+      inputs.push_back(relative_bias(match, score));
     }
     add_attention(splicer_, graph_.tensors[match.result].type, match, match.operation, inputs);
     graph_.patterns.push_back(match.pattern());
@@ -135,8 +135,8 @@ class CacheBuilder {
   }
 
   /// Each job looks the biases up by age, once for all the layers that have the same.
-  TensorId relative_bias(const AttentionMatch& match,
-                         const std::vector<std::vector<float>>& by_age) {
+  TensorId relative_bias(const AttentionMatch& match, const CausalScore& score) {
+    const std::vector<std::vector<float>>& by_age = score.by_age;
     const Shape shape{1, match.query_shape[1], match.query_shape[2], match.query_shape[3],
                       match.keys.shape[3]};
     if (const auto known = biases_.find({shape, by_age}); known != biases_.end()) {
@@ -155,6 +155,10 @@ class CacheBuilder {
     }
     Tensor table = constant_from_reals(DataType::f32, {1, shape[1], shape[2], 1, ages}, values);
     table.name = match.softmax->name + "/biases";
+    if (score.are_biases_absent) {
+      table.data.reset();
+      table.is_external = true;
+    }
     const TensorId indices = key_ages(shape[3], shape[4]);
     const TensorId bias = splicer_.add(Gather{4}, {add_tensor(graph_, std::move(table)), indices},
                                        DataType::f32, shape);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
+#include <random>
 #include <span>
 
 #include "compiler/analysis/reference/interpreter.hpp"
@@ -24,6 +26,36 @@ bool scores_agree(float a, float b, float scale) {
   return std::abs(a - b) <= kScoreTolerance * scale + 1e-6F;
 }
 
+/// Values that differ from one another and from those of other tables, and lie on no line.
+Tensor stand_in_for(const Tensor& table) {
+  std::seed_seq seed(table.name.begin(), table.name.end());
+  std::mt19937 random(seed);
+  std::vector<float> values(element_count(table.shape));
+  std::ranges::generate(values, [&] { return static_cast<float>(random()) * 0x1p-32F; });
+  return constant_from_reals(table.type, table.shape, values);
+}
+
+/// As Tracer::value, but an absent table of biases has a stand-in. Recurses as deep as the
+/// arithmetic on such a table.
+Tensor value_with_stand_ins(Tracer& tracer, TensorId id) {
+  Tensor value = tracer.value(id);
+  const Node* node = tracer.producer(id);
+  if (value.data) {
+    return value;
+  }
+  if (node == nullptr) {
+    return is_float(value.type) && value.shape.size() == 2 ? stand_in_for(value) : value;
+  }
+  std::vector<Tensor> inputs;
+  for (const TensorId input : node->inputs) {
+    inputs.push_back(value_with_stand_ins(tracer, input));
+  }
+  if (std::ranges::all_of(inputs, [](const Tensor& input) { return input.data != nullptr; })) {
+    value.data = std::make_shared<Bytes>(evaluate(node->operation, inputs, value));
+  }
+  return value;
+}
+
 /// The masks and biases, each as [1 or heads, 1 or queries, 1 or keys].
 std::vector<Tensor> score_operands(Tracer& tracer, const AttentionMatch& match) {
   const std::int64_t heads = match.query_shape[1] * match.query_shape[2];
@@ -33,7 +65,7 @@ std::vector<Tensor> score_operands(Tracer& tracer, const AttentionMatch& match) 
     if (!tracer.is_static(id)) {
       throw InputError(fmt::format("its scores take '{}', which depends on the tokens", name));
     }
-    Tensor& operand = operands.emplace_back(tracer.value(id));
+    Tensor& operand = operands.emplace_back(value_with_stand_ins(tracer, id));
     if (!operand.data) {
       throw InputError(fmt::format("its mask '{}' is in external data that is absent", name));
     }
@@ -208,6 +240,12 @@ CausalScore causal_score(Tracer& tracer, const AttentionMatch& match) {
   }
   if (!fits_every_query(at_zero, score) || !fits_every_query(at_probe, score)) {
     refuse_bias();
+  }
+  score.are_biases_absent =
+      std::ranges::any_of(std::span(match.score.leaves).subspan(1),
+                          [&](TensorId id) { return !tracer.value(id).data; });
+  if (score.are_biases_absent && score.by_age.empty()) {
+    throw InputError("its bias is in external data that is absent");
   }
   if (!heads_agree(at_zero, at_probe)) {
     throw InputError("its heads scale their scores differently");

@@ -16,6 +16,7 @@ struct CausalScore {
   /// A bias that is not linear, as T5's: by head, and by how far the key lies before the query. It
   /// is relative to the query's own key.
   std::vector<std::vector<float>> by_age;
+  bool are_biases_absent = false;  // if so, `by_age` has the model's pattern, but not its values
 };
 
 /// The queries must correspond to the last keys. Throws InputError unless the scores mask exactly

@@ -1,16 +1,17 @@
 #include <fmt/core.h>
 
 #include <cstddef>
+#include <cstdio>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "sc_main/options.hpp"
 #include "sc_main/session_options.hpp"
+#include "sc_main/terminal.hpp"
 #include "spec/program/program_file.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
-#include "spec/support/text.hpp"
 #include "testbench/session/simulation_options.hpp"
 #include "testbench/session/workload.hpp"
 #include "testbench/tensor_io/conform.hpp"
@@ -29,21 +30,28 @@ constexpr Option kRawSeedOption{.names = "--seed",
                                 .help = "for the random values of inputs that are not given",
                                 .default_value = "0"};
 
-void write_raw_inputs(const Program& program, const SessionOptions& given,
-                      const std::string& directory) {
+constexpr Option kSkipUnknownOption{
+    .names = "--skip-unknown",
+    .help = "allow an --input that the program lacks, as it does one that was compiled in"};
+
+void write_raw_inputs(const Program& program, const Arguments& arguments) {
+  const SessionOptions given = session_options(arguments);
+  const std::string directory = arguments.value(kRawDirectoryOption);
   const testbench::InputFiles files = testbench::read_input_files(given);
   std::vector<std::string> names;
   for (const TensorInfo& input : program.inputs) {
     names.push_back(input.name);
   }
-  testbench::require_known_inputs(files, names);
+  if (!arguments.has(kSkipUnknownOption)) {
+    testbench::require_known_inputs(files, names);
+  }
   make_directories(directory);
   for (std::size_t index = 0; index < program.inputs.size(); ++index) {
     const TensorInfo& input = program.inputs[index];
     const auto file = files.find(input.name);
     if (file == files.end()) {
-      fmt::print("note: input '{}' was not given, so it is random (seed {})\n",
-                 printable(input.name), testbench::seed_of(given));
+      print_lines(stdout, fmt::format("note: input '{}' was not given, so it is random (seed {})\n",
+                                      input.name, testbench::seed_of(given)));
     }
     const compiler::Bytes bytes = file != files.end()
                                       ? testbench::input_from_file(file->second, input)
@@ -69,16 +77,15 @@ std::vector<compiler::Bytes> read_raw_outputs(const Program& program,
 
 ExitStatus execute_tensors(const Arguments& arguments) {
   const std::string path = arguments.value(kProgramOption);
-  const std::string directory = arguments.value(kRawDirectoryOption);
   bool has_constants = false;
   const Program program = parse_program_outline(read_file(path), path, has_constants);
   if (!arguments.has(kOutputDirectoryOption)) {
-    write_raw_inputs(program, session_options(arguments), directory);
+    write_raw_inputs(program, arguments);
   } else if (arguments.has(kInputOption) || arguments.has(kRawSeedOption)) {
     throw InputError("--output-dir converts outputs, so it takes neither --input nor --seed");
   } else {
     testbench::write_outputs(arguments.value(kOutputDirectoryOption), program.outputs,
-                             read_raw_outputs(program, directory));
+                             read_raw_outputs(program, arguments.value(kRawDirectoryOption)));
   }
   return ExitStatus::success;
 }
@@ -86,11 +93,11 @@ ExitStatus execute_tensors(const Arguments& arguments) {
 }  // namespace
 
 Subcommand tensors_subcommand() {
-  return {
-      "tensors",
-      "Convert a program's inputs to raw bytes for a driver, or its raw outputs to .npy",
-      {kProgramOption, kRawDirectoryOption, kInputOption, kRawSeedOption, kOutputDirectoryOption},
-      execute_tensors};
+  return {"tensors",
+          "Convert a program's inputs to raw bytes for a driver, or its raw outputs to .npy",
+          {kProgramOption, kRawDirectoryOption, kInputOption, kRawSeedOption, kSkipUnknownOption,
+           kOutputDirectoryOption},
+          execute_tensors};
 }
 
 }  // namespace vnpu::cli

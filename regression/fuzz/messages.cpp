@@ -51,7 +51,7 @@ void try_vfio_message(Input bytes, std::size_t descriptors) {
            "a write lacks its data");
   }
   expect(message.action == testbench::VfioMessage::InterruptAction::nothing ||
-             message.index <= testbench::kVfioMsi,
+             testbench::vfio_vectors(message.index) != 0,
          "an action is for an interrupt that does not exist");
   const testbench::WireBytes reply =
       without_refusal([&] { return testbench::vfio_reply(bytes, message.data); });

@@ -123,6 +123,7 @@ def _run(arguments: argparse.Namespace, others: Sequence[str], folder: Path) -> 
     program = arguments.model if is_program else folder / "model.vnpu"
     if not is_program:
         _vnpu("compile", arguments.model, "-o", program, *shares["compile"], quiet=True)
+        shares["tensors"].append("--skip-unknown")  # the compiler has checked the names
     _vnpu("tensors", program, "--raw-dir", folder / "in", *shares["tensors"])
     files = {"work/model.vnpu": program, **guest.files_to_copy([folder / "in"])}
     command = "vnpu-run -i in -o /out model.vnpu"

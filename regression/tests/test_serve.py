@@ -304,6 +304,10 @@ def test_tensors_converts_inputs_and_outputs(vnpu, folder):
     vnpu.succeed("tensors", program, "--raw-dir", folder, "--input", f"x={folder}/x.npy")
     assert (folder / "input_0.raw").read_bytes() == image.astype(np.float32).tobytes()
 
+    other = ("tensors", program, "--raw-dir", folder, "--input", f"y={folder}/x.npy")
+    assert vnpu.call(*other).returncode == 2
+    assert "input 'x' was not given" in vnpu.succeed(*other, "--skip-unknown")
+
     convert = ("tensors", program, "--raw-dir", folder, "--output-dir", folder)
     np.arange(9, dtype=np.float32).tofile(folder / "output_0.raw")
     assert "has 36 bytes, but f32[1x10] has 40" in vnpu.call(*convert).stderr

@@ -42,7 +42,7 @@ VfioMessage::InterruptAction vfio_interrupt_action(WireView body, std::uint32_t 
   const auto count = wire_field<std::uint32_t>(body, 16);
   const std::uint32_t data = flags & (kNoData | kBoolean | kEventfd);
   const std::uint32_t verb = flags - data;
-  const std::uint32_t vectors = kind == kVfioIntx || kind == kVfioMsi ? 1 : 0;
+  const std::uint32_t vectors = vfio_vectors(kind);
   const bool is_allowed = verb == kTrigger || ((verb == kMask || verb == kUnmask) &&
                                                kind == kVfioIntx && data != kEventfd && count == 1);
   if (!std::has_single_bit(data) || !is_allowed || start != 0 || count > vectors ||

@@ -13,6 +13,7 @@ inline constexpr std::uint32_t kVfioConfigRegion = 7;
 inline constexpr std::uint32_t kVfioRegions = 9;
 inline constexpr std::uint32_t kVfioIntx = 0;
 inline constexpr std::uint32_t kVfioMsi = 1;
+inline constexpr std::uint32_t kVfioErrorInterrupt = 3;
 inline constexpr std::uint32_t kVfioInterruptKinds = 5;
 
 struct VfioMessage {
@@ -42,6 +43,11 @@ struct VfioMessage {
 
 /// The size of one of the NPU's regions; 0 for one that it lacks.
 std::uint64_t vfio_region_bytes(std::uint32_t region);
+
+/// How many interrupts of a kind it has. That for errors never fires, but QEMU warns without it.
+inline std::uint32_t vfio_vectors(std::uint32_t kind) {
+  return kind == kVfioIntx || kind == kVfioMsi || kind == kVfioErrorInterrupt ? 1 : 0;
+}
 
 /// The size of the whole message that starts with this header. Throws InputError.
 std::size_t vfio_message_bytes(WireView header);

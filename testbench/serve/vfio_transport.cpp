@@ -117,7 +117,7 @@ class VfioTransport : public GuestTransport {
       case interrupt_info: {
         const std::uint32_t flags = message.index == kVfioIntx ? 7U /* eventfd, masks itself */
                                                                : 9U /* eventfd, fixed size */;
-        return wire_bytes(16U, flags, message.index, message.index <= kVfioMsi ? 1U : 0U);
+        return wire_bytes(16U, flags, message.index, vfio_vectors(message.index));
       }
       case set_interrupts:
         set_interrupt(message, std::move(file));
@@ -203,7 +203,7 @@ class VfioTransport : public GuestTransport {
   UnixConnection connection_;
   PciNpu& npu_;
   TextSink log_;
-  std::array<OwnedDescriptor, 2> triggers_;  // by kind
+  std::array<OwnedDescriptor, kVfioInterruptKinds> triggers_;
   bool is_intx_masked_ = false;
   bool has_agreed_ = false;
   int refusals_ = 0;

@@ -28,6 +28,8 @@ def test_the_example_gives_the_bytes_of_vnpu_run(tmp_path):
     boot = linux(
         *("run", EXAMPLE, "--input", f"x={tmp_path}/x.npy", "--output-dir", tmp_path / "guest"),
         *("--check", "--json", tmp_path / "report.json", "--register-trace", tmp_path / "trace"),
+        *("--html", tmp_path / "page.html", "--trace", tmp_path / "perfetto.json"),
+        *("--vcd", tmp_path / "waves.vcd"),
     )
     assert boot.is_clean, boot
     direct = Vnpu(tmp_path).run(EXAMPLE, {"x": image}, "--iommu")
@@ -39,7 +41,10 @@ def test_the_example_gives_the_bytes_of_vnpu_run(tmp_path):
     assert 0.9 < cycles / direct.cycles < 1.1
     jobs = json.loads((tmp_path / "report.json").read_text())["jobs"]
     assert [job["status"] for job in jobs] == ["done"]
-    assert re.search(r"write job.doorbell.*<vnpu_ring_submit", (tmp_path / "trace").read_text())
+    doorbell = r"write job.doorbell.*from <vnpu_ring_submit\S+, <vnpu_hw_run"
+    assert re.search(doorbell, (tmp_path / "trace").read_text())
+    assert "job_running" in (tmp_path / "waves.vcd").read_text()
+    assert all((tmp_path / name).stat().st_size > 1000 for name in ("page.html", "perfetto.json"))
 
 
 class Tour:
@@ -170,6 +175,12 @@ def test_bugs_planted_in_the_driver_are_named(tmp_path):
     assert (boot.status, boot.findings) == (1, ["no-power", "masked-interrupt"]), boot
     assert re.search(r"<vnpu_hw_probe\+0x\w+>, called from <vnpu_pci_probe", boot.errors)
     assert "vnpu serve has stopped the guest" in boot.errors
+
+
+def test_a_driver_of_another_kind_is_checked_too():
+    boot = linux("shell", "-c", "true", "--module", building.LINUX / "tests/storm")
+    assert (boot.status, boot.findings) == (3, ["interrupt-storm"]), boot
+    assert re.search(r"pc 0xffffffff\w+, called from <storm_handler", boot.errors), boot
 
 
 def test_a_module_for_another_kernel_is_refused(tmp_path):

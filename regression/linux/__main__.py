@@ -15,6 +15,7 @@ from regression.linux.machine import MachineFailed
 from regression.runner import executable
 
 _PROGRAM_MAGIC = b"\x89VNPU\r\n\x1a"
+_CAVEAT = re.compile(r"^(?:narrowed|note|warning)\b.*(?:\n +\S.*)*", re.MULTILINE)
 # The script gives these to vnpu itself.
 _OWN_OPTIONS = {"--output", "--qmp", "--qtest", "--raw-dir", "--symbols"}
 
@@ -109,11 +110,13 @@ def _share_out(words: Sequence[str], subcommands: Sequence[str]) -> dict[str, li
     return shares
 
 
-def _vnpu(*arguments: str | Path, quiet: bool = False) -> None:
-    output = subprocess.DEVNULL if quiet else None
-    status = subprocess.run([executable(), *arguments], stdout=output, check=False).returncode
-    if status != 0:
-        sys.exit(status)
+def _vnpu(*arguments: str | Path) -> None:
+    """Of its report, shows only what bears on the results."""
+    done = subprocess.run([executable(), *arguments], stdout=subprocess.PIPE, check=False)
+    if done.returncode != 0:
+        sys.exit(done.returncode)
+    for caveat in _CAVEAT.findall(done.stdout.decode(errors="replace")):
+        print(caveat, flush=True)
 
 
 def _run(arguments: argparse.Namespace, others: Sequence[str], folder: Path) -> int:
@@ -122,7 +125,7 @@ def _run(arguments: argparse.Namespace, others: Sequence[str], folder: Path) -> 
     shares = _share_out(others, ["serve", "tensors", *([] if is_program else ["compile"])])
     program = arguments.model if is_program else folder / "model.vnpu"
     if not is_program:
-        _vnpu("compile", arguments.model, "-o", program, *shares["compile"], quiet=True)
+        _vnpu("compile", arguments.model, "-o", program, *shares["compile"])
         shares["tensors"].append("--skip-unknown")  # the compiler has checked the names
     _vnpu("tensors", program, "--raw-dir", folder / "in", *shares["tensors"])
     files = {"work/model.vnpu": program, **guest.files_to_copy([folder / "in"])}

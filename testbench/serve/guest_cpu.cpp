@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <chrono>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <string_view>
@@ -44,7 +45,9 @@ void GuestCpu::connect(UnixConnection monitor) {
 
 void GuestCpu::quit() {
   if (monitor_) {
-    monitor_->ask(R"({"execute": "quit"})");  // it answers first, and then waits for the guest
+    // It may answer only once we have closed the device's socket.
+    monitor_->tell(R"({"execute": "quit"})");
+    monitor_->drain(std::chrono::seconds(1));
   }
 }
 

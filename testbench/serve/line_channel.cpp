@@ -3,14 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "spec/support/error.hpp"
 
 namespace vnpu::testbench {
 namespace {
 
-constexpr HostDuration kLongestSilence = std::chrono::seconds(5);
 constexpr std::size_t kLongestLineBytes = 1 << 16;
 
 }  // namespace
@@ -26,7 +24,7 @@ std::optional<std::string> LineChannel::ask(const std::string& line) {
   return drain();
 }
 
-std::optional<std::string> LineChannel::drain() {
+std::optional<std::string> LineChannel::drain(HostDuration patience) {
   std::string line;
   while (unanswered_ > 0) {
     WireBytes& bytes = input_.bytes;
@@ -39,7 +37,7 @@ std::optional<std::string> LineChannel::drain() {
     if (bytes.size() > kLongestLineBytes) {
       throw InputError(fmt::format("QEMU sent a line of over {} bytes", kLongestLineBytes));
     }
-    is_silent_ = !connection_.await_input(is_silent_ ? HostDuration{0} : kLongestSilence);
+    is_silent_ = !connection_.await_input(is_silent_ ? HostDuration{0} : patience);
     if (is_silent_ || !connection_.receive_some(input_, 4096)) {
       return std::nullopt;
     }

@@ -1,6 +1,7 @@
 // A connection to QEMU that answers each line with a line, as qtest and QMP do.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -24,8 +25,8 @@ class LineChannel {
   std::optional<std::string> ask(const std::string& line);
 
   /// Waits for all answers, and returns the last. Returns nothing if QEMU has gone, or is silent
-  /// for seconds: while it stops the guest, its main loop waits for the very access that we serve.
-  std::optional<std::string> drain();
+  /// for so long: while it stops the guest, its main loop waits for the very access that we serve.
+  std::optional<std::string> drain(HostDuration patience = std::chrono::seconds(5));
 
   /// Whether the last wait for an answer ran out.
   [[nodiscard]] bool is_silent() const { return is_silent_; }

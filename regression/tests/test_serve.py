@@ -214,6 +214,7 @@ def test_bad_vfio_user_requests_get_errors(start_device, memory):
         (m.vfio_unmap(MEMORY, 0x1000), [], errno.EINVAL),
         (m.vfio_irqs(2, m.ASSIGN_EVENTFD), [memory], errno.EINVAL),
         (m.vfio_irqs(MSI, m.ASSIGN_EVENTFD, count=2), [memory], errno.EINVAL),
+        (m.vfio_irqs(MSI, m.ASSIGN_EVENTFD), [os.pipe()[1]], errno.EINVAL),
         (m.vfio_irqs(MSI, m.UNMASK), [], errno.EINVAL),
     ]:
         assert server.ask(message, *files) == (error, b""), message.hex()

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -35,6 +36,15 @@ struct VfioRefusal : InputError {
   VfioRefusal(int errno_value, const std::string& why) : InputError(why), number(errno_value) {}
   int number;
 };
+
+/// Whatever the client has sent, a write to it must neither wait nor raise SIGPIPE.
+void prepare_eventfd(const OwnedDescriptor& file) {
+  struct stat status {};
+  if (fstat(file.number(), &status) != 0 || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) ||
+      fcntl(file.number(), F_SETFL, O_NONBLOCK) != 0) {
+    throw InputError("the file descriptor of an interrupt is no eventfd");
+  }
+}
 
 class VfioTransport : public GuestTransport {
  public:
@@ -174,7 +184,7 @@ class VfioTransport : public GuestTransport {
     using enum VfioMessage::InterruptAction;
     if (message.action == assign || message.action == disable) {
       if (file) {
-        fcntl(file.number(), F_SETFL, O_NONBLOCK);  // whatever it is, a write must not wait
+        prepare_eventfd(file);
       }
       triggers_.at(message.index) = std::move(file);
       is_intx_masked_ &= message.index != kVfioIntx;

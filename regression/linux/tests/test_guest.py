@@ -180,7 +180,7 @@ def test_bugs_planted_in_the_driver_are_named(tmp_path):
 def test_a_driver_of_another_kind_is_checked_too():
     boot = linux("shell", "-c", "true", "--module", building.LINUX / "tests/storm")
     assert (boot.status, boot.findings) == (3, ["interrupt-storm"]), boot
-    assert re.search(r"pc 0xffffffff\w+ <storm_handler", boot.errors), boot
+    assert re.search(r"pc 0xffffffff\w+, called from <storm_handler", boot.errors), boot
 
 
 def test_a_module_for_another_kernel_is_refused(tmp_path):

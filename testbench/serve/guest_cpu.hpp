@@ -32,6 +32,10 @@ class GuestCpu : public FirmwareView {
   [[nodiscard]] bool is_halted() const { return registers().is_halted; }
   [[nodiscard]] bool has_interrupts_off() const { return registers().has_interrupts_off; }
 
+  /// The checkers then show the findings that they hold back for a run that goes wrong.
+  void mark_as_failed() { has_failed_ = true; }
+  [[nodiscard]] bool was_given_up() const override { return has_failed_; }
+
   [[nodiscard]] CpuState state() const override;
   [[nodiscard]] std::optional<std::string> own_phrase(const CpuState& state) const override;
   [[nodiscard]] std::optional<SymbolOffset> symbol_at(std::uint32_t /*address*/) const override {
@@ -56,6 +60,7 @@ class GuestCpu : public FirmwareView {
   void refresh_symbols() const;
 
   std::string symbol_file_;
+  bool has_failed_ = false;
   // Looking changes nothing in the guest.
   mutable std::optional<LineChannel> monitor_;
   mutable std::optional<Registers> registers_;

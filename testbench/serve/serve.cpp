@@ -18,7 +18,11 @@ namespace {
 /// Checkers and traces run on the transport's stack.
 constexpr std::size_t kTransportStackBytes = std::size_t{1} << 20;
 
-/// Runs a transport, and ends the simulation at a limit.
+/// A kernel driver that misses an interrupt does not hang, since its timeout saves it. It has
+/// missed one if it leaves the device alone for so long after a job.
+constexpr std::int64_t kOversleptPs = 50 * kMillisecondPs;
+
+/// Runs a transport, and watches for the limits and for a guest that oversleeps.
 class ServingThread : public sc_core::sc_module, public Instrument {
  public:
   ServingThread(const sc_core::sc_module_name& name, const ServeOptions& options)
@@ -29,6 +33,7 @@ class ServingThread : public sc_core::sc_module, public Instrument {
 
   void set_transport(GuestTransport& transport) { transport_ = &transport; }
   [[nodiscard]] bool has_returned() const { return has_returned_; }
+  [[nodiscard]] bool has_guest_overslept() const { return has_guest_overslept_; }
   [[nodiscard]] const std::string& exceeded_limit() const { return exceeded_limit_; }
   [[nodiscard]] const std::exception_ptr& exception() const { return exception_; }
 
@@ -67,6 +72,15 @@ class ServingThread : public sc_core::sc_module, public Instrument {
     }
   }
 
+  void job_finished(const vnpu_completion& /*record*/, std::int64_t /*cycle*/) override {
+    unnoticed_end_ps_ = unnoticed_end_ps_.value_or(probe().now_ps());
+  }
+  void register_accessed(const hw::RegisterAccess& /*access*/, std::int64_t /*cycle*/) override {
+    if (const std::optional<std::int64_t> end_ps = std::exchange(unnoticed_end_ps_, {})) {
+      has_guest_overslept_ |= probe().now_ps() - *end_ps > kOversleptPs;
+    }
+  }
+
   void exceed(std::string limit) {
     exceeded_limit_ = std::move(limit);
     sc_core::sc_pause();
@@ -78,6 +92,8 @@ class ServingThread : public sc_core::sc_module, public Instrument {
   std::int64_t commands_ = 0;
   std::string exceeded_limit_;
   std::exception_ptr exception_;
+  std::optional<std::int64_t> unnoticed_end_ps_;
+  bool has_guest_overslept_ = false;
   bool has_returned_ = false;
 };
 
@@ -119,6 +135,9 @@ PlatformEnd serve(const Target& target, const ServeOptions& options) {
   thread.set_transport(*transport);
   sc_core::sc_start();
 
+  if (thread.has_guest_overslept() || !thread.exceeded_limit().empty()) {
+    cpu.mark_as_failed();
+  }
   PlatformEnd end{.outcome = PlatformEnd::Outcome::failed,
                   .simulated_s = sc_core::sc_time_stamp().to_seconds()};
   if (npu.probe().finish(true) == Ending::stopped) {

@@ -167,19 +167,25 @@ def test_bugs_planted_in_the_driver_are_named(tmp_path):
     for right, wrong in [
         ("\treturn vnpu_hw_stop(vdev);", "\treturn readl(vdev->registers + VNPU_JOB_STATUS) & 0;"),
         ("vnpu_enable_interrupts(&vdev->hw, VNPU_IRQ_SOURCES);", ""),
+        ("vnpu_invalidate_iommu(&vdev->hw);", ""),
     ]:
         assert text.count(right) == 1
         text = text.replace(right, wrong)
     source.write_text(text)
-    boot = linux("run", EXAMPLE, "--module", source.parent, "--fatal", "masked-interrupt")
-    assert (boot.status, boot.findings) == (1, ["no-power", "masked-interrupt"]), boot
+    Vnpu(tmp_path).succeed("compile", EXAMPLE, "-o", tmp_path / "p")
+    boot = linux(
+        *("shell", "--copy", tmp_path / "p", "-c", "vnpu-run p; vnpu-run p; true"),
+        *("--module", source.parent, "--fatal", "masked-interrupt"),
+    )
+    assert boot.status == 1, boot
+    assert set(boot.findings) >= {"no-power", "masked-interrupt", "stale-translation"}, boot
     assert re.search(r"<vnpu_hw_probe\+0x\w+>, called from <vnpu_pci_probe", boot.errors)
-    assert "vnpu serve has stopped the guest" in boot.errors
 
 
 def test_a_driver_of_another_kind_is_checked_too():
     boot = linux("shell", "-c", "true", "--module", building.LINUX / "tests/storm")
     assert (boot.status, boot.findings) == (3, ["interrupt-storm"]), boot
+    assert "vnpu serve has stopped the guest" in boot.errors
     assert re.search(r"pc 0xffffffff\w+, called from <storm_handler", boot.errors), boot
 
 

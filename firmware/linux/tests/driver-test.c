@@ -341,6 +341,25 @@ static void test_closed_buffer(void)
 	EXPECT(count_of("buffers"), buffers - 1);
 }
 
+static void test_reused_address(void)
+{
+	struct vnpu_accel_model model = copier(SHORT, 1);
+	const uint64_t address = model.tensors[TO].address;
+
+	EXPECT(run(&model), 0);
+	vnpu_accel_unload(&model);
+	usleep(1000);
+	/* Takes the pages that were freed, so that the same addresses get others. */
+	EXPECT(mmap(NULL, 64 * PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
+		    0) == MAP_FAILED,
+	       false);
+
+	model = copier(SHORT, 2);
+	EXPECT(model.tensors[TO].address, address);
+	EXPECT(run(&model), 0);
+	EXPECT(is_all(&model.tensors[TO], 2), true);
+}
+
 /* Returns while the dead process's job is still running. */
 static void test_killed(void)
 {
@@ -391,6 +410,7 @@ int main(int argc, char **argv)
 		{ "killed", test_killed },
 		{ "order", test_order },
 		{ "removed", test_removed },
+		{ "reused-address", test_reused_address },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(cases) / sizeof(*cases); i++) {

@@ -18,7 +18,15 @@ from regression.linux.scenarios import PRELUDE, idle_state, linux
 from regression.runner import EXAMPLE, ROOT, Vnpu
 
 PATIENCE_S = 300
-CASES = ("arguments", "isolation", "order", "closed-buffer", "full-queue", "killed")
+CASES = (
+    "arguments",
+    "isolation",
+    "order",
+    "closed-buffer",
+    "reused-address",
+    "full-queue",
+    "killed",
+)
 RUNS = 20
 
 
@@ -172,9 +180,9 @@ def test_bugs_planted_in_the_driver_are_named(tmp_path):
         assert text.count(right) == 1
         text = text.replace(right, wrong)
     source.write_text(text)
-    Vnpu(tmp_path).succeed("compile", EXAMPLE, "-o", tmp_path / "p")
     boot = linux(
-        *("shell", "--copy", tmp_path / "p", "-c", "vnpu-run p; vnpu-run p; true"),
+        *("shell", "-c", "driver-test reused-address; true"),
+        *scenarios.driver_test_options(tmp_path),
         *("--module", source.parent, "--fatal", "masked-interrupt"),
     )
     assert boot.status == 1, boot

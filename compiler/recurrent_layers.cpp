@@ -3,18 +3,53 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <string>
 #include <utility>
+
+#include "compiler/ir/graph/model_names.hpp"
 
 namespace vnpu::compiler {
 namespace {
 
-/// The importer calls an operator's nodes "name" or "name#2", and the conversion of one of its
-/// tensors "name:7/f16".
-std::string operator_name(const std::string& name) {
-  const std::size_t mark = name.find_last_of("#:");
-  const bool is_numbered =
-      mark != std::string::npos && name.find_first_of("0123456789", mark) == mark + 1;
-  return is_numbered ? name.substr(0, mark) : name;
+/// The ONNX nodes that have become a Recurrent. One is also credited with the DequantizeLinear of
+/// its weights, before its own operator, and with idle copies after it.
+std::set<std::string> recurrent_operators(const Graph& graph) {
+  std::set<std::string> operators;
+  for (const Node& node : graph.nodes) {
+    if (std::holds_alternative<Recurrent>(node.operation) && graph.onnx_operators) {
+      const auto own = std::ranges::find_if(node.onnx_nodes, [&](const std::string& name) {
+        const auto type = graph.onnx_operators->find(name);
+        return type == graph.onnx_operators->end() || type->second != "DequantizeLinear";
+      });
+      operators.insert(own == node.onnx_nodes.end() ? node.name : *own);
+    }
+  }
+  return operators;
+}
+
+/// The recurrent operator of each node that is part of one, by the node's name. A conversion that
+/// --precision has added is part of an operator if it converts one of that operator's own tensors.
+std::map<std::string, std::string> recurrent_owners(const Graph& graph) {
+  const std::set<std::string> operators = recurrent_operators(graph);
+  std::map<std::string, std::string> owners;
+  std::map<TensorId, std::string> inner_tensors;
+  for (const Node& node : graph.nodes) {
+    const auto credit = std::ranges::find_if(
+        node.onnx_nodes, [&](const std::string& name) { return operators.contains(name); });
+    const auto source = inner_tensors.find(node.inputs[0]);
+    if (credit != node.onnx_nodes.end()) {
+      owners[node.name] = *credit;
+    } else if (node.onnx_nodes.empty() && source != inner_tensors.end()) {
+      owners[node.name] = source->second;
+    } else {
+      continue;
+    }
+    if (!graph.model_names ||
+        !graph.model_names->makers.contains(graph.tensors[node.output].name)) {
+      inner_tensors[node.output] = owners[node.name];
+    }
+  }
+  return owners;
 }
 
 void absorb_layer(LayerInfo& whole, const LayerInfo& part) {
@@ -38,23 +73,17 @@ void absorb_layer(LayerInfo& whole, const LayerInfo& part) {
 }  // namespace
 
 void join_recurrent_layers(const Graph& graph, ProgramNotes& notes) {
-  std::set<std::string> recurrent;
-  for (const Node& node : graph.nodes) {
-    if (std::holds_alternative<Recurrent>(node.operation)) {
-      recurrent.insert(node.name.find('#') == std::string::npos ? node.name
-                                                                : operator_name(node.name));
-    }
-  }
+  const std::map<std::string, std::string> owners = recurrent_owners(graph);
   std::map<std::string, std::int64_t> joined;
   std::vector<std::int64_t> numbers;  // by former number
   for (LayerInfo& layer : std::exchange(notes.layers, {})) {
-    const std::string name =
-        recurrent.contains(layer.name) ? layer.name : operator_name(layer.name);
-    if (!recurrent.contains(name)) {
+    const auto owner = owners.find(layer.name);
+    if (owner == owners.end()) {
       numbers.push_back(std::ssize(notes.layers));
       notes.layers.push_back(std::move(layer));
       continue;
     }
+    const std::string& name = owner->second;
     const auto [entry, is_new] = joined.try_emplace(name, std::ssize(notes.layers));
     if (is_new) {
       notes.layers.push_back({.name = name});

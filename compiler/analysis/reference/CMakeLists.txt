@@ -2,6 +2,7 @@ vnpu_add_library(
   vnpu_reference
   SOURCES attention.cpp
           comparison.cpp
+          contraction.cpp
           counterpart.cpp
           error_injection.cpp
           first_difference.cpp
@@ -18,7 +19,7 @@ vnpu_add_library(
           work.cpp
   PUBLIC vnpu_graph)
 # Lets rounding, square roots and clamps be vectorised; their results are the same.
-target_compile_options(vnpu_reference PRIVATE -fno-trapping-math -fno-math-errno)
+target_compile_options(vnpu_reference PRIVATE -ftree-vectorize -fno-trapping-math -fno-math-errno)
 
 vnpu_add_test(
   reference_test

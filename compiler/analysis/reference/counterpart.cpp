@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/analysis/reference/interpreter.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/quantisation.hpp"
 #include "compiler/ir/graph/shape.hpp"
@@ -15,6 +16,33 @@ bool quantises_to_one_grid(const Graph& graph, const Node& node) {
          std::all_of(node.inputs.begin() + 1, node.inputs.end(), [&](TensorId id) {
            return graph.tensors[id].is_constant && element_count(graph.tensors[id].shape) == 1;
          });
+}
+
+Counterpart grid_of_quantiser(const Graph& graph, const Node& quantise) {
+  return {.scale = reals_of(graph.tensors[quantise.inputs[1]])[0],
+          .zero = reals_of(graph.tensors[quantise.inputs[2]])[0]};
+}
+
+void gather_wide_values(const Graph& wide, const std::vector<Bytes>& inputs,
+                        std::set<TensorId> wanted, WideValues& values) {
+  wanted.insert(wide.outputs.begin(), wide.outputs.end());
+  std::erase_if(wanted, [&](TensorId id) { return values.contains(id); });
+  if (wanted.empty()) {
+    return;
+  }
+  const auto keep = [&](TensorId id, const Bytes& bytes) {
+    if (wanted.erase(id) > 0) {
+      values[id] = values_in(wide.tensors[id], bytes);
+    }
+  };
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    keep(wide.inputs[index], inputs[index]);
+  }
+  const std::vector<Bytes> outputs = run_reference(
+      wide, inputs, [&](const Node& node, const Bytes& bytes) { keep(node.output, bytes); });
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    keep(wide.outputs[index], outputs[index]);  // it may be a constant
+  }
 }
 
 std::vector<float> values_in(const Tensor& tensor, const Bytes& bytes) {

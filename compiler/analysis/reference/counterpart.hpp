@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "compiler/analysis/reference/layer_errors.hpp"
@@ -23,13 +24,25 @@ using Counterparts = std::map<TensorId, Counterpart>;
 /// By the names that quantisers give.
 Counterparts match_by_name(const ComparedModels& models);
 
-/// Completes and corrects `named`, unless it leaves no doubt. That runs both models on the host.
+/// Values of the float model's tensors, by tensor.
+using WideValues = std::map<TensorId, std::vector<float>>;
+
+/// Adds the values of `wanted` and of the outputs. It runs the float model only if some are
+/// missing.
+void gather_wide_values(const Graph& wide, const std::vector<Bytes>& inputs,
+                        std::set<TensorId> wanted, WideValues& values);
+
+/// Completes and corrects `named`, unless it leaves no doubt. That runs both models on the host,
+/// and leaves the values of all counterparts in `wide_values`.
 Counterparts match_by_structure(const ComparedModels& models, Counterparts named,
                                 const std::vector<Bytes>& inputs,
-                                const std::vector<Bytes>& wide_inputs);
+                                const std::vector<Bytes>& wide_inputs, WideValues& wide_values);
 
 /// Whether a node is a QuantizeLinear with one constant scale and zero point.
 bool quantises_to_one_grid(const Graph& graph, const Node& node);
+
+/// The scale and zero point of such a node.
+Counterpart grid_of_quantiser(const Graph& graph, const Node& quantise);
 
 std::vector<float> values_in(const Tensor& tensor, const Bytes& bytes);
 

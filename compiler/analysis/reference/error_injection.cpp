@@ -1,8 +1,10 @@
 #include "compiler/analysis/reference/error_injection.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 #include <random>
 #include <span>
 #include <utility>
@@ -10,6 +12,7 @@
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/expression_builder.hpp"
+#include "compiler/ir/graph/host_simd.hpp"
 #include "compiler/ir/graph/shape.hpp"
 
 namespace vnpu::compiler {
@@ -86,21 +89,37 @@ std::int64_t summed_values(const Graph& graph, const Node& node) {
 /// Random numbers, whose signs are reversed in odd trials.
 class TrialNoise {
  public:
-  explicit TrialNoise(int trial) : random_(trial / 2), sign_(trial % 2 == 0 ? 1 : -1) {}
+  explicit TrialNoise(int trial)
+      : count_(std::mt19937(trial / 2)()), sign_(trial % 2 == 0 ? 1 : -1) {}
 
-  /// Uniform in [-1, 1].
+  /// Uniform in [-1, 1]. It is a hash of a count, so that a loop over it can be vectorised.
   float next() {
-    state_ = (state_ * 6364136223846793005U) + 1442695040888963407U;
-    return sign_ * static_cast<float>(static_cast<std::int32_t>(state_ >> 32)) * 0x1p-31F;
+    std::uint32_t bits = count_ += 0x9E3779B9U;
+    bits = (bits ^ (bits >> 16)) * 0x85EBCA6BU;
+    bits = (bits ^ (bits >> 13)) * 0xC2B2AE35U;
+    return sign_ * static_cast<float>(static_cast<std::int32_t>(bits ^ (bits >> 16))) * 0x1p-31F;
   }
   float next_sign() { return std::copysign(1.0F, next()); }
-  std::size_t next_below(std::size_t limit) { return random_() % limit; }
+  std::size_t next_below(std::size_t limit) {
+    return static_cast<std::size_t>((next() * sign_ + 1) / 2 * static_cast<double>(limit)) % limit;
+  }
 
  private:
-  std::mt19937_64 random_;
-  std::uint64_t state_ = random_();  // of a quicker generator, for every element
+  std::uint32_t count_;
   float sign_;
 };
+
+/// Adds errors of up to `relative` x |value| + `absolute`. Finite values stay within `largest`.
+VNPU_FOR_WIDE_VECTORS void add_noise(std::span<float> values, float relative, float absolute,
+                                     float largest, TrialNoise& source) {
+  TrialNoise noise = source;  // a copy can stay in registers
+  for (float& value : values) {
+    const float size = std::fabs(value);
+    const float spoiled = value + (noise.next() * ((relative * size) + absolute));
+    value = size <= largest ? std::min(std::max(spoiled, -largest), largest) : value;
+  }
+  source = noise;
+}
 
 /// Writes errors into a graph's operations. An error inside an expression can outgrow its result,
 /// as in exp(x) - 1, or move a value across a rounding boundary that nothing outside can see. A
@@ -304,12 +323,7 @@ class ErrorInjector {
     const float rounding = last_place(type);
     const float subnormal = type == DataType::f16 ? 0x1p-24F : 0;
     const float largest = type == DataType::f32 ? FLT_MAX : largest_finite(type);
-    for (float& value : values) {
-      const float size = std::fabs(value);
-      const float error =
-          noise_.next() * (((rounding + arithmetic) * size) + subnormal + (arithmetic * typical));
-      value = size <= largest ? std::clamp(value + error, -largest, largest) : value;
-    }
+    add_noise(values, rounding + arithmetic, subnormal + (arithmetic * typical), largest, noise_);
   }
 
   /// Integer results are spoiled in units of their step, around their zero point.
@@ -376,12 +390,18 @@ std::vector<Bytes> run_with_errors(const Graph& graph, const std::vector<Bytes>&
   });
 }
 
-float typical_size(const std::vector<float>& values) {
+VNPU_FOR_WIDE_VECTORS float typical_size(const std::vector<float>& values) {
   constexpr float kMask = -1e4;
-  double total = 0;
-  for (const double value : values) {
-    total += value > kMask && value < INFINITY ? value * value : 0;
+  constexpr std::size_t kLanes = 16;
+  std::array<double, kLanes> totals{};
+  for (std::size_t first = 0; first < values.size(); first += kLanes) {
+    for (std::size_t lane = 0; lane < std::min(kLanes, values.size() - first); ++lane) {
+      const float value = values[first + lane];
+      const double counted = value > kMask && value < INFINITY ? value : 0;
+      totals[lane] += counted * counted;
+    }
   }
+  const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
   return static_cast<float>(std::sqrt(total / static_cast<double>(values.size())));
 }
 

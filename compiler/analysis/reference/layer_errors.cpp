@@ -56,7 +56,7 @@ class ErrorMeter {
         inputs_(inputs),
         wide_inputs_(widen_inputs(models, inputs)) {
     Counterparts counterparts =
-        match_by_structure(models, match_by_name(models), inputs_, wide_inputs_);
+        match_by_structure(models, match_by_name(models), inputs_, wide_inputs_, values_);
     for (std::size_t index = 0; index < graph_.outputs.size(); ++index) {
       counterparts[graph_.outputs[index]] = Counterpart{wide_.outputs[index]};
     }
@@ -66,18 +66,18 @@ class ErrorMeter {
       const Counterpart* found = entry == counterparts.end() ? nullptr : &entry->second;
       // A second form of one tensor, such as its dequantisation, is no layer.
       if (found != nullptr && !wanted_.contains(found->wide) && add_layer(node, *found)) {
-        wanted_[found->wide];
+        wanted_.insert(found->wide);
       }
     }
   }
 
   ModelErrors measure(const GraphRunner& run) && {
-    const std::vector<Bytes> wide_outputs = run_wide_model();
+    gather_wide_values(wide_, wide_inputs_, wanted_, values_);
     run_reference(graph_, inputs_, [&](const Node& node, Bytes& bytes) {
       if (const auto found = layers_.find(node.output); found != layers_.end()) {
         auto& [counterpart, layer] = found->second;
         layer.own = error_in(node.output, bytes);
-        store_nearest(wanted_[counterpart.wide], counterpart, layer.type, bytes);
+        store_nearest(values_.at(counterpart.wide), counterpart, layer.type, bytes);
       }
     });
 
@@ -89,11 +89,10 @@ class ErrorMeter {
     ModelErrors errors;
     for (std::size_t index = 0; index < results.size(); ++index) {
       const TensorId id = observed.outputs[index];
-      if (index < wide_outputs.size()) {
-        const Tensor& exact = wide_.tensors[wide_.outputs[index]];
+      if (index < wide_.outputs.size()) {
         errors.outputs.push_back(
             {graph_.tensors[id].name, error_of(values_in(graph_.tensors[id], results[index]), {},
-                                               values_in(exact, wide_outputs[index]))});
+                                               values_.at(wide_.outputs[index]))});
       } else {
         errors.layers.push_back(layers_[id].second);
         errors.layers.back().total = error_in(id, results[index]);
@@ -146,28 +145,10 @@ class ErrorMeter {
     return chief != nullptr;
   }
 
-  /// Fills in `wanted_`, and gives the outputs.
-  std::vector<Bytes> run_wide_model() {
-    const auto keep = [&](TensorId id, const Bytes& bytes) {
-      if (const auto found = wanted_.find(id); found != wanted_.end()) {
-        found->second = values_in(wide_.tensors[id], bytes);
-      }
-    };
-    for (std::size_t index = 0; index < wide_inputs_.size(); ++index) {
-      keep(wide_.inputs[index], wide_inputs_[index]);
-    }
-    const std::vector<Bytes> outputs =
-        run_reference(wide_, wide_inputs_,
-                      [&](const Node& node, const Bytes& bytes) { keep(node.output, bytes); });
-    for (std::size_t index = 0; index < outputs.size(); ++index) {
-      keep(wide_.outputs[index], outputs[index]);  // it may be a constant
-    }
-    return outputs;
-  }
-
   double error_in(TensorId id, const Bytes& bytes) {
     const Counterpart& counterpart = layers_[id].first;
-    return error_of(values_in(graph_.tensors[id], bytes), counterpart, wanted_[counterpart.wide]);
+    return error_of(values_in(graph_.tensors[id], bytes), counterpart,
+                    values_.at(counterpart.wide));
   }
 
   const Graph& graph_;
@@ -176,7 +157,8 @@ class ErrorMeter {
   std::vector<Bytes> wide_inputs_;
   std::map<TensorId, const Node*> producers_;
   std::map<TensorId, std::pair<Counterpart, LayerError>> layers_;  // by result
-  std::map<TensorId, std::vector<float>> wanted_;                  // by tensor of the float model
+  std::set<TensorId> wanted_;                                      // the layers' counterparts
+  WideValues values_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "compiler/analysis/reference/arithmetic.hpp"
 #include "compiler/analysis/reference/operations.hpp"
 #include "compiler/ir/graph/elements.hpp"
+#include "compiler/ir/graph/host_simd.hpp"
 #include "compiler/ir/graph/shape.hpp"
 #include "spec/support/error.hpp"
 
@@ -42,8 +43,8 @@ template <typename Number, typename Compute>
   }
 }
 
-VNPU_ALSO_FOR_AVX2 bool compute_reals(Function function, const float* left, const float* right,
-                                      std::span<float> result) {
+VNPU_FOR_WIDE_VECTORS bool compute_reals(Function function, const float* left, const float* right,
+                                         std::span<float> result) {
   const auto each = [&](auto compute) __attribute__((always_inline)) {
     for_each_pair(left, right, result, compute);
     return true;
@@ -134,12 +135,18 @@ std::int64_t ordinal(float value) {
 
 class StripEvaluator {
  public:
+  /// An input that is no longer than a strip is the same in each.
   StripEvaluator(const Expression& expression, const Inputs& inputs, std::int64_t length)
       : terms_(expression.terms), inputs_(inputs), scratch_(length * sizeof(std::int64_t)) {
     for (const Term& term : terms_) {
       Strip& strip = strips_.emplace_back(Strip{term.type});
       is_float(term.type) ? strip.reals.assign(length, term.real)
                           : strip.integers.assign(length, term.integer);
+      is_uniform_.push_back(term.function == Function::input
+                                ? element_count(inputs[term.integer].shape) <= length
+                                : std::ranges::all_of(term.operands, [&](int operand) {
+                                    return operand < 0 || is_uniform_[operand];
+                                  }));
     }
   }
 
@@ -148,6 +155,9 @@ class StripEvaluator {
     count_ = count;
     for (std::size_t index = 0; index < terms_.size(); ++index) {
       const Term& term = terms_[index];
+      if (first > 0 && is_uniform_[index]) {
+        continue;
+      }
       if (term.function == Function::input) {
         strips_[index].load(&(*inputs_[term.integer].data)[first * size_of(term.type)], count);
       } else if (term.function != Function::constant) {
@@ -192,6 +202,9 @@ class StripEvaluator {
     if (!is_float(from.type) && is_float(to.type)) {
       from.store(from.type, scratch_.data(), count_);
       load_reals(from.type, scratch_.data(), {to.reals.data(), count_});
+      if (to.type == DataType::f32) {
+        return;
+      }
       to.store(to.type, scratch_.data(), count_);
     } else {
       from.store(to.type, scratch_.data(), count_);
@@ -221,6 +234,7 @@ class StripEvaluator {
   const std::vector<Term>& terms_;
   const Inputs& inputs_;
   std::vector<Strip> strips_;
+  std::vector<bool> is_uniform_;  // by term: whether the first strip's values serve for all
   Bytes scratch_;
   std::size_t count_ = 0;
 };
@@ -231,8 +245,12 @@ Bytes run(const Map& map, const Inputs& inputs, const Tensor& output) {
   const std::int64_t elements = element_count(output.shape);
   Inputs whole;
   for (const Tensor& input : inputs) {
-    whole.push_back(element_count(input.shape) == elements ? input
-                                                           : broadcast(input, output.shape));
+    const std::int64_t own = element_count(input.shape);
+    const bool is_scalar = own == 1 && !map.expression.terms.empty();
+    whole.push_back(own == elements ? input
+                    : is_scalar     ? broadcast({input.name, input.type, {}, true, input.data},
+                                                {std::min(elements, kStripElements)})
+                                    : broadcast(input, output.shape));
   }
   if (map.expression.terms.empty()) {
     return *whole[0].data;

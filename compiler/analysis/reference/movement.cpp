@@ -10,12 +10,30 @@
 namespace vnpu::compiler::reference {
 namespace {
 
-template <std::size_t kSize>
+template <typename Element>
 void gather_elements(const std::uint8_t* source, const Shape& shape, const Shape& strides,
                      std::uint8_t* destination) {
-  for_each_offset(shape, strides, [&](std::int64_t offset) {
-    std::memcpy(destination, source + (offset * std::int64_t{kSize}), kSize);
-    destination += kSize;
+  constexpr std::int64_t kSize = sizeof(Element);
+  const std::int64_t length = shape.empty() ? 1 : shape.back();
+  const std::int64_t stride = shape.empty() ? 0 : strides.back();
+  const Shape rows(shape.begin(), shape.end() - (shape.empty() ? 0 : 1));
+  const Shape row_strides(strides.begin(), strides.begin() + std::ssize(rows));
+  for_each_offset(rows, row_strides, [&](std::int64_t offset) {
+    const std::uint8_t* from = source + (offset * kSize);
+    std::uint8_t* to = std::exchange(destination, destination + (length * kSize));
+    if (stride == 1) {
+      std::memcpy(to, from, length * kSize);
+    } else if (stride == 0) {
+      Element element;
+      std::memcpy(&element, from, kSize);
+      for (std::int64_t index = 0, end = length; index < end; ++index) {
+        std::memcpy(to + (index * kSize), &element, kSize);
+      }
+    } else {
+      for (std::int64_t index = 0, end = length, step = stride; index < end; ++index) {
+        std::memcpy(to + (index * kSize), from + (index * step * kSize), kSize);
+      }
+    }
   });
 }
 
@@ -23,10 +41,10 @@ void gather_elements(const std::uint8_t* source, const Shape& shape, const Shape
 Bytes gather(const Tensor& input, std::int64_t first, const Shape& shape, const Shape& strides) {
   const std::int64_t size = size_of(input.type);
   Bytes result(element_count(shape) * size);
-  const auto copy = size == 1   ? gather_elements<1>
-                    : size == 2 ? gather_elements<2>
-                    : size == 4 ? gather_elements<4>
-                                : gather_elements<8>;
+  const auto copy = size == 1   ? gather_elements<std::uint8_t>
+                    : size == 2 ? gather_elements<std::uint16_t>
+                    : size == 4 ? gather_elements<std::uint32_t>
+                                : gather_elements<std::uint64_t>;
   copy(input.data->data() + (first * size), shape, strides, result.data());
   return result;
 }

@@ -36,8 +36,7 @@ class NameMatcher {
       if (quantises_to_one_grid(graph, node)) {
         // onnxruntime's QOperator format has only the suffix to tell.
         grids_[output] = {{input, output.substr(0, output.rfind("_quantized"))},
-                          reals_of(graph.tensors[node.inputs[1]])[0],
-                          reals_of(graph.tensors[node.inputs[2]])[0]};
+                          grid_of_quantiser(graph, node)};
         if (uses[node.inputs[0]] == 1) {
           unclamped_.insert(input);
         }
@@ -58,7 +57,7 @@ class NameMatcher {
     for (const std::string& name : grid.real_names) {
       const auto found = wide_names_.find(name);
       if (found != wide_names_.end() && wide_.tensors[found->second].shape == tensor.shape) {
-        const Counterpart named{found->second, grid.scale, grid.zero};
+        const Counterpart named{found->second, grid.steps.scale, grid.steps.zero};
         return is_float(tensor.type) ? named : past_clamps(named, tensor.type);
       }
     }
@@ -68,8 +67,7 @@ class NameMatcher {
  private:
   struct Grid {
     std::vector<std::string> real_names;  // the likeliest first
-    float scale = 1;
-    float zero = 0;
+    Counterpart steps{};                  // only its scale and zero
   };
 
   /// A quantiser drops a Relu or Clip whose work the ends of the integers do.

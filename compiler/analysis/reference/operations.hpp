@@ -7,13 +7,6 @@
 
 // The reference interpreter's implementation: one function for each operation.
 
-// Hot loops are compiled twice and chosen at load time. Both versions give the same bits.
-#if defined(__x86_64__) && defined(__GNUC__) && !defined(__clang__)
-#define VNPU_ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default")))
-#else
-#define VNPU_ALSO_FOR_AVX2
-#endif
-
 namespace vnpu::compiler::reference {
 
 using Inputs = std::vector<Tensor>;

@@ -1,12 +1,12 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstring>
 #include <span>
 #include <utility>
 
+#include "compiler/analysis/reference/contraction.hpp"
 #include "compiler/analysis/reference/operations.hpp"
 #include "compiler/ir/graph/elements.hpp"
+#include "compiler/ir/graph/host_simd.hpp"
 #include "compiler/ir/graph/shape.hpp"
 #include "spec/commands/weight_coding.hpp"
 
@@ -17,115 +17,36 @@
 namespace vnpu::compiler::reference {
 namespace {
 
-constexpr std::int64_t kChunkDepth = 256;
-constexpr std::int64_t kBlockRows = 6;
-constexpr std::int64_t kBlockColumns = 16;
-
-using EightReals = float __attribute__((vector_size(32)));
-using BlockRow = std::array<float, kBlockColumns>;
-using Block = std::array<BlockRow, kBlockRows>;
-
-/// sums[row][column] = the sum over k of left[row][k] x panel[k][column]
-VNPU_ALSO_FOR_AVX2 void multiply_block(const std::array<const float*, kBlockRows>& left,
-                                       std::span<const BlockRow> panel, Block& sums) {
-  EightReals low[kBlockRows] = {};
-  EightReals high[kBlockRows] = {};
-  for (std::size_t k = 0; k < panel.size(); ++k) {
-    EightReals panel_low;
-    EightReals panel_high;
-    std::memcpy(&panel_low, panel[k].data(), sizeof panel_low);
-    std::memcpy(&panel_high, &panel[k][8], sizeof panel_high);
-#pragma GCC unroll 6
-    for (int row = 0; row < kBlockRows; ++row) {
-      low[row] += left[row][k] * panel_low;
-      high[row] += left[row][k] * panel_high;
-    }
-  }
-#pragma GCC unroll 6
-  for (int row = 0; row < kBlockRows; ++row) {
-    for (int lane = 0; lane < 8; ++lane) {
-      sums[row][lane] = low[row][lane];
-      sums[row][lane + 8] = high[row][lane];
-    }
-  }
-}
-
-/// A matrix whose element [k][column] is at depth_offsets[k] + column_offsets[column]. That
-/// describes a dense matrix, and also the windows of a padded image.
-struct Layout {
-  Shape depth_offsets;
-  Shape column_offsets;
-};
-
-void pack_panel(const float* values, std::span<const std::int64_t> depth_offsets,
-                std::span<const std::int64_t> column_offsets, BlockRow* panel) {
-  const auto is_gap = [](std::int64_t offset, std::int64_t next) { return next != offset + 1; };
-  const bool is_dense = column_offsets.size() == kBlockColumns &&
-                        std::ranges::adjacent_find(column_offsets, is_gap) == column_offsets.end();
-  for (const std::int64_t offset : depth_offsets) {
-    if (is_dense) {
-      std::memcpy(panel->data(), &values[offset + column_offsets[0]], sizeof *panel);
-    } else {
-      for (std::size_t column = 0; column < column_offsets.size(); ++column) {
-        (*panel)[column] = values[offset + column_offsets[column]];
-      }
-    }
-    ++panel;
-  }
-}
-
-/// Adds left [rows, depth] x right to sums [rows, columns].
-void contract(const float* left, std::int64_t rows, const float* right, const Layout& layout,
-              double* sums) {
-  const std::int64_t depth = std::ssize(layout.depth_offsets);
-  const std::int64_t columns = std::ssize(layout.column_offsets);
-  std::vector<BlockRow> panel(std::min(depth, kChunkDepth));
-  for (std::int64_t k = 0; k < depth; k += kChunkDepth) {
-    const std::size_t chunk = std::min(depth - k, kChunkDepth);
-    for (std::int64_t column = 0; column < columns; column += kBlockColumns) {
-      const std::size_t width = std::min(columns - column, kBlockColumns);
-      pack_panel(right, {&layout.depth_offsets[k], chunk}, {&layout.column_offsets[column], width},
-                 panel.data());
-      for (std::int64_t first_row = 0; first_row < rows; first_row += kBlockRows) {
-        const std::int64_t height = std::min(rows - first_row, kBlockRows);
-        std::array<const float*, kBlockRows> left_rows{};
-        for (std::int64_t row = 0; row < kBlockRows; ++row) {
-          left_rows[row] = &left[((first_row + std::min(row, height - 1)) * depth) + k];
-        }
-        Block block;
-        multiply_block(left_rows, {panel.data(), chunk}, block);
-        for (std::int64_t row = 0; row < height; ++row) {
-          double* destination = &sums[((first_row + row) * columns) + column];
-          for (std::size_t index = 0; index < width; ++index) {
-            destination[index] += block[row][index];
-          }
-        }
-      }
-    }
-  }
-}
-
-/// Calls `visit(first, column)` for each run of `run` elements that share a column.
+/// Calls `visit(index, column)` for each element. `run` consecutive ones share a column. The inner
+/// loop is the long one, so that it can be vectorised.
 template <typename Visit>
-void for_each_run(std::int64_t elements, std::int64_t run, std::size_t columns, Visit visit) {
-  std::size_t column = 0;
-  for (std::int64_t first = 0; first < elements; first += run) {
-    visit(first, column);
-    column = column + 1 == columns ? 0 : column + 1;
+void for_each_element(std::int64_t elements, std::int64_t run, std::int64_t columns, Visit visit) {
+  for (std::int64_t first = 0; first < elements; first += run * columns) {
+    for (std::int64_t column = 0; run == 1 && column < columns; ++column) {
+      visit(first + column, column);
+    }
+    for (std::int64_t column = 0; run > 1 && column < columns; ++column) {
+      for (std::int64_t index = column * run; index < (column + 1) * run; ++index) {
+        visit(first + index, column);
+      }
+    }
   }
+}
+
+VNPU_FOR_WIDE_VECTORS void subtract_zero_points(std::span<float> values,
+                                                std::span<const std::int32_t> zeros,
+                                                std::int64_t run) {
+  for_each_element(std::ssize(values), run, std::ssize(zeros),
+                   [=](std::int64_t index, std::int64_t column) {
+                     values[index] -= static_cast<float>(zeros[column]);
+                   });
 }
 
 std::vector<float> without_zero_points(const Tensor& tensor, const std::vector<std::int32_t>& zeros,
                                        std::int64_t run) {
   std::vector<float> values = reals_of(tensor);
   if (std::ranges::any_of(zeros, [](std::int32_t zero) { return zero != 0; })) {
-    for_each_run(std::ssize(values), run, zeros.size(),
-                 [&](std::int64_t first, std::size_t column) {
-                   const auto zero = static_cast<float>(zeros[column]);
-                   for (float& value : std::span(values).subspan(first, run)) {
-                     value -= zero;
-                   }
-                 });
+    subtract_zero_points(values, zeros, run);
   }
   return values;
 }
@@ -167,8 +88,8 @@ std::vector<float> scaled_by_block(const Inputs& inputs, const ProductStage& sta
   return reals_of(constant_from_reals(inputs[0].type, inputs[1].shape, weights));
 }
 
-VNPU_ALSO_FOR_AVX2 void round_and_clamp(const ProductStage& stage, bool to_integer,
-                                        std::span<float> values) {
+VNPU_FOR_WIDE_VECTORS void round_and_clamp(const ProductStage& stage, bool to_integer,
+                                           std::span<float> values) {
   const float lowest = stage.lowest;
   const float highest = stage.highest;
   const auto zero = static_cast<float>(stage.output_zero);
@@ -179,34 +100,50 @@ VNPU_ALSO_FOR_AVX2 void round_and_clamp(const ProductStage& stage, bool to_integ
   }
 }
 
+/// The sums of a 16-bit input have 64 bits, and others wrap around in 32.
+std::int64_t with_integer_bias(double sum, std::int32_t bias, bool is_wide) {
+  const std::int64_t total = static_cast<std::int64_t>(sum) + bias;
+  return is_wide ? total : static_cast<std::int32_t>(total);
+}
+
+VNPU_FOR_WIDE_VECTORS void scale_sums(std::span<const double> sums, const ProductStage& stage,
+                                      std::int64_t run, bool is_wide, std::span<float> values) {
+  const std::span scales(stage.scale);
+  const auto scale_each = [&](auto biased) {
+    for_each_element(std::ssize(sums), run, std::ssize(scales),
+                     [=](std::int64_t index, std::int64_t column) {
+                       values[index] = biased(sums[index], column) * scales[column];
+                     });
+  };
+  if (stage.integer_bias.empty()) {
+    scale_each([biases = stage.float_bias.data()](double sum, std::int64_t column) {
+      return static_cast<float>(sum) + biases[column];
+    });
+  } else {
+    scale_each([biases = stage.integer_bias.data(), is_wide](double sum, std::int64_t column) {
+      return static_cast<float>(with_integer_bias(sum, biases[column], is_wide));
+    });
+  }
+}
+
 /// The conversion of matrix.multiply. `run` consecutive sums share a column.
 Bytes convert_sums(const std::vector<double>& sums, const ProductStage& stage, std::int64_t run,
                    DataType input_type, DataType type) {
-  const bool is_wide = has_wide_sums(input_type);
-  const auto integer_sum = [&](std::int64_t index, std::size_t column) {
-    const std::int64_t sum = static_cast<std::int64_t>(sums[index]) + stage.integer_bias[column];
-    return is_wide ? sum : static_cast<std::int32_t>(sum);
-  };
-  const bool is_raw = type == DataType::i32;
-  const bool is_integer = !stage.integer_bias.empty();
-  std::vector<float> values(is_raw ? 0 : sums.size());
-  std::vector<std::int64_t> raw(is_raw ? sums.size() : 0);
-  for_each_run(std::ssize(sums), run, stage.scale.size(),
-               [&](std::int64_t first, std::size_t column) {
-                 for (std::int64_t index = first; index < first + run; ++index) {
-                   if (is_raw) {
-                     raw[index] = integer_sum(index, column);
-                   } else {
-                     values[index] =
-                         (is_integer ? static_cast<float>(integer_sum(index, column))
-                                     : static_cast<float>(sums[index]) + stage.float_bias[column]) *
-                         stage.scale[column];
-                   }
-                 }
-               });
-  round_and_clamp(stage, !is_float(type), values);
   Bytes result(sums.size() * size_of(type));
-  is_raw ? store_integers(type, raw, result.data()) : store_reals(type, values, result.data());
+  if (type == DataType::i32) {
+    std::vector<std::int64_t> raw(sums.size());
+    for_each_element(std::ssize(sums), run, std::ssize(stage.scale),
+                     [&](std::int64_t index, std::int64_t column) {
+                       raw[index] =
+                           with_integer_bias(sums[index], stage.integer_bias[column], false);
+                     });
+    store_integers(type, raw, result.data());
+    return result;
+  }
+  std::vector<float> values(sums.size());
+  scale_sums(sums, stage, run, has_wide_sums(input_type), values);
+  round_and_clamp(stage, !is_float(type), values);
+  store_reals(type, values, result.data());
   return result;
 }
 

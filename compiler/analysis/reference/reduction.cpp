@@ -118,19 +118,21 @@ Shape window_counts(const Pool& pool, const Shape& input, const Shape& output) {
   return counts;
 }
 
-void softmax_line(float* line, std::int64_t length, std::int64_t stride, bool logarithm) {
+/// `powers` has room for the line.
+void softmax_line(float* line, std::int64_t stride, bool logarithm, std::vector<double>& powers) {
+  const std::int64_t length = std::ssize(powers);
   double peak = line[0];
   for (std::int64_t index = 0; index < length; ++index) {
     peak = greater<double>(peak, line[index * stride]);
   }
   double total = 0;
   for (std::int64_t index = 0; index < length; ++index) {
-    total += std::exp(line[index * stride] - peak);
+    total += powers[index] = std::exp(line[index * stride] - peak);
   }
   const double log_total = std::log(total);
   for (std::int64_t index = 0; index < length; ++index) {
-    const double value = line[index * stride] - peak - log_total;
-    line[index * stride] = static_cast<float>(logarithm ? value : std::exp(value));
+    float& value = line[index * stride];
+    value = static_cast<float>(logarithm ? value - peak - log_total : powers[index] / total);
   }
 }
 
@@ -216,10 +218,9 @@ Bytes run(const Softmax& softmax, const Inputs& inputs, const Tensor& output) {
   std::vector<float> values = reals_of(mapped(softmax.before, inputs[0]));
   const Shape strides = dense_strides(output.shape);
   Shape lines = output.shape;
-  lines[softmax.axis] = 1;
+  std::vector<double> powers(std::exchange(lines[softmax.axis], 1));
   for_each_offset(lines, strides, [&](std::int64_t offset) {
-    softmax_line(&values[offset], output.shape[softmax.axis], strides[softmax.axis],
-                 softmax.logarithm);
+    softmax_line(&values[offset], strides[softmax.axis], softmax.logarithm, powers);
   });
   return *mapped(softmax.after, constant_from_reals(DataType::f32, output.shape, values)).data;
 }

@@ -61,30 +61,30 @@ struct Scaling {
 };
 
 Scaling scaling_of(const Graph& graph, const Node& quantise) {
-  const float scale = reals_of(graph.tensors[quantise.inputs[1]])[0];
-  const float zero = reals_of(graph.tensors[quantise.inputs[2]])[0];
+  const Counterpart grid = grid_of_quantiser(graph, quantise);
   const auto range = range_of(graph.tensors[quantise.output].type);
-  return {{.scale = scale, .zero = zero},
-          (static_cast<float>(range.lowest) - zero) * scale,
-          (static_cast<float>(range.highest) - zero) * scale};
+  return {grid, (static_cast<float>(range.lowest) - grid.zero) * grid.scale,
+          (static_cast<float>(range.highest) - grid.zero) * grid.scale};
 }
 
 class StructureMatcher {
  public:
-  StructureMatcher(const ComparedModels& models, Counterparts named)
+  StructureMatcher(const ComparedModels& models, Counterparts named, WideValues& wide_values)
       : graph_(models.unfused),
         wide_(models.wide),
         places_(places_in(graph_)),
         wide_places_(places_in(wide_)),
         found_(std::move(named)),
         uses_(count_uses(graph_)),
-        is_rounded_(graph_.tensors.size()) {
+        is_rounded_(graph_.tensors.size()),
+        wide_values_(wide_values) {
     std::map<std::string, TensorId> results;
     for (const Node& node : models.optimised.nodes) {
       results[models.optimised.tensors[node.output].name] = node.output;
     }
     for (const TensorId output : models.optimised.outputs) {
-      results.erase(models.optimised.tensors[output].name);  // its position tells
+      // Outputs are matched by their positions, so they need no search.
+      results.erase(models.optimised.tensors[output].name);
     }
     for (const Node& node : graph_.nodes) {
       const Tensor& tensor = graph_.tensors[node.output];
@@ -98,12 +98,15 @@ class StructureMatcher {
         continue;
       }
       if (is_dequantise(graph_, node) && sought_.contains(node.inputs[0])) {
-        found_.erase(result->second);  // a second form of those integers
+        // The integers that it dequantises are matched instead.
+        found_.erase(result->second);
       } else if (is_grid || is_float(tensor.type)) {
         sought_[node.output] = result->second;
       }
     }
-    // Its integers stand for it, and it may lack a Relu that their ends do.
+    // A tensor that only a QuantizeLinear reads is matched through that node's result. The tensor
+    // itself may have no counterpart, because a quantiser drops a Relu that saturation makes
+    // needless.
     std::erase_if(sought_, [&](const auto& entry) {
       return quantiser_inputs_.contains(entry.first) && uses_[entry.first] == 1;
     });
@@ -126,32 +129,28 @@ class StructureMatcher {
 
  private:
   void gather_candidates(const std::vector<Bytes>& wide_inputs) {
-    std::set<TensorId> named;
+    std::set<TensorId> wanted;
+    for (const auto& [optimised, named] : found_) {
+      wanted.insert(named.wide);
+    }
     for (const auto& [own, optimised] : sought_) {
       candidates_[places_[own]];
-      if (const auto found = found_.find(optimised); found != found_.end()) {
-        named.insert(found->second.wide);
-      }
     }
-    const auto keep = [&](TensorId id, const Bytes& bytes) {
+    const auto consider = [&](TensorId id) {
       const auto place = candidates_.find(wide_places_[id]);
-      const bool is_candidate = place != candidates_.end() && is_float(wide_.tensors[id].type);
-      if (is_candidate) {
+      if (place != candidates_.end() && is_float(wide_.tensors[id].type)) {
         place->second.push_back(id);
-      }
-      if (is_candidate || named.contains(id)) {
-        wide_values_[id] = values_in(wide_.tensors[id], bytes);
+        wanted.insert(id);
       }
     };
-    for (std::size_t index = 0; index < wide_inputs.size(); ++index) {
-      keep(wide_.inputs[index], wide_inputs[index]);
-    }
-    run_reference(wide_, wide_inputs, [&](const Node& node, const Bytes& bytes) {
-      keep(node.output, bytes);
+    std::ranges::for_each(wide_.inputs, consider);
+    for (const Node& node : wide_.nodes) {
+      consider(node.output);
       if (is_movement(node.operation)) {
         copies_.insert(node.output);
       }
-    });
+    }
+    gather_wide_values(wide_, wide_inputs, std::move(wanted), wide_values_);
   }
 
   void keep_for_quantiser(TensorId id, const Bytes& bytes) {
@@ -248,7 +247,7 @@ class StructureMatcher {
   std::set<TensorId> quantiser_inputs_;
   std::map<TensorId, std::vector<float>> unrounded_;  // inputs and results of quantisers
   std::map<Place, std::vector<TensorId>> candidates_;
-  std::map<TensorId, std::vector<float>> wide_values_;
+  WideValues& wide_values_;
   std::set<TensorId> copies_;  // in the float model
 };
 
@@ -256,8 +255,8 @@ class StructureMatcher {
 
 Counterparts match_by_structure(const ComparedModels& models, Counterparts named,
                                 const std::vector<Bytes>& inputs,
-                                const std::vector<Bytes>& wide_inputs) {
-  return StructureMatcher(models, std::move(named)).match(inputs, wide_inputs);
+                                const std::vector<Bytes>& wide_inputs, WideValues& wide_values) {
+  return StructureMatcher(models, std::move(named), wide_values).match(inputs, wide_inputs);
 }
 
 }  // namespace vnpu::compiler

@@ -11,4 +11,4 @@ vnpu_add_library(
           text.cpp
   PUBLIC vnpu_spec vnpu_commands)
 # Lets the element conversions be vectorised; their results are the same.
-target_compile_options(vnpu_graph PRIVATE -fno-trapping-math)
+target_compile_options(vnpu_graph PRIVATE -ftree-vectorize -fno-trapping-math)

@@ -7,6 +7,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "compiler/ir/graph/host_simd.hpp"
 #include "compiler/ir/graph/shape.hpp"
 
 namespace vnpu::compiler {
@@ -50,6 +51,9 @@ Integer saturate(float value) {
   constexpr auto kLowest = static_cast<float>(Limits::lowest());
   constexpr auto kHighest = static_cast<float>(Limits::max());
   const float bounded = std::isnan(value) ? 0 : std::max(value, kLowest);
+  if constexpr (sizeof(Integer) < sizeof(float)) {
+    return static_cast<Integer>(static_cast<std::int32_t>(std::min(bounded, kHighest)));
+  }
   return bounded >= kHighest ? Limits::max() : static_cast<Integer>(bounded);
 }
 
@@ -99,7 +103,8 @@ void load_as_integers(DataType type, const std::uint8_t* bytes, std::span<Number
 
 }  // namespace
 
-void load_reals(DataType type, const std::uint8_t* bytes, std::span<float> values) {
+VNPU_FOR_WIDE_VECTORS void load_reals(DataType type, const std::uint8_t* bytes,
+                                      std::span<float> values) {
   if (type == DataType::f32) {
     load_each<float>(bytes, values, [](float value) { return value; });
   } else if (type == DataType::f16) {
@@ -111,7 +116,8 @@ void load_reals(DataType type, const std::uint8_t* bytes, std::span<float> value
   }
 }
 
-void store_reals(DataType type, std::span<const float> values, std::uint8_t* bytes) {
+VNPU_FOR_WIDE_VECTORS void store_reals(DataType type, std::span<const float> values,
+                                       std::uint8_t* bytes) {
   if (type == DataType::f32) {
     store_each(values, bytes, [](float value) { return value; });
   } else if (type == DataType::f16) {
@@ -127,11 +133,13 @@ void store_reals(DataType type, std::span<const float> values, std::uint8_t* byt
   }
 }
 
-void load_integers(DataType type, const std::uint8_t* bytes, std::span<std::int64_t> values) {
+VNPU_FOR_WIDE_VECTORS void load_integers(DataType type, const std::uint8_t* bytes,
+                                         std::span<std::int64_t> values) {
   load_as_integers(type, bytes, values);
 }
 
-void store_integers(DataType type, std::span<const std::int64_t> values, std::uint8_t* bytes) {
+VNPU_FOR_WIDE_VECTORS void store_integers(DataType type, std::span<const std::int64_t> values,
+                                          std::uint8_t* bytes) {
   if (type == DataType::mask) {
     store_each(values, bytes, [](std::int64_t value) { return value != 0; });
     return;
@@ -142,9 +150,11 @@ void store_integers(DataType type, std::span<const std::int64_t> values, std::ui
 }
 
 std::vector<float> reals_of(const Tensor& tensor) {
-  std::vector<float> values(element_count(tensor.shape), 1.0F);
+  std::vector<float> values(element_count(tensor.shape));
   if (tensor.data) {
     load_reals(tensor.type, tensor.data->data(), values);
+  } else {
+    std::ranges::fill(values, 1.0F);
   }
   return values;
 }

@@ -2,20 +2,21 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <map>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include "compiler/analysis/reference/counterpart.hpp"
 #include "compiler/analysis/reference/tolerance.hpp"
-#include "compiler/ir/graph/shape.hpp"
+#include "compiler/ir/graph/host_simd.hpp"
 
 namespace vnpu::compiler {
 namespace {
 
 /// Whether two values of a tensor differ by no more than any rearranged arithmetic makes them.
-bool are_close(const Tensor& tensor, const Bytes& expected, const Bytes& actual) {
+VNPU_FOR_WIDE_VECTORS bool are_close(const Tensor& tensor, const Bytes& expected,
+                                     const Bytes& actual) {
   constexpr float kRealError = 0x1p-16F;
   constexpr float kWordSteps = 3;  // the most that a spline may be off
   if (expected == actual) {

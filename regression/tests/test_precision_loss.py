@@ -21,7 +21,7 @@ def stored_case(name):
 
 @pytest.fixture
 def call(vnpu, model_file, tmp_path):
-    """Runs a case, or a program with its inputs. Gives the status, standard error and the report."""
+    """Runs a case, or a program on its inputs. Gives the status, standard error and report."""
 
     def run(case, *options, program=None):
         np.savez(inputs := tmp_path / "inputs.npz", **case.feeds)
@@ -128,6 +128,14 @@ def test_the_flags_alone_name_the_layer_in_a_compiled_program(vnpu, call, assert
     assert report["overflows"][0] == {"layer": "MatMul_17", "tensor": "MatMul_17_out"}
     assert_right(case, *advice_in(errors))
     assert call(case, "--mode", "timing", program=program)[2]["cycles"] == report["cycles"]
+
+
+def test_a_model_of_16_bits_is_told_of_its_overflow_without_advice(call):
+    g = GraphBuilder()
+    x = g.input(8, values=np.full(8, 300, np.float16))
+    case = g.finish(g.node("Mul", x, x))
+    warning = "warning: tensor 'Mul_0_out' overflows 16 bits in layer 'Mul_0'\n"
+    assert call(case)[:2] == call(case, "--check")[:2] == (0, warning)
 
 
 def test_an_infinity_that_was_given_sets_no_flag(call):

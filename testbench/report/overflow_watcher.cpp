@@ -16,7 +16,8 @@ void OverflowWatcher::overflowed(const hw::IssuedCommand& command, std::uint32_t
   if (layer == nullptr || (layer->gives_scores && flags == VNPU_MATRIX_OVERFLOW_NEGATIVE_MASK)) {
     return;
   }
-  precision_ = notes_->precision;
+  // Where nothing was narrowed, the 16 bits are the model's own.
+  precision_ = notes_->narrowings.empty() ? "" : notes_->precision;
   const LayerOverflow overflow{layer->name, layer->result};
   if (std::ranges::find(overflows_, overflow) == overflows_.end()) {
     overflows_.push_back(overflow);

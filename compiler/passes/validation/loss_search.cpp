@@ -245,14 +245,12 @@ class LossSearch {
       return found;
     };
     Patterns left = overflowing(narrow);
-    if (left.size() <= kMostPlainPatterns &&
-        std::ranges::find_first_of(left, patterns) == left.end()) {
-      patterns.insert(patterns.end(), left.begin(), left.end());
-      return patterns;
-    }
-    while (!left.empty() && patterns.size() <= kMostPatterns &&
-           std::ranges::find(patterns, left.front() + "+") == patterns.end()) {
-      patterns.push_back(left.front() + "+");
+    const bool are_few = left.size() <= kMostPlainPatterns;
+    const auto is_listed = [&](const std::string& pattern) {
+      return std::ranges::find(patterns, pattern) != patterns.end();
+    };
+    while (!left.empty() && patterns.size() <= kMostPatterns && !is_listed(left.front() + "+")) {
+      patterns.push_back(left.front() + (are_few && !is_listed(left.front()) ? "" : "+"));
       left = overflowing(build(patterns, false));
     }
     return patterns;

@@ -84,6 +84,12 @@ class StoragePlanner {
       }
     }
     prefer_statistics(is_square);
+    const std::vector<bool> becomes_index = find_future_indices(graph_);
+    for (const Node& node : graph_.nodes) {
+      if (becomes_index[node.output]) {
+        is_preferred_[group(node.output)] = true;
+      }
+    }
     choose_operands();
     for (const Node& node : graph_.nodes) {
       if (graph_.tensors[node.output].stays_wide) {

@@ -225,6 +225,25 @@ std::vector<bool> find_index_values(const Graph& graph) {
   return follows;
 }
 
+std::vector<bool> find_future_indices(const Graph& graph) {
+  std::vector<bool> leads_to_index(graph.tensors.size());
+  for (const Node& node : graph.nodes | std::views::reverse) {
+    const auto* map = std::get_if<Map>(&node.operation);
+    const auto makes_index = [&](const Term& term) {
+      return term.function == Function::convert && is_wide_integer(term.type) &&
+             is_float(map->expression.terms[term.operands[0]].type);
+    };
+    const bool casts = map != nullptr && is_wide_integer(graph.tensors[node.output].type) &&
+                       std::ranges::any_of(map->expression.terms, makes_index);
+    if (casts || (leads_to_index[node.output] && (map != nullptr || is_movement(node.operation)))) {
+      for (const TensorId id : node.inputs) {
+        leads_to_index[id] = is_float(graph.tensors[id].type);
+      }
+    }
+  }
+  return leads_to_index;
+}
+
 std::vector<bool> find_squares(const Graph& graph) {
   const std::vector<bool> is_under_root = find_values_under_roots(graph);
   const std::vector<bool> is_summand = find_summands(graph);

@@ -247,3 +247,17 @@ def test_coordinates_from_indices_are_wide_with_data_added(vnpu, model_file):
     case = g.finish(g.node("Sub", corners, g.node("ReduceMin", corners, axes=[1])))
     run = vnpu.run(case.save(model_file), case.feeds, "--check")
     assert np.abs(run.outputs[0] - Oracle(case.model).run(case.feeds)[0]).max() < 0.05
+
+
+def test_coordinates_on_their_way_to_indices_are_wide(assert_right):
+    g = GraphBuilder()
+    below = g.node("Floor", g.input(3, 1, values=np.array([3001.5, 5003.2, 8191.9], np.float32)))
+    both = g.node("Concat", below, g.node("Add", below, g.constant(1)), axis=1)
+    rows = g.node("Gather", g.weights(9000, 8), g.node("Cast", both, to=onnx.TensorProto.INT64))
+    assert_right(g.finish(g.matmul(rows, 4)))
+
+
+def test_a_mask_before_an_argmax_is_no_overflow(call):
+    g = GraphBuilder()
+    logits = g.node("Add", g.matmul(g.input(8, 32), 4), g.constant([0, 0, 0, -1e9]))
+    assert call(g.finish(g.node("ArgMax", logits, axis=1)))[:2] == (0, "")

@@ -18,10 +18,13 @@ void OverflowWatcher::overflowed(const hw::IssuedCommand& command, std::uint32_t
   }
   // Where nothing was narrowed, the 16 bits are the model's own.
   precision_ = notes_->narrowings.empty() ? "" : notes_->precision;
-  const LayerOverflow overflow{layer->name, layer->result};
-  if (std::ranges::find(overflows_, overflow) == overflows_.end()) {
-    overflows_.push_back(overflow);
+  auto known = std::ranges::find_if(overflows_, [&](const LayerOverflow& each) {
+    return each.layer == layer->name && each.tensor == layer->result;
+  });
+  if (known == overflows_.end()) {
+    known = overflows_.insert(known, {layer->name, layer->result});
   }
+  known->is_upward |= (flags & VNPU_MATRIX_OVERFLOW_POSITIVE_MASK) != 0;
 }
 
 std::string OverflowWatcher::cause() const {

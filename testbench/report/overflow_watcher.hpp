@@ -12,12 +12,10 @@
 
 namespace vnpu::testbench {
 
-/// A layer's first overflow.
 struct LayerOverflow {
   std::string layer;
-  std::string tensor;  // the model's name for its result
-
-  bool operator==(const LayerOverflow&) const = default;
+  std::string tensor;      // the model's name for its result
+  bool is_upward = false;  // some value became +infinity, as no mask does
 };
 
 class OverflowWatcher : public hw::Observer {

@@ -157,11 +157,11 @@ void check_values(const Workload& workload, const SessionOptions& given, const V
   }
   if (simulation.precision && simulation.precision->cause) {
     simulation.warnings.push_back(describe_loss(*simulation.precision));
-  } else if (has_overflowed) {
-    simulation.warnings.push_back(simulation.precision
-                                      ? watcher.cause() +
-                                            "; on these inputs, the outputs lose little by that"
-                                      : watcher.warning().value());
+  } else if (has_overflowed && !simulation.precision) {
+    simulation.warnings.push_back(watcher.warning().value());
+  } else if (std::ranges::any_of(simulation.overflows, &LayerOverflow::is_upward)) {
+    simulation.warnings.push_back(watcher.cause() +
+                                  "; on these inputs, the outputs lose little by that");
   }
 }
 

@@ -19,7 +19,8 @@ _OVERRIDES = {
     "vtcm.banks": (0.2, (1, 3, 8, 64)),
     "matrix.rows": (0.4, (8, 16, 24, 64, 128)),
     "matrix.columns": (0.4, (8, 16, 24, 64, 128)),
-    "matrix.accumulators": (0.2, (3072, 8192, 65536)),
+    # With fewer, 128 columns would make an impossible target.
+    "matrix.accumulators": (0.2, (4096, 8192, 65536)),
     "vector.units": (0.3, (1, 2, 3, 6)),
     "dma.channels": (0.3, (1, 2, 3, 8)),
     "ddr.channels": (0.6, (1, 2, 3, 4, 5, 6, 7, 8)),

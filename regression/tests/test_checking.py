@@ -84,6 +84,16 @@ def test_a_rounding_after_an_approximation_is_no_alarm(vnpu, name, precision):
         vnpu.succeed("run", model, "--check", "--precision", precision, "--seed", str(seed))
 
 
+@pytest.mark.parametrize("operator", ["ReduceSum", "MatMul"])
+def test_nor_is_a_sum_that_cancels(vnpu, model_file, operator):
+    g = GraphBuilder()
+    values = g.random.standard_normal((1, 3000))
+    x = g.input(1, 3000, values=(values - values.mean()).astype(np.float32))
+    other = g.constant(np.ones((3000, 1))) if operator == "MatMul" else None
+    case = g.finish(g.node(operator, x, other))
+    vnpu.run(case.save(model_file), case.feeds, "--check", "--precision", "fp32")
+
+
 @pytest.mark.parametrize("precision", ["fp16", "fp32"])
 @pytest.mark.parametrize("function", ["Softmax", "Sigmoid", "Erf"])
 def test_nor_is_a_rounding_to_16_bits(assert_agrees, function, precision):

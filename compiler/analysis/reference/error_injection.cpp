@@ -4,11 +4,13 @@
 #include <array>
 #include <cfloat>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <random>
 #include <span>
 #include <utility>
 
+#include "compiler/analysis/reference/counterpart.hpp"
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/expression_builder.hpp"
@@ -154,6 +156,9 @@ class OperationBiaser {
     if (Reduction* reduction = reduction_of(node.operation)) {
       is_short_ = false;
       const bool drifts = bias(reduction->before, inputs) || is_free;
+      if (reduction->reducer <= Reducer::mean) {
+        bias_summands(reduction->before, graph_.tensors[node.inputs[0]].type);
+      }
       return bias(reduction->after, {drifts}, drifts ? kSumError : 0);
     }
     if (auto* softmax = std::get_if<Softmax>(&node.operation)) {
@@ -171,6 +176,18 @@ class OperationBiaser {
       bias_stage(*stage);
     }
     return is_free || std::ranges::count(inputs, true) > 0;
+  }
+
+  /// Moves them all one way, since the error of a sum follows their size even where they cancel.
+  void bias_summands(Expression& before, DataType input) {
+    if (result_type(before, input) == DataType::f32) {
+      ExpressionBuilder builder;
+      const Formula value = builder.splice(before, {builder.input(0, input)});
+      const double error = noise_.next_sign() * 2 * kF32Unit;
+      const Formula is_negative = compute(Function::less, value, value.constant(0));
+      const Formula shrunk = value * (1 - error);
+      before = builder.finish(compute(Function::select, is_negative, shrunk, value * (1 + error)));
+    }
   }
 
   /// A pass rounds a float bias to the step of integer sums.
@@ -264,15 +281,31 @@ class OperationBiaser {
 class ErrorInjector {
  public:
   /// `drifts` is by tensor.
-  ErrorInjector(const Graph& graph, Freedom freedom, std::vector<bool> drifts, TrialNoise& noise)
+  ErrorInjector(const Graph& graph, const std::vector<Bytes>& inputs, Freedom freedom,
+                std::vector<bool> drifts, TrialNoise& noise)
       : graph_(graph),
         freedom_(freedom),
         inexact_(find_inexact_tensors(graph, freedom)),
         drifts_(std::move(drifts)),
         follows_words_(graph.tensors.size()),
-        noise_(noise) {}
+        noise_(noise) {
+    for (const Node& node : graph.nodes) {
+      if (is_small_float_product(node)) {
+        operand_sizes_.insert({{node.inputs[0], 0}, {node.inputs[1], 0}});
+      }
+    }
+    for (const auto& [id, size] : operand_sizes_) {
+      if (graph.tensors[id].data) {
+        note_size(id, *graph.tensors[id].data);
+      }
+    }
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      note_size(graph.inputs[index], inputs[index]);
+    }
+  }
 
   void spoil(const Node& node, Bytes& bytes) {
+    note_size(node.output, bytes);
     const Tensor& tensor = graph_.tensors[node.output];
     const bool is_free = has_freedom(graph_, node, freedom_);
     const bool may_be_spline = follows_words(node) && freedom_ == Freedom::passes;
@@ -299,6 +332,19 @@ class ErrorInjector {
   }
 
  private:
+  /// It has so few results that all of them may have cancelled.
+  [[nodiscard]] bool is_small_float_product(const Node& node) const {
+    constexpr std::int64_t kFewResults = 16;
+    return is_product(node.operation) && is_float(graph_.tensors[node.inputs[1]].type) &&
+           element_count(graph_.tensors[node.output].shape) <= kFewResults;
+  }
+
+  void note_size(TensorId id, const Bytes& bytes) {
+    if (const auto found = operand_sizes_.find(id); found != operand_sizes_.end()) {
+      found->second = typical_size(values_in(graph_.tensors[id], bytes));
+    }
+  }
+
   /// Whether the node ends a chain of Maps from a tensor of 16-bit integers.
   bool follows_words(const Node& node) {
     const bool follows = std::holds_alternative<Map>(node.operation) &&
@@ -318,7 +364,12 @@ class ErrorInjector {
     if (std::holds_alternative<Attention>(node.operation)) {  // it rounds its weights too
       arithmetic = 2 * arithmetic + last_place(graph_.tensors[node.inputs[2]].type) / 2;
     }
-    const float typical = typical_size(values);
+    float typical = typical_size(values);
+    if (is_small_float_product(node)) {
+      const float term = operand_sizes_[node.inputs[0]] * operand_sizes_[node.inputs[1]];
+      const float scale = std::fabs(stage_of(node.operation)->scale[0]);
+      typical = std::max(typical, term * std::sqrt(count) * scale);
+    }
     const DataType type = graph_.tensors[node.output].type;
     const float rounding = last_place(type);
     const float subnormal = type == DataType::f16 ? 0x1p-24F : 0;
@@ -361,6 +412,7 @@ class ErrorInjector {
   std::vector<bool> inexact_;  // by tensor, as are the next two
   std::vector<bool> drifts_;
   std::vector<bool> follows_words_;
+  std::map<TensorId, float> operand_sizes_;  // of small products
   TrialNoise& noise_;
 };
 
@@ -380,7 +432,8 @@ std::vector<Bytes> run_with_errors(const Graph& graph, const std::vector<Bytes>&
                                    Freedom freedom, int trial, const NodeObserver& observer) {
   TrialNoise noise(trial);
   Graph biased = graph;
-  ErrorInjector injector(graph, freedom, OperationBiaser(biased, freedom, noise).run(), noise);
+  ErrorInjector injector(graph, inputs, freedom, OperationBiaser(biased, freedom, noise).run(),
+                         noise);
   return run_reference(biased, inputs, [&](const Node& node, Bytes& bytes) {
     const Node& original = graph.nodes[&node - biased.nodes.data()];
     injector.spoil(original, bytes);

@@ -19,7 +19,7 @@ constexpr std::int64_t kPanelsAtOnce = 8;
 using EightReals = float __attribute__((vector_size(32)));
 using SixteenReals = float __attribute__((vector_size(64)));
 
-struct alignas(SixteenReals) PanelRow {
+struct alignas(sizeof(SixteenReals)) PanelRow {
   std::array<float, kPanelWidth> values;
 };
 

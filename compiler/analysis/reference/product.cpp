@@ -254,6 +254,10 @@ Bytes run(const MatrixProduct& product, const Inputs& inputs, const Tensor& outp
                                        ? scaled_by_block(inputs, stage)
                                        : without_zero_points(inputs[1], stage.weight_zero, 1);
   const auto add_products = [&](const std::vector<float>& left, std::vector<double>& sums) {
+    if (right_offsets.back() == 0) {  // all batches share one matrix, so their rows join
+      contract(left.data(), rows * std::ssize(left_offsets), right.data(), dense, sums.data());
+      return;
+    }
     for (std::size_t batch = 0; batch < left_offsets.size(); ++batch) {
       contract(&left[left_offsets[batch]], rows, &right[right_offsets[batch]], dense,
                &sums[batch * rows * columns]);

@@ -89,6 +89,8 @@ void each_key(LayerInfo& layer, Visit visit) {
   visit("vector_operations", layer.demand.vector_operations);
   visit("vector_operation_bytes", layer.demand.vector_operation_bytes);
   visit("vector_operand_bytes", layer.demand.vector_operand_bytes);
+  visit("result", layer.result);
+  visit("gives_scores", layer.gives_scores);
 }
 
 }  // namespace vnpu::compiler

@@ -111,14 +111,15 @@ class TrialNoise {
   float sign_;
 };
 
-/// Adds errors of up to `relative` x |value| + `absolute`. Finite values stay within `largest`.
+/// Adds errors of up to `relative` x |value| + `absolute` to the values between two bounds, and
+/// keeps them there.
 VNPU_FOR_WIDE_VECTORS void add_noise(std::span<float> values, float relative, float absolute,
-                                     float largest, TrialNoise& source) {
+                                     float lowest, float highest, TrialNoise& source) {
   TrialNoise noise = source;  // a copy can stay in registers
   for (float& value : values) {
-    const float size = std::fabs(value);
-    const float spoiled = value + (noise.next() * ((relative * size) + absolute));
-    value = size <= largest ? std::min(std::max(spoiled, -largest), largest) : value;
+    const float spoiled = value + (noise.next() * ((relative * std::fabs(value)) + absolute));
+    const float bounded = std::min(std::max(spoiled, lowest), highest);
+    value = value > lowest && value < highest ? bounded : value;
   }
   source = noise;
 }
@@ -374,7 +375,10 @@ class ErrorInjector {
     const float rounding = last_place(type);
     const float subnormal = type == DataType::f16 ? 0x1p-24F : 0;
     const float largest = type == DataType::f32 ? FLT_MAX : largest_finite(type);
-    add_noise(values, rounding + arithmetic, subnormal + (arithmetic * typical), largest, noise_);
+    const ProductStage* stage = stage_of(node.operation);
+    add_noise(values, rounding + arithmetic, subnormal + (arithmetic * typical),
+              stage != nullptr ? std::max(stage->lowest, -largest) : -largest,
+              stage != nullptr ? std::min(stage->highest, largest) : largest, noise_);
   }
 
   /// Integer results are spoiled in units of their step, around their zero point.

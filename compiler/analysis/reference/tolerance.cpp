@@ -5,7 +5,9 @@
 #include <memory>
 #include <utility>
 
+#include "compiler/analysis/reference/counterpart.hpp"
 #include "compiler/analysis/reference/interpreter.hpp"
+#include "compiler/ir/graph/elements.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -21,11 +23,9 @@ Tensor with_data(Tensor tensor, Bytes bytes) {
 
 /// Widens `tolerance` to cover one trial.
 void allow_for(const Comparison& trial, Tolerance& tolerance) {
-  if (std::isfinite(trial.largest_error)) {
-    tolerance.absolute = std::max(tolerance.absolute, kElementMargin * trial.largest_error);
-    tolerance.root_mean_square = std::max(tolerance.root_mean_square.value_or(0),
-                                          kTensorMargin * trial.root_mean_square_error);
-  }
+  tolerance.absolute = std::max(tolerance.absolute, kElementMargin * trial.largest_error);
+  tolerance.root_mean_square = std::max(tolerance.root_mean_square.value_or(0),
+                                        kTensorMargin * trial.root_mean_square_error);
 }
 
 }  // namespace
@@ -39,6 +39,23 @@ std::vector<Comparison> compare_outputs(const Graph& graph, const std::vector<By
                                       with_data(tensor, actual.at(index)), {}));
   }
   return results;
+}
+
+std::vector<Comparison> measure_changes(const Graph& graph, const std::vector<Bytes>& exact,
+                                        std::vector<Bytes> spoiled) {
+  for (std::size_t output = 0; output < spoiled.size(); ++output) {
+    const Tensor& tensor = graph.tensors[graph.outputs[output]];
+    if (!is_float(tensor.type)) {
+      continue;
+    }
+    const std::vector<float> before = values_in(tensor, exact[output]);
+    std::vector<float> after = values_in(tensor, spoiled[output]);
+    std::ranges::transform(before, after, after.begin(), [](float was, float is) {
+      return std::isfinite(was) && std::isfinite(is) ? is : was;
+    });
+    store_reals(tensor.type, after, spoiled[output].data());
+  }
+  return compare_outputs(graph, exact, spoiled);
 }
 
 void allow_for_trials(const Graph& graph, const std::vector<Bytes>& expected,
@@ -70,7 +87,7 @@ std::vector<Comparison> check_outputs(const Graph& graph, const std::vector<Byte
   const std::vector<Bytes> expected = run_reference(graph, inputs);
   std::vector<Comparison> results = compare_outputs(graph, expected, outputs);
   const auto run_trial = [&](int trial) {
-    return compare_outputs(graph, expected, run_with_errors(graph, inputs, Freedom::npu, trial));
+    return measure_changes(graph, expected, run_with_errors(graph, inputs, Freedom::npu, trial));
   };
   allow_for_trials(graph, expected, outputs, Freedom::npu, run_trial, results);
   return results;

@@ -15,6 +15,11 @@ namespace vnpu::compiler {
 std::vector<Comparison> compare_outputs(const Graph& graph, const std::vector<Bytes>& expected,
                                         const std::vector<Bytes>& actual);
 
+/// How far injected errors have moved each output. An element that is finite on one side alone has
+/// left a function's domain, and is left out.
+std::vector<Comparison> measure_changes(const Graph& graph, const std::vector<Bytes>& exact,
+                                        std::vector<Bytes> spoiled);
+
 /// Gives how far the injected errors of a numbered trial move each output.
 using TrialRunner = std::function<std::vector<Comparison>(int trial)>;
 

@@ -1,9 +1,11 @@
-// Plants a fault in each pass, through the pass table, for check_passes to find.
+// Plants a fault in each pass, through the pass table, for check_passes to find, and one in a
+// run for check_outputs.
 
 #include <algorithm>
 #include <random>
 
 #include "cmake/testing/catch.hpp"
+#include "compiler/analysis/reference/interpreter.hpp"
 #include "compiler/frontend/onnx/tests/test_model.hpp"
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/passes/validation/pass_check.hpp"
@@ -93,6 +95,30 @@ TEST_CASE("a fault that is planted in any pass is found, and that pass is named"
     CHECK(check_passes(imported, passes, inputs).fault.value_or(PassFault{}).pass ==
           sound[index].name);
   }
+}
+
+TEST_CASE("a wrong rounding between a softmax and a product is still a mismatch") {
+  TestModel model;
+  const std::string scale = model.constant({}, {1.0F / 256});
+  const std::string zero = model.constant({}, {0}, DataType::u8);
+  const std::string steps =
+      model.node("QuantizeLinear", {model.node("Softmax", {model.input({256, 12})}), scale, zero});
+  model.node("MatMul", {model.node("DequantizeLinear", {steps, scale, zero}),
+                        model.constant({12, 12}, seeded_values(144, 1))});
+  const Graph graph = model.import();
+  const std::vector<Bytes> inputs{
+      *constant_from_reals(DataType::f32, {}, seeded_values(std::size_t{256} * 12, 2)).data};
+
+  Graph truncating = graph;
+  std::vector<Term>& terms = std::get<Softmax>(truncating.nodes[0].operation).after.terms;
+  std::ranges::find(terms, Function::round, &Term::function)->function = Function::floor;
+  CHECK_FALSE(check_outputs(graph, inputs, run_reference(truncating, inputs))[0].matches);
+
+  const auto lose_one_value = [&](const Node& node, Bytes& bytes) {
+    std::fill_n(bytes.begin() + 100, &node == graph.nodes.data() ? 2 : 0, 0);
+  };
+  CHECK_FALSE(
+      check_outputs(graph, inputs, run_reference(graph, inputs, lose_one_value))[0].matches);
 }
 
 }  // namespace vnpu::compiler::testing

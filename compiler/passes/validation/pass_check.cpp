@@ -81,16 +81,12 @@ class StageComparer {
     // Either graph may be the one that rounding disturbs more.
     const auto run_trial = [&](int trial) {
       std::vector<Comparison> changes =
-          compare_outputs(imported_, expected_, perturbed(false, trial));
-      const std::vector<Comparison> others =
-          compare_outputs(imported_, actual, perturbed(true, trial));
-      for (std::size_t index = 0; index < changes.size(); ++index) {
-        const double other = others[index].root_mean_square_error;
-        if (std::isfinite(other) && !(changes[index].root_mean_square_error >= other &&
-                                      std::isfinite(changes[index].largest_error))) {
-          changes[index] = others[index];
-        }
-      }
+          measure_changes(imported_, expected_, perturbed(false, trial));
+      std::ranges::transform(changes, measure_changes(imported_, actual, perturbed(true, trial)),
+                             changes.begin(), [](const Comparison& a, const Comparison& b) {
+                               return std::ranges::max(a, b, {},
+                                                       &Comparison::root_mean_square_error);
+                             });
       return changes;
     };
     allow_for_trials(imported_, expected_, actual, Freedom::passes, run_trial, results);

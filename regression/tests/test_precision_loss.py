@@ -177,6 +177,16 @@ def test_integer_outputs_that_differ_are_a_warning(call, assert_right):
     assert_right(case, *advice_in(errors))
 
 
+def test_the_roughness_of_a_quantised_network_is_not_blamed_on_the_precision(call):
+    g = GraphBuilder()
+    x = g.input(64, 64)
+    for _ in range(40):
+        x = g.node("LayerNormalization", g.node("Tanh", scaled_product(g, x, 0.4)), g.weights(64))
+    status, errors, report = call(g.finish(x).quantised(operators=["MatMul"]), "--check")
+    assert report["precision_loss"]["outputs"][0]["loss"] > 0.1
+    assert (status, errors) == (0, "")
+
+
 def test_keep_wide_takes_wildcards_and_types_and_refuses_a_stranger(vnpu, model_file, assert_right):
     case = separate_overflows()
     in_f32 = assert_right(case, "--keep-wide", "Relu_*_out+")

@@ -47,13 +47,12 @@ Json check_json(const Simulation& simulation) {
 }
 
 Json precision_json(const PrecisionReport& report) {
-  Json json = {{"precision", report.precision},
-               {"passed", !report.fails()},
-               {"warning_limit", report.limit},
-               {"outputs", Json::array()}};
+  Json json = {
+      {"precision", report.precision}, {"passed", !report.fails()}, {"outputs", Json::array()}};
   for (const compiler::OutputLoss& output : report.outputs) {
     json["outputs"].push_back({{"name", output.name},
                                {"loss", output.loss},
+                               {"warning_limit", output.limit},
                                {"must_be_equal", output.must_be_equal},
                                {"differing_elements", output.differing},
                                {"not_finite_elements", output.not_finite}});
@@ -110,8 +109,8 @@ void add_pass_rows(std::vector<TextRow>& rows, const Simulation& simulation) {
 
 void add_loss_rows(std::vector<TextRow>& rows, const PrecisionReport& report, bool is_checked) {
   const char* verdict = is_checked && report.fails() ? "FAILS"
-                        : report.cause               ? "loses MUCH"
-                                                     : "loses little";
+                        : report.cause               ? "loses TOO MUCH"
+                                                     : "is within its limits";
   rows.push_back(
       {"loss",
        fmt::format("--precision {} {}{}", report.precision, verdict,
@@ -135,8 +134,7 @@ void add_expectation_rows(std::vector<TextRow>& rows, const Simulation& simulati
 }  // namespace
 
 const compiler::OutputLoss* PrecisionReport::first_large_loss() const {
-  const auto found = std::ranges::find_if(
-      outputs, [&](const compiler::OutputLoss& output) { return output.exceeds(limit); });
+  const auto found = std::ranges::find_if(outputs, &compiler::OutputLoss::is_large);
   return found == outputs.end() ? nullptr : &*found;
 }
 

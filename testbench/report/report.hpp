@@ -30,7 +30,6 @@ inline constexpr int kReportSchema = 1;
 struct PrecisionReport {
   std::string precision;
   std::vector<compiler::OutputLoss> outputs;
-  double limit = 0;  // beyond which a loss is large
   std::optional<double> max_loss;
   std::optional<compiler::LossCause> cause;  // of a large loss
 

@@ -86,11 +86,13 @@ PrecisionReport judge_precision(const compiler::Graph& imported, const SessionOp
   const compiler::PassOptions options = pass_options(given);
   PrecisionReport report{.precision = precision_of(given),
                          .outputs = compiler::measure_losses(imported, exact, outputs),
-                         .limit = compiler::large_loss(imported, options.precision),
                          .max_loss = given.max_loss};
-  report.limit = std::min(report.limit, given.max_loss.value_or(report.limit));
+  compiler::set_limits(imported, options, inputs, exact, report.outputs);
+  for (compiler::OutputLoss& output : report.outputs) {
+    output.limit = std::min(output.limit, given.max_loss.value_or(output.limit));
+  }
   if (report.first_large_loss() != nullptr) {
-    report.cause = compiler::find_loss_cause(imported, options, inputs, exact, report.limit);
+    report.cause = compiler::find_loss_cause(imported, options, inputs, exact, report.outputs);
   }
   return report;
 }

@@ -15,7 +15,6 @@
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/model_names.hpp"
 #include "compiler/ir/graph/scores.hpp"
-#include "compiler/passes/validation/precision_loss.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -23,6 +22,7 @@ namespace {
 using Patterns = std::vector<std::string>;
 
 constexpr double kSearchSteps = 1e10;  // for all runs together
+constexpr double kLargeError = 0.01;
 constexpr double kFewestRuns = 3;
 constexpr double kMostRuns = 100;
 constexpr std::size_t kMostPatterns = 8;
@@ -68,8 +68,8 @@ struct NarrowRun {
 class LossSearch {
  public:
   LossSearch(const Graph& imported, const PassOptions& options, const std::vector<Bytes>& inputs,
-             const std::vector<Bytes>& exact, double limit)
-      : imported_(imported), options_(options), inputs_(inputs), exact_(exact), limit_(limit) {
+             const std::vector<Bytes>& exact, const std::vector<OutputLoss>& losses)
+      : imported_(imported), options_(options), inputs_(inputs), exact_(exact), losses_(losses) {
     double steps = 1;
     for (const Node& node : imported.nodes) {
       steps += steps_to_evaluate(imported, node);
@@ -121,9 +121,11 @@ class LossSearch {
 
   bool is_acceptable(const Graph& graph, const NodeObserver& observer = {}) {
     --runs_left_;
-    return std::ranges::none_of(
-        measure_losses(imported_, exact_, run_reference(graph, inputs_, observer)),
-        [&](const OutputLoss& loss) { return loss.exceeds(limit_); });
+    return std::ranges::equal(
+        measure_losses(imported_, exact_, run_reference(graph, inputs_, observer)), losses_,
+        [](const OutputLoss& now, const OutputLoss& first) {
+          return now.not_finite == 0 && now.loss <= first.limit;
+        });
   }
 
   NarrowRun run_narrow(const Patterns& patterns) {
@@ -189,7 +191,7 @@ class LossSearch {
     }
     runs_left_ = 0;
     const auto capped_error = [&](const NodeEvidence& each) {
-      return std::min(each.error, limit_);
+      return std::min(each.error, kLargeError);
     };
     return std::ranges::max_element(evidence, {}, capped_error) - evidence.begin();
   }
@@ -260,7 +262,7 @@ class LossSearch {
   const PassOptions& options_;
   const std::vector<Bytes>& inputs_;
   const std::vector<Bytes>& exact_;
-  double limit_;
+  const std::vector<OutputLoss>& losses_;  // for their limits
   int runs_left_ = 0;
 };
 
@@ -268,8 +270,8 @@ class LossSearch {
 
 LossCause find_loss_cause(const Graph& imported, const PassOptions& options,
                           const std::vector<Bytes>& inputs, const std::vector<Bytes>& exact,
-                          double limit) {
-  return LossSearch(imported, options, inputs, exact, limit).search();
+                          const std::vector<OutputLoss>& losses) {
+  return LossSearch(imported, options, inputs, exact, losses).search();
 }
 
 }  // namespace vnpu::compiler

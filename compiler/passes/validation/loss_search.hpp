@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "compiler/passes/passes.hpp"
+#include "compiler/passes/validation/precision_loss.hpp"
 
 // Finds the first tensor to blame for a loss of precision, and what --keep-wide must cover to
 // cure it. It runs the reference interpreter, a number of times that is bounded by their work.
@@ -18,10 +19,10 @@ struct LossCause {
   std::vector<std::string> patterns;
 };
 
-/// `exact` are the outputs of `imported`, and `limit` is the loss that is acceptable. The passes
-/// must narrow something.
+/// `exact` are the outputs of `imported`, and `losses` have their limits. The passes must narrow
+/// something.
 LossCause find_loss_cause(const Graph& imported, const PassOptions& options,
                           const std::vector<Bytes>& inputs, const std::vector<Bytes>& exact,
-                          double limit);
+                          const std::vector<OutputLoss>& losses);
 
 }  // namespace vnpu::compiler

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "compiler/analysis/reference/counterpart.hpp"
+#include "compiler/analysis/reference/interpreter.hpp"
 #include "compiler/analysis/reference/tolerance.hpp"
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/quantisation.hpp"
@@ -74,16 +75,28 @@ std::vector<OutputLoss> measure_losses(const Graph& imported, const std::vector<
   return losses;
 }
 
-/// Any rounding at all moves some 8-bit activations by a step, and a deep network spreads that.
-double large_loss(const Graph& imported, Precision precision) {
+void set_limits(const Graph& imported, const PassOptions& options, const std::vector<Bytes>& inputs,
+                const std::vector<Bytes>& exact, std::vector<OutputLoss>& losses) {
   const bool has_coarse_steps = std::ranges::any_of(imported.nodes, [&](const Node& node) {
     return is_8_bit(imported.tensors[node.output].type) && is_quantise(imported, node) &&
            !imported.tensors[node.inputs[0]].is_constant;
   });
-  if (has_coarse_steps) {
-    return 0.1;
+  const double float_limit = options.precision == Precision::bf16 ? 0.05 : 0.01;
+  for (OutputLoss& loss : losses) {
+    loss.limit = loss.must_be_equal ? 0 : has_coarse_steps ? 0.1 : float_limit;
   }
-  return precision == Precision::bf16 ? 0.05 : 0.01;
+  if (!has_coarse_steps || std::ranges::none_of(losses, &OutputLoss::is_large)) {
+    return;
+  }
+  // Any other order of arithmetic moves some 8-bit activations by a step, and a deep network
+  // spreads that. So much is no fault of --precision.
+  Graph wide = imported;
+  run_passes(wide, pass_table({options.precision, options.optimisations, options.keep_wide, true}));
+  const std::vector<OutputLoss> floors =
+      measure_losses(imported, exact, run_reference(wide, inputs));
+  for (std::size_t index = 0; index < losses.size(); ++index) {
+    losses[index].limit = std::max(losses[index].limit, 2 * floors[index].loss);
+  }
 }
 
 bool is_narrowed(const Graph& imported, const Graph& optimised) {

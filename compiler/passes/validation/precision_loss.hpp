@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/ir/graph/graph.hpp"
+#include "compiler/passes/passes.hpp"
 
 // Measures what --precision costs a model's outputs, against the imported graph in f32.
 
@@ -18,18 +18,18 @@ struct OutputLoss {
   std::int64_t elements = 0;
   std::int64_t differing = 0;
   std::int64_t not_finite = 0;  // where those of f32 are finite
+  double limit = 0;             // beyond which a user should be warned
 
-  [[nodiscard]] bool exceeds(double limit) const {
-    return not_finite > 0 || loss > limit || (must_be_equal && differing > 0);
-  }
+  [[nodiscard]] bool is_large() const { return not_finite > 0 || loss > limit; }
 };
 
-/// `exact` and `actual` are values of the outputs of `imported`.
+/// `exact` and `actual` are values of the outputs of `imported`. The limits are left at 0.
 std::vector<OutputLoss> measure_losses(const Graph& imported, const std::vector<Bytes>& exact,
                                        const std::vector<Bytes>& actual);
 
-/// The loss beyond which a user should be warned.
-double large_loss(const Graph& imported, Precision precision);
+/// Sets the limits. For a quantised model with a large loss, that takes a run in f32.
+void set_limits(const Graph& imported, const PassOptions& options, const std::vector<Bytes>& inputs,
+                const std::vector<Bytes>& exact, std::vector<OutputLoss>& losses);
 
 /// Whether the passes have put 16-bit floats in place of any of the model's f32.
 bool is_narrowed(const Graph& imported, const Graph& optimised);

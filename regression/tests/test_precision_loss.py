@@ -179,10 +179,13 @@ def test_integer_outputs_that_differ_are_a_warning(call, assert_right):
 
 def test_the_roughness_of_a_quantised_network_is_not_blamed_on_the_precision(call):
     g = GraphBuilder()
-    x = g.input(64, 64)
-    for _ in range(40):
-        x = g.node("LayerNormalization", g.node("Tanh", scaled_product(g, x, 0.4)), g.weights(64))
-    status, errors, report = call(g.finish(x).quantised(operators=["MatMul"]), "--check")
+    x, grid = g.input(64, 32), (g.constant(0.03), g.constant(0, np.int8))
+    for _ in range(30):  # chaotic, so the rounding of the biases is enough to change every value
+        weights = g.node("DequantizeLinear", g.input(32, 32, dtype=np.int8), *grid)
+        rounded = g.node("DequantizeLinear", g.node("QuantizeLinear", x, *grid), *grid)
+        y = g.node("Tanh", g.node("Add", g.node("MatMul", rounded, weights), g.weights(32)))
+        x = g.node("LayerNormalization", y, g.weights(32))
+    status, errors, report = call(g.finish(x), "--check")
     assert report["precision_loss"]["outputs"][0]["loss"] > 0.1
     assert (status, errors) == (0, "")
 

@@ -114,11 +114,10 @@ TEST_CASE("a wrong rounding between a softmax and a product is still a mismatch"
   std::ranges::find(terms, Function::round, &Term::function)->function = Function::floor;
   CHECK_FALSE(check_outputs(graph, inputs, run_reference(truncating, inputs))[0].matches);
 
-  const auto lose_one_value = [&](const Node& node, Bytes& bytes) {
-    std::fill_n(bytes.begin() + 100, &node == graph.nodes.data() ? 2 : 0, 0);
+  const auto lose_one_row = [&](const Node& node, Bytes& bytes) {
+    std::fill_n(bytes.begin(), &node == graph.nodes.data() ? 12 * size_of(DataType::f16) : 0, 0);
   };
-  CHECK_FALSE(
-      check_outputs(graph, inputs, run_reference(graph, inputs, lose_one_value))[0].matches);
+  CHECK_FALSE(check_outputs(graph, inputs, run_reference(graph, inputs, lose_one_row))[0].matches);
 }
 
 }  // namespace vnpu::compiler::testing

@@ -184,6 +184,8 @@ def resizes():
     for mode in ("nearest", "linear", "cubic"):
         scales = f32(1, 1, 0.6, 1.7)
         yield mode, single_node("Resize", x(1, 2, 9, 11), None, scales, mode=mode, **corners)
+    operands = x(1, 96, 5, 23), None, None, [1, 96, 33, 70]
+    yield "runs", single_node("Resize", *operands, mode="cubic", **corners)
     yield "long", single_node("Resize", x(1, 1, 9001), None, None, [1, 1, 9973], mode="linear")
     shrunk = x(1, 3, 50, 61), None, None, [1, 3, 7, 9]
     yield "antialias", single_node("Resize", *shrunk, mode="cubic", antialias=1)
@@ -214,6 +216,19 @@ def integers():
 def others():
     specials = Given(f32(np.nan, -np.inf, np.inf, 0, -2))
     yield "sign", single_node("Sign", specials)
+    bases, exponents = f32(-np.inf, -2, -0.0, 0, np.inf), f32(-3, -2, -0.5, 0, 0.5, 3, np.inf)
+    yield "special_powers", single_node("Pow", Given(bases[:, None]), Given(exponents))
+    for name in ("Asinh", "Acosh"):
+        yield name, single_node(name, Given(f32(3e38, -3e38, 2e7, 9)))
+    for name, gates in (("RNN", 1), ("GRU", 3), ("LSTM", 4)):
+        weights = normal(1, 3 * gates, 5), normal(1, 3 * gates, 3), None
+        operands = x(4, 2, 5), *weights, Given(i32(0, 3)), *[x(1, 2, 3)] * (1 + gates // 4)
+        case = single_node(name, *operands, hidden_size=3, outputs=2 + gates // 4)
+        yield f"{name}_of_no_steps", case
+    codes = Given(np.arange(0, 250, 5).reshape(1, 2, 5, 5), np.uint8)
+    operands = codes, np.float32(0.1), np.uint8(9), np.float32(0.1317), np.uint8(3)
+    window = {"kernel_shape": [2, 3], "strides": [2, 3], "ceil_mode": 1, "count_include_pad": 1}
+    yield "beyond_the_padding", single_node(MS + "QLinearAveragePool", *operands, **window)
     yield "clip_opset_6", single_node("Clip", specials, opset=7, min=-1.0)
     yield "non_zero", single_node("NonZero", Given(normal(3, 4, 2) > 0))
     yield "compress", single_node("Compress", x(3, 5), [True, False, False, True], axis=-1)
@@ -229,6 +244,9 @@ def others():
     yield "transpose", single_node("Transpose", x(2, 3, 2, 2, 3, 2, 2, 3, 2), perm=order)
     yield "no_depth", single_node("Gemm", x(3, 0), x(0, 4), x(4))
     yield "pad_nothing", single_node("Pad", x(2, 0), [0, 1, 0, 2], Given(np.float32(2)))
+    yield "top_of_nothing", single_node("TopK", x(0, 5), [2], outputs=2)
+    yield "no_channels", single_node("DepthToSpace", x(1, 0, 2, 2), blocksize=2, mode="CRD")
+    yield "no_regions", single_node("RoiAlign", x(1, 2, 3, 3), x(0, 4), Given([], np.int64))
     yield "sum_of_nothing", single_node("ReduceSum", x(2, 0), [1])
 
 

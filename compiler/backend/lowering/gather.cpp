@@ -124,11 +124,28 @@ void look_up_in_registers(LoweringContext& context, const Node& node, int axis) 
       nest.code().gather(nest.add_input(std::move(access)), table.type, index, whole.extent));
 }
 
-void pick_from_table(LoweringContext& context, const Node& node, int axis, bool picks_rows) {
+/// Whether a table whose rows lie scattered is read often enough to pay for a copy in which each
+/// lies together. A unit picks a row about as fast as one element.
+bool is_worth_joining_rows(LoweringContext& context, const Node& node, int axis) {
+  constexpr std::int64_t kLeastReadings = 2;
+  const Tensor& table = context.tensor(node.inputs[0]);
+  const Shape& indices = context.tensor(node.inputs[1]).shape;
+  std::int64_t row_bytes = size_of(table.type);
+  for (int other = 0; other < std::ssize(indices); ++other) {
+    row_bytes *= other != axis && indices[other] == 1 ? table.shape[other] : 1;
+  }
+  return row_bytes >= kLeastRunBytes &&
+         byte_count(context.tensor(node.output)) >= kLeastReadings * byte_count(table);
+}
+
+void pick_from_table(LoweringContext& context, const Node& node, int axis, bool picks_rows,
+                     bool joins_rows) {
   const Shape& picks = context.tensor(node.inputs[1]).shape;
   const TableLayout layout(context, context.tensor(node.inputs[0]), picks, axis);
-  const View table = layout.suitable(context.view_preferring(
-      node.inputs[0], picks_rows ? rows_first(picks, axis) : with_axis_last(picks.size(), axis)));
+  const View given = context.view_preferring(
+      node.inputs[0], picks_rows ? rows_first(picks, axis) : with_axis_last(picks.size(), axis));
+  const View table =
+      layout.suitable(joins_rows ? rearranged(context, given, rows_first(picks, axis)) : given);
   const View indices = layout.suitable(context.view_of(node.inputs[1]));
   const AxisOrder natural = picks_rows ? rows_first(picks, axis) : order_of(table);
   layout.write_result(node.output, table.type, natural, [&](const View& output) {
@@ -164,7 +181,9 @@ void lower(LoweringContext& context, const Node& node, const Gather& gather) {
              table.shape[axis] * size_of(table.type) <= kShortTableBytes) {
     look_up_in_registers(context, node, axis);
   } else {
-    pick_from_table(context, node, axis, run_bytes > size_of(table.type));
+    const bool joins_rows =
+        run_bytes < kLeastRunBytes && is_worth_joining_rows(context, node, axis);
+    pick_from_table(context, node, axis, joins_rows || run_bytes > size_of(table.type), joins_rows);
   }
 }
 

@@ -116,13 +116,16 @@ Value build_power(VectorBuilder& code, Value base, Value exponent) {
   Value result = build_exp(code, code.multiply(exponent, build_log(code, magnitude)));
   result = where_equal(code, magnitude, 1, 1, result);
 
-  // A negative base needs a whole exponent, and keeps its sign if that is odd.
+  // A negative base keeps its sign if the exponent is odd. Only -0 and -infinity, which equal their
+  // doubles, take one that is not whole.
   const Value whole = code.equal(code.apply(Primitive::floor, exponent), exponent);
   const Value half = code.multiply(exponent, code.real(0.5F));
   const Value odd = code.less(code.apply(Primitive::floor, half), half);
   Value negative = code.select(odd, code.apply(Primitive::negate, result), result);
-  negative = code.select(whole, negative, code.real(kNotANumber));
-  result = where_less(code, base, 0, negative, result);
+  const Value is_extreme = code.equal(code.add(base, base), base);
+  negative = code.select(whole, negative, code.select(is_extreme, result, code.real(kNotANumber)));
+  result = code.select(code.less(code.reinterpret(base, DataType::i32), code.integer(0)), negative,
+                       result);
   return where_equal(code, exponent, 0, 1, result);
 }
 

@@ -121,7 +121,8 @@ OnnxOperators activation_operators() {
   using Source = const OnnxNode&;
   return {
       {"Relu", 1, 1, "", "", import_relu},
-      {"Clip", 1, 3, "min max", "", import_clip},
+      {"Clip", 1, 3, "min max", "From opset 11 on, a bound that is left out lets an infinity pass.",
+       import_clip},
       {"PRelu", 2, 2, "", "", import_prelu},
       activation(
           "LeakyRelu", "alpha",

@@ -38,9 +38,10 @@ bool has_blocks_innermost(const OnnxNode& node) {
 void import_depth_to_space(OnnxNode& node) {
   const std::int64_t size = block_size(node);
   const std::int64_t channels = node.build.shape(node.input(0))[1];
-  require_valid(channels > 0 && channels % (size * size) == 0,
+  require_valid(channels % (size * size) == 0,
                 fmt::format("{} channels do not fill blocks of {} x {}", channels, size, size));
-  const std::int64_t outer = has_blocks_innermost(node) ? channels / (size * size) : 1;
+  const std::int64_t outer =
+      has_blocks_innermost(node) && channels > 0 ? channels / (size * size) : 1;
   node.give(depth_to_space(node.build, node.input(0), {size, size}, outer));
 }
 

@@ -187,6 +187,7 @@ void import_group_query_attention(OnnxNode& node) {
                 {input_or_omitted(node, grouped_bias), input_or_omitted(node, grouped_past_keys),
                  input_or_omitted(node, grouped_past_values)});
   const std::int64_t window = node.integer("local_window_size", -1);
+  require_valid(window != 0, "a local_window_size of 0 hides every key");
   Attributes attributes{{"q_num_heads", heads[0]},
                         {"kv_num_heads", heads[1]},
                         {"is_causal", node.integer("causal", 1)},

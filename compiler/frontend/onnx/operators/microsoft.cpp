@@ -5,6 +5,7 @@
 #include "compiler/frontend/onnx/operators/block_quantisation.hpp"
 #include "compiler/frontend/onnx/operators/blocks.hpp"
 #include "compiler/frontend/onnx/operators/delegation.hpp"
+#include "compiler/frontend/onnx/operators/window.hpp"
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/quantisation.hpp"
 
@@ -26,13 +27,14 @@ void give_quantised(OnnxNode& node, TensorId value, std::size_t index) {
   node.give(delegate(node, "QuantizeLinear", {value, node.input(index), zero}));
 }
 
-auto import_quantised_unary(const char* name) {
-  return [name](OnnxNode& node) {
+/// `implied` are attributes in which the quantised operator differs from the standard's.
+auto import_quantised_unary(const char* name, const Attributes& implied = {}) {
+  return [name, implied](OnnxNode& node) {
     const bool is_channel_last = node.integer("channels_last", 0) != 0;
     TensorId value = real_input(node, 0);
     value = is_channel_last ? channels_to_second(node.build, value) : value;
     Attributes attributes = node.attributes;
-    attributes.try_emplace("axis", std::int64_t{-1});  // QLinearSoftmax's default, at any opset
+    attributes.insert(implied.begin(), implied.end());
     value = delegate(node, name, {value}, attributes, node.integer("opset", 0));
     give_quantised(node, is_channel_last ? channels_to_last(node.build, value) : value, 3);
   };
@@ -116,10 +118,11 @@ OnnxOperators microsoft_operators() {
       {"com.microsoft.QLinearMul", 7, 8, "", "", import_quantised_binary("Mul")},
       {"com.microsoft.QLinearSigmoid", 4, 5, "", "", import_quantised_unary("Sigmoid")},
       {"com.microsoft.QLinearLeakyRelu", 4, 5, "alpha", "", import_quantised_unary("LeakyRelu")},
-      {"com.microsoft.QLinearSoftmax", 4, 5, "axis opset", "", import_quantised_unary("Softmax")},
+      {"com.microsoft.QLinearSoftmax", 4, 5, "axis opset", "",
+       import_quantised_unary("Softmax", {{"axis", std::int64_t{-1}}})},
       {"com.microsoft.QLinearAveragePool", 4, 5,
        "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides", "",
-       import_quantised_unary("AveragePool")},
+       import_quantised_unary("AveragePool", {{kCountsWholeWindows, {}}})},
       {"com.microsoft.QLinearGlobalAveragePool", 4, 5, "channels_last", "",
        import_quantised_unary("GlobalAveragePool")},
       {"com.microsoft.QLinearConcat", 5, kAnyNumber, "axis", "", import_quantised_concat},

@@ -21,8 +21,9 @@ TensorId pool_windows(OnnxNode& node, Reducer reducer, TensorId input) {
   Pool pool{window.axes, {}, widened_reduction(reducer, type)};
   const std::int64_t counted = node.integer("count_include_pad", 0) != 0 ? 1 : 0;
   for (std::size_t axis = 0; axis < window.axes.size(); ++axis) {
+    const std::int64_t beyond = node.has(kCountsWholeWindows) ? window.axes[axis].stride : 0;
     pool.counted_padding.push_back(
-        {counted * window.axes[axis].pad_before, counted * window.pad_after[axis]});
+        {counted * window.axes[axis].pad_before, counted * (window.pad_after[axis] + beyond)});
     shape[axis + 2] = window.output[axis];
   }
   return node.build.emit(std::move(pool), {input}, type, shape);

@@ -76,9 +76,17 @@ class Recurrence {
     return in_direction(outputs);
   }
 
-  /// [1, batch, features]: the hidden state for 0, the cell state for 1.
+  /// [1, batch, features]: the hidden state for 0, the cell state for 1. As in onnxruntime, a
+  /// sequence with no steps gives zeros.
   TensorId last_state(std::int64_t kind) {
-    return build_.slice(states_, 0, sizes_.steps + kind, 1);
+    const TensorId state = build_.slice(states_, 0, sizes_.steps + kind, 1);
+    if (!running_) {
+      return state;
+    }
+    const TensorId lengths = build_.reshape(node_.input(sequence_lengths), {sizes_.batch, 1});
+    return build_.map({state, lengths}, [](const Formulas& in) {
+      return compute(Function::select, in[1].as(DataType::mask), in[0], in[0].constant(0));
+    });
   }
 
  private:

@@ -1,6 +1,6 @@
 // Resize is separable, so each axis takes the cheapest form that its samples allow: a broadcast, a
-// selection, or a weighted sum of a few shifted views or of gathered taps. No form multiplies an
-// input by a weight of 0, which would spread an infinity beyond its neighbours.
+// selection, or a weighted sum of shifted views, of single positions or of gathered taps. No form
+// multiplies an input by a weight of 0, which would spread an infinity beyond its neighbours.
 
 #include <fmt/core.h>
 
@@ -196,6 +196,46 @@ TensorId mix_by_stencil(GraphBuilder& build, TensorId input, std::int64_t axis,
   return build.reshape(sum, shape);
 }
 
+/// A Map for each run of outputs that have the same taps, which spares a copy of the output for
+/// each tap. Nothing unless the runs are few, and large enough to pay for their kernels.
+std::optional<TensorId> mix_by_runs(GraphBuilder& build, TensorId input, std::int64_t axis,
+                                    const Samples& samples) {
+  constexpr std::int64_t kMostRuns = 256;
+  constexpr std::int64_t kLeastRunElements = 1 << 14;
+  std::vector<std::span<const Sample>> runs;
+  for (auto first = samples.begin(), end = first; first != samples.end(); first = end) {
+    end = std::find_if(first, samples.end(), [&](const Sample& each) {
+      return each.first != first->first || each.weights.size() != first->weights.size();
+    });
+    runs.emplace_back(first, end);
+  }
+  const auto is_short = [](const Sample& each) {
+    return std::ssize(each.weights) <= kStencilTapLimit && std::ranges::count(each.weights, 0) == 0;
+  };
+  Shape shape = build.shape(input);
+  shape[axis] = std::ssize(samples);
+  if (std::ssize(runs) > std::min(kMostRuns, element_count(shape) / kLeastRunElements) ||
+      !std::ranges::all_of(samples, is_short)) {
+    return std::nullopt;
+  }
+  std::vector<TensorId> parts;
+  for (const std::span<const Sample> run : runs) {
+    std::vector<TensorId> operands;
+    for (std::int64_t tap = 0; tap < std::ssize(run[0].weights); ++tap) {
+      std::vector<float> weights;
+      for (const Sample& sample : run) {
+        weights.push_back(sample.weights[tap]);
+      }
+      const TensorId list =
+          build.add(constant_from_reals(DataType::f32, {std::ssize(run)}, weights));
+      operands.push_back(build.slice(input, axis, run[0].first + tap, 1));
+      operands.push_back(build.along_axis(list, axis, std::ssize(shape)));
+    }
+    parts.push_back(weighted_pairs(build, operands, false));
+  }
+  return build.concat(parts, axis);
+}
+
 /// An output that has fewer than `taps` shares its greatest weight among copies of that tap.
 TensorId mix_by_gathering(GraphBuilder& build, TensorId input, std::int64_t axis,
                           const Samples& samples, std::int64_t taps) {
@@ -232,9 +272,11 @@ TensorId resample(OnnxNode& node, TensorId input, std::int64_t axis, const Sampl
     return take_positions(node.build, input, axis, positions);
   }
   const Stencil stencil(node.build.shape(input)[axis], samples);
-  return stencil.views <= kStencilTapLimit
-             ? mix_by_stencil(node.build, input, axis, samples, stencil)
-             : mix_by_gathering(node.build, input, axis, samples, stencil.slots);
+  if (stencil.views <= kStencilTapLimit) {
+    return mix_by_stencil(node.build, input, axis, samples, stencil);
+  }
+  const std::optional<TensorId> mixed = mix_by_runs(node.build, input, axis, samples);
+  return mixed ? *mixed : mix_by_gathering(node.build, input, axis, samples, stencil.slots);
 }
 
 TensorId extrapolate(OnnxNode& node, TensorId input, std::int64_t axis, const Samples& samples) {
@@ -264,7 +306,11 @@ TensorId resize_tensor(OnnxNode& node, TensorId input, const SamplingRules& rule
   }
   Shape repeats(axes.size(), 1);
   std::vector<Samples> samples(axes.size());
-  for (std::int64_t axis = std::ssize(axes) - 1; axis >= 0; --axis) {
+  // Inner axes cost most for each element, so they go while the tensor is smallest.
+  Shape order = axes_from(0, std::ssize(axes));
+  std::ranges::reverse(std::ranges::stable_partition(
+      order, [&](std::int64_t axis) { return axes[axis].to < axes[axis].from; }));
+  for (const std::int64_t axis : order) {
     if (axes[axis].scale == 1 && axes[axis].region_start == 0 && axes[axis].region_end == 1) {
       continue;
     }

@@ -51,10 +51,9 @@ Formula weighted_tap(Formula value, Formula weight) {
   return compute(Function::select, weight.as(DataType::mask), value * weight, weight);
 }
 
-TensorId weighted_sum(GraphBuilder& build, TensorId values, TensorId weights, std::int64_t axis,
-                      bool has_zero_weights) {
-  constexpr std::int64_t kTapsInOneMap = 4;
-  const auto sum_of_pairs = [&](const Formulas& in) {
+TensorId weighted_pairs(GraphBuilder& build, const std::vector<TensorId>& operands,
+                        bool has_zero_weights) {
+  return build.map(operands, [&](const Formulas& in) {
     Formula total;
     for (std::size_t at = 0; at < in.size(); at += 2) {
       const Formula term =
@@ -62,17 +61,23 @@ TensorId weighted_sum(GraphBuilder& build, TensorId values, TensorId weights, st
       total = at == 0 ? term : total + term;
     }
     return total;
-  };
+  });
+}
+
+TensorId weighted_sum(GraphBuilder& build, TensorId values, TensorId weights, std::int64_t axis,
+                      bool has_zero_weights) {
+  constexpr std::int64_t kTapsInOneMap = 4;
   const std::int64_t taps = build.shape(values)[axis];
   if (taps > kTapsInOneMap) {
-    return reduce_axes(build, Reducer::sum, build.map({values, weights}, sum_of_pairs), {axis});
+    return reduce_axes(build, Reducer::sum,
+                       weighted_pairs(build, {values, weights}, has_zero_weights), {axis});
   }
   std::vector<TensorId> operands;
   for (std::int64_t tap = 0; tap < taps; ++tap) {
     operands.push_back(build.slice(values, axis, tap, 1));
     operands.push_back(build.slice(weights, axis, tap, 1));
   }
-  return build.map(operands, sum_of_pairs);
+  return weighted_pairs(build, operands, has_zero_weights);
 }
 
 Formula clamp_between(Formula value, double lowest, double highest) {

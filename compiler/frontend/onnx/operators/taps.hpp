@@ -25,6 +25,10 @@ GatheredTaps gather_taps(GraphBuilder& build, TensorId image, const std::vector<
 /// value x weight, but 0 for a weight of 0, so that an infinity reaches only its own neighbours.
 Formula weighted_tap(Formula value, Formula weight);
 
+/// The sum of the products of `operands`, which are a value and then its weight, in one Map.
+TensorId weighted_pairs(GraphBuilder& build, const std::vector<TensorId>& operands,
+                        bool has_zero_weights);
+
 /// Sums over `axis`, which keeps an extent of 1. `weights` has the rank of `values`.
 TensorId weighted_sum(GraphBuilder& build, TensorId values, TensorId weights, std::int64_t axis,
                       bool has_zero_weights);

@@ -214,7 +214,8 @@ OnnxOperators transposed_convolution_operators() {
       {"ConvTranspose", 2, 3,
        "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
        "As Conv, with 1 to 3 spatial axes. On each axis the kernel's size, rounded up to a "
-       "multiple of the stride, is at most 65,536.",
+       "multiple of the stride, is at most 65,536. The taps that this adds are 0, so an infinity "
+       "gives NaN under them.",
        import_transposed_convolution},
   };
 }

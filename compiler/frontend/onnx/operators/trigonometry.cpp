@@ -80,11 +80,18 @@ Formula exp_less_one(Formula x) {
                  (half * 2) / (-half + 1), compute(Function::exp, x) - 1);
 }
 
+/// Both area functions come to log(2 x), and would overflow on the way to it.
+Formula unless_huge(Formula x, Formula otherwise) {
+  return compute(Function::select, compute(Function::less, x.constant(0x1p24), x),
+                 compute(Function::log, x) + std::numbers::ln2, otherwise);
+}
+
 Formula area_sine(Formula x) {
   const Formula size = compute(Function::absolute, x);
   const Formula inverse = x.constant(1) / size;
   return with_sign_of(
-      x, log_of_one_plus(size + (size / (inverse + root_of((inverse * inverse) + 1)))));
+      x, unless_huge(
+             size, log_of_one_plus(size + (size / (inverse + root_of((inverse * inverse) + 1))))));
 }
 
 Formula area_tangent(Formula x) {
@@ -125,9 +132,11 @@ OnnxOperators trigonometric_operators() {
       function_operator("Acos", "",
                         [](Formula x) { return arc_tangent(root_of((-x + 1) / (x + 1))) * 2; }),
       function_operator("Asinh", "", area_sine),
-      function_operator(
-          "Acosh", "",
-          [](Formula x) { return log_of_one_plus((x - 1) + (root_of(x - 1) * root_of(x + 1))); }),
+      function_operator("Acosh", "",
+                        [](Formula x) {
+                          return unless_huge(
+                              x, log_of_one_plus((x - 1) + (root_of(x - 1) * root_of(x + 1))));
+                        }),
       function_operator("Atanh", "", area_tangent),
       function_operator("Log1p", "", log_of_one_plus),
       function_operator("Expm1", "", exp_less_one),

@@ -18,6 +18,10 @@ struct Window {
   [[nodiscard]] Slice under_tap(const Shape& position) const;
 };
 
+/// An attribute for delegating to AveragePool: count_include_pad also counts the positions that
+/// ceil_mode adds beyond the padding.
+inline constexpr const char* kCountsWholeWindows = "counts whole windows";
+
 /// Reads an attribute of `count` values. Each must be at least `least`, which is also the default.
 Shape window_list(const OnnxNode& node, const char* name, std::size_t count, std::int64_t least);
 

@@ -236,30 +236,41 @@ std::optional<TensorId> mix_by_runs(GraphBuilder& build, TensorId input, std::in
   return build.concat(parts, axis);
 }
 
-/// An output that has fewer than `taps` shares its greatest weight among copies of that tap.
+/// An output that has fewer than `taps` shares its greatest weight among copies of that tap. Pixels
+/// of a few channels would leave most lanes idle, so their elements are gathered one by one.
 TensorId mix_by_gathering(GraphBuilder& build, TensorId input, std::int64_t axis,
                           const Samples& samples, std::int64_t taps) {
-  const std::int64_t count = std::ssize(samples);
+  constexpr std::int64_t kMostThinChannels = 8;
+  Shape shape = build.shape(input);
+  Shape table = shape;
+  std::int64_t width = element_count({shape.begin() + axis + 1, shape.end()});
+  if (width <= kMostThinChannels && shape[axis] * width <= kExtentLimit) {
+    table.resize(axis + 1);
+    table[axis] *= width;
+  } else {
+    width = 1;
+  }
+  const std::int64_t count = std::ssize(samples) * width;
   Shape positions(taps * count);
   std::vector<float> weights(taps * count);
   for (std::int64_t at = 0; at < count; ++at) {
-    const std::vector<float>& own = samples[at].weights;
+    const auto& [first, own, is_extrapolated] = samples[at / width];
     const std::int64_t greatest = std::ranges::max_element(own) - own.begin();
     const auto copies = static_cast<float>(1 + taps - std::ssize(own) + std::ranges::count(own, 0));
     for (std::int64_t tap = 0; tap < taps; ++tap) {
       const std::int64_t source = tap < std::ssize(own) && own[tap] != 0 ? tap : greatest;
-      positions[(tap * count) + at] = samples[at].first + source;
+      positions[(tap * count) + at] = ((first + source) * width) + (at % width);
       weights[(tap * count) + at] = source == greatest ? own[source] / copies : own[source];
     }
   }
-  Shape shape = build.shape(input);
-  Shape by_tap(shape.size() + 1, 1);
+  Shape by_tap(table.size() + 1, 1);
   by_tap[axis] = taps;
-  by_tap[axis + 1] = shape[axis] = count;
-  const TensorId values = gather_slices(
-      build, input, build.add(constant_from_integers(DataType::i32, {taps, count}, positions)),
-      axis);
+  by_tap[axis + 1] = count;
+  const TensorId indices =
+      build.add(constant_from_integers(DataType::i32, {taps, count}, positions));
+  const TensorId values = gather_slices(build, build.reshape(input, table), indices, axis);
   const TensorId factors = build.add(constant_from_reals(DataType::f32, by_tap, weights));
+  shape[axis] = std::ssize(samples);
   return build.reshape(weighted_sum(build, values, factors, axis, false), shape);
 }
 

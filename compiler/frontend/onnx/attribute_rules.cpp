@@ -36,6 +36,7 @@ constexpr AttributeRule kWithoutEffect[] = {
     {"Cast CastLike", "round_mode saturate", "they apply to 8-bit floats, which are refused"},
     {"Dropout", "ratio seed", "inference drops nothing"},
     {"GRU LSTM RNN", "output_sequence", "it says only whether an output may be left out"},
+    {"Optional", "type", "an empty optional is never read, and a full one has its own type"},
     {"QuantizeLinear", "saturate", "it applies to 8-bit floats, which are refused"},
     {"SequenceEmpty", "dtype", "the tensors that are inserted have their own type"},
     {"TopK", "sorted", "0 permits any order, and the result is always sorted"},

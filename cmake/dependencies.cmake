@@ -62,8 +62,13 @@ if(VNPU_PYTHON_PACKAGE)
     OUTPUT_VARIABLE nanobind_ROOT
     OUTPUT_STRIP_TRAILING_WHITESPACE)
   find_package(nanobind CONFIG REQUIRED)
+endif()
+if(SKBUILD)
   # Through this, pip would show its own build environment to those that the scripts below make.
   unset(ENV{PYTHONPATH})
+  # A CMake from pip has a launcher that needs it, so the scripts get the executable itself.
+  cmake_path(GET CMAKE_COMMAND PARENT_PATH cmake_folder)
+  set(ENV{PATH} "${cmake_folder}:$ENV{PATH}")
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/highs.cmake)

@@ -4,8 +4,6 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -49,6 +47,11 @@ using GivenTensors = std::map<std::string, std::tuple<DataType, Extents, ByteVie
 struct Call {
   std::atomic<bool> is_stopped = false;
   std::string log;
+};
+
+/// A model's bytes, which its programs share.
+struct Contents {
+  std::shared_ptr<const compiler::Bytes> bytes;
 };
 
 thread_local Call* call_of_thread = nullptr;
@@ -116,16 +119,14 @@ std::vector<std::string> operator_names() {
   return names;
 }
 
-Session load(Call& call, const std::string& path, const std::optional<nb::bytes>& contents,
+Session load(Call& call, const std::string& path, const Contents* contents,
              const testbench::OptionWords& words, const GivenTensors& inputs,
              Session::Purpose purpose, bool timeline) {
   SessionOptions options = testbench::parse_options(words);
   options.timeline = timeline;
   options.on_log = options.on_dump = log_to_call;
   options.input_values = to_tensors(inputs);
-  if (contents) {
-    options.contents = std::make_shared<const compiler::Bytes>(to_bytes(*contents));
-  }
+  options.contents = contents != nullptr ? contents->bytes : nullptr;
   return perform(call, [&] { return Session(path, options, purpose); });
 }
 
@@ -218,6 +219,10 @@ void define_session(nb::module_& module) {
       .def(nb::init<>())
       .def("stop", [](Call& call) { call.is_stopped = true; })
       .def_prop_ro("log", [](const Call& call) { return valid_utf8(call.log); });
+  nb::class_<Contents>(module, "Contents")
+      .def("__init__", [](Contents* self, const nb::bytes& bytes) {
+        new (self) Contents{std::make_shared<const compiler::Bytes>(to_bytes(bytes))};
+      });
   nb::enum_<Session::Purpose>(module, "Purpose")
       .value("run", Session::Purpose::run)
       .value("estimate", Session::Purpose::estimate);

@@ -37,6 +37,11 @@ class Call:
     def log(self) -> str: ...
     def stop(self) -> None: ...
 
+class Contents:
+    """A model's bytes, which its programs share."""
+
+    def __init__(self, contents: bytes, /) -> None: ...
+
 class TensorInfo:
     @property
     def name(self) -> str: ...
@@ -73,7 +78,7 @@ class Session:
 def load(
     call: Call,
     path: str,
-    contents: bytes | None,
+    contents: Contents | None,
     options: _Options,
     inputs: Mapping[str, _Tensor],
     purpose: Purpose,

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import onnx
@@ -59,6 +60,10 @@ class Source:
 
     path: str
     contents: bytes | None
+
+    @cached_property
+    def shared_contents(self) -> _core.Contents | None:
+        return None if self.contents is None else _core.Contents(self.contents)
 
 
 def serialised(model: onnx.ModelProto | bytes) -> bytes:

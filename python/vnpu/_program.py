@@ -1,7 +1,9 @@
 """Compiled programs, and the cache that holds one for each set of shapes."""
 
+import sys
 import threading
 import time
+import traceback
 import warnings
 from collections import Counter
 from collections.abc import Hashable, Mapping
@@ -40,7 +42,8 @@ class Compiler:
     def compile(self, source: Source, feed: Feed) -> "Program":
         """`feed` fixes the open extents, and has the values of any input that decides a shape."""
         tensors = {name: to_tensor(array) for name, array in feed.items()}
-        arguments = source.path, source.contents, self.options, tensors, self.purpose, self.timeline
+        file = source.path, source.shared_contents
+        arguments = *file, self.options, tensors, self.purpose, self.timeline
         program = Program(call_library(lambda call: _core.load(call, *arguments)))
         self.counts["compilations"] += 1
         return program
@@ -72,7 +75,11 @@ class Program:
             _RUNNING.discard(thread)
             self._last_run_s = time.monotonic() - started
         for finding in result.warnings:
-            warnings.warn(finding.strip().removeprefix("warning: "), CheckerWarning, stacklevel=3)
+            warnings.warn(
+                finding.strip().removeprefix("warning: "),
+                CheckerWarning,
+                stacklevel=_callers_level(),
+            )
         if not result.passed:
             report = Report.of(result.report)
             raise CheckFailed(f"a check failed:\n{report.text()}", report)
@@ -84,6 +91,13 @@ class Program:
 
     def save(self, path: str) -> None:
         self._session.save(path)
+
+
+def _callers_level() -> int:
+    """For `warnings.warn`: that of the first frame outside this package."""
+    frames = traceback.walk_stack(sys._getframe(1))
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+    return next((level for level, name in enumerate(modules, 1) if not name.startswith("vnpu.")), 1)
 
 
 def shapes_of(feed: Feed) -> Hashable:

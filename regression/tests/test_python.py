@@ -149,6 +149,16 @@ def test_a_failed_check_raises_with_its_report(tmp_path):
     assert failure.value.report["expect"]["passed"] is session.report["expect"]["passed"] is False
 
 
+def test_an_overflow_is_the_warning_that_the_command_gives(vnpu, model_file):
+    model = model_of("g (float[n, 4] x) => (float[n, 4] y) { a = Exp(x)  y = MatMul(a, a) }")
+    onnx.save(model, model_file)
+    feed = {"x": np.full((4, 4), 20, np.float32)}
+    with pytest.warns(package.CheckerWarning) as caught:
+        Session(model).run(None, feed)
+    assert [str(each.message) for each in caught] == vnpu.run(model_file, feed).report["warnings"]
+    assert caught[0].filename == __file__
+
+
 def test_the_report_is_rows_text_and_a_page():
     session = Session(EXAMPLE, mode="timing", what_if=True, timeline=True)
     assert session.run() == []

@@ -240,7 +240,7 @@ def test_what_cannot_work_is_refused(options, feed, message):
 
 def test_a_tensor_is_kept_wide_in_the_part_that_has_it():
     feed = {"x": np.abs(rows(4)) @ np.linalg.inv(WEIGHTS) * 1e5}
-    with pytest.warns(CheckerWarning, match="overflows fp16"):
+    with pytest.warns(CheckerWarning, match="overflows f16"):
         Session(SELECTION, host_fallback=True).run(None, feed)
     session = Session(SELECTION, host_fallback=True, keep_wide=["MatMul_0+", "MatMul_7+", "kept"])
     np.testing.assert_allclose(session.run(None, feed)[0], Oracle(SELECTION).run(feed)[0], 1e-3)

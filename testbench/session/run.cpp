@@ -23,14 +23,6 @@
 namespace vnpu::testbench {
 namespace {
 
-SessionOptions with_implied_options(SessionOptions options) {
-  if (options.max_loss && !(*options.max_loss >= 0)) {
-    throw InputError(fmt::format("--max-loss must not be negative, but is {}", *options.max_loss));
-  }
-  options.check = options.check || options.max_loss.has_value();
-  return options;
-}
-
 /// With those of the options that need values refused in timing mode.
 RunOptions checked_run_options(const SessionOptions& given) {
   RunOptions options = simulation_options(given);
@@ -53,10 +45,11 @@ void require_program_inputs(const InputFiles& files, const Program& program) {
 }
 
 /// Timing mode uses no values, but a file that does not suit its input is refused all the same.
-std::vector<compiler::Bytes> gather_inputs(const InputFiles& files, Report& report) {
+std::vector<compiler::Bytes> gather_inputs(const InputFiles& files, const Program& program,
+                                           Report& report) {
   const Simulation& simulation = *report.simulation;
   std::vector<compiler::Bytes> inputs;
-  for (const TensorInfo& input : report.program.inputs) {
+  for (const TensorInfo& input : program.inputs) {
     compiler::Bytes& bytes = inputs.emplace_back();
     const auto given = files.find(input.name);
     if (given != files.end()) {
@@ -75,22 +68,13 @@ std::vector<compiler::Bytes> gather_inputs(const InputFiles& files, Report& repo
   return inputs;
 }
 
-void add_energy(const EventMeter& meter, const Program& program, Report& report) {
+void simulate(const Workload& workload, FinishedRun& run,
+              const std::vector<compiler::Bytes>& inputs, RunOptions options,
+              Recording& recording) {
+  const Program& program = workload.program;
+  const Target& target = workload.target();
+  Report& report = run.findings;
   Simulation& simulation = *report.simulation;
-  if (!simulation.is_timed()) {
-    return;
-  }
-  std::vector<int64_t> cycles;
-  for (const LayerUsage& layer : simulation.usage.layers) {
-    cycles.push_back(layer.cycles);
-  }
-  simulation.energy = run_energy(meter.layers(), cycles, *report.target, program.fingerprint.cores);
-}
-
-void simulate(const Program& program, Report& report, const std::vector<compiler::Bytes>& inputs,
-              RunOptions options, Recording& recording) {
-  Simulation& simulation = *report.simulation;
-  const Target& target = report.target->target;
   LayerMeter meter(program.notes);
   options.observers.push_back(&meter);
   WorkMeter work_meter(program);
@@ -113,10 +97,8 @@ void simulate(const Program& program, Report& report, const std::vector<compiler
   recording.record([&] { simulation.result = run_program(program, target, inputs, options); });
   simulation.usage = meter.usage();
   simulation.work = work_meter.layers();
-  add_energy(event_meter, program, report);
-  if (simulation.is_timed()) {
-    simulation.diagnosis = diagnose(program, target, cause_meter.layers());
-  }
+  run.events = event_meter.layers();
+  run.profiles = cause_meter.layers();
   if (simulation.usage.used_stand_in) {
     report.notes.emplace_back(
         "the program's course depends on data, for which timing mode used 0; full mode may differ");
@@ -158,9 +140,9 @@ void write_output_directory(const Workload& workload, const SessionOptions& give
     return;
   }
   const std::vector<compiler::Bytes>& outputs = report.simulation->result.outputs;
-  write_outputs(*given.output_dir, report.program.outputs,
+  write_outputs(*given.output_dir, workload.program.outputs,
                 {outputs.begin(), outputs.end() - static_cast<ptrdiff_t>(workload.extra_outputs)});
-  dump_tensors(given, report);
+  dump_tensors(given, workload.program, report);
 }
 
 /// What a run has besides its workload. Making one checks the options that it is made from.
@@ -179,8 +161,15 @@ struct RunSetting {
 
 }  // namespace
 
-Workload load_to_run(const std::string& path, const SessionOptions& asked) {
-  const SessionOptions given = with_implied_options(asked);
+SessionOptions with_implied_options(SessionOptions options) {
+  if (options.max_loss && !(*options.max_loss >= 0)) {
+    throw InputError(fmt::format("--max-loss must not be negative, but is {}", *options.max_loss));
+  }
+  options.check = options.check || options.max_loss.has_value();
+  return options;
+}
+
+Workload load_to_run(const std::string& path, const SessionOptions& given) {
   const RunOptions options = RunSetting(given).options;
   return load_workload(
       path, given,
@@ -190,21 +179,21 @@ Workload load_to_run(const std::string& path, const SessionOptions& asked) {
        }});
 }
 
-FinishedRun run_workload(const Workload& workload, const SessionOptions& asked, InputFiles inputs) {
-  const SessionOptions given = with_implied_options(asked);
+FinishedRun run_workload(const Workload& workload, const SessionOptions& given, InputFiles inputs) {
   RunSetting setting(given);
   const Program& program = workload.program;
   require_program_inputs(inputs, program);
   inputs.insert(workload.input_files.begin(), workload.input_files.end());
 
-  Report report = workload.report;
+  FinishedRun run;
+  Report& report = run.findings;
   if (given.check && !workload.graph) {
     report.notes.emplace_back(
         "a compiled program has no model to compare with, so --check looked only for hazards");
   }
   Simulation& simulation =
       report.simulation.emplace(Simulation{.mode = setting.options.mode, .seed = setting.seed});
-  const std::vector<compiler::Bytes> values = gather_inputs(inputs, report);
+  const std::vector<compiler::Bytes> values = gather_inputs(inputs, program, report);
   std::optional<OverflowWatcher> overflows;
   std::optional<HazardDetector> detector;
   setting.instrumentation.run(
@@ -216,10 +205,9 @@ FinishedRun run_workload(const Workload& workload, const SessionOptions& asked, 
         if (given.check) {
           options.observers.push_back(&detector.emplace(program));
         }
-        simulate(program, report, values, options, setting.recording);
+        simulate(workload, run, values, options, setting.recording);
       },
       &program.notes);
-  try_to_add_estimate(workload, report);
 
   if (given.check) {
     simulation.hazards = detector->findings();
@@ -227,19 +215,40 @@ FinishedRun run_workload(const Workload& workload, const SessionOptions& asked, 
   check_values(workload, given, values, *overflows, report);
   simulation.expectations = workload.expectations.compare(simulation.result.outputs);
   if (given.what_if) {
+    simulation.diagnosis = diagnose(program, workload.target(), run.profiles);
     try_changes(workload, given, *simulation.diagnosis);
   }
   if (given.output_dir) {
     write_output_directory(workload, given, report);
   }
-  std::vector<std::string> warnings = setting.instrumentation.warnings();
+  run.warnings = setting.instrumentation.warnings();
   for (const std::string& warning : simulation.warnings) {
-    warnings.push_back(fmt::format("warning: {}\n", warning));
+    run.warnings.push_back(fmt::format("warning: {}\n", warning));
     if (given.on_log) {
-      given.on_log(warnings.back());
+      given.on_log(run.warnings.back());
     }
   }
-  return {std::move(report), setting.recording.take_timeline(), std::move(warnings)};
+  run.timeline = setting.recording.take_timeline();
+  return run;
+}
+
+Report whole_report(const Workload& workload, const FinishedRun& run) {
+  Report report = workload.report;
+  report.notes.insert(report.notes.end(), run.findings.notes.begin(), run.findings.notes.end());
+  Simulation& simulation = report.simulation.emplace(*run.findings.simulation);
+  if (simulation.is_timed()) {
+    std::vector<int64_t> cycles;
+    for (const LayerUsage& layer : simulation.usage.layers) {
+      cycles.push_back(layer.cycles);
+    }
+    simulation.energy =
+        run_energy(run.events, cycles, *report.target, workload.program.fingerprint.cores);
+    if (!simulation.diagnosis) {
+      simulation.diagnosis = diagnose(workload.program, workload.target(), run.profiles);
+    }
+  }
+  try_to_add_estimate(workload, report);
+  return report;
 }
 
 }  // namespace vnpu::testbench

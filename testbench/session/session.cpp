@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+#include <mutex>
 #include <optional>
 
 #include "compiler/analysis/verifier/verifier.hpp"
@@ -18,18 +20,30 @@
 namespace vnpu {
 
 struct Report::Contents {
-  testbench::Report report;
+  mutable testbench::Report report;
+  mutable std::function<testbench::Report()> make_report;  // for a run, until `report` is needed
+  mutable std::mutex making;
   std::optional<testbench::Timeline> timeline;
   std::optional<compiler::Findings> findings;  // of `verify`, whose `report` has only the path
+
+  [[nodiscard]] const testbench::Report& made() const {
+    if (const std::scoped_lock lock(making); make_report) {
+      report = make_report();
+      make_report = nullptr;
+    }
+    return report;
+  }
 };
 
 std::string Report::text() const {
-  const auto& [report, timeline, findings] = *contents_;
+  const testbench::Report& report = contents_->made();
+  const std::optional<compiler::Findings>& findings = contents_->findings;
   return findings ? testbench::to_text(*findings, report.path) : to_text(report);
 }
 
 std::string Report::json() const {
-  const auto& [report, timeline, findings] = *contents_;
+  const testbench::Report& report = contents_->made();
+  const std::optional<compiler::Findings>& findings = contents_->findings;
   return findings ? testbench::to_json(*findings, report.path) : to_json(report);
 }
 
@@ -37,7 +51,7 @@ std::string Report::html() const {
   if (contents_->findings) {
     throw InputError("the report of verify has no page; use its text or its JSON");
   }
-  return to_html(contents_->report, contents_->timeline);
+  return to_html(contents_->made(), contents_->timeline);
 }
 
 struct Session::State {
@@ -60,8 +74,11 @@ struct Session::State {
 
 namespace {
 
-Report report_of(Report::Contents contents) {
-  return Report(std::make_shared<const Report::Contents>(std::move(contents)));
+Report report_of(testbench::Report report, std::optional<compiler::Findings> findings = {}) {
+  auto contents = std::make_shared<Report::Contents>();
+  contents->report = std::move(report);
+  contents->findings = std::move(findings);
+  return Report(std::move(contents));
 }
 
 testbench::Workload load_for(Session::Purpose purpose, const std::string& path,
@@ -80,20 +97,13 @@ testbench::Workload load_for(Session::Purpose purpose, const std::string& path,
   return workload;
 }
 
-/// Only `what_if` loads the model again.
-SessionOptions for_runs(SessionOptions options) {
-  if (!options.what_if) {
-    options.contents.reset();
-    options.input_values.clear();
-  }
-  return options;
-}
-
 }  // namespace
 
-Session::Session(const std::string& path, const SessionOptions& options, Purpose purpose)
-    : state_(std::make_shared<const State>(
-          State{for_runs(options), load_for(purpose, path, options)})) {}
+Session::Session(const std::string& path, const SessionOptions& options, Purpose purpose) {
+  SessionOptions given = testbench::with_implied_options(options);
+  testbench::Workload workload = load_for(purpose, path, given);
+  state_ = std::make_shared<const State>(State{std::move(given), std::move(workload)});
+}
 
 const std::vector<TensorInfo>& Session::inputs() const { return state_->workload.program.inputs; }
 
@@ -103,28 +113,34 @@ Result Session::run(const Tensors& inputs) const {
   const Program& program = state_->whole_program();
   testbench::FinishedRun finished =
       testbench::run_workload(state_->workload, state_->options, testbench::as_input_files(inputs));
-  const testbench::Simulation& simulation = *finished.report.simulation;
+  const testbench::Simulation& simulation = *finished.findings.simulation;
   Tensors outputs;
   for (size_t index = 0; index < simulation.result.outputs.size(); ++index) {
     const TensorInfo& output = program.outputs[index];
     outputs[output.name] = {output.type, output.shape, simulation.result.outputs[index]};
   }
-  return {.outputs = std::move(outputs),
-          .cycles = simulation.result.cycles,
-          .passed = !simulation.check_failed(),
-          .warnings = std::move(finished.warnings),
-          .report = report_of({std::move(finished.report), std::move(finished.timeline)})};
+  const auto contents = std::make_shared<Report::Contents>();
+  Result result{.outputs = std::move(outputs),
+                .cycles = simulation.result.cycles,
+                .passed = !simulation.check_failed(),
+                .warnings = std::move(finished.warnings),
+                .report = Report(contents)};
+  contents->timeline = std::move(finished.timeline);
+  contents->make_report = [state = state_, run = std::move(finished)] {
+    return whole_report(state->workload, run);
+  };
+  return result;
 }
 
 Result Session::estimate() const {
   testbench::Report report = state_->workload.report;
   if (report.is_roofline_only) {
     const int64_t cycles = testbench::layer_by_layer(report);
-    return {.cycles = cycles, .report = report_of({std::move(report)})};
+    return {.cycles = cycles, .report = report_of(std::move(report))};
   }
   add_estimate(state_->workload, report);
   return {.cycles = report.estimate->whole.range.expected_cycles,
-          .report = report_of({std::move(report)})};
+          .report = report_of(std::move(report))};
 }
 
 Result Session::verify() const {
@@ -141,10 +157,10 @@ Result Session::verify() const {
   compiler::Findings findings = compiler::verify(program, target);
   return {.passed = findings.clean(),
           .warnings = std::move(warnings),
-          .report = report_of({.report = {.path = path}, .findings = std::move(findings)})};
+          .report = report_of({.path = path}, std::move(findings))};
 }
 
-Report Session::inspect() const { return report_of({state_->workload.report}); }
+Report Session::inspect() const { return report_of(state_->workload.report); }
 
 void Session::save(const std::string& path) const {
   write_file(path, serialise(state_->whole_program()));

@@ -15,7 +15,8 @@
 // or reads the command line.
 namespace vnpu {
 
-/// A report in the command line's three forms. It may outlive its session.
+/// A report in the command line's three forms. It may outlive its session. That of a run is put
+/// together when it is first read, and keeps the session's program in memory until then.
 class Report {
  public:
   struct Contents;

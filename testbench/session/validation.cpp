@@ -121,11 +121,11 @@ std::vector<compiler::Comparison> Expectations::compare(
   return comparisons;
 }
 
-void dump_tensors(const SessionOptions& given, Report& report) {
+void dump_tensors(const SessionOptions& given, const Program& program, Report& report) {
   std::set<std::string> stems;
   for (const std::string& name : given.dump_tensor) {
-    const size_t index = output_named(report.program, name);
-    const TensorInfo& tensor = report.program.outputs[index];
+    const size_t index = output_named(program, name);
+    const TensorInfo& tensor = program.outputs[index];
     std::string stem = file_stem(name);
     while (!stems.insert(stem).second) {
       stem += '_';

@@ -32,6 +32,6 @@ class Expectations {
 };
 
 /// Writes the tensors of --dump-tensor into --output-dir, and notes their files in the report.
-void dump_tensors(const SessionOptions& given, Report& report);
+void dump_tensors(const SessionOptions& given, const Program& program, Report& report);
 
 }  // namespace vnpu::testbench

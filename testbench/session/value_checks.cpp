@@ -33,11 +33,11 @@ compiler::PassOptions pass_options(const SessionOptions& given) {
 }
 
 /// Returns whether there are any.
-bool note_values_not_finite(Report& report, bool has_overflowed) {
+bool note_values_not_finite(const Program& program, Report& report, bool has_overflowed) {
   const Values& outputs = report.simulation->result.outputs;
   const size_t earlier_notes = report.notes.size();
   for (size_t index = 0; index < outputs.size(); ++index) {
-    const TensorInfo& output = report.program.outputs[index];
+    const TensorInfo& output = program.outputs[index];
     if (!is_float(output.type)) {
       continue;
     }
@@ -46,9 +46,9 @@ bool note_values_not_finite(Report& report, bool has_overflowed) {
     const auto count =
         std::ranges::count_if(values, [](float value) { return !std::isfinite(value); });
     if (count > 0) {
-      report.notes.push_back(
-          fmt::format("{} of the {} values of '{}' are infinite or NaN{}", count, values.size(),
-                      output.name, has_overflowed ? overflow_advice(report.program.notes) : ""));
+      report.notes.push_back(fmt::format("{} of the {} values of '{}' are infinite or NaN{}", count,
+                                         values.size(), output.name,
+                                         has_overflowed ? overflow_advice(program.notes) : ""));
     }
   }
   return report.notes.size() > earlier_notes;
@@ -151,7 +151,8 @@ void check_values(const Workload& workload, const SessionOptions& given, const V
   Simulation& simulation = *report.simulation;
   simulation.overflows = watcher.overflows();
   const bool has_overflowed = !simulation.overflows.empty();
-  const bool is_suspect = note_values_not_finite(report, has_overflowed) || has_overflowed;
+  const bool is_suspect =
+      note_values_not_finite(workload.program, report, has_overflowed) || has_overflowed;
   if (workload.graph) {
     check_model(workload, given, inputs, report);
   } else if (is_suspect && workload.is_from_model && precision_of(given) != "fp32") {

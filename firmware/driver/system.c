@@ -103,7 +103,9 @@ enum vnpu_status vnpu_power_down(const struct vnpu_device* device) {
 
 enum vnpu_status vnpu_reset(const struct vnpu_device* device) {
   vnpu_write_each_core(device, VNPU_SYSTEM_RESET_REQUEST, VNPU_SYSTEM_RESET_REQUEST_CORE_MASK);
-  return settle(device, VNPU_SYSTEM_RESET_STATUS, 0);
+  const enum vnpu_status status = settle(device, VNPU_SYSTEM_RESET_STATUS, 0);
+  vnpu_barrier(device);  // before anything that the abandoned work wrote is invalidated
+  return status;
 }
 
 uint32_t vnpu_take_reset_cause(const struct vnpu_device* device) {

@@ -283,3 +283,17 @@ FN void cached_copy(void) {
   clean(dst, 4096);
   dma_start(0, desc);
 }
+
+/* Runs the model as far as its first preemption point. Returns the job that resumes it. */
+FN struct vnpu_job preempted(void) {
+  static struct vnpu_context context;
+  struct vnpu_job job = model_job(args[0], in, out[0]);
+  job.context = PA(&context);
+  submit(job);
+  wr(VNPU_JOB_PREEMPT, 1);
+  if (finish() != VNPU_JOB_STATUS_PREEMPTED) {
+    die("not preempted");
+  }
+  job.flags = VNPU_JOB_FLAG_RESUME;
+  return job;
+}

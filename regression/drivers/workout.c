@@ -84,6 +84,16 @@ static void run_jobs(void) {
   release(&high);
 }
 
+/// The job ends unnoticed, so only the reset tells that its output is the CPU's again.
+static void cancel_job(void) {
+  static struct run run;
+  prepare(&run, 0);
+  MUST(vnpu_submit(&runtime, &run.request));
+  runtime.device.platform.delay_us(NULL, 200);
+  vnpu_cancel(&runtime, &run.request);
+  compare(&run.tensors[1], expected);
+}
+
 static void run_chain(void) {
   static struct vnpu_buffer chain;
   static struct vnpu_buffer filled;
@@ -119,6 +129,7 @@ int main(void) {
   MUST(vnpu_space_open(&client, &runtime.heap, VNPU_ISOLATED));
   MUST(vnpu_model_load(&model, &client, board_region(IMAGE, program_bytes), 0));
   run_jobs();
+  cancel_job();
   run_chain();
   return vnpu_runtime_stop(&runtime);
 }

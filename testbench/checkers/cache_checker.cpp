@@ -70,7 +70,11 @@ void CacheChecker::cpu_reads(std::uint64_t address, LineMask mask, ShadowLine& l
 void CacheChecker::cpu_polls(Work& work, std::uint64_t address, LineMask mask, ShadowLine& line,
                              hw::CodeSite site) {
   const Culprit culprit = culprit_at(site, "polled");
-  if ((line.stale & line.loaded & mask) != 0 && is_first(Check::missing_invalidate, culprit)) {
+  // One turn of a loop may read the word twice, after one invalidation.
+  const auto last = shadow().last_load(AddressRange::of(address, 1), work.started);
+  const bool has_looped = last && last->stamp.site == site;
+  if ((line.stale & line.loaded & mask) != 0 && has_looped &&
+      is_first(Check::missing_invalidate, culprit)) {
     report_cache(Check::missing_invalidate, &work,
                  {address,
                   fmt::format("the CPU polls {} for the end of {}, but may be reading its cache",

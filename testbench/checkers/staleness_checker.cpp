@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <string_view>
 #include <utility>
 
@@ -38,13 +39,14 @@ class StalenessChecker : public WorkChecker {
                (access.value & VNPU_PERF_CONTROL_SNAPSHOT_MASK) != 0) {
       core.snapshot = knowledge().advance();
       core.is_snapshot_stale = false;
-    } else if (!access.is_write && core.is_snapshot_stale && is_counter(info)) {
-      core.is_snapshot_stale = false;
+      core.unfinished = driver().running_jobs.at(access.core);
+    } else if (!access.is_write && is_counter(info) && take_staleness(core)) {
       report(Check::no_snapshot,
              {.subject = info.name,
               .problem =
                   core.snapshot
-                      ? "the read gives the last snapshot, which was taken before the latest work"
+                      ? "the read gives the last snapshot, which was taken before the latest work "
+                        "ended"
                       : "the read gives 0: no snapshot of the counters has been taken since reset",
               .fix = "write perf.control.snapshot, and then read the counters",
               .core = access.core});
@@ -92,9 +94,17 @@ class StalenessChecker : public WorkChecker {
     Epoch last_doorbell = 0;
     std::optional<Epoch> snapshot;
     bool is_snapshot_stale = false;
-    std::optional<Epoch> error_known;  // when the firmware learnt of the latched error
+    std::shared_ptr<const Work> unfinished;  // at the snapshot, until a counter is read
+    std::optional<Epoch> error_known;        // when the firmware learnt of the latched error
     bool has_missed_error = false;
   };
+
+  /// Firmware that samples a running job reads its snapshot before it waits for the job.
+  bool take_staleness(CoreHistory& core) const {
+    const std::shared_ptr<const Work> job = std::exchange(core.unfinished, nullptr);
+    return std::exchange(core.is_snapshot_stale, false) ||
+           (job && knowledge().sees_loads() && !knowledge().is_in_flight(*job));
+  }
 
   [[nodiscard]] bool has_latched_error(int core) const {
     return peek(VNPU_CORE_WINDOW(core) + VNPU_ERROR_STATUS) != 0;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 
@@ -88,6 +89,7 @@ class VtcmChecker : public WorkChecker {
     AddressRange live;
     std::uint64_t commands = 0;
     bool has_data = false;
+    bool is_saved = false;  // a chain has read it while it was intact
   };
 
   void follow(Work& work, const hw::IssuedCommand& issued, const Command& command) {
@@ -104,6 +106,9 @@ class VtcmChecker : public WorkChecker {
         region.bounds = {region.bounds.begin + base, region.bounds.end + base};
         if (!access.is_write && !access.is_partial) {
           check_read(work, issued, access.operand, region, budget);
+        }
+        if (!access.is_write && work.channel) {
+          note_saving(core, addresses_of(region.bounds));
         }
         for (int each = work.core; access.is_write && each <= work.core + work.job.extra_cores;
              ++each) {
@@ -122,6 +127,17 @@ class VtcmChecker : public WorkChecker {
 
   static AddressRange addresses_of(ByteRange range) {
     return AddressRange::of(range.begin, range.end - range.begin);
+  }
+
+  void note_saving(int core, AddressRange read) {
+    for (auto& entry : suspended_) {
+      Suspended& job = entry.second;
+      const AddressRange both{std::max(read.begin, job.live.begin),
+                              std::min(read.end, job.live.end)};
+      const auto is_later = [&](const Writer& each) { return each.order >= job.order; };
+      job.is_saved |= job.core == core && both.begin < both.end &&
+                      !cores_.at(core).writers.find(both, is_later);
+    }
   }
 
   void check_read(Work& work, const hw::IssuedCommand& issued, const char* operand,
@@ -171,6 +187,9 @@ class VtcmChecker : public WorkChecker {
     } else if (const auto overwritten = since(true)) {
       problem =
           fmt::format("another job has overwritten its live VTCM at {:#x}", overwritten->address);
+    } else if (const auto replaced = since(false); replaced && left.has_data && !left.is_saved) {
+      problem = fmt::format("a chain has written its live VTCM at {:#x}, which was not saved first",
+                            replaced->address);
     } else if (left.has_data && (has_moved ? !since(false) : !writers.find(live))) {
       problem = fmt::format("its live bytes of VTCM are not at vtcm_base {:#x}", live.begin);
     } else {

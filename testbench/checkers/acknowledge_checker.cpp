@@ -65,14 +65,22 @@ class AcknowledgeChecker : public Checker {
       if (const std::uint32_t cleared = sources_cleared_by(access); cleared != 0) {
         clear(cleared);
       }
+      unread_ |= id == Register::interrupt_test ? access.value & peek(VNPU_INTERRUPT_ENABLE) : 0;
     } else if (id == Register::interrupt_state) {
       seen_ |= access.value;
+      unread_ &= ~access.value;
       reader_ = knowledge().sees_loads() ? here() : Culprit{};
     } else if (id == Register::job_completed || id == Register::job_status) {
       look(kJobDoneSource);
     } else if (id == Register::dma_status) {
       look(kDmaDoneSource);
+    } else if (access.info->block == RegisterBlock::error) {
+      unread_ &= ~VNPU_INTERRUPT_STATE_ERROR_MASK;
     }
+  }
+
+  void error_raised(const hw::DeviceError& /*error*/, std::int64_t /*cycle*/) override {
+    unread_ |= VNPU_INTERRUPT_STATE_ERROR_MASK;
   }
 
   void was_reset(hw::ResetCause /*cause*/, std::int64_t /*cycle*/) override {
@@ -149,6 +157,15 @@ class AcknowledgeChecker : public Checker {
                      "handle every source that the write clears"),
           culprit};
     }
+    if (const std::uint32_t lost = sources & state & unread_; lost != 0) {
+      suspect(Check::discarded_event,
+              mistake_of(lost,
+                         fmt::format("the write clears {}, which the firmware had not read as set",
+                                     source_names(lost)),
+                         "write back only the bits that were read"),
+              culprit);
+    }
+    unread_ &= ~sources;
     // A handler that has one possible cause need not read which it was.
     const std::uint32_t causes = peek(VNPU_INTERRUPT_ENABLE) & (kJobDoneSource | kDmaDoneSource);
     seen_ |= knowledge().is_in_handler() && std::has_single_bit(causes) ? causes & state : 0;
@@ -214,6 +231,7 @@ class AcknowledgeChecker : public Checker {
   }
 
   std::uint32_t seen_ = 0;          // read as set since they were last cleared
+  std::uint32_t unread_ = 0;        // set by an error or by interrupt.test, and not read since
   std::uint32_t looked_early_ = 0;  // whose work was looked at while they were set
   std::int64_t context_of_looks_ = 0;
   Culprit reader_;

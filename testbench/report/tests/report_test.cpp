@@ -101,7 +101,7 @@ TEST_CASE("a program's report explains its spills, and gives a gap only for the 
 TEST_CASE("a name stays text, whatever its bytes") {
   Report report = simulated_report(5000);
   report.program.notes.layers[0].name = "a\"\x1b[2J\xff";
-  CHECK_THAT(to_json(report), ContainsSubstring("\"a\\\"\\u001b[2J\xEF\xBF\xBD\""));
+  CHECK_THAT(to_json(report), ContainsSubstring("\"a\\\"\\u001b[2J\\ufffd\""));
   CHECK_THAT(to_text(report), ContainsSubstring("a\"\\x1b[2J"));
 }
 

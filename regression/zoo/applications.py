@@ -92,7 +92,7 @@ def _piper() -> tuple[bytes, Samples]:
     """A text-to-speech voice, as published. The samples turn both kinds of noise off."""
     repository, file = _PIPER_VOICE
     settings = json.loads(Path(hf_hub_download(repository, f"{file}.json")).read_bytes())
-    samples = {}
+    samples: Samples = {}
     for name, phonemes in _PHONEMES.items():
         symbols = f"^_{'_'.join(phonemes)}_$"
         ids = [number for symbol in symbols for number in settings["phoneme_id_map"][symbol]]

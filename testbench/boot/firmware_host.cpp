@@ -149,7 +149,7 @@ FirmwareHost::FileAnswer FirmwareHost::request(const FileRequest& request) {
 
 std::optional<fs::path> FirmwareHost::resolve(const std::string& path) const {
   std::error_code error;
-  const fs::path whole = fs::weakly_canonical(folder_ / path, error);
+  fs::path whole = fs::weakly_canonical(folder_ / path, error);
   const fs::path within = whole.lexically_relative(folder_);
   if (options_.folder && !error && !within.empty() && *within.begin() != ".." && within != "." &&
       path.find('\0') == std::string::npos &&

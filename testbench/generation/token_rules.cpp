@@ -112,7 +112,7 @@ class RuleReader {
   }
 
   template <typename Value>
-  [[nodiscard]] Value value(const std::string& key, Value otherwise = {}) const {
+  [[nodiscard]] Value value(const std::string& key, const Value& otherwise = {}) const {
     try {
       return has(key) ? settings_[key].get<Value>() : otherwise;
     } catch (const Settings::exception&) {

@@ -113,7 +113,7 @@ VfioMessage decode_vfio_message(WireView bytes, std::size_t descriptors) {
   if ((wire_field<std::uint32_t>(bytes, 8) & kVfioTypeMask) != 0) {
     throw InputError("it is not a command, and the server has sent none that it could answer");
   }
-  VfioMessage message{.command = wire_field<VfioMessage::Command>(bytes, 2)};
+  VfioMessage message{.command = VfioMessage::Command{wire_field<std::uint16_t>(bytes, 2)}};
   if (descriptors > (message.command == dma_map || message.command == set_interrupts ? 1U : 0U)) {
     throw InputError(fmt::format("command {} cannot come with {} file descriptors",
                                  static_cast<int>(message.command), descriptors));

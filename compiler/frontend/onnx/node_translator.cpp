@@ -29,9 +29,9 @@ std::string place_in(const onnx::AttributeProto& attribute, const std::string& o
   return fmt::format(" in {} of '{}'{}", attribute.name(), owner, outer_place);
 }
 
-const onnx::TensorProto& elements_of(const onnx::TensorProto& proto) { return proto; }
-const onnx::TensorProto& elements_of(const onnx::SparseTensorProto& proto) {
-  return proto.values();
+const onnx::TensorProto* elements_of(const onnx::TensorProto* proto) { return proto; }
+const onnx::TensorProto* elements_of(const onnx::SparseTensorProto* proto) {
+  return &proto->values();
 }
 
 }  // namespace
@@ -83,7 +83,7 @@ const NameBinding& NodeTranslator::find(std::string_view name) const {
 template <typename Proto>
 const NameBinding& NodeTranslator::constant_for(Proto& proto) {
   if (!constants_.contains(&proto)) {
-    const std::optional<std::string> objection = objection_to_type(elements_of(proto));
+    const std::optional<std::string> objection = objection_to_type(*elements_of(&proto));
     constants_.emplace(&proto, objection ? NameBinding{.objection = *objection}
                                          : NameBinding{builder_.add(reader_.read(proto))});
   }

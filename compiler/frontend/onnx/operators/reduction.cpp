@@ -72,8 +72,9 @@ TensorId arithmetic_mean(OnnxNode& node, const ReduceStep& reduce) {
   }
   const TensorId x = input_as_64_bits(node);
   const TensorId sum = reduce(Reducer::sum, x);
-  const auto count = static_cast<double>(
-      element_count(build.shape(x)) / std::max<std::int64_t>(element_count(build.shape(sum)), 1));
+  const std::int64_t terms =
+      element_count(build.shape(x)) / std::max<std::int64_t>(element_count(build.shape(sum)), 1);
+  const auto count = static_cast<double>(terms);
   const auto by_count = [&](Function function, TensorId values) {
     return build.map({values}, [&](const Formulas& in) {
       return compute(function, in[0], in[0].constant(count));

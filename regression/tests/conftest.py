@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 
@@ -9,6 +10,8 @@ from regression.tolerance import Expectation
 
 # The Python package, as scripts/test builds it.
 sys.path.insert(0, str(build_folder() / "python"))
+# A shell's background job ignores SIGINT, which the programs that tests interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

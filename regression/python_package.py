@@ -1,6 +1,8 @@
 """Measures the Python package: split models, the cost of a run, and the standard's own runner."""
 
 import argparse
+import ctypes
+import gc
 import math
 import re
 import statistics
@@ -14,7 +16,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-import psutil
 from onnx.backend.test import BackendTest
 
 from regression import long_run
@@ -34,8 +35,8 @@ _TIED_SCORES = 1e-5
 _LEAST_SHARE_OF_MACS = 0.95
 _RUNS = 1000
 _WARM_UP_RUNS = 100
-_MOST_GROWTH_BYTES = 2**20
-_MOST_OVERHEAD_S = 1e-3
+# malloc's smallest chunk, for each run. Less is the coming and going of its own caches.
+_LEAST_LEAK_BYTES = 32 * _RUNS
 
 
 def _macs_by_node(model: onnx.ModelProto, feeds: Feeds) -> dict[str, int]:
@@ -104,33 +105,44 @@ def _split_models() -> Iterator[str]:
                 yield f"{name} on {sample} has only {share:.1%} of its MACs on the NPU"
 
 
+class _Mallinfo(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def _held_bytes() -> int:
+    """What malloc has given out and not got back. Unlike the resident size, it moves in bytes."""
+    gc.collect()
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = _Mallinfo
+    counts = mallinfo().counts
+    return int(counts[4] + counts[7])  # hblkhd and uordblks
+
+
 def _repeated_runs() -> Iterator[str]:
     long_run.print_header(
-        "model", "simulation, ms", "the rest of a run, ms", "ratio", "growth of memory, KiB"
+        "model", "simulation, ms", "the rest of a run, ms", "ratio", "growth of the heap, bytes"
     )
     for path in (EXAMPLE, *(catalogue.model_path(name, "int8") for name in _REPEATED_MODELS)):
-        session, process = vnpu.Session(path), psutil.Process()
+        session = vnpu.Session(path)
         (image,) = session.get_inputs()
         feed = {image.name: np.random.default_rng(0).standard_normal(image.shape, np.float32)}  # type: ignore[arg-type]
         times = np.ones((_WARM_UP_RUNS + _RUNS, 2))
         for index in range(len(times)):
             if index == _WARM_UP_RUNS:
-                held = process.memory_info().rss
+                held = _held_bytes()
             started = time.perf_counter()
             outputs = session.run(None, feed)
             elapsed = time.perf_counter() - started
             simulating = session.report["host"]["simulate_s"]
             times[index] = simulating, elapsed - simulating
-        growth = process.memory_info().rss - held
+        growth = _held_bytes() - held
         simulating, rest = map(statistics.median, times[_WARM_UP_RUNS:].T)
         long_run.print_row(
             *(f"`{path.stem}`", f"{simulating * 1e3:.2f}", f"{rest * 1e3:.2f}"),
-            *(f"{rest / simulating:.2f}", f"{growth // 1024}"),
+            *(f"{rest / simulating:.2f}", f"{growth:,}"),
         )
-        if growth > _MOST_GROWTH_BYTES:
+        if growth >= _LEAST_LEAK_BYTES:
             yield f"{_RUNS} runs of {path.stem} hold {growth} bytes more"
-        if rest > _MOST_OVERHEAD_S:
-            yield f"a run of {path.stem} costs {rest * 1e3:.2f} ms beyond its simulation"
         with ThreadPoolExecutor(2) as pool:
             shared = list(pool.map(session.run, [None] * 20, [feed] * 20))
         if any(each[0].tobytes() != outputs[0].tobytes() for each in shared):

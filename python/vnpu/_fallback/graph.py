@@ -13,15 +13,20 @@ from ..errors import InputError
 # The operands whose values decide a shape or an axis, and so must be known to compile a node.
 # Where this table misses one, the importer refuses the node and the host runs it.
 _DECIDING_OPERANDS = {
-    "ConstantOfShape": (0,),
-    "Range": (0, 1, 2),
-    "Loop": (0, 1),
-    "Pad": (1, 3),
-    "Resize": (1, 2, 3),
-    "Slice": (1, 2, 3, 4),
-    **dict.fromkeys(("CumProd", "CumSum", "Expand", "OneHot", "Reshape", "SequenceAt"), (1,)),
-    **dict.fromkeys(("Split", "SplitToSequence", "Squeeze", "Tile", "TopK", "Unsqueeze"), (1,)),
-    **dict.fromkeys(("Reduce", "Upsample"), (1,)),
+    operator: operands
+    for operands, operators in {
+        (0,): "BlackmanWindow ConstantOfShape HammingWindow HannWindow",
+        (0, 1): "Loop",
+        (0, 1, 2): "Range",
+        (1,): "AffineGrid CenterCropPad CumProd CumSum Expand OneHot Reduce Reshape SequenceAt "
+        "SequenceErase Split SplitToSequence Squeeze Tile TopK Unsqueeze Upsample",
+        (1, 2): "Col2Im DFT",
+        (1, 2, 3): "Resize",
+        (1, 2, 3, 4): "Slice",
+        (1, 3): "Pad STFT",
+        (2,): "MaxUnpool SequenceInsert",
+    }.items()
+    for operator in operators.split()
 }
 _MEASURES = ("Shape", "Size")
 _RANDOM = ("Random", "Bernoulli", "Multinomial")

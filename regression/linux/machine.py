@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import termios
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -49,6 +50,9 @@ class Machine:
     def run(self) -> int:
         """Returns the status of `vnpu serve`, once the guest has switched off."""
         with contextlib.ExitStack() as stack:
+            if self.interactive and sys.stdin.isatty():  # a QEMU that is killed leaves it raw
+                settings = termios.tcgetattr(sys.stdin)
+                stack.callback(termios.tcsetattr, sys.stdin, termios.TCSADRAIN, settings)
             server = stack.enter_context(_child(self._serve_command(), stderr=subprocess.PIPE))
             assert server.stderr is not None
             for line in server.stderr:
@@ -156,7 +160,7 @@ def _child(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[
     try:
         yield process
     finally:
-        process.terminate()  # QEMU then restores the terminal
+        process.terminate()
         try:
             process.wait(2)
         except subprocess.TimeoutExpired:

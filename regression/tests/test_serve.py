@@ -268,6 +268,17 @@ def test_a_client_that_stalls_in_a_message_is_not_waited_for(serve):
     assert "stalls after 20 of 41 bytes" in text
 
 
+def test_a_qemu_whose_qtest_stays_silent_is_not_waited_for(serve, folder, memory):
+    server = serve("proxy")
+    with server.connect(folder / "qtest"):
+        server.send(m.proxy_memory(0, MEMORY_BYTES), memory)
+        server.send(m.proxy_bar(Proxy.BAR_READ, 0, 4))
+        assert server.receive(24) == m.proxy(Proxy.REPLY, b"VNPU" + bytes(4))
+        status, text = server.end()
+    assert status == 2
+    assert "QEMU has deadlocked" in text
+
+
 def test_a_qemu_without_qtest_is_told_so(serve):
     server = serve("proxy")
     server.send(m.proxy(Proxy.RESET))

@@ -28,8 +28,6 @@ class GuestCpu : public FirmwareView {
     registers_.reset();
     state_.reset();
   }
-  /// Whether it waits for an interrupt.
-  [[nodiscard]] bool is_halted() const { return registers().is_halted; }
   [[nodiscard]] bool has_interrupts_off() const { return registers().has_interrupts_off; }
 
   /// The checkers then show the findings that they hold back for a run that goes wrong.

@@ -23,6 +23,12 @@ namespace {
 constexpr std::int64_t kShortestAlarmPs = 10 * kMicrosecondPs;
 constexpr std::int64_t kAlarmFraction = 128;
 
+/// A CPU that leaves the device alone for so long counts as asleep. The checkers then stop sampling
+/// it, so an NPU with nothing to do needs no alarms.
+constexpr std::int64_t kAsleepAfterPs = kMillisecondPs / 2;
+
+constexpr int kSilentSecondsOfDeadlock = 5;
+
 UnixConnection accept_from_qemu(const UnixListener& listener) {
   std::optional<UnixConnection> connection = listener.accept(std::chrono::seconds(1));
   if (!connection) {
@@ -63,6 +69,9 @@ class ProxyTransport : public GuestTransport {
     }
     if (const std::optional<std::uint64_t> answer = serve(message, *received)) {
       connection_.send(proxy_reply(*answer));
+    }
+    if (std::exchange(is_qemu_silent_, false)) {
+      await_silent_qemu();
     }
     return true;
   }
@@ -137,12 +146,21 @@ class ProxyTransport : public GuestTransport {
     return value;
   }
 
-  void settle() {
-    if (!machine_->settle() && !std::exchange(has_lost_step_, true)) {
-      log_(
-          "note: QEMU's qtest is silent, as when gdb interrupts an access; the guest goes on, but "
-          "its times may not repeat\n");
+  void settle() { is_qemu_silent_ = !machine_->settle(); }
+
+  /// QEMU's main loop has been waiting to stop the guest. It goes on now that the access has its
+  /// reply, unless that was an alarm: it then holds a lock that the alarm's timer needs to return.
+  void await_silent_qemu() {
+    for (int seconds = 0;
+         !connection_.await_input(std::chrono::seconds(1)) && !machine_->settle();) {
+      if (++seconds == kSilentSecondsOfDeadlock) {
+        throw InputError(
+            "QEMU has deadlocked, as it can if gdb or its monitor interrupts the guest while the "
+            "NPU "
+            "is at work; stop at a breakpoint instead");
+      }
     }
+    log_("note: QEMU stopped the guest during an access, so its times may not repeat\n");
   }
 
   void start_clocks() {
@@ -166,7 +184,7 @@ class ProxyTransport : public GuestTransport {
   }
 
   void report_if_asleep() {
-    if (!is_asleep_ && !npu_.has_work() && cpu_.is_halted()) {
+    if (!is_asleep_ && npu_.now_ps() - last_access_ps_ >= kAsleepAfterPs) {
       is_asleep_ = true;
       npu_.probe().cpu_slept({.external = true, .timer = true});
     }
@@ -212,7 +230,7 @@ class ProxyTransport : public GuestTransport {
 
   bool intx_ = false;
   bool is_asleep_ = false;
-  bool has_lost_step_ = false;
+  bool is_qemu_silent_ = false;
 };
 
 }  // namespace

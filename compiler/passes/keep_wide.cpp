@@ -75,6 +75,24 @@ WideChoices find_choices(const KeepWide& keep_wide, const Graph& graph) {
   return choices;
 }
 
+std::string pattern_for(const std::string& name) {
+  const auto is_control = [](unsigned char letter) { return std::iscntrl(letter) != 0; };
+  std::string stem = name;
+  take_suffixes(stem);
+  if (stem == name && std::ranges::none_of(name, is_control)) {
+    return name;
+  }
+  std::string pattern;
+  for (const char letter : name) {
+    if (std::string_view("+=*?[").find(letter) != std::string_view::npos) {
+      pattern += {'[', letter, ']'};
+    } else {
+      pattern += is_control(letter) || letter == '\\' ? '?' : letter;
+    }
+  }
+  return pattern;
+}
+
 std::string as_arguments(const std::vector<std::string>& patterns) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||

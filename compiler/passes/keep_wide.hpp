@@ -30,6 +30,9 @@ struct WideChoices {
 /// does not.
 WideChoices find_choices(const KeepWide& keep_wide, const Graph& graph);
 
+/// A pattern that matches `name`, can be printed, and may be given suffixes.
+std::string pattern_for(const std::string& name);
+
 /// "--keep-wide a --keep-wide 'b c'", as a shell needs it.
 std::string as_arguments(const std::vector<std::string>& patterns);
 

@@ -8,8 +8,10 @@
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/expression_builder.hpp"
+#include "compiler/ir/graph/scores.hpp"
 #include "compiler/ir/graph/shape.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/passes/range_limits.hpp"
 #include "compiler/passes/storage_plan.hpp"
 
 namespace vnpu::compiler {
@@ -23,7 +25,8 @@ class Narrower {
         narrow_(narrow),
         stays_f32_(stays_f32),
         plan_(plan_storage(graph, narrow, choices)),
-        uses_(count_uses(graph)) {
+        uses_(count_uses(graph)),
+        is_score_(find_scores(graph)) {
     for (const Tensor& tensor : graph.tensors) {
       was_f32_.push_back(tensor.type == DataType::f32);
     }
@@ -72,7 +75,8 @@ class Narrower {
       const DataType type = graph_.tensors[node.output].type;
       Tensor fill = constant_from_integers(DataType::f32, {}, {slice->fill});
       fill.name = node.name;
-      slice->fill = integers_of({.type = type, .data = narrowed_data(fill, type)})[0];
+      slice->fill =
+          integers_of({.type = type, .data = narrowed_data(fill, type, is_score_[node.output])})[0];
     }
   }
 
@@ -127,22 +131,28 @@ class Narrower {
   }
 
   /// Finite values stay finite.
-  std::shared_ptr<const Bytes> narrowed_data(const Tensor& wide, DataType type) {
+  std::shared_ptr<const Bytes> narrowed_data(const Tensor& wide, DataType type, bool is_score) {
     if (type == DataType::f32) {
       return wide.data;
     }
     const float largest = largest_finite(type);
     std::vector<float> values = reals_of(wide);
     std::int64_t saturated = 0;
+    bool may_matter = false;
     for (float& value : values) {
       const bool is_beyond = std::fabs(value) > largest && std::fabs(value) < INFINITY;
       saturated += is_beyond ? 1 : 0;
+      may_matter |= is_beyond && !is_score && !is_sentinel(value);
       value = is_beyond ? std::copysign(largest, value) : value;
     }
     if (saturated > 0) {
       graph_.narrowings.push_back(
-          fmt::format("{} values of constant '{}' are beyond {} and saturate at {}.", saturated,
-                      wide.name, name_of(type), largest));
+          fmt::format("{} values of constant '{}' are beyond {} and saturate at {}.{}", saturated,
+                      wide.name, name_of(type), largest, may_matter ? kMayChangeOutputs : ""));
+    } else if (type == DataType::f16 && is_too_small_for_f16(values)) {
+      graph_.narrowings.push_back(
+          fmt::format("All values of constant '{}' are too small for f16 to hold well.{}",
+                      wide.name, kMayChangeOutputs));
     }
     return constant_from_reals(type, wide.shape, values).data;
   }
@@ -156,7 +166,7 @@ class Narrower {
     if (is_new) {
       Tensor copy = graph_.tensors[id];
       const DataType from = std::exchange(copy.type, stored(planned));
-      copy.data = copy.data ? narrowed_data(graph_.tensors[id], copy.type) : nullptr;
+      copy.data = copy.data ? narrowed_data(graph_.tensors[id], copy.type, is_score_[id]) : nullptr;
       copy.name += fmt::format("/{}", name_of(planned));
       entry->second = add_tensor(graph_, copy);
       (copy.is_constant ? constants_ : activations_) += planned == DataType::f32 ? 0 : 1;
@@ -230,7 +240,8 @@ class Narrower {
   bool stays_f32_;
   StoragePlan plan_;
   std::vector<int> uses_;
-  std::vector<bool> was_f32_;  // by tensor
+  std::vector<bool> is_score_;  // by tensor, as is the next
+  std::vector<bool> was_f32_;
   std::map<std::pair<TensorId, DataType>, TensorId> copies_;
   bool has_other_type_ = false;
   int activations_ = 0;

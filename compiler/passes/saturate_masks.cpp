@@ -12,7 +12,9 @@
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/expression_builder.hpp"
+#include "compiler/ir/graph/scores.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/passes/range_limits.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -23,7 +25,8 @@ class MaskSaturator {
       : graph_(graph),
         narrow_(narrow),
         largest_(largest_finite(narrow)),
-        masks_(graph.tensors.size()) {}
+        masks_(graph.tensors.size()),
+        is_score_(find_scores(graph)) {}
 
   void run() {
     for (Node& node : graph_.nodes) {
@@ -101,15 +104,17 @@ class MaskSaturator {
     if (std::fabs(mask) > largest_) {
       graph_.narrowings.push_back(
           fmt::format("Tensor '{}' is made with the constant {:g}, which is beyond {}, so it "
-                      "saturates at {:g}.",
-                      graph_.tensors[node.output].name, mask, name_of(narrow_), largest_));
+                      "saturates at {:g}.{}",
+                      graph_.tensors[node.output].name, mask, name_of(narrow_), largest_,
+                      is_score_[node.output] || is_sentinel(mask) ? "" : kMayChangeOutputs));
     }
   }
 
   Graph& graph_;
   DataType narrow_;
   float largest_;
-  std::vector<Mask> masks_;  // by tensor
+  std::vector<Mask> masks_;  // by tensor, as is the next
+  std::vector<bool> is_score_;
 };
 
 }  // namespace

@@ -84,12 +84,7 @@ class StoragePlanner {
       }
     }
     prefer_statistics(is_square);
-    const std::vector<bool> becomes_index = find_future_indices(graph_);
-    for (const Node& node : graph_.nodes) {
-      if (becomes_index[node.output]) {
-        is_preferred_[group(node.output)] = true;
-      }
-    }
+    prefer_coordinates();
     choose_operands();
     for (const Node& node : graph_.nodes) {
       if (graph_.tensors[node.output].stays_wide) {
@@ -195,6 +190,27 @@ class StoragePlanner {
           (std::holds_alternative<Map>(node.operation) &&
            std::ranges::all_of(node.inputs, is_wide) && stays_small(graph_, node))) {
         is_preferred_[group(node.output)] = true;
+      }
+    }
+  }
+
+  /// Coordinates are the values on their way to indices. A shallow product that gives those, or
+  /// angles or other values that the importer keeps wide, runs in f32.
+  void prefer_coordinates() {
+    const std::vector<bool> becomes_index = find_future_indices(graph_);
+    std::vector<bool> needs_digits(graph_.tensors.size());  // by group
+    for (const Node& node : graph_.nodes) {
+      if (becomes_index[node.output]) {
+        is_preferred_[group(node.output)] = true;
+      }
+      if (becomes_index[node.output] || graph_.tensors[node.output].stays_wide) {
+        needs_digits[group(node.output)] = true;
+      }
+    }
+    for (const Node& node : graph_.nodes) {
+      if (needs_digits[group(node.output)] && is_shallow_product(graph_, node) &&
+          !needs_matrix_unit(graph_, node)) {
+        operands_of(node) = DataType::f32;
       }
     }
   }

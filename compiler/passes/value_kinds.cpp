@@ -77,6 +77,13 @@ const Expression& expression_with(const Node& node, const Term& term) {
 
 bool is_wide_integer(DataType type) { return !is_float(type) && size_of(type) >= 4; }
 
+bool makes_index(const Expression& expression) {
+  return std::ranges::any_of(expression.terms, [&](const Term& term) {
+    return term.function == Function::convert && is_wide_integer(term.type) &&
+           is_float(expression.terms[term.operands[0]].type);
+  });
+}
+
 std::vector<bool> find_operands_of_deep_products(const Graph& graph) {
   std::vector<bool> reaches(graph.tensors.size());
   for (const Node& node : graph.nodes | std::views::reverse) {
@@ -109,8 +116,8 @@ Growth growth_of(const Expression& expression, const Term& term,
   }
 }
 
-/// Which inputs reach a root through sums and constant factors alone. `is_under_root` says whether
-/// the expression's own value does.
+/// Which inputs reach a root through sums, quotients and constant factors alone. `is_under_root`
+/// says whether the expression's own value does.
 std::vector<bool> inputs_under_root(const Expression& expression,
                                     const std::vector<bool>& input_varies, bool is_under_root) {
   std::vector<bool> varies;  // by term
@@ -134,8 +141,7 @@ std::vector<bool> inputs_under_root(const Expression& expression,
     if (term.function == Function::input) {
       found[term.integer] = found[term.integer] || is_reached;
     } else if (is_root || (is_reached && is_linear)) {
-      const bool has_one = is_root || term.function == Function::divide;
-      for (const int operand : {a, has_one ? -1 : b, c}) {
+      for (const int operand : {a, is_root ? -1 : b, c}) {
         if (operand >= 0) {
           is_under[operand] = true;
         }
@@ -229,13 +235,13 @@ std::vector<bool> find_future_indices(const Graph& graph) {
   std::vector<bool> leads_to_index(graph.tensors.size());
   for (const Node& node : graph.nodes | std::views::reverse) {
     const auto* map = std::get_if<Map>(&node.operation);
-    const auto makes_index = [&](const Term& term) {
-      return term.function == Function::convert && is_wide_integer(term.type) &&
-             is_float(map->expression.terms[term.operands[0]].type);
-    };
-    const bool casts = map != nullptr && is_wide_integer(graph.tensors[node.output].type) &&
-                       std::ranges::any_of(map->expression.terms, makes_index);
-    if (casts || (leads_to_index[node.output] && (map != nullptr || is_movement(node.operation)))) {
+    const auto* reduce = std::get_if<Reduce>(&node.operation);
+    const bool casts = is_wide_integer(graph.tensors[node.output].type) &&
+                       ((map != nullptr && makes_index(map->expression)) ||
+                        (reduce != nullptr && makes_index(reduce->reduction.after)));
+    const bool passes_on = map != nullptr || reduce != nullptr || is_movement(node.operation) ||
+                           is_shallow_product(graph, node);
+    if (casts || (leads_to_index[node.output] && passes_on)) {
       for (const TensorId id : node.inputs) {
         leads_to_index[id] = is_float(graph.tensors[id].type);
       }

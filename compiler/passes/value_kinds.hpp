@@ -19,7 +19,8 @@ bool is_shallow_product(const Graph& graph, const Node& node);
 /// out if a deep product will round it anyway.
 std::vector<bool> find_index_values(const Graph& graph);
 
-/// By tensor: the floats that Maps and copies turn into indices, such as sampling coordinates.
+/// By tensor: the floats that become indices with no deep product on the way, such as sampling
+/// coordinates.
 std::vector<bool> find_future_indices(const Graph& graph);
 
 /// By tensor: the squares, and sums of them, on their way to a root or to nothing but a sum.

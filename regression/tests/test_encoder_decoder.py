@@ -232,6 +232,8 @@ def test_lengths_and_repeats_are_limited(generated):
     assert generated(bad_words_ids=[free[:2]])[0]["tokens"][:2] != free[:2]
     tokens = generated(forced_bos_token_id=7, forced_eos_token_id=9)[0]["tokens"]
     assert (tokens[0], tokens[-1]) == (7, 9)
+    cut_short, _ = generated(eos_token_id=9, forced_eos_token_id=9, suppress_tokens=[9])
+    assert any("had not ended after 12 tokens" in note for note in cut_short["notes"])
     few = {"suppress_tokens": list(range(13, 200))}
     assert len(set(generated(**few)[0]["tokens"])) < 12
     assert sorted(generated(**few, no_repeat_ngram_size=1)[0]["tokens"]) == [0, *range(2, 13)]

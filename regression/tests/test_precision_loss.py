@@ -1,8 +1,10 @@
 """What --precision loses: overflow flags, warnings, --max-loss and --keep-wide."""
 
 import json
+import os
 import re
 import shlex
+import threading
 
 import numpy as np
 import onnx
@@ -90,6 +92,28 @@ def large_weights():
     return g.finish(g.matmul(rms_norm(g, scaled_product(g, g.input(4, 16), 1e6)), 8))
 
 
+def saturated_weights():
+    g = GraphBuilder()
+    return g.finish(scaled_product(g, g.node("Mul", g.input(4, 16), g.constant(1e-3)), 1e6))
+
+
+def vanishing_weights():
+    g = GraphBuilder()
+    return g.finish(scaled_product(g, g.input(4, 16), 1e-8))
+
+
+def saturated_scale():
+    g = GraphBuilder()
+    bounded = g.node("Tanh", g.matmul(g.input(4, 16), 8))
+    return g.finish(g.matmul(g.node("Mul", bounded, g.constant(1e6)), 8))
+
+
+def scores_below_the_range():
+    g = GraphBuilder()
+    weights = g.constant(-1e4 - g.random.random((16, 8)))
+    return g.finish(g.node("Softmax", g.node("MatMul", g.node("Abs", g.input(4, 16)), weights)))
+
+
 def cancellation():
     g = GraphBuilder()
     x = g.node("Add", g.matmul(g.input(4, 16), 16), g.constant(np.full(16, 3000)))
@@ -105,6 +129,10 @@ def cancellation():
         (separate_overflows, "Relu_1_out", "overflows"),
         (large_input, "x", "overflows"),
         (large_weights, "MatMul_0_out", "overflows"),
+        (saturated_weights, "MatMul_1_out", "constant that overflows"),
+        (vanishing_weights, "MatMul_0_out", "constant that underflows"),
+        (saturated_scale, "Mul_2_out", "overflows"),
+        (scores_below_the_range, "MatMul_1_out", "overflows"),
         (cancellation, "Add_1_out", "rounding"),
     ],
 )
@@ -130,6 +158,71 @@ def test_the_flags_alone_name_the_layer_in_a_compiled_program(vnpu, call, assert
     assert call(case, "--mode", "timing", program=program)[2]["cycles"] == report["cycles"]
 
 
+@pytest.mark.parametrize(
+    ("make", "complaint"),
+    [
+        (saturated_weights, "are beyond f16"),
+        (vanishing_weights, "too small for f16"),
+        (saturated_scale, "made with the constant 1e+06"),
+        (lambda: stored_case("log_mel_silence"), "infinite or NaN"),
+    ],
+)
+def test_a_compiled_program_warns_of_what_sets_no_flag(vnpu, call, tmp_path, make, complaint):
+    case = make()
+    vnpu.succeed("compile", case.save(tmp_path / "m.onnx"), "-o", program := tmp_path / "m.vnpu")
+    status, errors, report = call(case, program=program)
+    assert status == 0 and complaint in errors and "overflows" not in report
+    assert call(case, "--mode", "timing", program=program)[:2] == (0, "")
+    done = vnpu.call("run", program, "--max-loss", "0.01")
+    assert done.returncode == 2 and "--max-loss needs a model" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["it's $a b", "m[0]*", "-m", "m+", "m[0]=bf16", "a\\\tb"])
+def test_the_advice_holds_for_any_name(vnpu, call, assert_right, tmp_path, name):
+    g = GraphBuilder()
+    case = g.finish(
+        g.node("LayerNormalization", scaled_product(g, g.input(4, 16), 1e4), g.weights(16))
+    )
+    product, reader = case.model.graph.node
+    product.output[0] = reader.input[0] = name
+    vnpu.succeed("compile", case.save(tmp_path / "m.onnx"), "-o", program := tmp_path / "m.vnpu")
+    for path in (None, program):
+        assert_right(case, *advice_in(call(case, program=path)[1]))
+
+
+def test_the_advice_has_no_pattern_that_another_covers(call):
+    assert call(large_weights())[2]["precision_loss"]["cause"]["keep_wide"] == ["MatMul_0"]
+
+
+@pytest.mark.parametrize("piped", ["model", "inputs"])
+def test_a_pipe_is_not_read_again_after_an_overflow(vnpu, tmp_path, piped):
+    folder = ROOT / "regression/cases/fp16/overflow_before_layer_norm"
+    paths = {"model": folder / "model.onnx", "inputs": folder / "inputs.npz"}
+    os.mkfifo(pipe := tmp_path / paths[piped].name)
+    threading.Thread(target=pipe.write_bytes, args=[paths[piped].read_bytes()], daemon=True).start()
+    paths[piped] = pipe
+    done = vnpu.call("run", paths["model"], "--input", paths["inputs"])
+    assert done.returncode == 0 and "--keep-wide m" in done.stderr, done.stderr
+
+
+def test_an_infinity_of_f32_that_becomes_another_value_is_a_loss(call):
+    g = GraphBuilder()
+    x = g.input(4, 16, values=np.full((4, 16), 1 + 2**-13, np.float32))
+    rounded = g.node("MatMul", x, g.constant(np.eye(16)))
+    case = g.finish(g.node("Reciprocal", g.node("Sub", rounded, x)))
+    status, errors, _ = call(case, "--check")
+    assert status == 0 and "64 values of 'Reciprocal_2_out' differ from infinities" in errors
+    assert call(case, "--max-loss", "0.5")[0] == 1
+
+
+@pytest.mark.parametrize("precision", ["fp16", "fp32"])
+def test_an_output_that_is_all_nan_in_f32_too_does_not_pass_in_silence(call, precision):
+    g = GraphBuilder()
+    case = g.finish(g.node("Sqrt", g.node("Neg", g.node("Exp", g.matmul(g.input(4, 16), 8)))))
+    status, errors, _ = call(case, "--check", "--precision", precision)
+    assert status == 0 and "every value of 'Sqrt_3_out' is NaN" in errors
+
+
 def test_a_model_of_16_bits_is_told_of_its_overflow_without_advice(call):
     g = GraphBuilder()
     x = g.input(8, values=np.full(8, 300, np.float16))
@@ -142,7 +235,8 @@ def test_an_infinity_that_was_given_sets_no_flag(call):
     g = GraphBuilder()
     x = g.input(2, 8, values=np.where(np.eye(2, 8), np.inf, 1).astype(np.float32))
     status, errors, report = call(g.finish(g.matmul(g.node("Abs", g.matmul(x, 8)), 4)), "--check")
-    assert (status, errors, report.get("overflows")) == (0, "", None)
+    assert (status, report.get("overflows")) == (0, None)
+    assert errors.startswith("warning: every value of") and len(report["warnings"]) == 1
 
 
 @pytest.mark.parametrize("precision", ["fp16", "bf16"])
@@ -249,6 +343,40 @@ def test_statistics_are_wide_however_they_are_spelled(assert_right, variance, si
     g = GraphBuilder()
     x = scaled_product(g, g.input(8, 32), size / 5)
     assert_right(g.finish(g.matmul(g.node("Div", x, g.node("Sqrt", variance(g, x))), 8)))
+
+
+@pytest.mark.parametrize("size", [1e-3, 300])
+def test_statistics_are_wide_through_a_reciprocal(assert_right, size):
+    g = GraphBuilder()
+    x = scaled_product(g, g.input(8, 32), size / 5)
+    scale = g.node("Sqrt", g.node("Reciprocal", squares_averaged_by_a_product(g, x)))
+    assert_right(g.finish(g.matmul(g.node("Mul", x, scale), 8)))
+
+
+@pytest.mark.parametrize("by_product", [False, True])
+def test_coordinates_that_are_summed_to_an_index_are_wide(assert_right, by_product):
+    g = GraphBuilder()
+    cells = g.node("Floor", g.node("Mul", g.node("Abs", g.input(64, 3)), g.constant([60, 60, 9])))
+    strides = np.array([1, 301, 301 * 301])
+    if by_product:
+        index = g.node("MatMul", cells, g.constant(strides[:, None]))
+    else:
+        index = g.node("ReduceSum", g.node("Mul", cells, g.constant(strides)), g.integers(1))
+    assert_right(g.finish(g.node("Cast", index, to=onnx.TensorProto.INT64)))
+
+
+def test_the_angles_of_fourier_features_are_wide(assert_right):
+    g = GraphBuilder()
+    angles = g.node("MatMul", g.input(16, 2), g.constant(300 * g.random.standard_normal((2, 8))))
+    assert_right(g.finish(g.matmul(g.node("Sin", g.node("Concat", angles, angles, axis=1)), 4)))
+
+
+def test_a_constant_mask_of_a_softmax_is_no_cause_for_a_warning(vnpu, call, tmp_path):
+    g = GraphBuilder()
+    scores = g.node("Add", g.matmul(g.input(8, 16), 8), g.constant(np.where(np.tri(8), 0, -1e6)))
+    case = g.finish(g.matmul(g.node("Softmax", scores), 4))
+    vnpu.succeed("compile", case.save(tmp_path / "m.onnx"), "-o", program := tmp_path / "m.vnpu")
+    assert call(case, program=program)[:2] == (0, "")
 
 
 def test_coordinates_from_indices_are_wide_with_data_added(vnpu, model_file):

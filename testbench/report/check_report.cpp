@@ -72,6 +72,10 @@ std::string describe_output_loss(const compiler::OutputLoss& output) {
         "{} of the {} values of '{}' are infinite or NaN, where those of f32 are finite",
         output.not_finite, output.elements, output.name);
   }
+  if (output.lost_infinities > 0) {
+    return fmt::format("{} of the {} values of '{}' differ from infinities of f32",
+                       output.lost_infinities, output.elements, output.name);
+  }
   if (output.differing == 0) {
     return fmt::format("'{}' is the same as in f32", output.name);
   }

@@ -46,7 +46,8 @@ std::optional<std::string> OverflowWatcher::warning() const {
   // What is computed from an infinity sets no flag, so the advice covers all that follows.
   std::vector<std::string> patterns;
   for (const LayerOverflow& overflow : overflows_) {
-    const std::string pattern = (overflow.tensor.empty() ? overflow.layer : overflow.tensor) + "+";
+    const std::string pattern =
+        compiler::pattern_for(overflow.tensor.empty() ? overflow.layer : overflow.tensor) + "+";
     if (std::ranges::find(patterns, pattern) == patterns.end()) {
       patterns.push_back(pattern);
     }

@@ -8,6 +8,7 @@
 
 #include "compiler/frontend/decoder/decoder.hpp"
 #include "compiler/ir/graph/elements.hpp"
+#include "compiler/passes/range_limits.hpp"
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
 #include "spec/support/progress.hpp"
@@ -193,8 +194,10 @@ void add_generation_notes(const GenerationRequest& request, GenerationReport& re
     report.notes.push_back(fmt::format("decoding is greedy, and does not apply the model's {}",
                                        join(request.rules.ignored)));
   }
+  const bool is_end_forced =
+      !request.rules.forced_last.empty() && report.generation.steps == request.most_tokens;
   if (!request.rules.ends.empty() && request.forced.empty() && !report.generation.tokens.empty() &&
-      !report.generation.has_stopped) {
+      (!report.generation.has_stopped || is_end_forced)) {
     report.notes.push_back(fmt::format(
         "the model had not ended after {} tokens; raise --max-tokens", request.most_tokens));
   }
@@ -211,6 +214,12 @@ void add_generation_warnings(const SessionOptions& given, GenerationReport& repo
   const Generation& generation = report.generation;
   if (generation.overflow) {
     report.warnings.push_back(*generation.overflow);
+  }
+  for (const Program* program : report.programs.all()) {
+    const auto warning = compiler::range_warning(program->notes.narrowings);
+    if (warning && report.warnings.empty() && report.mode != hw::Mode::timing) {
+      report.warnings.push_back(*warning);
+    }
   }
   if (!generation.logits_are_finite) {
     report.warnings.push_back(

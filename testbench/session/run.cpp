@@ -187,6 +187,11 @@ FinishedRun run_workload(const Workload& workload, const SessionOptions& given, 
 
   FinishedRun run;
   Report& report = run.findings;
+  if (given.max_loss && !workload.graph) {
+    throw InputError(
+        fmt::format("--max-loss needs a model to compare with, but '{}' is already compiled",
+                    workload.report.path));
+  }
   if (given.check && !workload.graph) {
     report.notes.emplace_back(
         "a compiled program has no model to compare with, so --check looked only for hazards");

@@ -7,20 +7,20 @@
 #include <future>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 
 #include "compiler/analysis/reference/interpreter.hpp"
 #include "compiler/ir/graph/elements.hpp"
+#include "compiler/passes/range_limits.hpp"
 #include "compiler/passes/validation/loss_search.hpp"
 #include "compiler/passes/validation/pass_check.hpp"
 #include "compiler/passes/validation/precision_loss.hpp"
-#include "spec/support/error.hpp"
 #include "testbench/harness/harness.hpp"
 #include "testbench/report/check_report.hpp"
 #include "testbench/session/compiler_options.hpp"
 #include "testbench/session/instrumentation.hpp"
 #include "testbench/session/simulation_options.hpp"
-#include "testbench/session/validation.hpp"
 
 namespace vnpu::testbench {
 namespace {
@@ -32,10 +32,15 @@ compiler::PassOptions pass_options(const SessionOptions& given) {
   return {importing.precision, importing.optimisations, importing.keep_wide};
 }
 
-/// Returns whether there are any.
-bool note_values_not_finite(const Program& program, Report& report, bool has_overflowed) {
-  const Values& outputs = report.simulation->result.outputs;
-  const size_t earlier_notes = report.notes.size();
+struct NotFiniteOutput {
+  std::string description;
+  std::string name;
+  bool is_all_nan = false;
+};
+
+std::vector<NotFiniteOutput> find_outputs_not_finite(const Program& program,
+                                                     const Values& outputs) {
+  std::vector<NotFiniteOutput> found;
   for (size_t index = 0; index < outputs.size(); ++index) {
     const TensorInfo& output = program.outputs[index];
     if (!is_float(output.type)) {
@@ -46,12 +51,13 @@ bool note_values_not_finite(const Program& program, Report& report, bool has_ove
     const auto count =
         std::ranges::count_if(values, [](float value) { return !std::isfinite(value); });
     if (count > 0) {
-      report.notes.push_back(fmt::format("{} of the {} values of '{}' are infinite or NaN{}", count,
-                                         values.size(), output.name,
-                                         has_overflowed ? overflow_advice(program.notes) : ""));
+      found.push_back({fmt::format("{} of the {} values of '{}' are infinite or NaN", count,
+                                   values.size(), output.name),
+                       output.name,
+                       std::ranges::all_of(values, [](float value) { return std::isnan(value); })});
     }
   }
-  return report.notes.size() > earlier_notes;
+  return found;
 }
 
 /// Runs the model again with every layer's result kept, and reports the first that is wrong.
@@ -117,30 +123,53 @@ void check_model(const Workload& workload, const SessionOptions& given, const Va
   }
 }
 
-/// Reads the model as --check would, and does not compile it.
-Workload import_again(const Workload& workload, SessionOptions options) {
-  options.check = options.roofline = true;
-  options.dump_after = {};
-  options.dump_tensor = observed_tensors(options);  // which keeps the same outputs
-  options.output_dir = "";
-  options.expect = {};
-  options.atol = options.rtol = std::nullopt;
-  return load_workload(workload.report.path, options, {.weights = Weights::required});
-}
-
-/// A plain run keeps no graph, so this reads the model again. It gives nothing if that has gone or
-/// changed, or if --precision has narrowed nothing.
+/// A plain run keeps no graph, so this reads the model again. It gives nothing if it cannot, or if
+/// --precision has narrowed nothing.
 std::optional<PrecisionReport> judge_plain_run(const Workload& workload,
                                                const SessionOptions& given, const Values& inputs,
-                                               const Values& outputs) try {
-  const Workload again = import_again(workload, given);
-  if (!again.graph || again.graph->model_hash != workload.program.notes.model_hash ||
-      !compiler::is_narrowed(*again.imported, *again.graph)) {
+                                               const Values& outputs) {
+  const std::optional<Workload> again = import_again(workload, given);
+  if (!again || !compiler::is_narrowed(*again->imported, *again->graph)) {
     return std::nullopt;
   }
-  return judge_precision(*again.imported, given, inputs,
-                         compiler::run_reference(*again.imported, inputs), outputs);
-} catch (const InputError&) {
+  return judge_precision(*again->imported, given, inputs,
+                         compiler::run_reference(*again->imported, inputs), outputs);
+}
+
+/// For a run whose loss has not been measured.
+std::optional<std::string> suspicion(const ProgramNotes& notes, const OverflowWatcher& watcher,
+                                     const std::vector<NotFiniteOutput>& not_finite) {
+  if (!watcher.overflows().empty()) {
+    return watcher.warning();
+  }
+  if (!not_finite.empty() && !notes.narrowings.empty()) {
+    return not_finite.front().description +
+           "; `vnpu run --check` on the model tells whether --precision is the cause";
+  }
+  return compiler::range_warning(notes.narrowings);
+}
+
+/// The one that says most.
+std::optional<std::string> choose_warning(const Simulation& simulation, const ProgramNotes& notes,
+                                          const OverflowWatcher& watcher,
+                                          const std::vector<NotFiniteOutput>& not_finite) {
+  if (!simulation.precision) {
+    if (auto warning =
+            simulation.check ? watcher.warning() : suspicion(notes, watcher, not_finite)) {
+      return warning;
+    }
+  } else if (simulation.precision->cause) {
+    return describe_loss(*simulation.precision);
+  } else if (std::ranges::any_of(simulation.overflows, &LayerOverflow::is_upward)) {
+    return watcher.cause() + "; on these inputs, the outputs lose little by that";
+  }
+  const auto all_nan = std::ranges::find(not_finite, true, &NotFiniteOutput::is_all_nan);
+  if (all_nan != not_finite.end() && simulation.check && !simulation.check_failed()) {
+    return fmt::format(
+        "every value of '{}' is NaN, in the model as imported too, so its check shows nothing; try "
+        "other inputs",
+        all_nan->name);
+  }
   return std::nullopt;
 }
 
@@ -149,22 +178,26 @@ std::optional<PrecisionReport> judge_plain_run(const Workload& workload,
 void check_values(const Workload& workload, const SessionOptions& given, const Values& inputs,
                   const OverflowWatcher& watcher, Report& report) {
   Simulation& simulation = *report.simulation;
+  if (simulation.mode == hw::Mode::timing) {
+    return;
+  }
+  const ProgramNotes& notes = workload.program.notes;
+  const Values& outputs = simulation.result.outputs;
   simulation.overflows = watcher.overflows();
-  const bool has_overflowed = !simulation.overflows.empty();
-  const bool is_suspect =
-      note_values_not_finite(workload.program, report, has_overflowed) || has_overflowed;
+  const std::vector<NotFiniteOutput> not_finite =
+      find_outputs_not_finite(workload.program, outputs);
+  for (const NotFiniteOutput& output : not_finite) {
+    report.notes.push_back(output.description +
+                           (simulation.overflows.empty() ? "" : overflow_advice(notes)));
+  }
   if (workload.graph) {
     check_model(workload, given, inputs, report);
-  } else if (is_suspect && workload.is_from_model && precision_of(given) != "fp32") {
-    simulation.precision = judge_plain_run(workload, given, inputs, simulation.result.outputs);
+  } else if (workload.is_from_model && notes.precision != "fp32" &&
+             suspicion(notes, watcher, not_finite)) {
+    simulation.precision = judge_plain_run(workload, given, inputs, outputs);
   }
-  if (simulation.precision && simulation.precision->cause) {
-    simulation.warnings.push_back(describe_loss(*simulation.precision));
-  } else if (has_overflowed && !simulation.precision) {
-    simulation.warnings.push_back(watcher.warning().value());
-  } else if (std::ranges::any_of(simulation.overflows, &LayerOverflow::is_upward)) {
-    simulation.warnings.push_back(watcher.cause() +
-                                  "; on these inputs, the outputs lose little by that");
+  if (const auto warning = choose_warning(simulation, notes, watcher, not_finite)) {
+    simulation.warnings.push_back(*warning);
   }
 }
 

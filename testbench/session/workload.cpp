@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "compiler/frontend/onnx/import.hpp"
@@ -208,6 +209,27 @@ Workload load_workload(const std::string& path, const SessionOptions& given,
   }
   put_program_in_report(workload);
   return workload;
+}
+
+std::optional<Workload> import_again(const Workload& first, SessionOptions options) try {
+  const std::string& path = first.report.path;
+  if (std::error_code error; !options.contents && !std::filesystem::is_regular_file(path, error)) {
+    return std::nullopt;
+  }
+  options.check = options.roofline = true;
+  options.dump_after = {};
+  Workload again;
+  again.report.path = path;
+  again.report.target = first.report.target;
+  again.input_files = first.input_files;
+  compile_model(options.contents ? *options.contents : compiler::read_model_file(path), options,
+                {.weights = Weights::required}, again);
+  if (again.graph->model_hash != first.program.notes.model_hash) {
+    return std::nullopt;
+  }
+  return again;
+} catch (const InputError&) {
+  return std::nullopt;
 }
 
 void add_estimate(const Workload& workload, Report& report) {

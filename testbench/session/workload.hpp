@@ -65,6 +65,10 @@ std::map<std::string, compiler::Tensor> typed_inputs(const InputFiles& files);
 Workload load_workload(const std::string& path, const SessionOptions& given,
                        const Loading& loading = {});
 
+/// Imports the model of `first` as --check would, and does not compile it. Gives nothing if it came
+/// from a pipe, or has gone or changed.
+std::optional<Workload> import_again(const Workload& first, SessionOptions options);
+
 /// Adds the estimate, and its caveats as notes.
 void add_estimate(const Workload& workload, Report& report);
 

@@ -15,6 +15,7 @@
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/model_names.hpp"
 #include "compiler/ir/graph/scores.hpp"
+#include "compiler/passes/range_limits.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -30,10 +31,11 @@ constexpr std::size_t kMostPlainPatterns = 3;
 
 /// How a node's result compares with the same in f32.
 struct NodeEvidence {
-  double error = 0;        // relative L2
-  float peak = 0;          // the largest finite magnitude in f32, but for masks
-  double lost_share = 0;   // of the values that are 0, though not in f32
-  float largest_lost = 0;  // of those
+  double error = 0;              // relative L2
+  float peak = 0;                // the largest finite magnitude in f32, but for masks
+  float largest_overflowed = 0;  // in f32, of the values that are infinite; masks too
+  double lost_share = 0;         // of the values that are 0, though not in f32
+  float largest_lost = 0;        // of those
 };
 
 NodeEvidence weigh_result(const std::vector<float>& narrow, const std::vector<float>& wide,
@@ -44,6 +46,9 @@ NodeEvidence weigh_result(const std::vector<float>& narrow, const std::vector<fl
     const float size = std::fabs(wide[index]);
     if (size < INFINITY && !(is_score && wide[index] < 0)) {
       evidence.peak = std::max(evidence.peak, size);
+    }
+    if (size < INFINITY && std::isinf(narrow[index])) {
+      evidence.largest_overflowed = std::max(evidence.largest_overflowed, size);
     }
     if (narrow[index] == 0 && size > 0 && size < 0x1p-24F) {
       ++lost;
@@ -56,6 +61,25 @@ NodeEvidence weigh_result(const std::vector<float>& narrow, const std::vector<fl
 
 bool is_beyond(float peak, DataType type) {
   return is_float(type) && type != DataType::f32 && peak > largest_finite(type);
+}
+
+/// Why f16 cannot hold one of the constants that node number `index` reads; empty if it can.
+std::string constant_fault(const Graph& narrow, const Graph& wide, std::size_t index) {
+  const std::vector<TensorId>& inputs = narrow.nodes[index].inputs;
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    const Tensor& constant = wide.tensors[wide.nodes[index].inputs[input]];
+    if (!constant.data || narrow.tensors[inputs[input]].type != DataType::f16) {
+      continue;
+    }
+    const std::vector<float> values = reals_of(constant);
+    const float peak = weigh_result(values, values, false).peak;
+    const bool overflows = is_beyond(peak, DataType::f16);
+    if (overflows || is_too_small_for_f16(values)) {
+      return fmt::format("is made with a constant that {} f16: it reaches {:.3g}",
+                         overflows ? "overflows" : "underflows", peak);
+    }
+  }
+  return "";
 }
 
 /// One run of the graph in 16 bits.
@@ -87,7 +111,7 @@ class LossSearch {
       const std::vector<NodeEvidence> evidence = gather_evidence(run, wide);
       const std::optional<std::size_t> overflow = first_overflow(run.graph, evidence);
       const std::size_t node = overflow ? *overflow : first_at_fault(run, wide, evidence);
-      const LossCause cause = describe_node(run.graph, node, evidence[node]);
+      const LossCause cause = describe_node(run.graph, wide, node, evidence[node]);
       first = first.value_or(cause);
       const Patterns before = patterns;
       for (const Patterns& candidate :
@@ -196,7 +220,7 @@ class LossSearch {
     return std::ranges::max_element(evidence, {}, capped_error) - evidence.begin();
   }
 
-  static LossCause describe_node(const Graph& graph, std::size_t index,
+  static LossCause describe_node(const Graph& graph, const Graph& wide, std::size_t index,
                                  const NodeEvidence& evidence) {
     constexpr double kNotableShare = 0.01;
     const TensorId id = graph.nodes[index].output;
@@ -206,8 +230,11 @@ class LossSearch {
         maker != graph.model_names->makers.end()) {
       cause.node = maker->second;
     }
-    if (is_beyond(evidence.peak, type)) {
-      cause.reason = fmt::format("overflows {}: it reaches {:.3g}", name_of(type), evidence.peak);
+    if (const float peak = std::max(evidence.peak, evidence.largest_overflowed);
+        is_beyond(peak, type)) {
+      cause.reason = fmt::format("overflows {}: it reaches {:.3g}", name_of(type), peak);
+    } else if (std::string fault = constant_fault(graph, wide, index); !fault.empty()) {
+      cause.reason = std::move(fault);
     } else if (type == DataType::f16 && evidence.lost_share >= kNotableShare) {
       cause.reason =
           fmt::format("underflows f16: values of up to {:.3g} become 0", evidence.largest_lost);
@@ -215,13 +242,16 @@ class LossSearch {
     return cause;
   }
 
-  /// From the cheapest to the widest.
+  /// From the cheapest to the widest. Each of the later ones covers the first, and takes its place.
   static std::vector<Patterns> candidates_for(const LossCause& cause, const Patterns& before) {
-    const std::string& node = cause.node.empty() ? cause.tensor : cause.node;
+    const std::string tensor = pattern_for(cause.tensor);
+    const std::string node = cause.node.empty() ? tensor : pattern_for(cause.node);
+    Patterns others = before;
+    std::erase(others, tensor);
     std::vector<Patterns> candidates;
-    for (const std::string& pattern : {cause.tensor, cause.tensor + "+", node, node + "+"}) {
+    for (const std::string& pattern : {tensor, tensor + "+", node, node + "+"}) {
       if (std::ranges::find(before, pattern) == before.end()) {
-        candidates.emplace_back(before).push_back(pattern);
+        candidates.emplace_back(others).push_back(pattern);
       }
     }
     return candidates.empty() ? std::vector<Patterns>{before} : candidates;
@@ -239,9 +269,10 @@ class LossSearch {
       const std::vector<std::string> names = names_in_model(graph);
       Patterns found;
       for (const Node& node : graph.nodes) {
+        const std::string pattern = pattern_for(names[node.output]);
         if (is_beyond(peaks[node.name], graph.tensors[node.output].type) &&
-            std::ranges::find(found, names[node.output]) == found.end()) {
-          found.push_back(names[node.output]);
+            std::ranges::find(found, pattern) == found.end()) {
+          found.push_back(pattern);
         }
       }
       return found;

@@ -10,6 +10,7 @@
 #include "compiler/analysis/reference/tolerance.hpp"
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/quantisation.hpp"
+#include "compiler/passes/range_limits.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -26,25 +27,28 @@ std::vector<bool> find_quantised_tensors(const Graph& graph) {
   return is_quantised;
 }
 
-/// An exporter's mask is as good as ever once it has saturated. Elements that are not finite on
-/// both sides are counted, and not measured.
+/// An exporter's mask is as good as ever once it has saturated. Where f32 gives NaN, any value will
+/// do.
 void measure_reals(const std::vector<float>& exact, const std::vector<float>& actual,
                    OutputLoss& loss) {
-  constexpr float kMask = -1e8;
   constexpr float kSaturatedMask = -6e4;
   double errors = 0;
   double sizes = 0;
   for (std::size_t index = 0; index < exact.size(); ++index) {
     const double wanted = exact[index];
     const double got = actual[index];
+    const bool is_masked = wanted < 0 && is_sentinel(exact[index]) && got <= kSaturatedMask;
     if (std::isfinite(wanted) && !std::isfinite(got)) {
       ++loss.not_finite;
-    } else if (std::isfinite(wanted) && !(wanted <= kMask && got <= kSaturatedMask)) {
+    } else if (std::isinf(wanted)) {
+      loss.lost_infinities += got != wanted && !is_masked ? 1 : 0;
+    } else if (std::isfinite(wanted) && !is_masked) {
       errors += (got - wanted) * (got - wanted);
       sizes += wanted * wanted;
     }
   }
-  loss.loss = loss.not_finite > 0 ? INFINITY : errors == 0 ? 0 : std::sqrt(errors / sizes);
+  const bool is_measurable = loss.not_finite + loss.lost_infinities == 0;
+  loss.loss = !is_measurable ? INFINITY : errors == 0 ? 0 : std::sqrt(errors / sizes);
 }
 
 bool is_16_bit_float(const Tensor& tensor) {

@@ -17,8 +17,9 @@ struct OutputLoss {
   bool must_be_equal = false;  // integers, other than a quantiser's
   std::int64_t elements = 0;
   std::int64_t differing = 0;
-  std::int64_t not_finite = 0;  // where those of f32 are finite
-  double limit = 0;             // beyond which a user should be warned
+  std::int64_t not_finite = 0;       // where those of f32 are finite
+  std::int64_t lost_infinities = 0;  // of f32, in whose place is another value
+  double limit = 0;                  // beyond which a user should be warned
 
   [[nodiscard]] bool is_large() const { return not_finite > 0 || loss > limit; }
 };

@@ -231,6 +231,26 @@ def test_a_model_of_16_bits_is_told_of_its_overflow_without_advice(call):
     assert call(case)[:2] == call(case, "--check")[:2] == (0, warning)
 
 
+def large_halves(g):
+    """Queries and keys whose product is beyond f16, and values."""
+    return (
+        g.input(*shape, values=(centre + g.random.random(shape) / 8).astype(np.float16))
+        for shape, centre in (((8, 64), 40), ((64, 8), 40), ((8, 8), 1))
+    )
+
+
+def test_an_overflow_that_fusion_avoids_is_no_fault_of_a_pass(assert_right):
+    x, keys, values = large_halves(g := GraphBuilder())
+    assert_right(g.finish(g.node("MatMul", g.node("Gemm", x, keys, alpha=2.0**-10), values)))
+
+
+def test_an_overflow_of_the_models_own_that_gives_nan_is_not_called_harmless(call):
+    x, keys, values = large_halves(g := GraphBuilder())
+    scores = g.node("Mul", g.node("MatMul", x, keys), g.constant(2**-10, np.float16))
+    errors = call(g.finish(g.node("MatMul", g.node("Softmax", scores), values)), "--check")[1]
+    assert "overflows 16 bits" in errors and "lose little" not in errors
+
+
 def test_an_infinity_that_was_given_sets_no_flag(call):
     g = GraphBuilder()
     x = g.input(2, 8, values=np.where(np.eye(2, 8), np.inf, 1).astype(np.float32))

@@ -161,7 +161,9 @@ std::optional<std::string> choose_warning(const Simulation& simulation, const Pr
   } else if (simulation.precision->cause) {
     return describe_loss(*simulation.precision);
   } else if (std::ranges::any_of(simulation.overflows, &LayerOverflow::is_upward)) {
-    return watcher.cause() + "; on these inputs, the outputs lose little by that";
+    // A model's own 16 bits overflow in the imported graph too, so no loss shows.
+    return watcher.cause() +
+           (not_finite.empty() ? "; on these inputs, the outputs lose little by that" : "");
   }
   const auto all_nan = std::ranges::find(not_finite, true, &NotFiniteOutput::is_all_nan);
   if (all_nan != not_finite.end() && simulation.check && !simulation.check_failed()) {

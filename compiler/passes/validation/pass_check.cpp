@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <span>
 #include <string_view>
 #include <utility>
 
 #include "compiler/analysis/reference/counterpart.hpp"
 #include "compiler/analysis/reference/tolerance.hpp"
+#include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/host_simd.hpp"
 
 namespace vnpu::compiler {
@@ -43,6 +45,12 @@ VNPU_FOR_WIDE_VECTORS bool are_close(const Tensor& tensor, const Bytes& expected
   return far == 0 && (!is_8_bit(tensor.type) || changed <= 1 + (wanted.size() / 64));
 }
 
+bool has_infinite_half(const Tensor& tensor, const Bytes& bytes) {
+  return tensor.type == DataType::f16 &&
+         std::ranges::any_of(values_in(tensor, bytes),
+                             [](float value) { return std::isinf(value); });
+}
+
 /// Runs the imported graph, and then a later form of it. Where a tensor of the later one has the
 /// name of an imported one and is close to it, it takes its values. Harmless differences therefore
 /// do not add up, and the outputs of a deep network have the tolerance of its last layer.
@@ -64,11 +72,10 @@ class StageComparer {
         results.erase(found);
       }
     }
-    expected_ = run_reference(imported, inputs, [&](const Node& node, const Bytes& bytes) {
-      if (const auto found = values_.find(node.output); found != values_.end()) {
-        found->second = bytes;
-      }
-    });
+    const std::set<TensorId> spoiled = run_imported({});
+    if (!spoiled.empty()) {
+      run_imported(later_values(spoiled));
+    }
   }
 
   [[nodiscard]] const std::vector<Bytes>& imported_outputs() const { return expected_; }
@@ -95,6 +102,44 @@ class StageComparer {
   }
 
  private:
+  /// Some twins take the `given` values. A model's own 16-bit product may overflow where a pass has
+  /// fused its rounding away; this returns the first twins after such a product.
+  std::set<TensorId> run_imported(const std::map<TensorId, Bytes>& given) {
+    std::set<TensorId> spoiled_twins;
+    std::vector<bool> is_spoiled(imported_.tensors.size());
+    expected_ = run_reference(imported_, inputs_, [&](const Node& node, Bytes& bytes) {
+      const bool reads_spoiled =
+          std::ranges::any_of(node.inputs, [&](TensorId id) -> bool { return is_spoiled[id]; });
+      const auto twin = values_.find(node.output);
+      if (twin == values_.end()) {
+        is_spoiled[node.output] =
+            reads_spoiled || (is_product(node.operation) &&
+                              has_infinite_half(imported_.tensors[node.output], bytes));
+        return;
+      }
+      if (reads_spoiled) {
+        spoiled_twins.insert(node.output);
+      }
+      if (const auto found = given.find(node.output); found != given.end()) {
+        bytes = found->second;
+      }
+      twin->second = bytes;
+    });
+    return spoiled_twins;
+  }
+
+  /// What the later graph computes for some imported twins.
+  [[nodiscard]] std::map<TensorId, Bytes> later_values(const std::set<TensorId>& wanted) const {
+    std::map<TensorId, Bytes> values;
+    run_reference(later_, inputs_, [&](const Node& node, const Bytes& bytes) {
+      const auto twin = twins_.find(node.output);
+      if (twin != twins_.end() && wanted.contains(twin->second)) {
+        values[twin->second] = bytes;
+      }
+    });
+    return values;
+  }
+
   void take_if_close(const Node& node, Bytes& bytes) {
     const auto twin = twins_.find(node.output);
     if (twin == twins_.end()) {

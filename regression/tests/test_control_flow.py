@@ -115,6 +115,12 @@ MODELS = {
         f"""y, z = Scan (x, x) <num_scan_inputs = 2, scan_input_axes = [0,1],
             scan_input_directions = [0,1], scan_output_axes = [1,0], {SUMS}>""",
     ),
+    "scan_of_several_groups": (
+        16,
+        "(float[3] a, float[257,3] x) => (float y, float z)",
+        f"""y, z = Scan (a, x) <num_scan_inputs = 1, scan_output_axes = [1],
+            scan_output_directions = [1], {SUMS}>""",
+    ),
     "scan_of_opset_8": (
         8,
         "(float[2,3] a, float[2,4,3] x) => (float y, float z)",
@@ -192,6 +198,30 @@ def test_a_condition_that_is_not_given_is_read_at_run_time_or_asked_for(vnpu, mo
     assert "'other' in else_branch of" in done.stderr
 
 
+def test_a_saved_program_keeps_a_given_condition_if_it_can(vnpu, model_file, tmp_path):
+    np.save(rate := tmp_path / "rate.npy", np.array(2))
+    program = tmp_path / "switch.vnpu"
+    options = "--input", f"rate={rate}", "-o", program
+    case = switch("Neg (x)")
+    vnpu.succeed("compile", case.save(model_file), *options)
+    feeds = case.feeds | {"rate": np.array(3)}
+    np.testing.assert_allclose(vnpu.run(program, feeds).outputs[0], -feeds["x"], rtol=1e-3)
+    assert "'rate' decides" in vnpu.succeed(
+        "compile", switch("MatMul (x, x)").save(model_file), *options
+    )
+    with pytest.raises(CommandFailed, match="no input 'rate'"):
+        vnpu.run(program, feeds)
+
+
+def test_a_given_condition_that_must_be_rounded_is_read_at_run_time(vnpu, model_file):
+    nodes = """f = Cast <to = 1> (level)  c = Less (f, bound)
+        y = If (c) <then_branch = p () => (float[] u) { u = Relu (x) },
+                    else_branch = q () => (float[] v) { v = Neg (x) }>"""
+    case = model(17, "(float[2,3] x, float16 level) => (float y)", nodes)
+    run = vnpu.run(case.save(model_file), case.feeds | {"level": np.float32(3.3)})
+    np.testing.assert_allclose(run.outputs[0], -case.feeds["x"], rtol=1e-3)
+
+
 def test_the_trips_of_a_loop_share_its_weights(vnpu, model_file, tmp_path):
     def program_bytes(trips):
         nodes = f"""n = Constant <value = int64 {{{trips}}}> ()
@@ -248,5 +278,5 @@ def test_a_deciding_input_may_be_given_in_another_type(vnpu, model_file, rate):
 
 def test_a_deciding_input_is_not_rounded(vnpu, model_file):
     case = switch("Neg (x)")
-    with pytest.raises(CommandFailed, match="must be i64"):
+    with pytest.raises(CommandFailed, match="save integers"):
         vnpu.run(case.save(model_file), case.feeds | {"rate": np.float32(2.5)})

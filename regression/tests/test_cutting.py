@@ -66,15 +66,17 @@ def test_a_refused_node_that_no_output_needs_does_no_harm(vnpu, model_file):
     np.testing.assert_array_equal(run.outputs[0], -case.feeds["x"])
 
 
-def test_a_shape_that_follows_a_product_is_not_folded_away(vnpu, model_file, tmp_path):
+def test_a_shape_that_follows_a_product_needs_the_input_and_is_reported(vnpu, model_file):
     graph = f"""(float[1,3] x) => (float y) <{WEIGHTS}> {{
         [head] p = MatMul (x, w)  n = ArgMax <axis = 1, keepdims = 0> (p)
             y = ConstantOfShape (n) }}"""
-    case = parse(18, graph)
-    np.savez(tmp_path / "x.npz", **case.feeds)
-    message = refusal(vnpu, case.save(model_file), "--input", tmp_path / "x.npz")
-    assert "follows the data, through node 'head'" in message
+    path = parse(18, graph).save(model_file)
+    message = refusal(vnpu, path)
+    assert "follows the data of 'x', through node 'head'" in message
     assert suggestion(message) == ["--to", "n"]
+    run = vnpu.run(path, {"x": np.array([[1, 0, 0]], np.float32)})
+    assert run.outputs[0].shape == (2,)
+    assert "through node 'head', so the compiler ran that part" in run.text
 
 
 CLASSES = " ".join(

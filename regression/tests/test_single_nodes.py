@@ -164,6 +164,7 @@ def attentions():
         return single_node(MS + "Attention", *operands, num_heads=2, **options)
 
     yield "projecting", projecting(24, flags)
+    yield "projecting_one_flag", projecting(24, Given(i32((0,), (1,))))
     yield "projecting_ends", projecting(24, Given(i32(5, 4, 1, 0)))
     yield "projecting_widths", projecting(28, qkv_hidden_sizes=[8, 8, 12], unidirectional=1)
     yield "projecting_past", projecting(24, None, x(2, 2, 2, 3, 4), unidirectional=1, outputs=2)
@@ -203,6 +204,10 @@ def integers():
     yield "norm", single_node("ReduceL2", Given(i32((2**24 + 1, 0), (3, 4), (2**28, 99999))), [1])
     yield "root", single_node("Pow", Given([9, 8, (2**25 + 1) ** 2, 0, 1]), f32(0.5))
     yield "power", single_node("Pow", Given(i32(3, 2**24 + 1)), Given(f32(19, 1)))
+    bases = np.array([*np.arange(1, 40) ** 2, 2, 10, 125, 1000, 81])[:, None]
+    yield "fractions", single_node("Pow", Given(bases), Given(f32(0.25, 1 / 3, 0.5, 1.5, -0.5)))
+    yield "long_fractions", single_node("Pow", Given([10**12 + 2 * 10**6, 999**2]), f32(0.5, 2.5))
+    yield "constant_fraction", single_node("Pow", Given(i32(4, 9, 10, 289)), f32(1.5))
     values = Given(f32(1000.6, 2049.4, 257.4, -0.3))
     for precision in (0, 1, 10):
         operands = values, np.float32(0.7), np.int16(3)
@@ -275,6 +280,19 @@ def test_fp16(vnpu, model_file, name):
     assert_same_outputs(outputs, expected, error=8 * 2.0**-11)
 
 
+def test_wide_integers_may_be_resized_onto_their_own_positions(vnpu, model_file):
+    values = i32(2**24 + 1, 5, -7, 9, 2**31 - 1)
+    rules = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+    case = single_node("Resize", Given(values), None, None, [3], **rules)
+    assert_same_outputs(outputs_of(vnpu, model_file, case), [values[::2]])
+
+
+def test_an_inverse_transform_does_not_overflow_on_the_way(vnpu, model_file):
+    case = single_node("DFT", Given(np.full((1, 1024, 2), 100), np.float32), inverse=1)
+    expected = Oracle(case.model).run(case.feeds)
+    assert_same_outputs(outputs_of(vnpu, model_file, case), expected, error=8 * 2.0**-11)
+
+
 def test_the_mean_of_64_bit_integers_is_exact(vnpu, model_file):
     """onnxruntime takes it in f64, so Python's integers are the reference."""
     rows = [[2**62 + 1, 2**62 + 3, 2**62 + 7], [-(2**63), -(2**63), 5], [2**55 + 1, -1, -1]]
@@ -303,7 +321,18 @@ def test_an_infinity_reaches_only_the_outputs_that_weigh_it(vnpu, model_file, mo
     [
         (single_node("NonZero", x(4)), "depends on values computed at run time"),
         (single_node("DFT", x(1, 4099, 1)), "the factor 4099"),
-        (single_node("Pow", Given([8]), f32(0.3)), "raising integers"),
+        (
+            single_node(
+                MS + "MultiHeadAttention", *[x(1, 3, 4)] * 3, None, i32((1, 1)), num_heads=2
+            ),
+            "does not fit 3 keys",
+        ),
+        (
+            single_node(
+                MS + "MultiHeadAttention", *[x(1, 3, 4)] * 3, None, None, x(1, 2, 3, 1), num_heads=2
+            ),
+            "a value for each of 3 keys",
+        ),
         (single_node("Split", x(6), outputs=2, num_outputs=3), "num_outputs"),
         (
             single_node("Resize", Given(i32(1, 2)), None, f32(2), mode="linear"),

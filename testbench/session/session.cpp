@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -70,6 +71,12 @@ struct Session::State {
     }
     return workload.program;
   }
+
+  /// Whether the input is compiled in, because it decides a shape or a branch.
+  [[nodiscard]] bool holds_value_of(const std::string& name) const {
+    return workload.input_files.contains(name) &&
+           std::ranges::count(workload.program.inputs, name, &TensorInfo::name) == 0;
+  }
 };
 
 namespace {
@@ -90,7 +97,8 @@ testbench::Workload load_for(Session::Purpose purpose, const std::string& path,
   testbench::Workload workload = testbench::load_workload(
       path, options,
       {.weights = purpose == Session::Purpose::estimate ? Weights::unused : Weights::may_be_absent,
-       .must_be_program = purpose == Session::Purpose::verify});
+       .must_be_program = purpose == Session::Purpose::verify,
+       .keeps_branches = purpose == Session::Purpose::compile});
   if (purpose == Session::Purpose::compile && !workload.is_from_model) {
     throw InputError("'" + path + "' is already compiled; give an ONNX model");
   }
@@ -111,6 +119,16 @@ const std::vector<TensorInfo>& Session::outputs() const { return state_->workloa
 
 Result Session::run(const Tensors& inputs) const {
   const Program& program = state_->whole_program();
+  const auto is_compiled_in = [&](const auto& input) {
+    return state_->holds_value_of(input.first);
+  };
+  if (std::ranges::any_of(inputs, is_compiled_in)) {
+    SessionOptions options = state_->options;
+    Tensors all = inputs;
+    all.merge(options.input_values);
+    options.input_values = std::move(all);
+    return Session(state_->workload.report.path, options).run();
+  }
   testbench::FinishedRun finished =
       testbench::run_workload(state_->workload, state_->options, testbench::as_input_files(inputs));
   const testbench::Simulation& simulation = *finished.findings.simulation;

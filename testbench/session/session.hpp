@@ -59,7 +59,7 @@ class Session {
   [[nodiscard]] const std::vector<TensorInfo>& outputs() const;
 
   /// Simulates a chip fresh from reset. An input that is not given comes from the option `input`,
-  /// or else is random.
+  /// or else is random. Giving an input that is compiled in compiles the model again for this run.
   Result run(const Tensors& inputs = {}) const;
   /// Predicts the cycles without simulating. With the option `roofline`, they are the sum of the
   /// layers' rooflines.

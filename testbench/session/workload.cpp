@@ -66,6 +66,7 @@ void compile_model(compiler::Bytes model, const SessionOptions& given, const Loa
   };
   importing.allow_absent_data = loading.weights != Weights::required;
   importing.inputs = typed_inputs(workload.input_files);
+  importing.keeps_branches = loading.keeps_branches;
   if (given.check) {
     keep_imported_graph(importing, workload);
   }

@@ -46,6 +46,7 @@ enum class Weights : uint8_t { required, may_be_absent, unused };
 struct Loading {
   Weights weights = Weights::may_be_absent;
   bool must_be_program = false;
+  bool keeps_branches = false;  // as in compiler::ImportOptions
   /// Sees a model before it is compiled, and may refuse it.
   std::function<void(const compiler::Graph&, const Target&)> check;
   /// Changes a model before it is compiled.

@@ -64,6 +64,7 @@ vnpu_add_library(
           operators/recurrent.cpp
           operators/reduction.cpp
           operators/region_pooling.cpp
+          operators/resampling.cpp
           operators/reshaping.cpp
           operators/resize.cpp
           operators/sampling.cpp

@@ -43,6 +43,7 @@ from shapes, or from values given with `--input`. A *tap* is one position of a k
            {"output channels or columns of a product", kColumnLimit},
            {"a window's size, stride, dilation or padding", kWindowLimit},
            {"elements of a tensor that decides a shape", kShapeValueLimit},
+           {"bytes of all the values that decide shapes and branches", kShapeValueByteLimit},
            {"bytes by which a folded constant may exceed its inputs", kFoldingGrowthLimit},
            {"steps, such as multiply-adds, to fold one constant", kFoldingStepLimit},
        }) {

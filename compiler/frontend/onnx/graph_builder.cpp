@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/analysis/reference/interpreter.hpp"
 #include "compiler/analysis/reference/work.hpp"
@@ -12,6 +13,7 @@
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/shape.hpp"
 #include "compiler/ir/graph/text.hpp"
+#include "spec/support/quantity.hpp"
 
 namespace vnpu::compiler {
 namespace {
@@ -39,7 +41,10 @@ bool GraphBuilder::is_known(TensorId id) const {
 }
 
 bool GraphBuilder::is_given(TensorId id) const {
-  return given_.contains(graph_.tensors[id].name) && std::ranges::count(graph_.inputs, id) > 0;
+  const Tensor& tensor = graph_.tensors[id];
+  const auto given = given_.find(tensor.name);
+  return given != given_.end() && std::ranges::count(graph_.inputs, id) > 0 &&
+         losslessly_as(given->second, tensor.type).type == tensor.type;
 }
 
 void GraphBuilder::load_source(TensorId id) {
@@ -74,12 +79,26 @@ void GraphBuilder::load_source(TensorId id) {
   origins_[id].value = tensor.data;
 }
 
+void GraphBuilder::evaluate_node(const Node& node, const std::vector<Tensor>& inputs) {
+  Tensor& tensor = graph_.tensors[node.output];
+  require_quick_to_fold(graph_, node);
+  evaluated_bytes_ += byte_count(tensor);
+  if (evaluated_bytes_ > kShapeValueByteLimit) {
+    throw InputError(fmt::format("the values that decide shapes and branches take more than {}",
+                                 format_bytes(kShapeValueByteLimit)));
+  }
+  origins_[node.output].value = std::make_shared<Bytes>(evaluate(node.operation, inputs, tensor));
+  origins_[node.output].is_static = true;
+  tensor.is_external = std::ranges::any_of(inputs, &Tensor::is_external);
+}
+
 Tensor GraphBuilder::value(TensorId id) {
   const auto with_value = [&](TensorId wanted) {
     Tensor tensor = graph_.tensors[wanted];
     tensor.data = origins_[wanted].value;
     return tensor;
   };
+  const Node* product = nullptr;  // of the model's inputs, on the way to `id`
   for (std::vector<TensorId> pending{id}; !pending.empty();) {
     const TensorId next = pending.back();
     const Tensor& tensor = graph_.tensors[next];
@@ -89,23 +108,30 @@ Tensor GraphBuilder::value(TensorId id) {
       throw InputError(fmt::format("a shape depends on '{}', {}, which has more than {} elements",
                                    tensor.name, format_type(tensor), kShapeValueLimit));
     } else if (origins_[next].node < 0) {
+      if (product != nullptr && !tensor.is_constant && !given_.contains(tensor.name)) {
+        throw InputError(fmt::format("a shape follows the data of '{}', through node '{}'",
+                                     tensor.name, product->name));
+      }
       load_source(next);
     } else {
       const Node& node = graph_.nodes[origins_[next].node];
-      if (is_product(node.operation) && !is_static(next)) {
-        throw InputError(fmt::format("a shape follows the data, through node '{}'", node.name));
+      if (product == nullptr && is_product(node.operation) && !is_static(next)) {
+        product = &node;
       }
       std::vector<Tensor> inputs;
       for (const TensorId input : node.inputs) {
         origins_[input].value ? inputs.push_back(with_value(input)) : pending.push_back(input);
       }
       if (inputs.size() == node.inputs.size()) {
-        require_quick_to_fold(graph_, node);
-        origins_[next].value = std::make_shared<Bytes>(evaluate(node.operation, inputs, tensor));
-        origins_[next].is_static = true;
-        graph_.tensors[next].is_external = std::ranges::any_of(inputs, &Tensor::is_external);
+        evaluate_node(node, inputs);
       }
     }
+  }
+  if (product != nullptr && !std::exchange(has_evaluated_data_, true)) {
+    graph_.assumptions.push_back(fmt::format(
+        "A shape follows the data through node '{}', so the compiler ran that part of the model "
+        "itself, and the cycles leave it out. To time it, cut the model there with --to.",
+        product->name));
   }
   return with_value(id);
 }

@@ -30,9 +30,12 @@ class InputValueNeeded : public InputError {
 /// Tensors are returned by value, because adding a tensor invalidates references to the others.
 class GraphBuilder {
  public:
-  /// `given` are the inputs that may be bound at compile time.
-  GraphBuilder(Graph& graph, const std::map<std::string, Tensor>& given)
-      : graph_(graph), given_(given) {}
+  /// `given` are the inputs that may be bound at compile time. See ImportOptions::keeps_branches.
+  GraphBuilder(Graph& graph, const std::map<std::string, Tensor>& given,
+               bool keeps_branches = false)
+      : graph_(graph), given_(given), keeps_branches_(keeps_branches) {}
+
+  [[nodiscard]] bool keeps_branches() const { return keeps_branches_; }
 
   /// Names the operations that follow.
   void begin_node(std::string name) { node_name_ = std::move(name); }
@@ -49,7 +52,7 @@ class GraphBuilder {
   /// Whether the graph's structure may depend on the tensor's value: it is static, and does not
   /// come from external data.
   [[nodiscard]] bool is_known(TensorId id) const;
-  /// Whether the tensor is an input whose value the user gave.
+  /// Whether the tensor is an input whose value the user gave, and its type holds that value.
   [[nodiscard]] bool is_given(TensorId id) const;
   /// Null for an input or a constant; valid until the next operation is added.
   [[nodiscard]] const Node* producer(TensorId id) const {
@@ -57,8 +60,7 @@ class GraphBuilder {
   }
 
   /// Evaluates a tensor whose values determine a shape. Any model inputs that it depends on become
-  /// bound at compile time. It must not follow from a product of those inputs, since the compiler
-  /// would then be running the model.
+  /// bound at compile time. If that takes a product out of the program, the report says so.
   Tensor value(TensorId id);
 
   TensorId add(Tensor tensor);
@@ -100,10 +102,14 @@ class GraphBuilder {
   };
 
   void load_source(TensorId id);
+  void evaluate_node(const Node& node, const std::vector<Tensor>& inputs);
 
   Graph& graph_;
   const std::map<std::string, Tensor>& given_;
+  bool keeps_branches_;
   std::vector<Origin> origins_;
+  std::int64_t evaluated_bytes_ = 0;
+  bool has_evaluated_data_ = false;  // through a product
   std::vector<std::vector<TensorId>> sequences_;
   std::int64_t listed_tensors_ = 0;
   std::string node_name_;

@@ -26,6 +26,9 @@ struct ImportOptions {
   /// symbolic dimensions that are still open. An input whose values determine a shape is compiled
   /// in; see Graph::bound_inputs.
   std::map<std::string, Tensor> inputs;
+  /// For a program that will be given its inputs anew. One that decides an If is then compiled in
+  /// only if the If cannot run both branches.
+  bool keeps_branches = false;
   /// Whether a missing file of external data, or an initialiser with a shape but no data, gives
   /// absent constants rather than an error.
   bool allow_absent_data = false;

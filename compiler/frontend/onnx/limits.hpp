@@ -22,5 +22,6 @@ inline constexpr std::int64_t kElementLimit = std::int64_t{1} << 36;
 inline constexpr std::int64_t kColumnLimit = std::int64_t{1} << 22;
 inline constexpr std::int64_t kWindowLimit = 65535;  // of a size, stride, dilation or padding
 inline constexpr std::int64_t kShapeValueLimit = std::int64_t{1} << 22;
+inline constexpr std::int64_t kShapeValueByteLimit = 2 * kGiB;  // of all such values together
 
 }  // namespace vnpu::compiler

@@ -38,7 +38,7 @@ class ModelTranslator {
         options_(options),
         graph_(graph),
         reader_(graph, path, options.allow_absent_data),
-        builder_(graph, options.inputs),
+        builder_(graph, options.inputs, options.keeps_branches),
         nodes_(builder_, reader_, supported_opset(model),
                {.declared = [this](const auto& info) { return shapes_->as_declared(info); },
                 .on_define = [this](const auto& name, auto& binding) { cut_at(name, binding); }}) {}

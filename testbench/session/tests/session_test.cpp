@@ -138,6 +138,17 @@ TEST_CASE("a saved program runs, verifies and estimates as its model does") {
                     ContainsSubstring("without its weights"));
 }
 
+TEST_CASE("an input that is compiled in may be given again, and its new value counts") {
+  const std::string folder = testing::source_path("regression/cases/refused/if_with_unfit_branch/");
+  const Session session(folder + "model.onnx", {.input = {folder + "inputs.npz"}});
+  const auto rate_of = [](int64_t hertz) {
+    const auto* bytes = reinterpret_cast<const uint8_t*>(&hertz);
+    return Tensors{{"in1", {DataType::i64, {}, {bytes, bytes + sizeof hertz}}}};
+  };
+  CHECK(session.run(rate_of(16000)).outputs == session.run().outputs);
+  CHECK_THROWS_WITH(session.run(rate_of(8000)), ContainsSubstring("in else_branch"));
+}
+
 TEST_CASE("a report lists the options as they would be typed, and outlives its session") {
   const Result result =
       Session(model(), {.shape = {{"x", {1, 3, 32, 32}}}, .iommu = true, .timeout = 500ms}).run();

@@ -1,6 +1,6 @@
+#include <cfloat>
 #include <numbers>
 
-#include <cfloat>
 #include "compiler/frontend/onnx/operator.hpp"
 
 namespace vnpu::compiler {

@@ -41,7 +41,8 @@ struct ImportedBranch {
 
 void import_if(OnnxNode& node) {
   const TensorId condition = node.input(0);
-  if (const std::optional<bool> holds = decide_condition(node.build, condition)) {
+  if (const std::optional<bool> holds =
+          decide_condition(node.build, condition, !node.build.keeps_branches())) {
     node.outputs = ImportedBranch(node, *holds).get();
     return;
   }
@@ -78,11 +79,10 @@ OnnxOperators control_operators() {
   return {
       {"If", 1, 1, "else_branch then_branch",
        "A condition that follows from constants, shapes and given inputs of one element selects "
-       "its "
-       "branch at compile time. Otherwise both branches run. If one is refused, or their results "
-       "differ in shape, the condition decides a shape.",
+       "its branch at compile time. Otherwise both branches run. If one is refused, or their "
+       "results differ in shape, the condition decides a shape.",
        import_if},
-      {"Optional", 0, 1, "type", "An output of the model cannot be empty.", import_optional, true},
+      {"Optional", 0, 1, "", "An output of the model cannot be empty.", import_optional, true},
       {"OptionalHasElement", 0, 1, "", "", import_optional_has_element, true},
       {"OptionalGetElement", 1, 1, "", "", import_optional_get_element, true},
   };

@@ -47,13 +47,15 @@ struct FourierTransform {
   }
 };
 
+/// The inverse's factor is in the matrix, since the sums would overflow fp16 without it.
 TensorId transform_by_matrix(GraphBuilder& build, TensorId signal, const FourierTransform& wanted) {
   const Shape shape = build.shape(signal);
   const std::vector<std::complex<float>> roots = wanted.roots();
+  const float scale = wanted.is_inverse ? 1 / static_cast<float>(wanted.length) : 1;
   std::vector<float> matrix;
   for (std::int64_t row = 0; row < shape[1] * shape[2]; ++row) {
     for (std::int64_t bin = 0; bin < wanted.bins; ++bin) {
-      std::complex<float> factor = roots[row / shape[2] * bin % wanted.length];
+      std::complex<float> factor = roots[row / shape[2] * bin % wanted.length] * scale;
       factor = row % shape[2] == 0 ? factor : std::complex(-factor.imag(), factor.real());
       matrix.push_back(factor.real());
       matrix.insert(matrix.end(), wanted.parts - 1, factor.imag());
@@ -84,7 +86,7 @@ TensorId apply_twiddles(GraphBuilder& build, TensorId values, const FourierTrans
                    [](const Formulas& in) { return (in[0] * in[2]) + (in[1] * in[3]); });
 }
 
-/// Without the inverse's factor. Samples that the signal lacks are 0.
+/// Samples that the signal lacks are 0.
 TensorId transform_signal(const OnnxNode& node, TensorId signal, const FourierTransform& wanted) {
   GraphBuilder& build = node.build;
   const Shape shape = build.shape(signal);
@@ -165,10 +167,6 @@ void import_dft(OnnxNode& node) {
                     {element_count({shape.begin(), shape.end() - 2}), samples, shape.back()});
   signal = gives_real ? with_mirror_images(build, signal, length) : signal;
   signal = transform_signal(node, signal, wanted);
-  if (is_inverse) {
-    signal = build.map(
-        {signal}, [&](const Formulas& in) { return in[0] * (1 / static_cast<double>(length)); });
-  }
   shape[rank - 2] = wanted.bins;
   shape.back() = wanted.parts;
   node.give(build.transpose(build.reshape(signal, shape), order));

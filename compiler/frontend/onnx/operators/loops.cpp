@@ -6,6 +6,7 @@
 #include <limits>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "compiler/frontend/onnx/limits.hpp"
 #include "compiler/frontend/onnx/operators/subgraphs.hpp"
@@ -25,23 +26,53 @@ TripValues import_trip(const OnnxNode& node, const TripValues& inputs, std::size
   return results;
 }
 
-/// Joins the first `count` of `parts` along a new axis. The first part gives the shape of an empty
-/// result.
-TensorId stack_trips(GraphBuilder& build, TripValues parts, std::int64_t axis, std::int64_t count) {
-  require_valid(std::ranges::none_of(parts, GraphBuilder::is_sequence),
-                "a scan output must be a tensor, not a sequence");
-  const Shape part_shape = build.shape(parts[0]);
-  Shape shape = part_shape;
-  axis = normalise_axis(axis, std::ssize(shape) + 1);
-  shape.insert(shape.begin() + axis, 1);
-  for (TensorId& part : parts) {
-    require_valid(build.shape(part) == part_shape,
+/// A scan output: the trips' results, joined along a new axis. They are joined a group at a time,
+/// because the time to place and schedule a kernel grows with the tensors that are live.
+class TripStack {
+ public:
+  explicit TripStack(GraphBuilder& build, std::int64_t axis = 0, bool prepends = false)
+      : build_(build), axis_(axis), prepends_(prepends) {}
+
+  void push_back(TensorId part) {
+    require_valid(!GraphBuilder::is_sequence(part),
+                  "a scan output must be a tensor, not a sequence");
+    Shape shape = build_.shape(part);
+    part_shape_ = part_shape_.value_or(shape);
+    require_valid(shape == *part_shape_,
                   fmt::format("a scan output is {} in one trip and {} in another",
-                              format_shape(part_shape), format_shape(build.shape(part))));
-    part = build.reshape(part, shape);
+                              format_shape(*part_shape_), format_shape(shape)));
+    axis_ = normalise_axis(axis_, std::ssize(shape) + 1);
+    shape.insert(shape.begin() + axis_, 1);
+    if (parts_.size() == kTripsInGroup) {
+      groups_.push_back(joined(std::exchange(parts_, {})));
+    }
+    parts_.push_back(build_.reshape(part, shape));
   }
-  return build.slice(build.concat(std::move(parts), axis), axis, 0, count);
-}
+
+  /// With no `trips`, it still needs one part for its shape.
+  [[nodiscard]] TensorId finish(std::int64_t trips) const {
+    TripValues all = groups_;
+    all.insert(all.end(), parts_.begin(), parts_.end());
+    return build_.slice(joined(std::move(all)), axis_, 0, trips);
+  }
+
+ private:
+  static constexpr std::size_t kTripsInGroup = 128;
+
+  [[nodiscard]] TensorId joined(TripValues parts) const {
+    if (prepends_) {
+      std::ranges::reverse(parts);
+    }
+    return build_.concat(std::move(parts), axis_);
+  }
+
+  GraphBuilder& build_;
+  std::int64_t axis_;
+  bool prepends_;
+  std::optional<Shape> part_shape_;
+  TripValues groups_;
+  TripValues parts_;  // since the last group
+};
 
 /// Position `index` of `axis`, without that axis.
 TensorId element_along(GraphBuilder& build, TensorId input, std::int64_t axis, std::int64_t index) {
@@ -52,7 +83,8 @@ TensorId element_along(GraphBuilder& build, TensorId input, std::int64_t axis, s
                   : build.reshape(build.slice(input, axis, index, 1), shape);
 }
 
-void append_each(std::vector<TripValues>& lists, std::span<const TensorId> values) {
+template <typename List>
+void append_each(std::vector<List>& lists, std::span<const TensorId> values) {
   for (std::size_t index = 0; index < lists.size(); ++index) {
     lists[index].push_back(values[index]);
   }
@@ -67,7 +99,9 @@ class LoopUnroller {
     for (std::size_t index = 2; index < node.inputs.size(); ++index) {
       carried_.push_back(node.input(index));
     }
-    scanned_.resize(node.outputs.size() - std::min(node.outputs.size(), carried_.size()));
+    for (std::size_t index = carried_.size(); index < node.outputs.size(); ++index) {
+      scanned_.emplace_back(build_);
+    }
     if (node.has_input(0)) {
       tensor_input(node, 0);
       const Shape count = node.integers_from(0);
@@ -99,8 +133,8 @@ class LoopUnroller {
     if (trips == 0 && !scanned_.empty()) {
       append_each(scanned_, std::span<const TensorId>(import(0)).subspan(1 + carried_.size()));
     }
-    for (const TripValues& parts : scanned_) {
-      carried_.push_back(is_guarded_ ? kOmitted : stack_trips(build_, parts, 0, trips));
+    for (const TripStack& stack : scanned_) {
+      carried_.push_back(is_guarded_ ? kOmitted : stack.finish(trips));
     }
     std::copy_n(carried_.begin(), node_.outputs.size(), node_.outputs.begin());
   }
@@ -116,7 +150,9 @@ class LoopUnroller {
 
   /// As in onnxruntime, the body's condition counts even if the node has none.
   void advance(TripValues results) {
-    append_each(scanned_, std::span(results).subspan(1 + carried_.size()));
+    if (!is_guarded_) {
+      append_each(scanned_, std::span(results).subspan(1 + carried_.size()));
+    }
     results.resize(1 + carried_.size());
     if (is_guarded_) {
       require_valid(!GraphBuilder::is_sequence(results[0]), "its condition must be one BOOL");
@@ -138,7 +174,7 @@ class LoopUnroller {
   /// The condition follows the data, so every trip runs, and counts only while the condition holds.
   bool is_guarded_ = false;
   TripValues carried_;
-  std::vector<TripValues> scanned_;
+  std::vector<TripStack> scanned_;
 };
 
 Shape flag_for_each(const OnnxNode& node, const char* name, std::size_t count) {
@@ -156,8 +192,13 @@ TripValues unroll_scan(const OnnxNode& node, const TripValues& inputs) {
                 fmt::format("num_scan_inputs is {}, of {} inputs", count, inputs.size()));
   TripValues states(inputs.begin(), inputs.end() - count);
   const TripValues sources(inputs.end() - count, inputs.end());
-  std::vector<TripValues> scanned(node.outputs.size() -
-                                  std::min(node.outputs.size(), states.size()));
+  const std::size_t outputs = node.outputs.size() - std::min(node.outputs.size(), states.size());
+  const Shape output_axes = flag_for_each(node, "scan_output_axes", outputs);
+  const Shape prepends = flag_for_each(node, "scan_output_directions", outputs);
+  std::vector<TripStack> scanned;
+  for (std::size_t index = 0; index < outputs; ++index) {
+    scanned.emplace_back(build, output_axes[index], prepends[index] != 0);
+  }
 
   Shape axes = flag_for_each(node, "scan_input_axes", count);
   const Shape backward =
@@ -182,14 +223,8 @@ TripValues unroll_scan(const OnnxNode& node, const TripValues& inputs) {
     std::copy_n(results.begin(), trips > 0 ? states.size() : 0, states.begin());
     append_each(scanned, std::span(results).subspan(states.size()));
   }
-
-  const Shape output_axes = flag_for_each(node, "scan_output_axes", scanned.size());
-  const Shape prepends = flag_for_each(node, "scan_output_directions", scanned.size());
-  for (std::size_t index = 0; index < scanned.size(); ++index) {
-    if (prepends[index] != 0) {
-      std::ranges::reverse(scanned[index]);
-    }
-    states.push_back(stack_trips(build, scanned[index], output_axes[index], trips));
+  for (const TripStack& stack : scanned) {
+    states.push_back(stack.finish(trips));
   }
   states.resize(node.outputs.size());
   return states;
@@ -213,7 +248,7 @@ void import_scan(OnnxNode& node) {
   require_valid(
       batch > 0 && std::ranges::all_of(inputs, [&](TensorId id) { return batch_of(id) == batch; }),
       "its inputs must have one batch size");
-  std::vector<TripValues> outputs(node.outputs.size());
+  std::vector outputs(node.outputs.size(), TripStack(build));
   for (std::int64_t sample = 0; sample < batch; ++sample) {
     TripValues operands;
     for (const TensorId input : inputs) {
@@ -222,7 +257,7 @@ void import_scan(OnnxNode& node) {
     append_each(outputs, unroll_scan(node, operands));
   }
   for (std::size_t index = 0; index < outputs.size(); ++index) {
-    node.outputs[index] = stack_trips(build, outputs[index], 0, batch);
+    node.outputs[index] = outputs[index].finish(batch);
   }
 }
 

@@ -25,6 +25,9 @@ struct HeadOperands {
   std::array<TensorId, 2> past{kOmitted, kOmitted};
 };
 
+/// Such a padding mask shifts all the scores of a query alike, which Softmax undoes.
+bool is_same_for_all_keys(const Shape& mask) { return mask.size() == 2 && mask[1] == 1; }
+
 /// What a padding mask adds to scores [batch, 1, queries, keys]. It is a flag for each key or each
 /// score, or else where each sequence ends and perhaps then where it starts.
 TensorId padding_scores(const OnnxNode& node, TensorId mask, const Shape& scores) {
@@ -50,6 +53,8 @@ TensorId padding_scores(const OnnxNode& node, TensorId mask, const Shape& scores
   }
   node.require_support(shape.size() == 2 || shape.size() == 3,
                        fmt::format("a mask of shape {}", format_shape(shape)));
+  require_valid(shape.back() == scores[3],
+                fmt::format("its mask, {}, does not fit {} keys", format_shape(shape), scores[3]));
   return build.map(
       {build.reshape(mask, {shape[0], 1, shape.size() == 3 ? shape[1] : 1, shape.back()})},
       [&](const Formulas& in) { return score(compute(Function::less, in[0].constant(0), in[0])); });
@@ -85,7 +90,10 @@ std::vector<TensorId> attend_by_heads(const OnnxNode& node, const HeadOperands& 
     term = build.convert(term, build.type(queries));
     bias = bias == kOmitted ? term : build.binary(Function::add, bias, term);
   };
-  if (operands.padding != kOmitted) {
+  // The standard's Attention would hide the keys that a short bias lacks.
+  require_valid(bias == kOmitted || (build.rank(bias) > 0 && build.shape(bias).back() == scores[3]),
+                fmt::format("its attention_bias must have a value for each of {} keys", scores[3]));
+  if (operands.padding != kOmitted && !is_same_for_all_keys(build.shape(operands.padding))) {
     add_to_scores(padding_scores(node, operands.padding, scores));
   }
   const bool is_causal = node.integer("unidirectional", 0) != 0;

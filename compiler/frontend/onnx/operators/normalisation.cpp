@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <array>
+
 #include "compiler/frontend/onnx/limits.hpp"
 #include "compiler/frontend/onnx/operators/delegation.hpp"
 #include "compiler/frontend/onnx/operators/reduction.hpp"

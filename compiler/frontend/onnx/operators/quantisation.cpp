@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <string_view>
+
 #include "compiler/frontend/onnx/operators/block_quantisation.hpp"
 #include "compiler/frontend/onnx/operators/product.hpp"
 #include "compiler/frontend/onnx/tensor_reader.hpp"

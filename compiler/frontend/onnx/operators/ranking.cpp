@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <cmath>
+
 #include "compiler/frontend/onnx/operators/indexing.hpp"
 #include "compiler/frontend/onnx/operators/reduction.hpp"
 #include "compiler/frontend/onnx/operators/selection.hpp"

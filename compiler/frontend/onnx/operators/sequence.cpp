@@ -112,7 +112,7 @@ OnnxOperators sequence_operators() {
       {"SplitToSequence", 1, 2, "axis keepdims", kInner, import_split_to_sequence},
       {"ConcatFromSequence", 1, 1, "axis new_axis", kInner, import_concat_from_sequence},
       {"SequenceConstruct", 1, kAnyNumber, "", kInner, import_sequence_construct},
-      {"SequenceEmpty", 0, 0, "dtype", kInner, import_sequence_construct},
+      {"SequenceEmpty", 0, 0, "", kInner, import_sequence_construct},
       {"SequenceAt", 2, 2, "", "The position decides a shape.", import_sequence_at},
       {"SequenceInsert", 2, 3, "", "The position decides a shape.", import_sequence_insert},
       {"SequenceErase", 1, 2, "", "The position decides a shape.", import_sequence_erase},

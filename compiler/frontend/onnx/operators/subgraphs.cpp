@@ -33,7 +33,7 @@ bool follows_from_settings(GraphBuilder& build, TensorId id) {
         return false;
       }
       pending.insert(pending.end(), node->inputs.rbegin(), node->inputs.rend());
-    } else if (!build.is_given(next) || element_count(build.shape(next)) != 1) {
+    } else if (element_count(build.shape(next)) != 1 || !build.is_given(next)) {
       return false;
     }
   }
@@ -74,10 +74,12 @@ TensorId tensor_input(const OnnxNode& node, std::size_t index) {
   return node.input(index);
 }
 
-std::optional<bool> decide_condition(GraphBuilder& build, TensorId condition) {
+std::optional<bool> decide_condition(GraphBuilder& build, TensorId condition,
+                                     bool may_bind_inputs) {
   require_condition(build, condition);
-  return follows_from_settings(build, condition) ? std::optional(force_condition(build, condition))
-                                                 : std::nullopt;
+  const bool is_decided =
+      may_bind_inputs ? follows_from_settings(build, condition) : build.is_known(condition);
+  return is_decided ? std::optional(force_condition(build, condition)) : std::nullopt;
 }
 
 bool force_condition(GraphBuilder& build, TensorId condition) {

@@ -15,9 +15,10 @@ const Subgraph& subgraph_of(const OnnxNode& node, const char* name);
 /// An input that must be a tensor, of an operator that takes sequences too.
 TensorId tensor_input(const OnnxNode& node, std::size_t index);
 
-/// The value of a condition that the compiler decides: one that follows from constants, shapes and
-/// given inputs of one element, which then become bound. Nothing if it follows the data.
-std::optional<bool> decide_condition(GraphBuilder& build, TensorId condition);
+/// The value of a condition that the compiler decides: one that follows from constants, shapes and,
+/// if it `may_bind_inputs`, given inputs of one element. Nothing if it follows the data.
+std::optional<bool> decide_condition(GraphBuilder& build, TensorId condition,
+                                     bool may_bind_inputs = true);
 
 /// The value of any condition; every input that it follows from must be given, and becomes bound.
 bool force_condition(GraphBuilder& build, TensorId condition);

@@ -94,6 +94,10 @@ def own_nodes():
     yield single_node("Squeeze", x, opset=11)
     yield single_node("Unsqueeze", x, axes=[0], opset=11)
     yield from (single_node(name, x) for name in OPERATORS if name.startswith("Reduce"))
+    yield single_node("Upsample", image, height_scale=2.0, width_scale=2.0)
+    for name, gates, count in (("RNN", 1, 1), ("GRU", 3, 2), ("LSTM", 4, 3)):
+        operands = x, normal(1, 2 * gates, 8), normal(1, 2 * gates, 2)
+        yield single_node(name, *operands, activations=["HardSigmoid"] * count)
     for name, attributes in (("ConcatFromSequence", {"axis": 0}), ("SequenceMap", {})):
         case = single_node("SplitToSequence", x)
         case.model.graph.node.append(helper.make_node(name, ["y0"], ["z"], **attributes))

@@ -1,5 +1,6 @@
 # The interpreter alone, without SystemC.
-vnpu_add_library(vnpu_hart SOURCES csr_file.cpp data_path.cpp hart.cpp instruction.cpp pmp.cpp)
+vnpu_add_library(vnpu_hart SOURCES call_stack.cpp csr_file.cpp data_path.cpp hart.cpp
+                                   instruction.cpp pmp.cpp)
 
 vnpu_add_library(
   vnpu_cpu

@@ -42,6 +42,14 @@ void StoreBuffer::write(std::uint8_t* memory, std::span<const std::uint8_t> byte
   drain_to(capacity_);
 }
 
+void StoreBuffer::forget(const std::uint8_t* memory, std::size_t bytes) {
+  const std::size_t first = offset_in_line(memory);
+  const auto entry = std::ranges::find(entries_, memory - first, &Entry::line);
+  for (std::size_t i = 0; entry != entries_.end() && i < bytes; ++i) {
+    entry->mask &= ~(std::uint64_t{1} << (first + i));
+  }
+}
+
 void StoreBuffer::drain_to(std::size_t size) {
   for (; entries_.size() > size; entries_.pop_front()) {
     const Entry& entry = entries_.front();
@@ -142,8 +150,8 @@ void DataPath::peek(std::uint8_t* memory, std::span<std::uint8_t> bytes) {
 }
 
 void DataPath::poke(std::uint8_t* memory, std::span<const std::uint8_t> bytes) {
-  buffer_.drain();
   each_line_part(memory, bytes, [&](std::uint8_t* at, std::span<const std::uint8_t> part) {
+    buffer_.forget(at, part.size());
     std::ranges::copy(part, at);
     if (Line* line = find(at)) {
       std::ranges::copy(part, &line->bytes[offset_in_line(at)]);

@@ -24,6 +24,8 @@ class StoreBuffer {
   /// These stay within one line.
   void read(const std::uint8_t* memory, std::span<std::uint8_t> bytes) const;
   void write(std::uint8_t* memory, std::span<const std::uint8_t> bytes);
+  /// Drops what waits to be written to these bytes.
+  void forget(const std::uint8_t* memory, std::size_t bytes);
 
   void drain() { drain_to(0); }
   void discard() { entries_.clear(); }

@@ -47,7 +47,7 @@ Hart::Hart(HartBus& bus) : bus_(bus), decoded_(kDecodedEntries) {}
 void Hart::reset(uint32_t start_pc) {
   x = {};
   pc = start_pc;
-  callers_ = {};
+  calls.clear();
   reservation_.reset();
   if (data_path) {
     data_path->discard();
@@ -95,7 +95,7 @@ uint32_t Hart::raise(Cause cause, uint32_t value) {
 uint32_t Hart::enter_handler(const Trap& trap) {
   last_trap_ = trap;
   reservation_.reset();
-  callers_[++call_depth_] = 0;
+  calls.trap(trap.pc, x[kStackPointerIndex]);
   if (observer != nullptr) {
     observer->entered_handler();
     if (trap.cause == Cause::external_interrupt) {
@@ -106,7 +106,7 @@ uint32_t Hart::enter_handler(const Trap& trap) {
 }
 
 uint32_t Hart::leave_handler() {
-  --call_depth_;
+  calls.leave(csr.mepc, x[kStackPointerIndex]);
   reservation_.reset();
   if (observer != nullptr) {
     observer->left_handler(csr.mepc == last_trap_.pc);
@@ -157,12 +157,16 @@ template <typename Value>
   }
 }
 
-inline void Hart::follow_call(const Instruction& jump, uint32_t next) {
+inline uint32_t Hart::link(const Instruction& jump, uint32_t target, uint32_t next) {
   if (jump.rd == kReturnAddressIndex) {
-    callers_[++call_depth_] = next;
+    calls.call(next, x[kStackPointerIndex]);
   } else if (jump.rd == 0 && jump.rs1 == kReturnAddressIndex) {
-    --call_depth_;
+    calls.leave(target, x[kStackPointerIndex]);
+  } else if (jump.rd == 0) {
+    calls.jump(next, target);
   }
+  x[jump.rd] = next;
+  return target;
 }
 
 void Hart::follow_stack(const Instruction& instruction) {
@@ -306,8 +310,8 @@ uint32_t Hart::access_csr(const Instruction& instruction, uint32_t bits) {
   switch (instruction.opcode) {
     using enum Opcode;
     case auipc:   result = pc + immediate; break;
-    case jal:     follow_call(instruction, next); result = next; return branch(true, immediate, next);
-    case jalr:    follow_call(instruction, next); result = next; return (a + immediate) & ~1U;
+    case jal:     link(instruction, pc + immediate, next); return branch(true, immediate, next);
+    case jalr:    return link(instruction, (a + immediate) & ~1U, next);
     case beq:     return branch(a == b, immediate, next);
     case bne:     return branch(a != b, immediate, next);
     case blt:     return branch(as_signed(a) < as_signed(b), immediate, next);

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "hw_models/cpu/call_stack.hpp"
 #include "hw_models/cpu/csr_file.hpp"
 #include "hw_models/cpu/data_path.hpp"
 #include "hw_models/cpu/instruction.hpp"
@@ -44,6 +45,7 @@ class Hart {
   std::array<uint32_t, 32> x{};
   uint32_t pc = 0;  // during a bus transfer, of the instruction that makes it
   CsrFile csr;
+  CallStack calls;
   std::optional<DataPath> data_path;  // before the window, if there is a cache or a store buffer
   InstructionObserver* observer = nullptr;
   /// Returns true if it has served the ebreak, which then does not trap.
@@ -93,13 +95,14 @@ class Hart {
   /// Null unless the bytes are in the window and the PMP allows the access.
   uint8_t* reach(uint32_t address, uint32_t bytes, Pmp::Use use);
   uint8_t* move_reach(uint32_t address, uint32_t bytes, Pmp::Use use);
-  [[nodiscard]] CodeSite site() const { return {pc, callers_[call_depth_]}; }
+  [[nodiscard]] CodeSite site() const { return {pc, calls.trace()}; }
   /// Every load and store in the window passes through these. `memory` is at `address`.
   template <typename Value>
   Value read_window(uint8_t* memory, uint32_t address);
   template <typename Value>
   void write_window(uint8_t* memory, uint32_t address, Value value);
-  void follow_call(const Instruction& jump, uint32_t next);
+  /// Returns `target`.
+  uint32_t link(const Instruction& jump, uint32_t target, uint32_t next);
   void follow_stack(const Instruction& instruction);
   void order_accesses(const Instruction& fence);
   void manage_cache(CacheOperation operation, uint32_t address);
@@ -130,9 +133,6 @@ class Hart {
   /// The address and the value of the last lr. A write that leaves the value as it was goes unseen.
   std::optional<std::pair<uint32_t, uint32_t>> reservation_;
   std::vector<Decoded> decoded_;
-  /// Return addresses, for the observer. The depth wraps.
-  std::array<uint32_t, 256> callers_{};
-  uint8_t call_depth_ = 0;
 };
 
 }  // namespace vnpu::hw::rv32

@@ -9,10 +9,10 @@ namespace vnpu::hw {
 /// The unit of cache operations.
 inline constexpr std::uint32_t kCacheLineBytes = 64;
 
-/// An instruction, and the address to which its function will return. Both are 0 on the host.
+/// An instruction, and the number of its backtrace in the CPU's CallStack. Both are 0 on the host.
 struct CodeSite {
   std::uint32_t pc = 0;
-  std::uint32_t caller = 0;
+  std::uint32_t trace = 0;
 
   bool operator==(const CodeSite&) const = default;
 };

@@ -11,6 +11,7 @@ from regression.runner import EXAMPLE, ROOT, build_folder
 FOLDER = ROOT / "regression/drivers"
 RELEASE = ROOT / "regression/released/60b9d2b"
 UNKIND = ("--data-cache", "--store-buffer", "--garbage", "1")
+FRAME = re.compile(r"<(\S+)\+(\w+)>")
 
 # A statement that is a barrier, a cache operation or an invalidation of the IOMMU.
 PRECAUTION = re.compile(
@@ -40,24 +41,30 @@ class Driver:
 
     def __init__(self, name, folder):
         self.source = FOLDER / f"{name}.c"
-        heading = dict(re.findall(r"^// (Finding|Options): (.*)", self.source.read_text(), re.M))
+        heading = dict(
+            re.findall(r"^// (Finding|Options|Core): (.*)", self.source.read_text(), re.M)
+        )
         self.finding = heading.get("Finding")
         self.options = heading.get("Options", "").split()
+        self.core = heading.get("Core", "0")
         start = ["-T", FOLDER / "link.ld", FOLDER / "start.S"]
         self.elf = compile_firmware(folder / f"{name}.elf", *start, self.source)
 
     def blamed_lines(self, finding):
-        """The lines of the source at the finding's pc, and at its caller."""
+        """The lines of the source in the innermost frame of the finding that has any."""
         firmware = re.search(r"^  firmware: pc (\w+)(.*)", finding, re.M)
         addresses = [firmware[1]]
-        if caller := re.search(r"called from <(\S+)\+(\w+)>", firmware[2]):
-            symbols = subprocess.check_output(["riscv64-unknown-elf-nm", self.elf], text=True)
-            start = re.search(rf"^(\w+) . {re.escape(caller[1])}$", symbols, re.M)[1]
-            addresses.append(hex(int(start, 16) + int(caller[2], 16) - 1))
-        command = ["riscv64-unknown-elf-addr2line", "-i", "-e", self.elf, *addresses]
-        places = subprocess.check_output(command, text=True)
+        symbols = subprocess.check_output(["riscv64-unknown-elf-nm", self.elf], text=True)
+        for caller, offset in FRAME.findall(firmware[2])[1:]:
+            start = re.search(rf"^(\w+) . {re.escape(caller)}$", symbols, re.M)[1]
+            addresses.append(hex(int(start, 16) + int(offset, 16) - 1))
         lines = self.source.read_text().splitlines()
-        return [lines[int(n) - 1] for n in re.findall(rf"{self.source.name}:(\d+)", places)]
+        for address in addresses:
+            command = ["riscv64-unknown-elf-addr2line", "-i", "-e", self.elf, address]
+            places = subprocess.check_output(command, text=True)
+            if numbers := re.findall(rf"{self.source.name}:(\d+)", places):
+                return [lines[int(number) - 1] for number in numbers]
+        return []
 
 
 def names(pattern):
@@ -77,7 +84,7 @@ def test_a_mistake_is_named_first_and_its_instruction_blamed(vnpu, tmp_path, nam
     assert ([check for check, _ in findings(done)], done.returncode) == ([driver.finding], 1)
     ((_, text),) = findings(done)
     assert any("BUG" in line for line in driver.blamed_lines(text)), text
-    assert ("  core: 0\n" in text) == (driver.finding != "stack-overflow"), text
+    assert (f"  core: {driver.core}\n" in text) == (driver.finding != "stack-overflow"), text
 
 
 @pytest.mark.parametrize("name", names("right_*.c"))
@@ -88,6 +95,43 @@ def test_a_correct_driver_raises_nothing(vnpu, tmp_path, name):
         done = vnpu.call("boot", driver.elf, *driver.options, *platform, "--fatal", "all")
         assert {check for check, _ in findings(done)} == {driver.finding} - {None}, done.stderr
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_finding_has_the_whole_backtrace(vnpu, tmp_path):
+    done = vnpu.call("boot", Driver("backtraces", tmp_path).elf)
+    traces = [
+        " ".join(name.split(".")[0] for name, _ in FRAME.findall(text))
+        for _, text in findings(done)
+    ]
+    assert traces == [
+        "misuse tail_inner tail_outer main",
+        "misuse task",
+        "misuse yield_then_misuse main",
+        "misuse handler trap",
+        "misuse" + " recurse" * 8,
+        "misuse tail_inner main",
+    ], done.stderr
+
+
+def test_a_recovery_test_is_told_of_what_it_provokes(vnpu, tmp_path):
+    done = vnpu.call("boot", Driver("right_recovery", tmp_path).elf)
+    assert [check for check, _ in findings(done)] == ["device-error", "job-deadlock"]
+    assert done.returncode == 0
+
+
+def test_the_debugger_may_replace_a_result_in_the_cache(vnpu, tmp_path):
+    elf = Driver("wrong_result_not_invalidated", tmp_path).elf
+    script = "break interrupt dma_done; continue; {} delete; continue; continue"
+    for write, expected in [("", 1), ("write memory dst" + " 0" * 1024 + ";", 0)]:
+        done = vnpu.call("debug", elf, "--data-cache", "-e", script.format(write))
+        assert (done.stdout + done.stderr).count("[missing-invalidate]") == expected
+
+
+def test_the_debuggers_write_is_no_barrier(vnpu, tmp_path):
+    elf = Driver("wrong_no_barrier", tmp_path).elf
+    script = "break write dma[0].control; continue; write memory dst 1; delete; continue; continue"
+    done = vnpu.call("debug", elf, "--store-buffer", "--waive", "all", "-e", script)
+    assert (done.returncode, "breakpoint 1, write" in done.stdout) == (1, True)
 
 
 def test_each_idle_core_whose_watchdog_bites_is_named(vnpu, tmp_path):

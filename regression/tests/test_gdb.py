@@ -160,7 +160,7 @@ def test_a_finding_stops_the_target_at_the_guilty_line():
     )
     pc = re.search(r"pc (0x\w+)", text)[1]
     assert_in_order(text, r"warning \[no-clock\]", "SIGTRAP", "no_clock.c", "exited normally")
-    assert re.findall(r"pc (0x\w+)", text) == [pc, pc]
+    assert re.findall(r"(?<!also: )pc (0x\w+)", text) == [pc, pc]
 
 
 def test_watchpoints_see_dma():

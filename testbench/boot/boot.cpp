@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
+#include <vector>
 
 #include "hw_models/soc/bootable_soc.hpp"
 #include "spec/support/error.hpp"
@@ -33,6 +35,11 @@ class BootSession : public FirmwareView, private hw::Observer {
         soc_("soc", target, options.npu, elf.entry, options.cpu),
         probe_("probe", soc_.npu, options.instruments, this) {
     prepare_memory();
+    for (const ElfImage::Symbol& symbol : elf.symbols) {
+      if (symbol.is_function) {
+        soc_.cpu.hart().calls.add_function(symbol.address, symbol.bytes);
+      }
+    }
     soc_.cpu.add_observer(probe_);
     soc_.npu.add_observer(*this);
     for (hw::Observer* observer : options.observers) {
@@ -89,7 +96,13 @@ class BootSession : public FirmwareView, private hw::Observer {
     const bool asleep = soc_.cpu.state() == hw::Cpu::State::sleeping;
     return {.pc = soc_.cpu.hart().pc - (asleep ? kWfiBytes : 0),
             .registers = soc_.cpu.hart().x,
-            .timer_armed = soc_.timer.is_armed() || soc_.uart.awaits_input()};
+            .timer_armed = soc_.timer.is_armed() || soc_.uart.awaits_input(),
+            .trace = soc_.cpu.hart().calls.trace()};
+  }
+
+  [[nodiscard]] std::vector<uint32_t> callers(const CpuState& state) const override {
+    const hw::rv32::CallStack::Callers& all = soc_.cpu.hart().calls.callers(state.trace);
+    return {all.begin(), std::ranges::find(all, 0U)};
   }
 
   [[nodiscard]] std::optional<SymbolOffset> symbol_at(uint32_t address) const override {

@@ -65,6 +65,23 @@ std::string little_endian(const Value& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
+/// On silicon the host reaches memory through the CPU, so the CPU's rules apply to it.
+void show_as_own_access(const hw::rv32::Hart& hart, std::uint32_t address, std::uint32_t bytes,
+                        bool is_write) {
+  if (hart.observer == nullptr || hart.direct(address, bytes) == nullptr) {
+    return;
+  }
+  const hw::CodeSite site{hart.pc, hart.calls.trace()};
+  for (std::uint32_t done = 0; done < bytes; done += 4) {
+    const std::uint32_t count = std::min(bytes - done, 4U);
+    if (is_write) {
+      hart.observer->storing({.address = address + done, .bytes = count}, site);
+    } else {
+      hart.observer->loading(address + done, count, site);
+    }
+  }
+}
+
 }  // namespace
 
 Semihosting::Semihosting(hw::Cpu& cpu, FirmwareHost& host, std::function<void(std::int32_t)> exit)
@@ -166,6 +183,7 @@ std::string Semihosting::load(std::uint32_t address, std::uint32_t bytes) {
       !cpu_.debug_transfer(address, {reinterpret_cast<uint8_t*>(text.data()), bytes}, false)) {
     throw Failure{EFAULT};
   }
+  show_as_own_access(cpu_.hart(), address, bytes, false);
   return text;
 }
 
@@ -175,6 +193,7 @@ void Semihosting::store(std::uint32_t address, std::string bytes) {
                            true)) {
     throw Failure{EFAULT};
   }
+  show_as_own_access(cpu_.hart(), address, static_cast<std::uint32_t>(bytes.size()), true);
 }
 
 std::uint32_t Semihosting::field(std::uint32_t index) {

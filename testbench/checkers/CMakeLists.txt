@@ -9,6 +9,7 @@ vnpu_add_library(
           checkers.cpp
           error_checker.cpp
           firmware_map.cpp
+          foresight.cpp
           hang_checker.cpp
           instruction_follower.cpp
           interrupt_checker.cpp
@@ -16,6 +17,7 @@ vnpu_add_library(
           memory_checker.cpp
           ownership_checker.cpp
           polling_checker.cpp
+          setting_follower.cpp
           shadow_memory.cpp
           stack_checker.cpp
           staleness_checker.cpp
@@ -27,7 +29,7 @@ vnpu_add_library(
           watchdog_checker.cpp
           work_follower.cpp
   PUBLIC vnpu_probe
-  PRIVATE vnpu_hart vnpu_hazards)
+  PRIVATE vnpu_hart vnpu_hazards vnpu_stream)
 
 vnpu_add_test(
   instruments_test

@@ -98,18 +98,21 @@ class AccessChecker : public Checker {
     const std::uint32_t own = is_power ? needed.power : needed.clock;
     const std::uint32_t missing = (peek(status.offset) & core) == 0 ? core : own;
     const char* domain = std::ranges::find(status.fields, missing, &RegisterField::mask)->name;
-    const bool requested =
-        (peek(is_power ? VNPU_SYSTEM_POWER_REQUEST : VNPU_SYSTEM_CLOCK_REQUEST) & missing) != 0;
+    const std::uint32_t request = is_power ? VNPU_SYSTEM_POWER_REQUEST : VNPU_SYSTEM_CLOCK_REQUEST;
+    const bool requested = (peek(request) & missing) != 0;
     const char* read_effect = is_power ? "the read gave all ones" : "the read gave zeros";
-    report(
-        is_power ? Check::no_power : Check::no_clock,
-        {written_subject(access),
-         fmt::format("{}: the {} {} is {}", access.is_write ? "the write was ignored" : read_effect,
-                     domain, supply, requested ? "requested, but not on yet" : "off"),
-         requested ? fmt::format("poll system.{}_status until {} is 1", supply, domain)
-                   : fmt::format("set system.{0}_request.{1}, then poll system.{0}_status until "
-                                 "{1} is 1",
-                                 supply, domain)});
+    report(is_power ? Check::no_power : Check::no_clock,
+           {.subject = written_subject(access),
+            .problem = fmt::format("{}: the {} {} is {}",
+                                   access.is_write ? "the write was ignored" : read_effect, domain,
+                                   supply, requested ? "requested, but not on yet" : "off"),
+            .fix = requested ? fmt::format("poll system.{}_status until {} is 1", supply, domain)
+                             : fmt::format(
+                                   "set system.{0}_request.{1}, then poll system.{0}_status until "
+                                   "{1} is 1",
+                                   supply, domain),
+            .also = {setting(access.core, request).writer.cpu,
+                     is_power ? "last switched power" : "last switched clocks"}});
   }
 
   void report_busy(const RegisterAccess& access) {

@@ -38,7 +38,8 @@ void CacheChecker::device_accesses(Work& work, AddressRange range, MemoryUse use
                  {range.begin,
                   fmt::format("no barrier lies between the start of the work and the clean of {}",
                               place(range.begin, work, use, is_write)),
-                  "clean first, then issue the barrier, and start the work last"},
+                  "clean first, then issue the barrier, and start the work last",
+                  culprit_at(cleans_.at(line_start(range.begin)).site, "cleaned the line")},
                  work.starter);
   }
   if (is_write) {
@@ -46,6 +47,7 @@ void CacheChecker::device_accesses(Work& work, AddressRange range, MemoryUse use
     line.lost &= ~mask;
     has_marks_ = true;
     early_invalidations_.erase(line_start(range.begin));
+    invalidations_.erase(line_start(range.begin));
     writers_.assign(AddressRange::of(line_start(range.begin), hw::kCacheLineBytes), work.core);
   } else if (const LineMask lost = line.lost & mask; lost != 0) {
     // It does no harm if a descriptor's done bit is lost.
@@ -115,6 +117,9 @@ void CacheChecker::manage(hw::CacheOperation operation, std::uint64_t address, h
     losses_[start] = {discards ? Misstep::Kind::discarded : Misstep::Kind::overwrote, site};
     has_marks_ = true;
   }
+  if (!discards) {
+    cleans_[start] = {knowledge().epoch(), site};
+  }
   if (!discards && line.dirty != 0) {
     line.cleaned = line.dirty | (line.cleaned_epoch >= knowledge().published() ? line.cleaned : 0);
     line.cleaned_epoch = knowledge().epoch();
@@ -129,6 +134,9 @@ void CacheChecker::manage(hw::CacheOperation operation, std::uint64_t address, h
 void CacheChecker::invalidate(std::uint64_t start, ShadowLine& line, hw::CodeSite site) {
   line.loaded = 0;
   const LineMask stale = std::exchange(line.stale, 0);
+  if (stale != 0) {
+    invalidations_[start] = site;
+  }
   for (const std::shared_ptr<Work>& work : knowledge().live()) {
     const std::int64_t known = knowledge().known(*work);
     const auto is_too_early = [&](const MemoryClaim& claim) {
@@ -163,7 +171,8 @@ void CacheChecker::report_stale(std::uint64_t address, hw::CodeSite site) {
                          fmt::format("the CPU reads {}, which the device wrote, but has not "
                                      "invalidated the line since: its cache may hold older bytes",
                                      place(address)),
-                         "after the work has ended, issue a barrier and invalidate what it wrote"},
+                         "after the work has ended, issue a barrier and invalidate what it wrote",
+                         invalidation_beside(address)},
                         reader);
   }
   const bool lacks_barrier = early->second.kind == Misstep::Kind::before_a_barrier;
@@ -201,18 +210,53 @@ void CacheChecker::report_lost(std::uint64_t address, const Culprit& reader, Wor
       culprit);
 }
 
+std::vector<std::uint64_t> CacheChecker::neighbours_of(std::uint64_t address) const {
+  std::vector bytes{line_start(address) - 1, line_start(address) + hw::kCacheLineBytes};
+  std::erase_if(bytes, [&](std::uint64_t each) {
+    return driver().map.object_at(each) != driver().map.object_at(address);
+  });
+  return bytes;
+}
+
+Culprit CacheChecker::short_clean(const Work& work, std::uint64_t address, bool is_write) const {
+  const auto store = shadow().last_store(AddressRange::of(address, 1));
+  const auto own = cleans_.find(line_start(address));
+  for (const std::uint64_t byte : neighbours_of(address)) {
+    const auto clean = cleans_.find(line_start(byte));
+    if (store && clean != cleans_.end() && clean->second.epoch >= store->stamp.epoch &&
+        (own == cleans_.end() || own->second != clean->second) &&
+        (is_write ? work.writes : work.reads).find(AddressRange::of(byte, 1))) {
+      return culprit_at(clean->second.site, "cleaned the line beside it, but not this one");
+    }
+  }
+  return {};
+}
+
+Culprit CacheChecker::invalidation_beside(std::uint64_t address) const {
+  for (const std::uint64_t byte : neighbours_of(address)) {
+    if (const auto found = invalidations_.find(line_start(byte)); found != invalidations_.end()) {
+      return culprit_at(found->second, "invalidated the line beside it, but not this one");
+    }
+  }
+  return {};
+}
+
 void CacheChecker::report_dirty(Work& work, std::uint64_t address, MemoryUse use, bool is_write) {
   if (is_first(Check::missing_clean, work.starter, use)) {
-    report_cache(Check::missing_clean, &work,
-                 {address,
-                  fmt::format("the CPU's store to {}, was not cleaned from the cache before the "
-                              "work started: {}",
-                              place(address, work, use, is_write),
-                              is_write ? "its write-back can undo the device's write"
-                                       : "the device may read older bytes"),
-                  "before the barrier, clean everything that the device will read or write",
-                  writer_of(AddressRange::of(address, 1), "stored")},
-                 work.starter);
+    const Culprit clean = short_clean(work, address, is_write);
+    report_cache(
+        Check::missing_clean, &work,
+        {address,
+         fmt::format("the CPU's store to {}, was not cleaned from the cache before the "
+                     "work started: {}",
+                     place(address, work, use, is_write),
+                     is_write ? "its write-back can undo the device's write"
+                              : "the device may read older bytes"),
+         clean.cpu ? "clean all of the buffer: count its length in bytes, and round its start down "
+                     "and its end up to whole lines"
+                   : "before the barrier, clean everything that the device will read or write",
+         writer_of(AddressRange::of(address, 1), "stored")},
+        clean.cpu ? clean : work.starter);
   }
 }
 

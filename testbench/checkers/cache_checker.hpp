@@ -40,6 +40,21 @@ class CacheChecker : public MemoryChecker {
     hw::CodeSite site;
   };
 
+  /// The latest operation of some kind on a line.
+  struct Upkeep {
+    Epoch epoch = 0;
+    hw::CodeSite site;
+
+    bool operator==(const Upkeep&) const = default;
+  };
+
+  /// The lines before and after that of `address`, by their nearest bytes, if they are in the same
+  /// variable.
+  [[nodiscard]] std::vector<std::uint64_t> neighbours_of(std::uint64_t address) const;
+  /// A clean since the CPU's store to `address` that covered the next part of the work's buffer,
+  /// but not this.
+  [[nodiscard]] Culprit short_clean(const Work& work, std::uint64_t address, bool is_write) const;
+  [[nodiscard]] Culprit invalidation_beside(std::uint64_t address) const;
   void invalidate(std::uint64_t start, ShadowLine& line, hw::CodeSite site);
   void report_stale(std::uint64_t address, hw::CodeSite site);
   /// `work` is null if the CPU is the reader.
@@ -49,6 +64,8 @@ class CacheChecker : public MemoryChecker {
 
   std::unordered_map<std::uint64_t, Misstep> losses_;  // by line
   std::unordered_map<std::uint64_t, Misstep> early_invalidations_;
+  std::unordered_map<std::uint64_t, Upkeep> cleans_;
+  std::unordered_map<std::uint64_t, hw::CodeSite> invalidations_;  // since the device wrote
   RangeMap<int> writers_;  // the core that wrote each stale line
   std::vector<std::function<void()>> held_back_;
   bool is_managed_ = false;

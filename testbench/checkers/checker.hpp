@@ -54,7 +54,7 @@ class Checker : public Instrument {
   [[nodiscard]] Culprit here(const char* deed = nullptr) const;
   /// Without a FirmwareView it is empty.
   [[nodiscard]] Culprit culprit_at(hw::CodeSite site, const char* deed) const;
-  /// Returns false if the check is waived.
+  /// Returns false if the check is waived. With an empty `culprit`, `also` is blamed.
   bool report(Check check, Mistake mistake, const Culprit& culprit);
   bool report(Check check, Mistake mistake) { return report(check, std::move(mistake), here()); }
   /// For what correct firmware may do too. It is reported only if the run then goes wrong.
@@ -80,6 +80,11 @@ class Checker : public Instrument {
     return (std::uint64_t{peek(low + 4)} << 32) | peek(low);
   }
 
+  /// Empty if the firmware has not written the register, or setting_follower.cpp leaves it out.
+  [[nodiscard]] Setting setting(int core, std::uint32_t offset) const;
+  /// What gave the register its value: the last write, or the reset that has undone that.
+  [[nodiscard]] Culprit setter_of(int core, std::uint32_t offset) const;
+
   /// Whether the ring has a valid size, but is too small for this value of job.doorbell.
   [[nodiscard]] bool overfills_ring(std::uint32_t doorbell) const;
   /// The register through which a DMA chain was started.
@@ -87,7 +92,7 @@ class Checker : public Instrument {
 
  private:
   [[nodiscard]] std::pair<Checkers::Place, Finding> word(Check check, Mistake mistake,
-                                                         const Culprit& culprit) const;
+                                                         const Culprit& cause) const;
 
   Checkers& owner_;
   std::optional<int> core_;
@@ -120,6 +125,7 @@ class EngineActivity {
 };
 
 std::unique_ptr<Checker> make_work_follower(Checkers& owner, int core);
+std::unique_ptr<Checker> make_setting_follower(Checkers& owner, int core);
 std::unique_ptr<Checker> make_acknowledge_checker(Checkers& owner, int core);
 std::unique_ptr<Checker> make_watchdog_checker(Checkers& owner, int core);
 std::unique_ptr<Checker> make_access_checker(Checkers& owner, int core);

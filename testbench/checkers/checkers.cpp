@@ -22,6 +22,7 @@ Checkers::Checkers(const CheckPolicy& policy, Listener listener)
     : policy_(policy), listener_(std::move(listener)), driver_(std::make_unique<DriverState>()) {
   // They hear of each event in this order, which puts causes before their symptoms.
   for (int core = 0; core < kMostCores; ++core) {
+    checkers_.push_back(make_setting_follower(*this, core));
     checkers_.push_back(make_work_follower(*this, core));
   }
   for (const auto make : {make_bounds_checker, make_staleness_checker, make_chain_checker}) {
@@ -110,9 +111,20 @@ Culprit Checker::culprit_at(hw::CodeSite site, const char* deed) const {
   if (probe().firmware() == nullptr) {
     return {};
   }
-  CpuState state{.pc = site.pc};
-  state.registers[kCallerRegister] = site.caller;
-  return {state, deed};
+  return {CpuState{.pc = site.pc, .trace = site.trace}, deed};
+}
+
+Setting Checker::setting(int core, std::uint32_t offset) const {
+  const auto& settings = driver().settings.at(core).by_offset;
+  const auto found = settings.find(offset);
+  return found != settings.end() ? found->second : Setting{};
+}
+
+Culprit Checker::setter_of(int core, std::uint32_t offset) const {
+  const Setting last = setting(core, offset);
+  const bool is_undone =
+      last.next_reset && probe().peek(VNPU_CORE_WINDOW(core) + offset) != last.value;
+  return is_undone ? *last.next_reset : last.writer;
 }
 
 bool Checker::overfills_ring(std::uint32_t doorbell) const {
@@ -134,7 +146,8 @@ int Checker::core_with_source(std::uint32_t sources) const {
 }
 
 std::pair<Checkers::Place, Finding> Checker::word(Check check, Mistake mistake,
-                                                  const Culprit& culprit) const {
+                                                  const Culprit& cause) const {
+  const Culprit culprit = cause.cpu ? cause : std::exchange(mistake.also, {});
   const auto phrase = [&](const Culprit& each) {
     return !each.cpu ? std::string()
                      : firmware_phrase(*probe().firmware(), *each.cpu) +

@@ -152,8 +152,11 @@ class ErrorChecker : public Checker {
       return switcher_;
     }
     const std::shared_ptr<Work>& job = driver().running_jobs.at(core());
-    if (!error.direct && (error.fault != Fault::bad_job || !job)) {
+    if (!error.direct && error.fault != Fault::bad_job) {
       return {};
+    }
+    if (!error.direct && !job) {
+      return setter_of(core(), VNPU_JOB_RING_ENTRIES);
     }
     const std::size_t field =
         error.is_write ? offsetof(vnpu_descriptor, destination) : offsetof(vnpu_descriptor, source);
@@ -221,10 +224,13 @@ class ErrorChecker : public Checker {
     const char* ring = error.is_write ? "job.completion" : "job.ring";
     report(
         Check::device_error,
-        {fmt::format("{}_low", ring), error_phrase(error),
-         fmt::format("{0}_low and {0}_high hold {1:#x}: write them the physical address of the "
-                     "{2} array before the doorbell, and again after each reset",
-                     ring, ring_address(error), error.is_write ? "vnpu_completion" : "vnpu_job")},
+        {.subject = fmt::format("{}_low", ring),
+         .problem = error_phrase(error),
+         .fix = fmt::format(
+             "{0}_low and {0}_high hold {1:#x}: write them the physical address of the "
+             "{2} array before the doorbell, and again after each reset",
+             ring, ring_address(error), error.is_write ? "vnpu_completion" : "vnpu_job"),
+         .also = setter_of(core(), error.is_write ? VNPU_JOB_COMPLETION_LOW : VNPU_JOB_RING_LOW)},
         doorbell_);
   }
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "testbench/checkers/checker.hpp"
 #include "testbench/probe/phrases.hpp"
 
@@ -15,6 +18,9 @@ constexpr int kStormEntries = 100;
 /// source stays pending and the device has nothing more to do, is suspect. It is no proof, since
 /// a polled driver sleeps just so.
 constexpr std::int64_t kMaskedSleepPs = 100 * kMicrosecondPs;
+
+/// A driver that polls between sleeps is taken to sleep for no longer than this.
+constexpr std::int64_t kLongestNapPs = 2 * kMillisecondPs;
 
 class InterruptChecker : public Checker {
  public:
@@ -39,6 +45,17 @@ class InterruptChecker : public Checker {
   }
 
   void register_accessed(const hw::RegisterAccess& access, std::int64_t /*cycle*/) override {
+    if (took_effect(access)) {
+      const Register id = access.info->id;
+      if (id == Register::job_completed || id == Register::job_status ||
+          id == Register::dma_status) {
+        has_polled_ = true;
+      } else if (access.is_write && (id == Register::job_doorbell || starts_channel(access))) {
+        has_polled_ = false;
+        used_sources_ |= id == Register::job_doorbell ? VNPU_INTERRUPT_STATE_JOB_DONE_MASK
+                                                      : VNPU_INTERRUPT_STATE_DMA_DONE_MASK;
+      }
+    }
     if (entries_ > 0 && access.is_write && access.offset == VNPU_INTERRUPT_STATE) {
       state_write_ = {.value = access.value, .culprit = here("wrote interrupt.state")};
     } else if (entries_ > 0) {
@@ -58,11 +75,15 @@ class InterruptChecker : public Checker {
     sleep_ = sources;
     sleeper_ = here("went to sleep");
     accounted_ps_ = probe().now_ps();
+    overslept_ps_ = 0;
     has_awaited_line_ |= sources.external;
   }
 
   void cpu_woke() override {
     account_for_sleep();
+    if (sleep_ && sleep_->external && has_missed_interrupt()) {
+      report_masked(true);
+    }
     sleep_.reset();
   }
 
@@ -99,6 +120,7 @@ class InterruptChecker : public Checker {
       return;
     }
     const std::int64_t now_ps = probe().now_ps();
+    overslept_ps_ += sleeps_through_interrupt() ? now_ps - accounted_ps_ : 0;
     if (sleeps_through_interrupt() && masked_sleep_ps_ < kMaskedSleepPs) {
       masked_since_ps_ = masked_sleep_ps_ == 0 ? accounted_ps_ : masked_since_ps_;
       masked_sleep_ps_ += now_ps - accounted_ps_;
@@ -109,20 +131,56 @@ class InterruptChecker : public Checker {
     accounted_ps_ = now_ps;
   }
 
-  void report_masked() {
+  /// Whether the source of work that the firmware awaits was enabled, and then masked in passing:
+  /// by a reset, or by a write that enabled another.
+  [[nodiscard]] bool has_lost_enable() const {
+    const int core = core_with_source(lines_.state);
+    const Setting last = setting(core, VNPU_INTERRUPT_ENABLE);
+    const bool enabled_another = (last.value & ~last.before) != 0;
+    const std::uint32_t lost = (last.value | (enabled_another ? last.before : 0)) &
+                               ~peek(VNPU_CORE_WINDOW(core) + VNPU_INTERRUPT_ENABLE);
+    return std::ranges::any_of(knowledge().live(), [&](const auto& work) {
+      return work->core == core && (work->sources & work->done_source() & lost) != 0 &&
+             knowledge().is_in_flight(*work);
+    });
+  }
+
+  /// Whether the timer has ended a sleep that the NPU's interrupt was evidently meant to end.
+  [[nodiscard]] bool has_missed_interrupt() const {
+    constexpr std::uint32_t kEnds =
+        VNPU_INTERRUPT_STATE_JOB_DONE_MASK | VNPU_INTERRUPT_STATE_DMA_DONE_MASK;
+    const bool is_long = overslept_ps_ > kLongestNapPs;
+    const bool is_blind = overslept_ps_ > kMaskedSleepPs && !has_polled_;
+    const bool enables_wrong_end = (lines_.enable & kEnds & ~used_sources_) != 0 &&
+                                   (lines_.enable & used_sources_) == 0 && knowledge().sees_loads();
+    return ((is_long || is_blind) && has_lost_enable()) ||
+           (is_long && is_blind && enables_wrong_end);
+  }
+
+  void report_masked(bool is_certain = false) {
     const std::string pending = source_names(lines_.state);
     std::string fix = lines_.line ? "" : fmt::format("set {} in interrupt.enable", pending);
     if (!sleep_->external) {
       fix += fix.empty() ? "set MEIE in the CPU's mie" : ", and MEIE in the CPU's mie,";
     }
-    suspect(
-        Check::masked_interrupt,
-        {fmt::format("interrupt.{} ({})", lines_.line ? "state" : "enable", pending),
-         fmt::format("the CPU sleeps while {} is pending in interrupt.state, but {}", pending,
-                     lines_.line ? "the CPU has the NPU's line masked"
-                                 : fmt::format("masked: interrupt.enable is {:#x}", lines_.enable)),
-         fix + " before sleeping", masked_since_ps_, core_with_source(lines_.state)},
-        sleeper_);
+    const int core = core_with_source(lines_.state);
+    const Culprit masker = lines_.line ? Culprit{} : setter_of(core, VNPU_INTERRUPT_ENABLE);
+    const bool blames_mask = has_lost_enable();
+    Mistake mistake{
+        fmt::format("interrupt.{} ({})", lines_.line ? "state" : "enable", pending),
+        fmt::format("the CPU sleeps while {} is pending in interrupt.state, but {}", pending,
+                    lines_.line ? "the CPU has the NPU's line masked"
+                                : fmt::format("masked: interrupt.enable is {:#x}", lines_.enable)),
+        fix + " before sleeping",
+        masked_since_ps_,
+        core,
+        blames_mask ? sleeper_ : masker};
+    const Culprit& culprit = blames_mask ? masker : sleeper_;
+    if (is_certain) {
+      report(Check::masked_interrupt, std::move(mistake), culprit);
+    } else {
+      suspect(Check::masked_interrupt, std::move(mistake), culprit);
+    }
   }
 
   void report_storm() {
@@ -152,6 +210,9 @@ class InterruptChecker : public Checker {
   std::optional<hw::WakeSources> sleep_;
   Culprit sleeper_;
   bool has_awaited_line_ = false;
+  std::uint32_t used_sources_ = 0;  // of the kinds of work that it has ever started
+  bool has_polled_ = false;         // since it last started work
+  std::int64_t overslept_ps_ = 0;   // in this sleep
   std::int64_t accounted_ps_ = 0;
   std::int64_t masked_since_ps_ = 0;
   std::int64_t masked_sleep_ps_ = 0;

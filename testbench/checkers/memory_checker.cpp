@@ -60,13 +60,12 @@ std::optional<std::uint64_t> MemoryChecker::physical_of(const Work& work,
 
 bool MemoryChecker::is_first(Check check, const Culprit& culprit, MemoryUse use) {
   const CpuState state = culprit.cpu.value_or(CpuState{});
-  return instructions_.emplace(check, state.pc, state.registers[kCallerRegister], use).second;
+  return instructions_.emplace(check, state.pc, state.trace, use).second;
 }
 
 void MemoryChecker::report_memory(Check check, Work* work, MemoryMistake mistake,
                                   const Culprit& culprit) {
-  const bool is_known = culprit.cpu.has_value();
-  const Culprit& blamed = is_known ? culprit : mistake.also;
+  const Culprit& blamed = culprit.cpu ? culprit : mistake.also;
   std::string subject = driver().map.name_of(mistake.address);
   // The stores that fill one structure are one mistake.
   const auto function = blamed.cpu ? probe().firmware()->symbol_at(blamed.cpu->pc) : std::nullopt;
@@ -77,9 +76,9 @@ void MemoryChecker::report_memory(Check check, Work* work, MemoryMistake mistake
             .fix = std::move(mistake.fix),
             .time_ps = mistake.time_ps,
             .core = work != nullptr ? work->core : mistake.core,
-            .also = is_known ? mistake.also : Culprit{},
+            .also = mistake.also,
             .is_in_memory = true},
-           blamed);
+           culprit);
   }
   if (work != nullptr && !is_waived(check)) {
     work->is_explained = true;

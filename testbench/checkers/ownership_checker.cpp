@@ -5,6 +5,7 @@
 #include <bit>
 #include <utility>
 
+#include "testbench/checkers/foresight.hpp"
 #include "testbench/checkers/transfers.hpp"
 
 namespace vnpu::testbench {
@@ -30,6 +31,51 @@ void OwnershipChecker::work_started(Work& work) {
     probe().read_memory(work.entry_address,
                         {reinterpret_cast<std::uint8_t*>(&entry), sizeof entry});
     job_without_entry_.at(work.core) = !store || entry.command_bytes == 0 ? work.id : 0;
+  }
+}
+
+void OwnershipChecker::work_ended(Work& work, const vnpu_completion* record) {
+  if (record != nullptr && record->status == VNPU_JOB_STATUS_PREEMPTED) {
+    claim_intents(work);
+  }
+}
+
+void OwnershipChecker::core_was_reset(int core, hw::ResetCause /*cause*/) {
+  for (const std::shared_ptr<Work>& work : knowledge().live()) {
+    if (work->core == core && std::exchange(work->is_unfinished, false)) {
+      claim_intents(*work);
+    }
+  }
+}
+
+// What cut the work short might have come later, so it owns what it had yet to reach too.
+void OwnershipChecker::claim_intents(Work& work) {
+  if (work.is_explained || !knowledge().sees_loads()) {
+    return;
+  }
+  foresee_accesses(probe(), work, [&](AddressRange range, Intent intent) {
+    work.intents.assign(range, intent);
+    ShadowPage* page = shadow().find(range.begin);
+    if (page == nullptr) {
+      return;
+    }
+    page->is_shared = true;
+    if (const auto store = shadow().last_store(range, work.started)) {
+      check_intent(work, store->address, intent, store->stamp);
+    } else if (intent.use == MemoryUse::data && intent.is_write) {
+      const auto load = shadow().last_load(range, work.started);
+      if (load && !work.has_reached(load->address)) {
+        report_read(work, load->address, intent.use, load->stamp.site);
+      }
+    }
+  });
+}
+
+void OwnershipChecker::check_intent(Work& work, std::uint64_t address, Intent intent,
+                                    const AccessStamp& store) {
+  if (!work.has_reached(address) &&
+      (intent.use != MemoryUse::page_table || store.kind != AccessStamp::Kind::silent)) {
+    report_write(work, address, intent.use, intent.is_write, store);
   }
 }
 
@@ -245,6 +291,8 @@ void OwnershipChecker::cpu_writes(AddressRange range, const AccessStamp& store) 
       report_write(*work, read->address, read->value.use, false, store);
     } else if (const auto write = work->writes.find(range, is_owned)) {
       report_write(*work, write->address, write->value.use, true, store);
+    } else if (const auto intent = work->intents.find(range)) {
+      check_intent(*work, intent->address, intent->value, store);
     } else if (store.kind != AccessStamp::Kind::frame_freed &&
                work->writes.find(AddressRange::of(line_start(range.begin), hw::kCacheLineBytes),
                                  is_owned)) {

@@ -37,6 +37,11 @@ class OwnershipChecker : public MemoryChecker {
   void report_vtcm(Work& work, const Work& rival, std::uint64_t address);
 
   void work_started(Work& work) override;
+  void work_ended(Work& work, const vnpu_completion* record) override;
+  void core_was_reset(int core, hw::ResetCause cause) override;
+  void claim_intents(Work& work);
+  /// For bytes that abandoned or preempted work had not reached.
+  void check_intent(Work& work, std::uint64_t address, Intent intent, const AccessStamp& store);
 
   CacheChecker& cache_;
   /// For each core, when it was last given a job, and the last job whose entry was not written

@@ -18,7 +18,19 @@ ShadowPage& ShadowMemory::add(std::uint64_t number, bool is_shared) {
   return page;
 }
 
-void ShadowMemory::fill(AddressRange range) { filled_.assign(range, range.end); }
+void ShadowMemory::fill(AddressRange range) {
+  filled_.assign(range, range.end);
+  each_block<ShadowPage::kBytes>(range, [&](std::uint64_t start, std::uint64_t length) {
+    if (ShadowPage* page = find(start)) {
+      each_block<hw::kCacheLineBytes>({start, start + length},
+                                      [&](std::uint64_t address, std::uint64_t bytes) {
+                                        ShadowLine& line = page->line_at(address);
+                                        line.stale &= ~line_mask(address, bytes);
+                                        line.lost &= ~line_mask(address, bytes);
+                                      });
+    }
+  });
+}
 
 LineMask ShadowMemory::filled_in_line(std::uint64_t address) const {
   LineMask mask = 0;

@@ -38,6 +38,7 @@ class StalenessChecker : public WorkChecker {
     } else if (access.is_write && info.id == Register::perf_control &&
                (access.value & VNPU_PERF_CONTROL_SNAPSHOT_MASK) != 0) {
       core.snapshot = knowledge().advance();
+      core.sampler = here("took the snapshot");
       core.is_snapshot_stale = false;
       core.unfinished = driver().running_jobs.at(access.core);
     } else if (!access.is_write && is_counter(info) && take_staleness(core)) {
@@ -49,7 +50,8 @@ class StalenessChecker : public WorkChecker {
                         "ended"
                       : "the read gives 0: no snapshot of the counters has been taken since reset",
               .fix = "write perf.control.snapshot, and then read the counters",
-              .core = access.core});
+              .core = access.core,
+              .also = core.sampler});
     } else if (!access.is_write && info.block == RegisterBlock::error &&
                info.id != Register::error_status && std::exchange(core.has_missed_error, false) &&
                has_latched_error(access.core)) {
@@ -93,6 +95,7 @@ class StalenessChecker : public WorkChecker {
     std::uint32_t old_count = 0;  // that before the last reset, until the next doorbell
     Epoch last_doorbell = 0;
     std::optional<Epoch> snapshot;
+    Culprit sampler;
     bool is_snapshot_stale = false;
     std::shared_ptr<const Work> unfinished;  // at the snapshot, until a counter is read
     std::optional<Epoch> error_known;        // when the firmware learnt of the latched error
@@ -123,7 +126,8 @@ class StalenessChecker : public WorkChecker {
                            write.value, old),
            .fix = "a reset restarts job.doorbell and job.completed from 0, so restart the driver's "
                   "counts too, and write the next job to entry 0",
-           .core = write.core});
+           .core = write.core,
+           .also = driver().settings.at(write.core).last_reset});
       for (const std::shared_ptr<Work>& work : knowledge().live()) {
         work->is_explained |= is_named && work->is_in_queue(write.core, std::nullopt);
       }

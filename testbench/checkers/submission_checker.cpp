@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "testbench/checkers/checker.hpp"
+#include "testbench/probe/page_walk.hpp"
 #include "testbench/probe/phrases.hpp"
 
 namespace vnpu::testbench {
@@ -26,7 +27,8 @@ class SubmissionChecker : public Checker {
       starters_.at(access.info->index[0]) = here("started the channel");
       // Firmware that turns the IOMMU off on purpose may leave its table behind.
       if (!chose_translation_) {
-        check_table(peek_pair(VNPU_IOMMU_DIRECT_TABLE_LOW), "iommu.direct_table", here());
+        check_table(peek_pair(VNPU_IOMMU_DIRECT_TABLE_LOW), "iommu.direct_table",
+                    here("started the channel"));
       }
     }
   }
@@ -108,15 +110,18 @@ class SubmissionChecker : public Checker {
   }
 
   void check_table(std::uint64_t table, const char* name, const Culprit& culprit) {
-    if (table != 0 && (peek(VNPU_IOMMU_CONTROL) & VNPU_IOMMU_CONTROL_ENABLED_MASK) == 0) {
-      report(Check::iommu_disabled,
-             {"iommu.control (enabled)",
-              fmt::format("{} is {:#x}, but the IOMMU is disabled: addresses are taken as physical",
-                          name, table),
-              fmt::format("set iommu.control.enabled first, and again after each reset; for no "
-                          "translation, make {} 0",
-                          name)},
-             culprit);
+    if (table != 0 && !translates(probe(), core())) {
+      report(
+          Check::iommu_disabled,
+          {.subject = "iommu.control (enabled)",
+           .problem = fmt::format(
+               "{} is {:#x}, but the IOMMU is disabled: addresses are taken as physical", name,
+               table),
+           .fix = fmt::format("set iommu.control.enabled first, and again after each reset; for no "
+                              "translation, make {} 0",
+                              name),
+           .also = culprit},
+          setter_of(core(), VNPU_IOMMU_CONTROL));
     }
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 
 #include "compiler/analysis/verifier/byte_set.hpp"
 #include "testbench/checkers/checker.hpp"
@@ -20,18 +21,15 @@ class VtcmChecker : public WorkChecker {
  public:
   using WorkChecker::WorkChecker;
 
-  void register_accessed(const hw::RegisterAccess& access, std::int64_t /*cycle*/) override {
-    if (is_effective_write(access) && access.info->id == Register::system_power_request &&
-        (access.value & VNPU_SYSTEM_POWER_REQUEST_CORE_MASK) == 0) {
-      cores_.at(access.core).switcher = here("switched the power off");
-    }
-  }
-
   void core_was_reset(int core, hw::ResetCause cause) override {
     if (cause != hw::ResetCause::software) {
       CoreVtcm& vtcm = cores_.at(core);
-      vtcm.has_lost_data = vtcm.has_lost_data || vtcm.writers.find({0, kGiB}).has_value();
-      vtcm.switcher = cause == hw::ResetCause::power_off ? vtcm.switcher : Culprit{};
+      if (vtcm.writers.find({0, kGiB})) {
+        vtcm.loss = driver().settings.at(core).last_reset;
+      }
+      for (auto& [context, job] : suspended_) {
+        job.loss = job.core == core && !job.loss ? vtcm.loss : job.loss;
+      }
       vtcm.written.erase(kAnyVtcm);
       vtcm.writers.clear();
       vtcm.live.clear();
@@ -79,8 +77,7 @@ class VtcmChecker : public WorkChecker {
     RangeMap<Writer> writers;   // roughly: by the bounds of each write
     RangeMap<bool> live;        // of preempted jobs, which a driver copies out holes and all
     bool is_tracked = true;
-    bool has_lost_data = false;
-    Culprit switcher;
+    std::optional<Culprit> loss;  // the last power-off or watchdog reset that destroyed data
   };
 
   struct Suspended {
@@ -90,6 +87,7 @@ class VtcmChecker : public WorkChecker {
     std::uint64_t commands = 0;
     bool has_data = false;
     bool is_saved = false;  // a chain has read it while it was intact
+    std::optional<Culprit> loss{};
   };
 
   void follow(Work& work, const hw::IssuedCommand& issued, const Command& command) {
@@ -157,19 +155,19 @@ class VtcmChecker : public WorkChecker {
                                             : fmt::format("the {} of the command at {:#x} of {}",
                                                           operand, issued.offset, work.name());
     work.is_explained = report(
-        vtcm.has_lost_data ? Check::lost_vtcm : Check::uninitialised_read,
+        vtcm.loss ? Check::lost_vtcm : Check::uninitialised_read,
         {.subject = "VTCM",
          .problem =
              fmt::format("{} reads VTCM at {:#x}, which nothing has written since the core's "
                          "power came on: it holds garbage",
                          reader, missing->begin),
-         .fix = vtcm.has_lost_data
+         .fix = vtcm.loss
                     ? "VTCM is lost with the core's power, and at a watchdog reset: load it again"
                     : "load VTCM before reading it; a job's addresses start at its vtcm_base",
          .core = issued.queue.core,
-         .also = vtcm.has_lost_data ? vtcm.switcher : Culprit{},
+         .also = work.starter,
          .is_in_memory = true},
-        work.starter);
+        vtcm.loss.value_or(Culprit{}));
   }
 
   void check_resumption(Work& work, const Suspended& left) {
@@ -181,9 +179,14 @@ class VtcmChecker : public WorkChecker {
       });
     };
     const bool has_moved = work.core != left.core || live.begin != left.live.begin;
+    const bool is_lost = left.loss && left.has_data && !left.is_saved;
     std::string problem;
     if (work.job.commands != left.commands && work.page_table == 0) {
       problem = "its context area was last saved by a job with other commands";
+    } else if (is_lost) {
+      problem =
+          "its live VTCM was lost with the core's power or at a watchdog reset, and had not been "
+          "copied out";
     } else if (const auto overwritten = since(true)) {
       problem =
           fmt::format("another job has overwritten its live VTCM at {:#x}", overwritten->address);
@@ -202,8 +205,9 @@ class VtcmChecker : public WorkChecker {
          .fix = "give each suspended job its own context, and keep other jobs out of its first "
                 "live_bytes of VTCM, or copy them out and back",
          .core = work.core,
+         .also = work.starter,
          .is_in_memory = true},
-        work.starter);
+        is_lost ? *left.loss : Culprit{});
   }
 
   std::array<CoreVtcm, kMostCores> cores_;

@@ -21,6 +21,7 @@ class WatchdogChecker : public Checker {
       if (access.info->id == Register::watchdog_kick ||
           access.info->id == Register::watchdog_control) {
         kick_ps_ = probe().now_ps();
+        kicked_through_ = access.info->offset;
       }
     }
   }
@@ -54,19 +55,28 @@ class WatchdogChecker : public Checker {
     const std::string last_kick =
         kick_ps_ ? "was last kicked at " + time_phrase(*kick_ps_) : "was never kicked";
     const bool is_loop = resets_ >= kWatchdogLoopResets;
+    const Culprit victim = here(asleep_ ? "was asleep" : "was running");
+    const Culprit kicker{kick_ps_ ? setting(core(), kicked_through_).writer.cpu : std::nullopt,
+                         "last kicked the watchdog"};
+    const Culprit starter{setting(core(), VNPU_SYSTEM_POWER_REQUEST).writer.cpu,
+                          "powered the core but left its watchdog running"};
+    // Firmware that does kick is to blame where it has stopped kicking.
+    const bool has_forgotten = is_used_ && !kick_ps_;
     report(is_loop ? Check::watchdog_loop : Check::watchdog_reset,
-           {"watchdog.control (enabled)",
-            is_loop ? fmt::format("the watchdog has reset {} {} times; this time it {}", device,
-                                  resets_, last_kick)
-                    : fmt::format("the watchdog reset {}: it runs from boot, and {}", device,
-                                  last_kick),
-            "write 0 to watchdog.control first thing, or write watchdog.kick within each "
-            "watchdog.timeout_us"},
-           here(asleep_ ? "was asleep" : "was running"));
+           {.subject = "watchdog.control (enabled)",
+            .problem = is_loop ? fmt::format("the watchdog has reset {} {} times; this time it {}",
+                                             device, resets_, last_kick)
+                               : fmt::format("the watchdog reset {}: it runs from boot, and {}",
+                                             device, last_kick),
+            .fix = "write 0 to watchdog.control first thing, or write watchdog.kick within each "
+                   "watchdog.timeout_us",
+            .also = has_forgotten ? victim : kicker},
+           has_forgotten ? starter : victim);
     is_used_ = false;
   }
 
   std::optional<std::int64_t> kick_ps_;
+  std::uint32_t kicked_through_ = 0;  // the register
   int resets_ = 0;
   bool is_used_ = false;  // its power was switched since its last expiry
   bool asleep_ = false;

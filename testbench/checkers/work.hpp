@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -15,9 +16,6 @@
 // firmware knows that it has ended.
 
 namespace vnpu::testbench {
-
-/// In CpuState::registers: where the running function returns to.
-inline constexpr int kCallerRegister = 1;
 
 /// The firmware's state when it made a mistake, which may be long before the symptom.
 struct Culprit {
@@ -42,6 +40,9 @@ enum class MemoryUse : std::uint8_t {
   flag,    // a descriptor's done bit, or a small transfer that follows all earlier ones
 };
 
+/// The longest transfer that the firmware may poll.
+inline constexpr std::int64_t kFlagBytes = 8;
+
 /// Whether the firmware may read it to learn how far the work has got.
 constexpr bool is_pollable(MemoryUse use) {
   return use == MemoryUse::record || use == MemoryUse::flag;
@@ -54,6 +55,14 @@ struct MemoryClaim {
   MemoryUse use = MemoryUse::data;
 
   bool operator==(const MemoryClaim&) const = default;
+};
+
+/// An access that work would have made, had no reset or preemption cut it short.
+struct Intent {
+  MemoryUse use = MemoryUse::data;
+  bool is_write = false;
+
+  bool operator==(const Intent&) const = default;
 };
 
 struct Work {
@@ -79,10 +88,14 @@ struct Work {
   std::int64_t end_order = 0;
   std::uint32_t sources = 0;  // the bits of interrupt.state that it has set, until they are cleared
   bool has_failed = false;
+  bool is_unfinished = true;  // until its record, its failure or a reset
   bool is_explained = false;  // a finding has named a mistake that may make it fail
 
   std::uint64_t page_table = 0;  // 0: its addresses are physical
+  bool may_translate = false;    // the IOMMU was enabled at a job's doorbell
   std::uint64_t entry_address = 0;
+  /// The addresses of a chain's descriptors that are not done, as far as the next to be fetched.
+  std::deque<std::uint64_t> descriptors;
   vnpu_job job{};
   std::vector<std::uint64_t> arguments;
   /// The 64-byte structures in which it reports its progress: a record, or descriptors.
@@ -98,9 +111,14 @@ struct Work {
 
   RangeMap<MemoryClaim> reads;  // by physical address
   RangeMap<MemoryClaim> writes;
+  RangeMap<Intent> intents;
   std::vector<Rival> rivals;
 
   [[nodiscard]] bool has_ended() const { return state >= State::finished; }
+  [[nodiscard]] bool has_reached(std::uint64_t address) const {
+    const AddressRange byte = AddressRange::of(address, 1);
+    return reads.find(byte) || writes.find(byte);
+  }
   [[nodiscard]] bool is_in_queue(int other_core, std::optional<int> other_channel) const {
     return core == other_core && channel == other_channel;
   }
@@ -118,7 +136,7 @@ struct Work {
   /// How the firmware learns of its end, as an instruction.
   [[nodiscard]] std::string way_to_wait() const {
     if (state == State::abandoned) {
-      return "wait until system.reset_status.busy is 0";
+      return "reset the core and wait until system.reset_status.busy is 0";
     }
     return channel ? "wait until dma[" + std::to_string(*channel) + "].status.busy is 0"
                    : "wait until job.completed has passed it";

@@ -8,12 +8,11 @@
 
 #include "spec/commands/footprint.hpp"
 #include "testbench/checkers/checker.hpp"
+#include "testbench/probe/page_walk.hpp"
 
 namespace vnpu::testbench {
 namespace {
 
-/// The longest transfer that the firmware may poll.
-constexpr std::int64_t kFlagBytes = 8;
 /// Of one doorbell. Further jobs are followed from when they run.
 constexpr std::uint32_t kMostJobsAtOnce = 4096;
 constexpr std::size_t kMostReports = 1024;
@@ -108,6 +107,9 @@ class WorkFollower : public Checker {
         is_small(descriptor)) {
       work->flags.assign(AddressRange::of(descriptor.destination, descriptor.bytes), true);
     }
+    if (work->channel) {
+      work->descriptors.push_back(descriptor.next);
+    }
     if (work->channel && descriptor.next == 0) {
       work->last_part = work->part;
     }
@@ -128,6 +130,10 @@ class WorkFollower : public Checker {
       }
     } else if (claim.use == MemoryUse::record) {
       work->last_part = work->part;
+      work->is_unfinished = false;
+    } else if (direct && access.purpose == hw::Purpose::descriptor &&
+               work->descriptors.size() > 1) {
+      work->descriptors.pop_front();
     }
     tell(&WorkListener::work_accessed, *work, access, claim);
     if (claim.use == MemoryUse::flag) {
@@ -149,6 +155,7 @@ class WorkFollower : public Checker {
     Work* work = work_of(error.queue, error.direct);
     if (work != nullptr) {
       work->has_failed = true;
+      work->is_unfinished = false;
       tell(&WorkListener::work_failed, *work, error);
     }
     driver().is_error_explained = work != nullptr && work->is_explained;
@@ -157,6 +164,7 @@ class WorkFollower : public Checker {
     } else if (!job()) {  // the ring has taken the doorbell back
       for (std::shared_ptr<Work>& refused : std::exchange(waiting_, {})) {
         refused->has_failed = true;
+        refused->is_unfinished = false;
         driver().is_error_explained |= refused->is_explained;
         end(refused, Work::State::finished);
       }
@@ -254,7 +262,7 @@ class WorkFollower : public Checker {
   }
 
   [[nodiscard]] std::uint64_t if_translating(std::uint64_t table) const {
-    return (peek(VNPU_IOMMU_CONTROL) & VNPU_IOMMU_CONTROL_ENABLED_MASK) != 0 ? table : 0;
+    return translates(probe(), core()) ? table : 0;
   }
 
   void set_entry(const vnpu_job& entry) {
@@ -276,6 +284,7 @@ class WorkFollower : public Checker {
     Work& work = *waiting_.emplace_back(knowledge().start(core(), std::nullopt, ringer_));
     const std::uint64_t slot = number % std::max(peek(VNPU_JOB_RING_ENTRIES), 1U);
     work.number = number;
+    work.may_translate = translates(probe(), core());
     work.entry_address = peek_pair(VNPU_JOB_RING_LOW) + (slot * sizeof(vnpu_job));
     work.reports = {peek_pair(VNPU_JOB_COMPLETION_LOW) + (slot * sizeof(vnpu_completion))};
     tell(&WorkListener::work_started, work);
@@ -288,6 +297,7 @@ class WorkFollower : public Checker {
     chain->state = Work::State::running;
     chain->page_table = if_translating(peek_pair(VNPU_IOMMU_DIRECT_TABLE_LOW));
     chain->reports = {peek_pair(VNPU_DMA_DESCRIPTOR_LOW(channel))};
+    chain->descriptors = {chain->reports.front()};
     tell(&WorkListener::work_started, *chain);
   }
 

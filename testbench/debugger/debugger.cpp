@@ -85,7 +85,7 @@ void Debugger::say(std::string_view text) const {
 void Debugger::say_place(const std::string& heading) const {
   say(heading + "\n");
   if (const FirmwareView* firmware = probe().firmware()) {
-    say(fmt::format("  {}\n", firmware_phrase(*firmware, firmware->state())));
+    say(fmt::format("  {}\n", firmware_phrase(*firmware, firmware->state(), 1)));
   }
 }
 

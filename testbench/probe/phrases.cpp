@@ -13,8 +13,6 @@
 namespace vnpu::testbench {
 namespace {
 
-constexpr int kReturnAddressRegister = 1;
-
 std::string symbol_phrase(const SymbolOffset& symbol, std::uint32_t added = 0) {
   return fmt::format("<{}+{:#x}>", printable(symbol.name), symbol.offset + added);
 }
@@ -51,7 +49,8 @@ std::string time_phrase(std::int64_t time_ps) {
   return fmt::format("{}.{:03} us", time_ps / kMicrosecondPs, time_ps % kMicrosecondPs / 1000);
 }
 
-std::string firmware_phrase(const FirmwareView& firmware, const CpuState& state) {
+std::string firmware_phrase(const FirmwareView& firmware, const CpuState& state,
+                            std::size_t most_callers) {
   if (const std::optional<std::string> own = firmware.own_phrase(state)) {
     return *own;
   }
@@ -61,12 +60,18 @@ std::string firmware_phrase(const FirmwareView& firmware, const CpuState& state)
     return text;
   }
   text += " " + symbol_phrase(*function);
-  // A call that ends its function returns to the first byte of the next one.
-  const auto caller = firmware.symbol_at(state.registers[kReturnAddressRegister] - 1);
-  if (caller && caller->name != function->name) {
-    text += ", called from " + symbol_phrase(*caller, 1);
+  std::vector<std::string> callers;
+  bool is_in_main = function->name == "main";
+  for (const std::uint32_t address : firmware.callers(state)) {
+    // A call that ends its function returns to the first byte of the next one.
+    const std::optional<SymbolOffset> caller = firmware.symbol_at(address - 1);
+    if (!caller || is_in_main || callers.size() == most_callers) {
+      break;
+    }
+    callers.push_back(symbol_phrase(*caller, 1));
+    is_in_main = caller->name == "main";
   }
-  return text;
+  return callers.empty() ? text : text + ", called from " + join(callers);
 }
 
 std::string fields_phrase(const RegisterInfo& info, std::uint32_t value, bool with_clear_flags) {

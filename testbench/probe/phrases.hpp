@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 
@@ -12,9 +13,9 @@ namespace vnpu::testbench {
 /// To the nanosecond: "12.345 us".
 std::string time_phrase(std::int64_t time_ps);
 
-/// "pc 0x80000124 <write_word+0x4>, called from <main+0x2c>". The caller is the return address, and
-/// is left out if that lies in the same function.
-std::string firmware_phrase(const FirmwareView& firmware, const CpuState& state);
+/// "pc 0x80000124 <write_word+0x4>, called from <submit+0x10>, <main+0x2c>". It ends at main.
+std::string firmware_phrase(const FirmwareView& firmware, const CpuState& state,
+                            std::size_t most_callers = SIZE_MAX);
 
 /// "state=busy awaited=0 entries=3", or "" for a register that is one plain word. Flags that are 0
 /// are left out unless `with_clear_flags`.

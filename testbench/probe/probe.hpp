@@ -28,6 +28,7 @@ struct CpuState {
   std::uint32_t pc = 0;                       // during a load or store, of that instruction
   std::array<std::uint32_t, 32> registers{};  // x0 to x31
   bool timer_armed = false;                   // the timer has a deadline that is still to come
+  std::uint32_t trace = 0;                    // the view's own number for the backtrace
 
   bool operator==(const CpuState&) const = default;
 };
@@ -58,6 +59,15 @@ class FirmwareView {
   [[nodiscard]] virtual CpuState state() const = 0;
   [[nodiscard]] virtual std::optional<SymbolOffset> symbol_at(std::uint32_t address) const = 0;
   [[nodiscard]] virtual std::optional<std::uint32_t> address_of(const std::string& name) const = 0;
+  /// The address after each call that led to the state, innermost first. Unless the view follows
+  /// calls, it is the return address register.
+  [[nodiscard]] virtual std::vector<std::uint32_t> callers(const CpuState& state) const {
+    const std::uint32_t address = state.registers[1];
+    const std::optional<SymbolOffset> function = symbol_at(state.pc);
+    const std::optional<SymbolOffset> caller = symbol_at(address - 1);
+    return function && caller && function->name != caller->name ? std::vector{address}
+                                                                : std::vector<std::uint32_t>{};
+  }
   /// A CPU that is not RV32 puts a number of its own in `pc`, and words the place itself.
   [[nodiscard]] virtual std::optional<std::string> own_phrase(const CpuState& /*state*/) const {
     return std::nullopt;

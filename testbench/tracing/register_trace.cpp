@@ -65,7 +65,7 @@ void RegisterTrace::register_accessed(const hw::RegisterAccess& access, std::int
   const FirmwareView* firmware = probe().firmware();
   write_line(firmware == nullptr ? access_phrase(access)
                                  : fmt::format("{:<72}  {}", access_phrase(access),
-                                               firmware_phrase(*firmware, firmware->state())));
+                                               firmware_phrase(*firmware, firmware->state(), 1)));
   if (!access.is_write) {
     last_read_ = access;
   }

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <bitset>
+#include <optional>
+#include <span>
 #include <vector>
 
+#include "compiler/analysis/stream/job_walk.hpp"
 #include "spec/commands/codec.hpp"
 #include "spec/commands/scalar.hpp"
 #include "spec/program/notes.hpp"
@@ -26,11 +29,14 @@ using ContinuingVisitor = std::function<bool(const WalkedCommand&)>;
 
 }  // namespace
 
-class CoreWalk::Walker {
+class StreamWalker {
  public:
-  Walker(const Program& program, int core)
+  using Arguments = std::optional<std::span<const std::uint64_t>>;
+
+  StreamWalker(const Program& program, int core, Arguments arguments = {})
       : program_(program),
         core_(core),
+        arguments_(arguments),
         cache_index_(program.commands.size() / kCommandAlignment + 1, kNeverSeen) {}
 
   WalkResult run(const ContinuingVisitor& visit, std::int64_t limit) {
@@ -183,9 +189,14 @@ class CoreWalk::Walker {
   }
 
   bool load_argument(const command::LoadArgument& load) {
-    if (load.index >= argument_count(program_)) {
-      return fail(fmt::format("load.argument: there is no argument {}; the job has {}", load.index,
-                              argument_count(program_)));
+    const std::int64_t count = arguments_ ? std::ssize(*arguments_) : argument_count(program_);
+    if (load.index >= count) {
+      return fail(
+          fmt::format("load.argument: there is no argument {}; the job has {}", load.index, count));
+    }
+    if (arguments_) {
+      assign(load.result, static_cast<std::int64_t>((*arguments_)[load.index]), uses_stand_in_);
+      return true;
     }
     const std::int64_t length =
         program_.assumed_length < 0 ? program_.cache.most_length : program_.assumed_length;
@@ -196,6 +207,7 @@ class CoreWalk::Walker {
 
   const Program& program_;
   int core_;
+  Arguments arguments_;
   std::vector<std::int32_t> cache_index_;  // by offset / kCommandAlignment
   std::vector<CachedCommand> cache_;
   std::vector<Operand> operands_;
@@ -211,6 +223,16 @@ class CoreWalk::Walker {
   bool uses_stand_in_ = false;
   WalkResult result_;
 };
+
+class CoreWalk::Walker : public StreamWalker {
+ public:
+  using StreamWalker::StreamWalker;
+};
+
+WalkResult walk_job(const Program& program, int core, std::span<const std::uint64_t> arguments,
+                    const ContinuingVisitor& visit, std::int64_t limit) {
+  return StreamWalker(program, core, arguments).run(visit, limit);
+}
 
 CoreWalk::CoreWalk(const Program& program, int core)
     : walker_(std::make_unique<Walker>(program, core)) {}

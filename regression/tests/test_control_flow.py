@@ -57,6 +57,13 @@ MODELS = {
             => (bool d, float[b,3] t) {
                 d = Identity (c)  n = Neg (s)  t = Concat <axis = 0> (s, n) }>""",
     ),
+    "counter_as_a_list": (
+        17,
+        "(float[2,3] x) => (float y, int64 z)",
+        """y, z = Loop (three, yes, x) <body = b (int64[1] i, bool c, float[] s)
+            => (bool d, float[] t, int64[] o) {
+            d = Identity (c)  t = Neg (s)  o = Concat <axis = 0> (i, i) }>""",
+    ),
     "swapped_states": (
         17,
         "(float[2,3] x, float[2,3] w) => (float y, float z)",

@@ -83,6 +83,7 @@ def overlaps():
         window = {"strides": strides, "dilations": dilations, "pads": pads}
         return single_node("Col2Im", x(2, 3 * math.prod(block), count), image, block, **window)
 
+    yield "few_blocks", columns([15, 40], [5, 12], [2, 1], [3, 3], [1, 2, 2, 0])
     yield "tiles", columns([8, 9], [2, 3], [2, 3], [1, 1], [0] * 4)
     yield "overlapping", columns([9, 8], [3, 5], [1, 2], [1, 1], [1, 2, 0, 1])
     yield "dilated", columns([13, 17], [3, 4], [2, 5], [3, 2], [2, 0, 1, 3])
@@ -291,6 +292,14 @@ def test_an_inverse_transform_does_not_overflow_on_the_way(vnpu, model_file):
     case = single_node("DFT", Given(np.full((1, 1024, 2), 100), np.float32), inverse=1)
     expected = Oracle(case.model).run(case.feeds)
     assert_same_outputs(outputs_of(vnpu, model_file, case), expected, error=8 * 2.0**-11)
+
+
+def test_a_division_in_f64_is_narrowed_and_reported(vnpu, model_file):
+    operands = Given(f32(0.26, -1.04)), np.float32(0.1), np.int8(0)
+    case = single_node("QuantizeLinear", *operands, opset=23, precision=11)
+    run = vnpu.run(case.save(model_file), case.feeds)
+    assert run.outputs[0].tolist() == [3, -10]
+    assert "precision=11, but that step is computed in f32" in run.text
 
 
 def test_the_mean_of_64_bit_integers_is_exact(vnpu, model_file):

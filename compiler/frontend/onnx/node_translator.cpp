@@ -29,6 +29,10 @@ std::string place_in(const onnx::AttributeProto& attribute, const std::string& o
   return fmt::format(" in {} of '{}'{}", attribute.name(), owner, outer_place);
 }
 
+int first_input_rank(const onnx::GraphProto& graph) {
+  return graph.input().empty() ? 0 : graph.input(0).type().tensor_type().shape().dim_size();
+}
+
 const onnx::TensorProto* elements_of(const onnx::TensorProto* proto) { return proto; }
 const onnx::TensorProto* elements_of(const onnx::SparseTensorProto* proto) {
   return &proto->values();
@@ -348,7 +352,8 @@ Attribute NodeTranslator::decode(onnx::AttributeProto& proto, const std::string&
             [this, &proto, place = place_in(proto, owner, scopes_.back().place)](
                 const auto& inputs) { return add_subgraph(*proto.mutable_g(), place, inputs); },
         .require_room =
-            [this, &proto](auto trips) { require_room_to_unroll(proto.g().node_size(), trips); }};
+            [this, &proto](auto trips) { require_room_to_unroll(proto.g().node_size(), trips); },
+        .first_input_rank = first_input_rank(proto.g())};
   }
   if (proto.strings_size() > 0) {
     return join(std::vector(proto.strings().begin(), proto.strings().end()), " ");

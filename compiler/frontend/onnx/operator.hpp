@@ -39,6 +39,7 @@ struct Subgraph {
   std::function<std::vector<TensorId>(const std::vector<TensorId>& inputs)> import;
   /// Throws InputError if that many more imports would pass kUnrollingLimit.
   std::function<void(std::int64_t trips)> require_room;
+  int first_input_rank = 0;  // as it is declared
 };
 
 /// A list of strings is stored as one string, separated by spaces.

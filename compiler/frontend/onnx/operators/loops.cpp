@@ -142,8 +142,11 @@ class LoopUnroller {
  private:
   static constexpr std::int64_t kNoTripCount = std::numeric_limits<std::int64_t>::max();
 
+  /// As in onnxruntime, the counter is a list of one number if the body declares it so.
   TripValues import(std::int64_t trip) {
-    TripValues inputs{build_.add(constant_from_integers(DataType::i64, {}, {trip})), condition_};
+    const Shape counter(subgraph_of(node_, "body").first_input_rank > 0 ? 1 : 0, 1);
+    TripValues inputs{build_.add(constant_from_integers(DataType::i64, counter, {trip})),
+                      condition_};
     inputs.insert(inputs.end(), carried_.begin(), carried_.end());
     return import_trip(node_, inputs, 1 + carried_.size() + scanned_.size());
   }

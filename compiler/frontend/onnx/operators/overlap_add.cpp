@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "compiler/frontend/onnx/operators/window.hpp"
 #include "compiler/frontend/onnx/tensor_reader.hpp"
@@ -50,6 +51,12 @@ TensorId add_overlaps(GraphBuilder& build, TensorId input, const WindowAxis& win
   return sum;
 }
 
+/// What `add_overlaps` costs: its shifted copies, and then the phases of each.
+std::pair<std::int64_t, std::int64_t> cost_of_overlaps(const WindowAxis& window) {
+  return {std::min(window.size, ((window.size - 1) * window.dilation / window.stride) + 1),
+          window.stride};
+}
+
 void import_columns_to_image(OnnxNode& node) {
   GraphBuilder& build = node.build;
   const Shape columns = build.shape(node.number_input(0));
@@ -74,9 +81,18 @@ void import_columns_to_image(OnnxNode& node) {
   Shape order{0};
   Shape padded{image[0], image[1]};
   for (std::int64_t axis = 0; axis < axes; ++axis) {
-    result = add_overlaps(build, result, window.axes[axis], 1 + axis, 1 + axes + axis);
-    order.insert(order.end(), {1 + axes + axis, 1 + axis});
-    padded.push_back(build.shape(result)[1 + axes + axis] * window.axes[axis].stride);
+    // A tap lands at block x stride + tap x dilation, so blocks and taps may swap their roles.
+    WindowAxis along = window.axes[axis];
+    const WindowAxis swapped{window.output[axis], along.dilation, along.stride};
+    std::int64_t taps_axis = 1 + axis;
+    std::int64_t blocks_axis = 1 + axes + axis;
+    if (cost_of_overlaps(swapped) < cost_of_overlaps(along)) {
+      along = swapped;
+      std::swap(taps_axis, blocks_axis);
+    }
+    result = add_overlaps(build, result, along, taps_axis, blocks_axis);
+    order.insert(order.end(), {blocks_axis, taps_axis});
+    padded.push_back(build.shape(result)[blocks_axis] * along.stride);
   }
   result = build.reshape(build.transpose(result, order), padded);
   for (std::int64_t axis = 0; axis < axes; ++axis) {

@@ -89,9 +89,11 @@ DataType division_type(const OnnxNode& node, DataType scale) {
                ? scale
                : DataType::f32;
   }
+  if (code == kOnnxDouble) {
+    node.note_step_type("precision");
+  }
   const DataType type = data_type_from_onnx(code);
-  require_valid(is_float(type) && code != kOnnxDouble,
-                fmt::format("precision={} is not FLOAT, FLOAT16 or BFLOAT16", code));
+  require_valid(is_float(type), fmt::format("precision={} is not a type of floats", code));
   return type;
 }
 

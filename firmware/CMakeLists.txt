@@ -38,6 +38,7 @@ endif()
 
 # Their names might be taken in a project that fetches this one.
 if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(linux)
   foreach(demo watchdog_off power_and_clocks address_self_test dma_copy move_compute_write_back)
     vnpu_add_rv32_firmware(${demo} SOURCES demos/${demo}.c demos/bring_up.c)
   endforeach()

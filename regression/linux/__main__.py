@@ -6,18 +6,18 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
 from regression.linux import building, guest, packages
-from regression.linux.cache import SetupFailed, tool
+from regression.linux.cache import SetupFailed
+from regression.linux.forwarding import Forwarding
 from regression.linux.machine import MachineFailed
 from regression.runner import executable
 
 _PROGRAM_MAGIC = b"\x89VNPU\r\n\x1a"
 _CAVEAT = re.compile(r"^(?:narrowed|note|warning)\b.*(?:\n +\S.*)*", re.MULTILINE)
-# The script gives these to vnpu itself.
-_OWN_OPTIONS = {"--output", "--qmp", "--qtest", "--raw-dir", "--symbols"}
+# Those whose options each action takes too.
+_SUBCOMMANDS = {"run": ("serve", "tensors", "compile"), "shell": ("serve",), "prepare": ()}
 
 
 def _positive(text: str) -> int:
@@ -26,7 +26,7 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parse() -> tuple[argparse.Namespace, Forwarding]:
     parser = argparse.ArgumentParser(
         prog="scripts/linux", description="Boots Linux with the NPU. See docs/guides/linux.md."
     )
@@ -34,7 +34,7 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser(
         "run",
         help="run a model through the driver",
-        epilog="After MODEL it also takes --input NAME=FILE and --seed N, and the options of "
+        epilog="It also takes --input NAME=FILE and --seed N, and the options of "
         "`vnpu compile` and `vnpu serve`.",
         allow_abbrev=False,
     )
@@ -85,29 +85,11 @@ def _parser() -> argparse.ArgumentParser:
             default=600,
             help="of the host's time, unless there is a prompt or gdb (default: 600)",
         )
-    return parser
-
-
-def _options_of(subcommand: str) -> set[str]:
-    text = tool(executable(), subcommand, "--help")
-    return set(re.findall(r"^  (?:-\w,)?(--[a-z-]+)", text, re.MULTILINE)) - _OWN_OPTIONS
-
-
-def _share_out(words: Sequence[str], subcommands: Sequence[str]) -> dict[str, list[str]]:
-    """Gives each option, with its value, to the subcommands of vnpu that have it."""
-    known = {name: _options_of(name) for name in subcommands}
-    shares: dict[str, list[str]] = {name: [] for name in subcommands}
-    takers: list[str] = []
-    for word in words:
-        if word.startswith("--"):
-            takers = [name for name in subcommands if word.partition("=")[0] in known[name]]
-            if word.partition("=")[0] == "--json":
-                takers = ["serve"]
-        if not takers:
-            raise SetupFailed(f"unknown argument: {word}; see --help")
-        for name in takers:
-            shares[name].append(word)
-    return shares
+    action = sys.argv[1] if len(sys.argv) > 1 else ""
+    # The help needs no vnpu.
+    subcommands = () if {"-h", "--help"} & set(sys.argv) else _SUBCOMMANDS.get(action, ())
+    forwarding = Forwarding(commands.choices.get(action, parser), subcommands)
+    return parser.parse_args(), forwarding
 
 
 def _vnpu(*arguments: str | Path) -> None:
@@ -119,10 +101,14 @@ def _vnpu(*arguments: str | Path) -> None:
         print(caveat, flush=True)
 
 
-def _run(arguments: argparse.Namespace, others: Sequence[str], folder: Path) -> int:
+def _run(arguments: argparse.Namespace, forwarding: Forwarding, folder: Path) -> int:
     with arguments.model.open("rb") as file:
         is_program = file.read(len(_PROGRAM_MAGIC)) == _PROGRAM_MAGIC
-    shares = _share_out(others, ["serve", "tensors", *([] if is_program else ["compile"])])
+    shares = {name: forwarding.words(arguments, name) for name in _SUBCOMMANDS["run"]}
+    if is_program and (idle := forwarding.given_only_for(arguments, "compile")):
+        raise SetupFailed(f"{idle[0]} is for the compiler, but {arguments.model} is a program")
+    if arguments.output_dir and "--mode=timing" in shares["serve"]:
+        raise SetupFailed("--mode timing computes no values for --output-dir")
     program = arguments.model if is_program else folder / "model.vnpu"
     if not is_program:
         _vnpu("compile", arguments.model, "-o", program, *shares["compile"])
@@ -136,8 +122,8 @@ def _run(arguments: argparse.Namespace, others: Sequence[str], folder: Path) -> 
     return status
 
 
-def _shell(arguments: argparse.Namespace, others: Sequence[str], folder: Path) -> int:
-    options = _share_out(others, ["serve"])["serve"]
+def _shell(arguments: argparse.Namespace, forwarding: Forwarding, folder: Path) -> int:
+    options = forwarding.words(arguments, "serve")
     files = guest.files_to_copy(arguments.copy)
     status = guest.boot(arguments, options, folder, files, arguments.command)
     if arguments.output_dir:
@@ -145,8 +131,7 @@ def _shell(arguments: argparse.Namespace, others: Sequence[str], folder: Path) -
     return status
 
 
-def _prepare(arguments: argparse.Namespace, others: Sequence[str], _folder: Path) -> int:
-    _share_out(others, [])
+def _prepare(arguments: argparse.Namespace, _forwarding: Forwarding, _folder: Path) -> int:
     kernel = packages.kernel(not arguments.no_install)
     print(f"kernel: {kernel.image}\nheaders: {kernel.headers}")
     print(f"driver: {building.driver(arguments.module, kernel).path}")
@@ -155,12 +140,14 @@ def _prepare(arguments: argparse.Namespace, others: Sequence[str], _folder: Path
 
 
 def main() -> int:
-    arguments, others = _parser().parse_known_args()
-    action = {"run": _run, "shell": _shell, "prepare": _prepare}[arguments.action]
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda caught, _frame: sys.exit(128 + caught))
     try:
+        arguments, forwarding = _parse()
+        action = {"run": _run, "shell": _shell, "prepare": _prepare}[arguments.action]
         with tempfile.TemporaryDirectory(prefix="vnpu-") as folder:
-            return action(arguments, others, Path(folder))
+            return action(arguments, forwarding, Path(folder))
     except (SetupFailed, OSError, MachineFailed) as error:
         print(f"scripts/linux: {error}", file=sys.stderr)
         return error.status if isinstance(error, MachineFailed) else 2

@@ -152,7 +152,7 @@ def program(source: Path) -> Path:
     def build(folder: Path) -> None:
         tool(
             *("gcc-12", "-O2", "-g", "-static", "-Wall", "-Wextra", "-I/usr/include/libdrm"),
-            *(["-Werror"] if sources[0].is_relative_to(LINUX) else []),
+            *(["-Wshadow", "-Werror"] if sources[0].is_relative_to(LINUX) else []),
             *(f"-I{root}" for root in _include_roots()),
             *sources,
             *("-o", str(folder / source.stem), "-lm"),

@@ -40,6 +40,8 @@ def files_to_copy(paths: Sequence[Path]) -> dict[str, Path]:
             inside = sorted(each for each in path.rglob("*") if each.is_file())
             name = path.resolve().name
             files |= {f"work/{name}/{each.relative_to(path)}": each for each in inside}
+        elif not path.exists():
+            raise SetupFailed(f"cannot copy {path}: it does not exist")
         elif path.suffix == ".c":
             files[f"bin/{path.stem}"] = building.program(path)
         else:
@@ -62,20 +64,21 @@ def _write_gdb_script(path: Path, folder: Path, driver: building.Driver) -> None
 
 
 def _read_results(archive: Path, destination: Path) -> tuple[int, list[str]] | None:
-    """Unpacks the plain files at the top of /out. Returns the status and the kernel's warnings."""
+    """Unpacks the plain files of /out. Returns the status and the kernel's warnings."""
     try:
         with tarfile.open(archive) as results:
             files = {
-                Path(member.name).name: file.read()
+                str(Path(member.name)): file.read()
                 for member in results
                 if member.isfile()
-                and len(Path(member.name).parts) == 1
+                and not {"/", "//", ".."} & set(Path(member.name).parts)
                 and (file := results.extractfile(member))
             }
         status, log = int(files.pop(".status")), files.pop(".log").decode(errors="replace")
     except (OSError, tarfile.TarError, KeyError, ValueError):
         return None
     for name, contents in files.items():
+        (destination / name).parent.mkdir(parents=True, exist_ok=True)
         (destination / name).write_bytes(contents)
     return status, _WARNING.findall(log)
 
@@ -131,7 +134,9 @@ def boot(
 
 def copy_results(folder: Path, destination: Path) -> None:
     destination.mkdir(parents=True, exist_ok=True)
-    for path in (folder / "out").iterdir():
-        partial = destination / f".{path.name}.partial"
+    for path in filter(Path.is_file, (folder / "out").rglob("*")):
+        copy = destination / path.relative_to(folder / "out")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        partial = copy.with_name(f".{path.name}.partial")
         shutil.copyfile(path, partial)
-        partial.replace(destination / path.name)
+        partial.replace(copy)

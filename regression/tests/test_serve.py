@@ -295,6 +295,17 @@ def test_ctrl_c_removes_the_socket(serve):
     assert server.end()[0] == -signal.SIGINT
 
 
+def test_the_socket_of_a_killed_server_is_replaced_and_a_live_one_is_not(serve, vnpu, folder):
+    killed = serve("vfio-user").process
+    killed.terminate()
+    killed.wait()
+    assert (folder / "npu").exists()
+    server = serve("vfio-user")
+    assert "is in use" in vnpu.call("serve", server.path, "--transport", "vfio-user").stderr
+    server.do(m.vfio(Vfio.VERSION, m.VFIO_VERSION))
+    assert server.close()[0] == 0
+
+
 def test_bad_options_are_refused_and_no_file_is_replaced(vnpu, folder):
     (taken := folder / "taken").write_text("mine")
     for arguments, complaint in [

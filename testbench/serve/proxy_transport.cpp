@@ -156,8 +156,7 @@ class ProxyTransport : public GuestTransport {
       if (++seconds == kSilentSecondsOfDeadlock) {
         throw InputError(
             "QEMU has deadlocked, as it can if gdb or its monitor interrupts the guest while the "
-            "NPU "
-            "is at work; stop at a breakpoint instead");
+            "NPU is at work; stop at a breakpoint instead");
       }
     }
     log_("note: QEMU stopped the guest during an access, so its times may not repeat\n");

@@ -38,6 +38,17 @@ bool await_events(const OwnedDescriptor& descriptor, short events, HostDuration 
   return false;
 }
 
+/// Whether this is the socket of a server that was killed. A live server never sees the attempt,
+/// which fails in another way because it is for datagrams.
+bool is_abandoned_socket(const sockaddr_un& address) {
+  struct stat status {};
+  const OwnedDescriptor trial(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  return lstat(address.sun_path, &status) == 0 && S_ISSOCK(status.st_mode) &&
+         connect(trial.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) !=
+             0 &&
+         errno == ECONNREFUSED;
+}
+
 }  // namespace
 
 OwnedDescriptor::~OwnedDescriptor() {
@@ -121,13 +132,16 @@ UnixListener::UnixListener(const std::string& path)
                                  sizeof address.sun_path - 1, path, path.size()));
   }
   path.copy(address.sun_path, path.size());
+  if (is_abandoned_socket(address)) {
+    unlink(path.c_str());
+  }
   // Linux gives the file the socket's mode, so there is no moment at which others could connect.
   if (!socket_ || fchmod(socket_.number(), S_IRUSR | S_IWUSR) != 0 ||
       bind(socket_.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
       listen(socket_.number(), 1) != 0) {
     throw InputError(fmt::format(
         "cannot listen on {}: {}", path,
-        errno == EADDRINUSE ? "it exists; remove it if no server uses it" : std::strerror(errno)));
+        errno == EADDRINUSE ? "it exists, and is in use or is no socket" : std::strerror(errno)));
   }
 }
 

@@ -64,7 +64,8 @@ class UnixConnection {
 /// A socket in the file system that only its owner can connect to. The file goes with it.
 class UnixListener {
  public:
-  /// Throws InputError if the path is taken, or cannot be a socket's.
+  /// Replaces a socket that nobody listens on. Throws InputError if the path is otherwise taken, or
+  /// cannot be a socket's.
   explicit UnixListener(const std::string& path);
   ~UnixListener();
   UnixListener(const UnixListener&) = delete;

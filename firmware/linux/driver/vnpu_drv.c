@@ -61,7 +61,7 @@ err_entities:
 	return ret;
 }
 
-/* No buffer is shared, so nobody can want the queued jobs. The running one goes on to its end. */
+/* Nothing is shared, so nobody can want the queued jobs. The running one goes on to its end. */
 static void vnpu_postclose(struct drm_device *drm, struct drm_file *file)
 {
 	struct vnpu_client *client = file->driver_priv;
@@ -114,7 +114,30 @@ static const struct drm_ioctl_desc vnpu_ioctls[] = {
 	DRM_IOCTL_DEF_DRV(VNPU_JOB_RESULT, vnpu_job_result_ioctl, 0),
 };
 
-DEFINE_DRM_ACCEL_FOPS(vnpu_fops);
+/*
+ * A fence points into the device and into this module, and holds neither. In a sync file, or in an
+ * exported sync object, it would outlive the open file that does hold them.
+ */
+static long vnpu_ioctl(struct file *file, unsigned int command, unsigned long argument)
+{
+	if (DRM_IOCTL_NR(command) == DRM_IOCTL_NR(DRM_IOCTL_SYNCOBJ_HANDLE_TO_FD))
+		return -EOPNOTSUPP;
+
+	return drm_ioctl(file, command, argument);
+}
+
+/* DRM_ACCEL_FOPS, but for the ioctls. Those of 32-bit programs are not served. */
+static const struct file_operations vnpu_fops = {
+	.owner = THIS_MODULE,
+	.open = accel_open,
+	.release = drm_release,
+	.unlocked_ioctl = vnpu_ioctl,
+	.poll = drm_poll,
+	.read = drm_read,
+	.llseek = noop_llseek,
+	.mmap = drm_gem_mmap,
+	.fop_flags = FOP_UNSIGNED_OFFSET,
+};
 
 static const struct drm_driver vnpu_drm_driver = {
 	.driver_features = DRIVER_COMPUTE_ACCEL | DRIVER_GEM | DRIVER_SYNCOBJ,
@@ -211,14 +234,19 @@ static void vnpu_pci_remove(struct pci_dev *pdev)
 	vnpu_sched_remove(vdev);
 }
 
-/* Each job holds a reference, so the device is idle. */
+/*
+ * Each job holds a reference, so the device is idle. Neither callback returns an error, after which
+ * the PM core would refuse every job. The next job starts a device that is not ready.
+ */
 static int vnpu_runtime_suspend(struct device *dev)
 {
 	struct vnpu_drm *vdev = dev_get_drvdata(dev);
 
 	guard(mutex)(&vdev->lock);
 
-	return vdev->ready ? vnpu_hw_stop(vdev) : 0;
+	if (vdev->ready)
+		vnpu_hw_stop(vdev);
+	return 0;
 }
 
 static int vnpu_runtime_resume(struct device *dev)
@@ -227,7 +255,8 @@ static int vnpu_runtime_resume(struct device *dev)
 
 	guard(mutex)(&vdev->lock);
 
-	return vnpu_hw_start(vdev);
+	vnpu_hw_start(vdev);
+	return 0;
 }
 
 static const struct dev_pm_ops vnpu_pm_ops = {

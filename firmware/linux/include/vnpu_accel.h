@@ -4,7 +4,7 @@
  *
  * Each open file has a device address space of its own, and its jobs can reach nothing else.
  * DRM's own ioctls close buffers (DRM_IOCTL_GEM_CLOSE), and make and wait for sync objects
- * (DRM_IOCTL_SYNCOBJ_*). Unknown flags and padding must be zero.
+ * (DRM_IOCTL_SYNCOBJ_*). Neither can be exported. Unknown flags and padding must be zero.
  */
 #ifndef VNPU_ACCEL_H
 #define VNPU_ACCEL_H

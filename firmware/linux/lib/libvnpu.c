@@ -15,6 +15,11 @@
 
 #include "spec/registers/vnpu_registers.h"
 
+/* A job has an argument and a buffer for each tensor, and may have a length too. */
+_Static_assert(VNPU_ARGUMENT_FIRST_TENSOR + VNPU_FILE_MAX_TENSORS < DRM_VNPU_MAX_ARGUMENTS &&
+		       DRM_VNPU_MAX_ARGUMENTS <= DRM_VNPU_MAX_BOS,
+	       "a valid program must fit a job");
+
 static int fail(struct vnpu_accel_client *client, int error, const char *format, ...)
 	__attribute__((__format__(printf, 3, 4)));
 
@@ -156,7 +161,8 @@ static int check_fingerprint(struct vnpu_accel_client *client, const uint64_t *n
 	for (int i = 0; i < VNPU_FEATURE_COUNT; i++) {
 		if (needed[i] < features[i].least || needed[i] > features[i].most)
 			return fail(client, ENOEXEC,
-				    "the program is for other hardware: %s %" PRIu64 ", not %u",
+				    "the program was compiled for another target: %s is %" PRIu64
+				    " there, and %u here",
 				    features[i].name, needed[i], features[i].most);
 	}
 	return 0;

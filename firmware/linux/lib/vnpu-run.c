@@ -20,6 +20,7 @@ static const char usage[] = "usage: vnpu-run [OPTION...] PROGRAM.vnpu\n"
 			    "  -i DIR   read input_0.raw, ... from there; by default they are 0\n"
 			    "  -o DIR   write output_0.raw, ... there\n"
 			    "  -n RUNS  run so many times\n"
+			    "  -l ROWS  the length of the program's cache; by default its most\n"
 			    "  -p low|normal|high  the priority\n"
 			    "  -d FILE  the device; by default " VNPU_ACCEL_DEFAULT_PATH;
 
@@ -52,6 +53,16 @@ static uint32_t priority_named(const char *name)
 			quit(STATUS_BAD_INPUT, "-p takes low, normal or high");
 	}
 	return priority;
+}
+
+static long number_from(long least, const char *text, const char *complaint)
+{
+	char *end;
+	const long number = strtol(text, &end, 10);
+
+	if (end == text || *end || number < least || number > INT_MAX)
+		quit(STATUS_BAD_INPUT, complaint);
+	return number;
 }
 
 static void read_inputs(const char *folder)
@@ -107,11 +118,10 @@ int main(int argc, char **argv)
 	const char *device = VNPU_ACCEL_DEFAULT_PATH;
 	const char *inputs = NULL, *outputs = NULL;
 	struct vnpu_accel_options options = { 0 };
-	long runs = 1;
-	char *end;
+	long runs = 1, length = -1;
 	int option;
 
-	while ((option = getopt(argc, argv, "i:o:n:p:d:")) != -1) {
+	while ((option = getopt(argc, argv, "i:o:n:l:p:d:")) != -1) {
 		switch (option) {
 		case 'i':
 			inputs = optarg;
@@ -120,9 +130,10 @@ int main(int argc, char **argv)
 			outputs = optarg;
 			break;
 		case 'n':
-			runs = strtol(optarg, &end, 10);
-			if (runs < 1 || *end)
-				quit(STATUS_BAD_INPUT, "-n takes a whole number from 1");
+			runs = number_from(1, optarg, "-n takes a whole number from 1");
+			break;
+		case 'l':
+			length = number_from(0, optarg, "-l takes a whole number");
 			break;
 		case 'p':
 			options.priority = priority_named(optarg);
@@ -139,6 +150,7 @@ int main(int argc, char **argv)
 
 	check(vnpu_accel_open(&client, device), STATUS_DEVICE_FAULT);
 	check(vnpu_accel_load(&client, &model, argv[optind]), STATUS_BAD_INPUT);
+	options.length = length < 0 ? model.header.most_length : length;
 	if (inputs)
 		read_inputs(inputs);
 	while (runs--)

@@ -118,11 +118,13 @@ static void expect_child_passes(pid_t child)
 static long count_of(const char *wanted)
 {
 	FILE *file = fopen("/sys/kernel/debug/accel/0000:00:03.0/counts", "r");
-	char name[32];
+	char name[32], value[32];
 	long count = -1;
 
-	while (file && fscanf(file, "%31s %ld", name, &count) == 2 && strcmp(name, wanted))
-		count = -1;
+	while (file && fscanf(file, "%31s %31s", name, value) == 2) {
+		if (!strcmp(name, wanted))
+			count = strtol(value, NULL, 10);
+	}
 	if (file)
 		fclose(file);
 	return count;
@@ -282,6 +284,21 @@ static void test_isolation(void)
 	EXPECT(is_all(&mapped, SECRET), true);
 }
 
+/* An exported fence could be used after the driver has gone. */
+static void test_fence_export(void)
+{
+	struct vnpu_accel_model model = copier(SHORT, 1);
+	struct drm_syncobj_handle export = { .handle = model.syncobj };
+	const unsigned long request = DRM_IOCTL_SYNCOBJ_HANDLE_TO_FD;
+
+	EXPECT(run(&model), 0);
+	EXPECT(error_of(request, &export), EOPNOTSUPP);
+	export.flags = DRM_SYNCOBJ_HANDLE_TO_FD_FLAGS_EXPORT_SYNC_FILE;
+	EXPECT(error_of(request, &export), EOPNOTSUPP);
+	/* DRM takes a structure of any size. */
+	EXPECT(error_of(DRM_IOWR(_IOC_NR(request), uint64_t), &export), EOPNOTSUPP);
+}
+
 static void test_order(void)
 {
 	struct vnpu_accel_model first = copier(LONG, 1), low = copier(LONG, 2);
@@ -402,15 +419,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} cases[] = {
-		{ "arguments", test_arguments },
-		{ "closed-buffer", test_closed_buffer },
-		{ "endless-job", test_endless_job },
-		{ "full-queue", test_full_queue },
-		{ "isolation", test_isolation },
-		{ "killed", test_killed },
-		{ "order", test_order },
-		{ "removed", test_removed },
-		{ "reused-address", test_reused_address },
+		{ "arguments", test_arguments },     { "closed-buffer", test_closed_buffer },
+		{ "endless-job", test_endless_job }, { "fence-export", test_fence_export },
+		{ "full-queue", test_full_queue },   { "isolation", test_isolation },
+		{ "killed", test_killed },	     { "order", test_order },
+		{ "removed", test_removed },	     { "reused-address", test_reused_address },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(cases) / sizeof(*cases); i++) {

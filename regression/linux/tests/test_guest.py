@@ -24,10 +24,22 @@ CASES = (
     "order",
     "closed-buffer",
     "reused-address",
+    "fence-export",
     "full-queue",
     "killed",
 )
 RUNS = 20
+# Copies as many bytes into its cache as its length says.
+LENGTH_PROGRAM = """
+.output name=cache type=u8 shape=[8]
+.cache tensors=1 most_length=8
+.data hex=0101010101010101
+  load.argument result=r1 index=0
+  load.argument result=r2 index=2
+  load.argument result=r3 index=3
+  dma.copy source=r1 destination=r2 bytes=r3 rows=1 planes=1
+  end
+"""
 
 
 def test_the_example_gives_the_bytes_of_vnpu_run(tmp_path):
@@ -55,6 +67,40 @@ def test_the_example_gives_the_bytes_of_vnpu_run(tmp_path):
     assert all((tmp_path / name).stat().st_size > 1000 for name in ("page.html", "perfetto.json"))
 
 
+def test_a_model_with_several_tensors_that_spills_on_four_cores(tmp_path):
+    g = GraphBuilder()
+    x, y = g.input(1, 32, 96, 96), g.input(1, 32, 96, 96)
+    turned = g.node("Transpose", g.conv3x3(x, 32), perm=[0, 1, 3, 2])
+    case = g.finish(g.node("Softmax", g.conv3x3(turned, 32), axis=2), g.node("Greater", x, y))
+    model, inputs = case.save(tmp_path / "a model.onnx"), tmp_path / "its inputs.npz"
+    np.savez(inputs, **case.feeds)
+    options = ("--target", "quad", "--set", "vtcm.size=128KiB", "--input", inputs, model)
+    boot = linux("run", *options, "--output-dir", tmp_path / "a guest")
+    assert boot.is_clean, boot
+    report = Vnpu(tmp_path).report("run", *options, "--output-dir", tmp_path / "direct")
+    assert report["memory"]["spill_bytes"] > 0
+    for name in ("output_0.npy", "output_1.npy"):
+        assert (tmp_path / "a guest" / name).read_bytes() == (
+            tmp_path / "direct" / name
+        ).read_bytes()
+
+
+def test_bad_arguments_are_refused_before_a_boot(tmp_path):
+    Vnpu(tmp_path).succeed("compile", EXAMPLE, "-o", tmp_path / "p")
+    (tmp_path / "junk.onnx").write_text("junk")
+    for arguments, complaint in [
+        (["run", tmp_path / "junk.onnx"], "not an ONNX model"),
+        (["run", tmp_path / "p", "--precision", "fp32"], "--precision is for the compiler"),
+        (["run", EXAMPLE, "--mode", "timing", "--output-dir", tmp_path], "computes no values"),
+        (["run", EXAMPLE, "--target"], "expected one argument"),
+        (["shell", "--seed", "1"], "unrecognized arguments: --seed"),
+        (["shell", "--copy", tmp_path / "absent.c"], "does not exist"),
+    ]:
+        boot = linux(*arguments)
+        assert boot.status == 2
+        assert complaint in boot.errors
+
+
 class Tour:
     """One guest that goes through many steps. `steps` has what each printed."""
 
@@ -68,7 +114,10 @@ class Tour:
             *self._model("cnn", EXAMPLE, {"x": image}),
             *self._model("mlp", case.save(folder / "mlp.onnx"), case.feeds),
             *scenarios.driver_test_options(folder),
+            *("--copy", folder / "length"),
         ]
+        (folder / "length.s").write_text(LENGTH_PROGRAM)
+        Vnpu(folder).succeed("asm", folder / "length.s", "-o", folder / "length")
         steps = {
             "together": f"run cnn cnn -n {RUNS} & run mlp mlp -n {RUNS}; wait",
             **{name: f"driver-test {name}" for name in CASES},
@@ -77,6 +126,8 @@ class Tour:
             "grep vnpu /proc/interrupts",
             "removed": "driver-test removed; rmmod vnpu && load-driver && run cnn msi\n"
             "grep vnpu /proc/interrupts",
+            "length": "mkdir /out/most /out/3; vnpu-run -o /out/most length\n"
+            "vnpu-run -l 3 -o /out/3 length; vnpu-run -l 9 length",
             "bad-files": "head -c 999 cnn/p >short; vnpu-run short; vnpu-run -i mlp cnn/p",
         }
         script = PRELUDE + (
@@ -88,6 +139,8 @@ class Tour:
         self.boot = linux(
             *("shell", "-c", script, "--output-dir", folder / "out", *options),
             *("--module-option", "timeout_ms=200"),
+            # Freed memory is poisoned, so that a use of it shows.
+            *("--kernel-option", "slab_debug=FZP,kmalloc-*,drm_sched_fence"),
         )
         parts = re.split(r"^== (\S+)\n", self.boot.console, flags=re.MULTILINE)
         self.steps = dict(zip(parts[1::2], parts[2::2], strict=True))
@@ -138,6 +191,12 @@ def test_the_driver_can_go_in_mid_job_and_come_back(tour, step, output, controll
     assert tour.output(output) == tour.expected["cnn"]
     assert re.search(rf": +1 +{controller}.*vnpu", tour.steps[step])
     assert idle_state() in tour.steps[step]
+
+
+def test_a_cache_has_the_length_that_is_given_or_else_its_most(tour):
+    assert tour.output("most/output_0.raw") == b"\1" * 8
+    assert tour.output("3/output_0.raw") == b"\1" * 3 + bytes(5)
+    assert "at most 8, not 9" in tour.steps["length"]
 
 
 def test_the_program_names_a_bad_file(tour):
@@ -254,6 +313,7 @@ def test_gdb_stops_in_the_driver_under_a_prompt(tmp_path):
     Vnpu(tmp_path).succeed("compile", EXAMPLE, "-o", tmp_path / "p")
     script = start("shell", "--copy", tmp_path / "p", "--gdb", tmp_path / "attach", until="Try:")
     children = children_of(script)
+    socket = re.search("target remote (.*)", (tmp_path / "attach").read_text())[1]
     try:
         commands = ("break vnpu_hw_run", "continue", "print job->entry.argument_count", "detach")
         gdb = subprocess.Popen(
@@ -273,6 +333,7 @@ def test_gdb_stops_in_the_driver_under_a_prompt(tmp_path):
     while any(map(is_running, children.values())):
         assert time.monotonic() < deadline
         time.sleep(0.05)
+    shutil.rmtree(Path(socket).parent)
 
 
 def test_all_that_goes_into_the_module_has_a_gpl_compatible_licence():

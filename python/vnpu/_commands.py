@@ -1,9 +1,11 @@
 """`sweep` and `generate`, through the executable that the package holds."""
 
+import contextlib
 import csv
 import json
 import logging
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -16,6 +18,7 @@ import onnx
 
 from ._model import Model, serialised
 from ._options import option_name, word, words
+from ._program import warn_of
 from ._report import Report
 from .errors import CheckFailed, DeviceFailure, Error, InputError, InternalError
 
@@ -57,6 +60,7 @@ def generate(model: Model, prompt: Iterable[int] | None = None, **options: Any) 
         done = _execute("generate", model, {**options, **files}, name)
         data, page = (file.read_text(encoding="utf-8") for file in files.values())
     report = Report(json.loads(data), lambda: done.stdout, lambda: page)
+    warn_of(report.get("warnings", ()))
     if done.returncode == _CHECK_FAILED:
         raise CheckFailed(f"a check failed:\n{report.text()}", report)
     return report
@@ -128,17 +132,23 @@ def _execute(
             output, errors = process.communicate()
         except BaseException:
             process.send_signal(signal.SIGINT)  # it ends its own children
-            try:
+            with contextlib.suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
                 process.communicate(timeout=5)
-            finally:
-                process.kill()
+            process.kill()
             raise
     status = process.returncode
     if status == -signal.SIGINT:
         raise KeyboardInterrupt
     if status not in (0, _CHECK_FAILED):
-        message = errors.strip().removeprefix("vnpu: ").partition(": ")[2]
-        raise _ERRORS.get(status, InternalError)(message or f"vnpu ended with status {status}")
+        raise _error_of(status, errors)
     if errors:
         logging.getLogger("vnpu").info("%s", errors.rstrip())
     return subprocess.CompletedProcess(command, status, output, errors)
+
+
+def _error_of(status: int, errors: str) -> Exception:
+    """`errors` is what the command wrote, in which warnings may come before its last message."""
+    if unknown := re.search(r"not expected:.* --([\w-]+)", errors):
+        return TypeError(f"there is no option '{unknown[1].replace('-', '_')}'")
+    message = re.split(r"(?m)^vnpu: [a-z ]+: ", errors)[-1].strip()
+    return _ERRORS.get(status, InternalError)(message or f"vnpu ended with status {status}")

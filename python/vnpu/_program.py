@@ -6,7 +6,7 @@ import time
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from . import _core
@@ -73,13 +73,9 @@ class Program:
             result = call_library(lambda call: self._session.run(call, tensors), is_brief=is_brief)
         finally:
             _RUNNING.discard(thread)
-            self._last_run_s = time.monotonic() - started
-        for finding in result.warnings:
-            warnings.warn(
-                finding.strip().removeprefix("warning: "),
-                CheckerWarning,
-                stacklevel=_callers_level(),
-            )
+        # A run that ends in an error says nothing of how long the next will take.
+        self._last_run_s = time.monotonic() - started
+        warn_of(result.warnings)
         if not result.passed:
             report = Report.of(result.report)
             raise CheckFailed(f"a check failed:\n{report.text()}", report)
@@ -91,6 +87,12 @@ class Program:
 
     def save(self, path: str) -> None:
         self._session.save(path)
+
+
+def warn_of(findings: Iterable[str]) -> None:
+    for finding in findings:
+        text = finding.strip().removeprefix("warning: ")
+        warnings.warn(text, CheckerWarning, stacklevel=_callers_level())
 
 
 def _callers_level() -> int:

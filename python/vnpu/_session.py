@@ -3,8 +3,8 @@
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _core, _model
 from ._arrays import Array, input_array
@@ -37,7 +37,7 @@ class Session:
         self._only: Program | None = None  # if it serves every input
         self._fallback: Fallback | None = None
         self._latest: Program | None = None
-        self._report: Callable[[], Report] | None = None
+        self._make_report: Callable[[], Report] | None = None
         self._of_thread = threading.local()
         self._inputs: list[NodeArg] = []
         self._outputs: list[NodeArg] = []
@@ -74,31 +74,41 @@ class Session:
         Without `input_feed` the inputs are random, as in `vnpu run`. Timing mode gives no outputs.
         """
         self._keep(None)
+        if isinstance(output_names, str | Mapping) or not isinstance(input_feed, Mapping | None):
+            raise TypeError("run takes a list of output names or None, then a dictionary of inputs")
+        wanted, feed = list(output_names or ()), input_feed or {}
         try:
-            if self._fallback and self._fallback.is_needed(input_feed or {}):
-                self._require_inputs(input_feed or {}, [each.name for each in self._inputs])
-                outputs, report = self._fallback.run(input_feed or {})
+            if self._fallback and self._fallback.is_needed(feed):
+                self._latest = None
+                inputs = [each.name for each in self._inputs]
+                self._require_inputs(feed, inputs)
+                _refuse_unknown("input", feed, inputs)
+                _refuse_unknown("output", wanted, [each.name for each in self._outputs])
+                outputs, report = self._fallback.run(feed)
             else:
-                outputs, report = self._run_whole(input_feed)
+                outputs, report = self._run_whole(wanted, input_feed)
         except CheckFailed as failure:
             failed = failure.report
             self._keep(None if failed is None else lambda: failed)
             raise
-        self._keep(functools.cache(report))
-        for name in output_names or ():
-            if name not in outputs:
-                known = ", ".join(outputs) or "none, in timing mode"
-                raise InputError(f"the run has no output '{name}'; its outputs are: {known}")
-        names = output_names or [each.name for each in self._outputs]
-        return [outputs[name] for name in names if name in outputs] or list(outputs.values())
+        self._keep(report)
+        if not outputs:
+            if wanted:
+                raise InputError(f"timing mode computes no values, so there is no '{wanted[0]}'")
+            return []
+        return [outputs[name] for name in wanted or [each.name for each in self._outputs]]
 
     @property
     def report(self) -> Report:
         """That of the last run. A thread that has run this session sees that of its own."""
-        report = getattr(self._of_thread, "report", self._report)
-        if report is None:
+        own = self._of_thread
+        make = getattr(own, "make_report", self._make_report)
+        if make is None:
             raise InputError("there is no report until a run has finished; see also estimate()")
-        return report()
+        # A report is built here and the one before it freed, so a run pays for neither.
+        if getattr(own, "made_by", None) is not make:
+            own.report, own.made_by = make(), make
+        return own.report
 
     @property
     def compilations(self) -> int:
@@ -115,8 +125,18 @@ class Session:
         """Writes the compiled program, for those inputs or else the last run's."""
         self._program_like(input_feed).save(os.fspath(path))
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a vnpu.Session cannot be pickled or copied; make one in each process, from the model "
+            "or from the program that save() writes"
+        )
+
     def _compile_only(self) -> None:
-        program = self._only = self._programs.get({})
+        self._only = self._program_for({})
+        self._describe(self._only)
+
+    def _describe(self, program: Program) -> None:
+        """Takes the inputs and outputs from the program, less the tensors that options observe."""
         options = self._compiler.options
         observed = {each.partition("=")[0] for each in options.get("expect", ())}
         observed.update(options.get("dump-tensor", ()))
@@ -129,28 +149,32 @@ class Session:
         ]
 
     def _run_whole(
-        self, input_feed: Mapping[str, Any] | None
+        self, wanted: Sequence[str], input_feed: Mapping[str, Any] | None
     ) -> tuple[dict[str, Array], Callable[[], Report]]:
         feed = _arrays_of(input_feed or {})
         program = self._latest = self._program_for(feed)
+        if not self._only and {"from", "to"} & self._compiler.options.keys():
+            self._describe(program)
         if input_feed is not None:
             self._require_inputs(feed, program.inputs)
+        _refuse_unknown("output", wanted, program.output_names)
         # The other inputs decide shapes, and are compiled in.
         outputs, report = program.run({name: feed[name] for name in program.inputs if name in feed})
-        ordered = {name: outputs[name] for name in program.output_names if name in outputs}
         if self._fallback:
-            return ordered, self._fallback.report_of_whole(report)
-        return ordered, functools.partial(Report.of, report)
+            return outputs, self._fallback.report_of_whole(report)
+        return outputs, functools.partial(Report.of, report)
 
     def _program_for(self, feed: Mapping[str, Array]) -> Program:
         if self._only:
-            _refuse_unknown(feed, self._only.inputs)
+            _refuse_unknown("input", feed, self._only.inputs)
             return self._only
         try:
             return self._programs.get(feed)
         except InputError as error:
             if missing := feed and [each.name for each in self._inputs if each.name not in feed]:
                 error.add_note(f"These inputs were not given: {', '.join(missing)}.")
+            elif isinstance(error, UnsupportedModel) and not self._fallback:
+                error.add_note("With host_fallback=True, onnxruntime runs what the NPU cannot.")
             raise
 
     def _program_like(self, input_feed: Mapping[str, Any] | None) -> Program:
@@ -166,12 +190,11 @@ class Session:
     def _require_inputs(self, feed: Mapping[str, Any], names: Iterable[str]) -> None:
         missing = [name for name in names if name not in feed]
         if missing and "input" not in self._compiler.options:
-            _refuse_unknown(feed, [each.name for each in self._inputs] + list(names))
+            _refuse_unknown("input", feed, [each.name for each in self._inputs] + list(names))
             raise InputError(f"these inputs were not given: {', '.join(missing)}")
 
-    def _keep(self, report: Callable[[], Report] | None) -> None:
-        self._of_thread.report = report
-        self._report = report
+    def _keep(self, make_report: Callable[[], Report] | None) -> None:
+        self._of_thread.make_report = self._make_report = make_report
 
 
 def estimate(model: Model, **options: Any) -> Report:
@@ -184,11 +207,11 @@ def _arrays_of(feed: Mapping[str, Any]) -> dict[str, Array]:
     return {name: input_array(name, value) for name, value in feed.items()}
 
 
-def _refuse_unknown(feed: Iterable[str], names: Iterable[str]) -> None:
-    known = dict.fromkeys(names)
-    for name in feed:
+def _refuse_unknown(kind: str, given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
         if name not in known:
-            raise InputError(f"the model has no input '{name}'; its inputs are: {', '.join(known)}")
+            listed = ", ".join(dict.fromkeys(known))
+            raise InputError(f"the model has no {kind} '{name}'; its {kind}s are: {listed}")
 
 
 def _fallback_class() -> "type[Fallback]":

@@ -23,6 +23,7 @@ import vnpu as package
 from regression import manual
 from regression.graph_builder import GraphBuilder
 from regression.language.comparison import continue_with_onnxruntime
+from regression.language.encoder_decoder import EncoderDecoder
 from regression.language.synthetic import Decoder
 from regression.oracle import Oracle
 from regression.runner import EXAMPLE, ROOT, build_folder
@@ -36,6 +37,7 @@ def model_of(graph):
 
 
 SCALED = model_of("g (float[n, m] x) => (float[n, m] y) { y = Add(x, x) }")
+UNIQUE = model_of("g (float[n] x) => (float[m] y) { y = Unique(x) }")
 
 
 def without_host(report):
@@ -115,17 +117,33 @@ def test_lists_doubles_and_big_endian_arrays_are_converted():
         (lambda: Session(EXAMPLE).run(None, {"y": IMAGE}), package.InputError, "no input 'y'"),
         (lambda: Session(EXAMPLE).run(None, {"x": IMAGE[..., 1:]}), ValueError, "shape"),
         (lambda: Session(EXAMPLE).run(["z"], {"x": IMAGE}), package.InputError, "no output 'z'"),
-        (
-            lambda: Session(model_of("g (float[n] x) => (float[m] y) { y = Unique(x) }")),
-            package.InputError,
-            "Unique",
-        ),
+        (lambda: Session(UNIQUE), package.InputError, "Unique"),
+        (lambda: Session(UNIQUE), package.UnsupportedModel, "host_fallback=True"),
+        (lambda: Session(EXAMPLE).run({"x": IMAGE}), TypeError, "list of output names"),
+        (lambda: Session(EXAMPLE).run(None, [IMAGE]), TypeError, "dictionary of inputs"),
+        (lambda: Session(SCALED, mode="timing").run(["y"], {"x": [[1]]}), ValueError, "timing"),
+        (lambda: copy.copy(Session(SCALED)), TypeError, "make one in each process"),
+        (lambda: package.sweep(EXAMPLE, {"target": ["edge16"]}, a_b=1), TypeError, "option 'a_b'"),
         (lambda: package.sweep(EXAMPLE, {"vtcm.sise": [1]}), package.InputError, "vtcm.size"),
     ],
 )
 def test_a_mistake_raises_an_exception_that_names_it(action, error, message):
     with pytest.raises(error, match=message):
         action()
+
+
+def test_a_cut_model_with_open_shapes_gives_each_tensor_asked_for():
+    model = model_of("g (float[n] x) => (float[n] y) { a = Neg(x) y = Relu(a) }")
+    session = Session(model, to=["y", "a"])
+    outputs = session.run(None, {"x": np.float32([1, -2])})
+    assert [each.tolist() for each in outputs] == [[0, 2], [-1, 2]]
+    assert [each.name for each in session.get_outputs()] == ["y", "a"]
+
+
+def test_outputs_may_repeat_or_be_inputs():
+    model = model_of("g (float[n] x) => (float[n] y, float[n] x, float[n] y) { y = Neg(x) }")
+    outputs = Session(model).run(None, {"x": np.float32([1])})
+    assert [each.item() for each in outputs] == [-1, 1, -1]
 
 
 def test_a_fault_leaves_every_session_usable_and_prints_nothing(capfd, caplog):
@@ -197,6 +215,13 @@ def test_generation_gives_the_tokens_of_onnxruntime(model_file):
     assert "<html" in report.html()
 
 
+def test_generation_warns_of_an_overflow(tmp_path):
+    model = EncoderDecoder("t5", layers=1, encoder_gain=300).save(tmp_path / "export")
+    with pytest.warns(package.CheckerWarning) as caught:
+        package.generate(model, [5, 42, 79], max_tokens=2)
+    assert "'encoder.0.hidden' overflows fp16" in str(caught[0].message)
+
+
 def test_threads_share_sessions_and_each_sees_its_own_report():
     shared = Session(SCALED, precision="fp32")
     oracle = Oracle(SCALED)
@@ -235,10 +260,13 @@ def test_a_thousand_runs_hold_no_memory():
 
 # Either would take minutes.
 INTERRUPTED = """
-import sys, vnpu
+import contextlib, sys, vnpu
 quick = vnpu.Session(sys.argv[1])
 (expected,) = quick.run()
 slow = {make}
+if slow:  # a run that fails at once must not make the next one look brief
+    with contextlib.suppress(vnpu.InputError):
+        slow.run(None, {{slow.get_inputs()[0].name: [1.0]}})
 try:
     print("ready", flush=True)
     {call}

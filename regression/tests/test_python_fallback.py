@@ -68,6 +68,7 @@ def test_the_report_says_what_ran_where_and_what_crossed():
     assert report["cycles"] == sum(part["cycles"] for part in fallback["parts"])
     assert report["cycles"] == sum(layer["cycles"] for layer in report.layers)
     assert fallback["host_time_simulated"] is False
+    assert fallback["host_nodes"][0]["reason"].endswith("values computed at run time")
     for text in (report["notes"][0], report.text(), report.html()):
         assert "time is not simulated" in text
 
@@ -236,6 +237,20 @@ def test_a_quantised_product_after_the_host_stays_in_integers(model_file):
 def test_what_cannot_work_is_refused(options, feed, message):
     with pytest.raises(InputError, match=message):
         Session(SELECTION, host_fallback=True, **options).run(None, feed)
+
+
+def test_a_split_model_converts_inputs_only_without_loss():
+    model = model_of("""g (float[n] x, int32[1] i) => (float[m] y, int32[1] j, float[n] x) {
+        y = Unique(x)
+        j = Neg(i)
+    }""")
+    session, x = Session(model, host_fallback=True), np.float32([2, 2])
+    _, j, same = session.run(None, {"x": x, "i": [3.0]})
+    assert (j.tolist(), j.dtype) == ([-3], np.int32)
+    assert not np.shares_memory(same, x)
+    for wrong in ({"i": [2**32 + 3]}, {"i": [0.5]}, {"i": [np.nan]}, {"x": [1e300]}):
+        with pytest.raises(InputError, match="wrong type"):
+            session.run(None, {"x": x, "i": [3]} | wrong)
 
 
 def test_a_tensor_is_kept_wide_in_the_part_that_has_it():

@@ -19,6 +19,8 @@ from ..errors import InputError, UnsupportedModel
 from .graph import Graph, Node, names_in
 
 _CACHED_PARTS = 128
+# The importer would advise giving a part's input, which the user's model does not have.
+_NEEDS_VALUES = "a shape or a branch depends on values computed at run time"
 
 Reasons = dict[Node, str]
 
@@ -129,7 +131,11 @@ class Npu:
         except UnsupportedModel as error:
             if not error.nodes:
                 raise
-            raise _Refusal({nodes[n.position]: n.reason for n in reversed(error.nodes)}) from None
+            reasons = {
+                nodes[each.position]: _NEEDS_VALUES if each.needs_input_value else each.reason
+                for each in reversed(error.nodes)
+            }
+            raise _Refusal(reasons) from None
 
     def _build(self, request: _Request, tensors: Mapping[str, _core.TensorInfo]) -> Part:
         known = {n.writes[0]: measure(n, tensors[n.reads[0]].shape) for n in request.measures}

@@ -1,5 +1,6 @@
 """Runs a partitioned model step by step, and records what ran where."""
 
+import copy
 import functools
 import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -77,13 +78,11 @@ class Fallback:
         patterns = options.get("keep-wide", [])
         for pattern in set(patterns) - set(matching_patterns(patterns, self.graph.model.graph)):
             raise InputError(f"--keep-wide: no tensor or node matches '{pattern}'")
-        known = [each.name for each in self._inputs]
-        for name in feed.keys() - set(known):
-            raise InputError(f"the model has no input '{name}'; its inputs are: {', '.join(known)}")
         run = _Run(self)
         values = {each.name: _Value(_conformed(each, feed[each.name])) for each in self._inputs}
         results = run.graph(self.graph, values)
         outputs = {name: each.data for name, each in zip(self.graph.outputs, results, strict=True)}
+        outputs |= {name: copy.copy(outputs[name]) for name in outputs.keys() & feed.keys()}
         return outputs, functools.partial(FallbackReport, self._source, options, run.record)
 
     def report_of_whole(self, report: _core.Report) -> Callable[[], Report]:
@@ -104,9 +103,8 @@ def _conformed(declared: onnx.ValueInfoProto, value: Any) -> Any:
         return value
     tensor, shape = declared.type.tensor_type, NodeArg.declared(declared).shape
     try:
-        dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-        array = np.asarray(value).astype(dtype, casting="same_kind", copy=False)
-    except (KeyError, TypeError, ValueError) as error:
+        array = _converted(np.asarray(value), helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+    except (FloatingPointError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"input '{declared.name}' has the wrong type: {error}") from None
     fits = len(shape) == array.ndim and all(
         not isinstance(wanted, int) or wanted == extent
@@ -117,6 +115,16 @@ def _conformed(declared: onnx.ValueInfoProto, value: Any) -> Any:
             f"input '{declared.name}' must have shape {shape}, not {list(array.shape)}"
         )
     return array
+
+
+def _converted(array: Array, dtype: np.dtype[Any]) -> Array:
+    """As for a whole model, floats round, but no value may overflow or lose a fraction."""
+    to_integers = dtype.kind in "biu" and array.dtype.kind in "biuf"
+    with np.errstate(over="raise", invalid="raise" if to_integers else "ignore"):
+        result = array.astype(dtype, casting="unsafe" if to_integers else "same_kind", copy=False)
+    if to_integers and result is not array and (changed := array[result != array]).size:
+        raise ValueError(f"{dtype} cannot hold {changed[0]}")
+    return result
 
 
 def _seen_from(subgraph: Graph, values: _Values) -> _Values:

@@ -4,6 +4,8 @@ import argparse
 import ctypes
 import gc
 import math
+import multiprocessing
+import os
 import re
 import statistics
 import sys
@@ -12,7 +14,9 @@ import unittest
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -35,8 +39,7 @@ _TIED_SCORES = 1e-5
 _LEAST_SHARE_OF_MACS = 0.95
 _RUNS = 1000
 _WARM_UP_RUNS = 100
-# malloc's smallest chunk, for each run. Less is the coming and going of its own caches.
-_LEAST_LEAK_BYTES = 32 * _RUNS
+_LEAST_LEAK_BYTES = 16 * _RUNS  # half of malloc's smallest chunk for each run
 
 
 def _macs_by_node(model: onnx.ModelProto, feeds: Feeds) -> dict[str, int]:
@@ -118,24 +121,49 @@ def _held_bytes() -> int:
     return int(counts[4] + counts[7])  # hblkhd and uordblks
 
 
+def _session_and_feed(path: Path) -> tuple[vnpu.Session, Feeds]:
+    session = vnpu.Session(path)
+    (image,) = session.get_inputs()
+    shape = [int(extent or 1) for extent in image.shape]
+    return session, {image.name: np.random.default_rng(0).standard_normal(shape, np.float32)}
+
+
+def _heap_growth(path: Path) -> int:
+    session, feed = _session_and_feed(path)
+
+    def held_after(runs: int) -> int:
+        for _ in range(runs):
+            session.run(None, feed)
+            assert session.report["cycles"] > 0
+        return _held_bytes()
+
+    held = held_after(_WARM_UP_RUNS)
+    return held_after(_RUNS) - held
+
+
+def _exact_heap_growth(path: Path) -> int:
+    """In a process without malloc's thread caches, whose free chunks it counts as given out."""
+    with (
+        mock.patch.dict(os.environ, GLIBC_TUNABLES="glibc.malloc.tcache_count=0"),
+        multiprocessing.get_context("spawn").Pool(1) as pool,
+    ):
+        return pool.apply(_heap_growth, [path])
+
+
 def _repeated_runs() -> Iterator[str]:
     long_run.print_header(
         "model", "simulation, ms", "the rest of a run, ms", "ratio", "growth of the heap, bytes"
     )
     for path in (EXAMPLE, *(catalogue.model_path(name, "int8") for name in _REPEATED_MODELS)):
-        session = vnpu.Session(path)
-        (image,) = session.get_inputs()
-        feed = {image.name: np.random.default_rng(0).standard_normal(image.shape, np.float32)}  # type: ignore[arg-type]
+        session, feed = _session_and_feed(path)
         times = np.ones((_WARM_UP_RUNS + _RUNS, 2))
         for index in range(len(times)):
-            if index == _WARM_UP_RUNS:
-                held = _held_bytes()
             started = time.perf_counter()
             outputs = session.run(None, feed)
             elapsed = time.perf_counter() - started
             simulating = session.report["host"]["simulate_s"]
             times[index] = simulating, elapsed - simulating
-        growth = _held_bytes() - held
+        growth = _exact_heap_growth(path)
         simulating, rest = map(statistics.median, times[_WARM_UP_RUNS:].T)
         long_run.print_row(
             *(f"`{path.stem}`", f"{simulating * 1e3:.2f}", f"{rest * 1e3:.2f}"),

@@ -42,7 +42,8 @@ void write_garbage(std::span<uint8_t> bytes, uint64_t seed) {
 }
 
 SparseMemory::SparseMemory(uint64_t size_bytes) {
-  const uint64_t length = size_bytes + kHugePageBytes;
+  // With room to start on a huge page, and for the last one to be whole.
+  const uint64_t length = size_bytes + (2 * kHugePageBytes);
   void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) {
@@ -82,7 +83,7 @@ void SparseMemory::expect_dense(uint64_t offset, uint64_t length) const {
   if (length >= kHugePageBytes / 2 && contains(offset, length)) {
     const uint64_t first = offset / kHugePageBytes * kHugePageBytes;
     const uint64_t end = ((offset + length - 1) / kHugePageBytes + 1) * kHugePageBytes;
-    advise_huge_pages(bytes_.subspan(first, std::min<uint64_t>(end, bytes_.size()) - first), true);
+    advise_huge_pages({&bytes_[first], end - first}, true);
   }
 }
 

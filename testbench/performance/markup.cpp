@@ -1,5 +1,6 @@
 #include "testbench/performance/markup.hpp"
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "spec/support/text.hpp"
@@ -18,7 +19,8 @@ std::string with_entities(std::string text) {
 }  // namespace
 
 std::string valid_utf8(std::string_view text) {
-  return Json::parse(dump_json(text)).get<std::string>();
+  const bool is_ascii = std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
+  return is_ascii ? std::string(text) : Json::parse(dump_json(text)).get<std::string>();
 }
 
 std::string xml_text(std::string_view text) {

@@ -203,7 +203,6 @@ static int vnpu_pci_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (ret)
 		return ret;
 
-	pci_set_master(pdev);
 	ret = devm_request_threaded_irq(dev, pci_irq_vector(pdev, 0), vnpu_hw_irq,
 					vnpu_sched_irq_thread, IRQF_SHARED, DRM_VNPU_NAME, vdev);
 	if (ret)

@@ -4,6 +4,7 @@
 #include <linux/delay.h>
 #include <linux/io.h>
 #include <linux/ktime.h>
+#include <linux/pci.h>
 
 #include <drm/drm_print.h>
 
@@ -65,6 +66,19 @@ static int vnpu_check(struct vnpu_drm *vdev, const char *what, enum vnpu_status 
 	return status == VNPU_TIMEOUT ? -ETIMEDOUT : -EIO;
 }
 
+/* A job's pages are freed after this, so a device that will not reset loses its DMA. */
+static int vnpu_hw_reset(struct vnpu_drm *vdev)
+{
+	struct pci_dev *pdev = to_pci_dev(vdev->drm.dev);
+	int ret = vnpu_check(vdev, "reset", vnpu_reset(&vdev->hw));
+
+	if (ret)
+		pci_clear_master(pdev);
+	else
+		pci_set_master(pdev);
+	return ret;
+}
+
 int vnpu_hw_probe(struct vnpu_drm *vdev)
 {
 	const struct vnpu_platform platform = {
@@ -103,7 +117,7 @@ int vnpu_hw_start(struct vnpu_drm *vdev)
 	if (ret)
 		return ret;
 
-	ret = vnpu_check(vdev, "reset", vnpu_reset(&vdev->hw));
+	ret = vnpu_hw_reset(vdev);
 	if (ret)
 		return ret;
 
@@ -122,7 +136,7 @@ int vnpu_hw_stop(struct vnpu_drm *vdev)
 	int ret;
 
 	vdev->ready = false;
-	ret = vnpu_check(vdev, "reset", vnpu_reset(&vdev->hw));
+	ret = vnpu_hw_reset(vdev);
 	if (ret)
 		return ret;
 

@@ -340,7 +340,9 @@ def test_all_that_goes_into_the_module_has_a_gpl_compatible_licence():
     built = building.driver(building.DRIVER, packages.kernel()).path.parent
     words = {word for record in built.glob(".*.o.cmd") for word in record.read_text().split()}
     included = [Path(word) for word in words if word.endswith((".c", ".h")) and "=" not in word]
-    ours = [path for path in included if path.is_relative_to(ROOT)]
+    # The cached module may come from another checkout of the same sources.
+    checkout = next(path.parents[2] for path in included if path.match("firmware/driver/ring.c"))
+    ours = [ROOT / path.relative_to(checkout) for path in included if path.is_relative_to(checkout)]
     assert ROOT / "firmware/driver/ring.c" in ours
     for path in [*ours, *building.DRIVER.rglob("*.[ch]")]:
         assert "Apache-2.0 OR GPL-2.0-only" in path.read_text().partition("\n")[0], path

@@ -42,7 +42,8 @@ class VectorMeter {
         target_(target),
         lane_axis_(run.lanes == Lanes::outer ? 0 : kOuterAxes),
         dataflow_(trace_dataflow(program.steps, run.lanes)),
-        rows_{count_rows(false), count_rows(true)} {
+        rows_{count_rows(false),
+              count_rows(std::ranges::any_of(dataflow_.steps, &StepFlow::in_sweep))} {
     // A running reduction is read before its own step is reached.
     variations_.fill(Variation::by_lane);
     std::ranges::transform(program.steps, results_.begin(), result_type);

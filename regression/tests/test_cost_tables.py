@@ -88,6 +88,7 @@ def with_decimal_commas(rows):
         (lambda rows: [row[::-1] for row in rows], ","),
         (lambda rows: [["note", *row, ""] for row in rows], "\t"),
         (lambda rows: [["Costs"], [], rows[0], *sorted(rows[1:], reverse=True)], ","),
+        (lambda rows: [*rows[:-1], [*rows[-1], "a note without a heading"]], ","),
         (with_decimal_commas, ";"),
         (with_decimal_commas, ","),
     ],

@@ -58,6 +58,11 @@ def test_names_stay_text_and_come_back(vnpu):
     assert pack(vnpu, once, "3")[2].read_text() == once
 
 
+def test_a_signed_number_stays_a_number(vnpu):
+    placed = pack(vnpu, "id,lower,upper,size,bias\na,0,1,1,-1e-3\n", "1")[2]
+    assert placed.read_text().endswith("a,0,1,1,-1e-3,0\n")
+
+
 def test_the_check_sees_an_overlap():
     buffers = [Buffer("a", 0, 2, 1, 0), Buffer("b", 1, 3, 1, 0)]
     assert placement_faults(buffers, buffers) == ["a overlaps b"]

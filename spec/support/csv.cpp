@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
+#include <charconv>
+#include <cmath>
 
 #include "spec/support/error.hpp"
 #include "spec/support/quantity.hpp"
@@ -15,11 +16,18 @@ namespace {
 constexpr int kMostRecordsAboveHeader = 20;
 constexpr std::string_view kDigits = "0123456789";
 
+bool is_number(std::string field) {
+  std::ranges::replace(field, ',', '.');
+  const char* first = field.data() + (field.starts_with('+') ? 1 : 0);
+  const char* end = field.data() + field.size();
+  double value = 0;
+  const auto [stop, error] = std::from_chars(first, end, value);
+  return error == std::errc() && stop == end && std::isfinite(value);
+}
+
 bool is_formula(std::string_view field) {
   field = trim(field);
-  const bool is_signed_number = field.find_first_of("+-") == 0 && field.size() > 1 &&
-                                field.find_first_not_of("0123456789.", 1) == std::string::npos;
-  return field.find_first_of("=+-@") == 0 && !is_signed_number;
+  return field.find_first_of("=+-@") == 0 && !is_number(std::string(field));
 }
 
 /// Such as 1,024 or 12.500, where `mark` is the comma or the point.
@@ -74,15 +82,12 @@ std::size_t CsvReader::column_of(std::string_view name) const {
 bool CsvReader::next() {
   do {
     fields_ = read_record();
-  } while (!fields_.empty() && fields_.size() < needed_columns_ && fields_[0].starts_with('#'));
-  if (fields_.size() > header_.size()) {
-    throw InputError(fmt::format("line {}: {} fields, where the header has {}", row_line_,
-                                 fields_.size(), header_.size()));
-  }
+  } while (!fields_.empty() && fields_[0].starts_with('#') && fields_.size() < needed_columns_ &&
+           std::ranges::none_of(fields_, is_number));
   if (fields_.empty()) {
     return false;
   }
-  fields_.resize(header_.size());
+  fields_.resize(std::max(fields_.size(), header_.size()));
   return true;
 }
 
@@ -104,8 +109,15 @@ double CsvReader::number(std::string_view column) const {
 
 std::string CsvReader::whole(std::string_view column) const {
   const std::string& field = text(column);
-  if (to_lower(field).find("e+") != std::string::npos) {
-    return fmt::format("{:.16g}", number(column));
+  if (const std::size_t exponent = to_lower(field).find("e+"); exponent != std::string::npos) {
+    std::string plain = fmt::format("{:.16g}", number(column));
+    const auto digits = [](std::string_view part) {
+      return std::ranges::count_if(part, [](char each) { return each >= '0' && each <= '9'; });
+    };
+    if (digits(plain) > digits(field.substr(0, exponent))) {
+      throw InputError(fmt::format("'{}' may have been rounded; save all its digits", field));
+    }
+    return plain;
   }
   // In 12.000 the point may group thousands, so it stays and is refused.
   for (const std::string_view fraction : {".0", ".00", ",0", ",00"}) {

@@ -28,13 +28,14 @@ class CsvReader {
   bool next();
   /// The line on which the row began, counted from 1.
   [[nodiscard]] int line() const { return row_line_; }
-  /// As many as the header has.
+  /// At least as many as the header has.
   [[nodiscard]] const Fields& fields() const { return fields_; }
 
   [[nodiscard]] const std::string& text(std::string_view column) const;
   /// With a decimal point or a decimal comma. One that may be grouping thousands is refused.
   [[nodiscard]] double number(std::string_view column) const;
-  /// The field, with a whole number that is written as 12.0 or 1.2E+01 made plain.
+  /// The field, with a whole number that is written as 12.0 or 1.2E+01 made plain. An exponent
+  /// that stands for digits that were left out is refused.
   [[nodiscard]] std::string whole(std::string_view column) const;
 
  private:

@@ -31,6 +31,10 @@ std::int64_t whole_number(const CsvReader& reader, const char* column) {
 }
 
 TableRow read_row(const CsvReader& reader) {
+  if (reader.fields().size() > reader.header().size()) {
+    throw InputError(fmt::format("{} fields, where the header has {}", reader.fields().size(),
+                                 reader.header().size()));
+  }
   for (const char* name : kNeededColumns) {
     if (reader.text(name).empty()) {
       throw InputError(fmt::format("'{}' has no value", name));

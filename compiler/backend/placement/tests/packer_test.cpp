@@ -149,6 +149,8 @@ TEST_CASE("A bad table is refused with the line and the cause") {
   CHECK_THROWS_WITH(read("\r\na,0,2,-1"), ContainsSubstring("line 3: size is -1"));
   CHECK_THROWS_WITH(read("a,0,2,1.000"), ContainsSubstring("line 2: size"));
   CHECK_THROWS_WITH(read("a,0,2,1,024"), ContainsSubstring("5 fields"));
+  CHECK_THROWS_WITH(read("a,0,2,1.05E+06"), ContainsSubstring("may have been rounded"));
+  CHECK_THROWS_WITH(read("#1,0,2,"), ContainsSubstring("'size' has no value"));
   CHECK_THROWS_WITH(read("a,0,2"), ContainsSubstring("'size' has no value"));
   CHECK_THROWS_WITH(read("a,0,2,1\na,0,2,1"), ContainsSubstring("already on line 2"));
   CHECK_THROWS_WITH(read("\"a,0,2,1"), ContainsSubstring("never closed"));

@@ -120,15 +120,29 @@ struct Absorption {
     return add_to_integer_bias(addend);
   }
 
+  /// What the largest sum leaves of 32 bits. Quantisers saturate a bias that does not fit, and the
+  /// matrix unit would wrap when it adds the sum to that.
+  [[nodiscard]] double room_for_bias() const {
+    constexpr double kLargestProduct = 255.0 * 255;
+    const Tensor input = rewriter.tensor(product.inputs[0]);
+    const Shape weights = rewriter.tensor(product.inputs[1]).shape;
+    const std::int64_t terms = std::holds_alternative<Convolution>(product.operation)
+                                   ? element_count(weights) / weights[0]
+                                   : input.shape.back();
+    const double sum = has_wide_sums(input.type) ? 0 : static_cast<double>(terms) * kLargestProduct;
+    return std::max(0x1p31 - sum, kIntegerBiasLimit);
+  }
+
   bool add_to_integer_bias(const ColumnValues& addend) {
     bool is_rounded = false;
     bool is_saturated = false;
+    const double room = room_for_bias();
     for (std::size_t column = 0; column < stage().integer_bias.size(); ++column) {
       const double ratio = static_cast<double>(addend.scales[column]) / stage().scale[column];
       const bool has_same_scale = std::fabs(ratio - 1) < kSameScale;
       const double exact =
           stage().integer_bias[column] + (addend.steps[column] * (has_same_scale ? 1 : ratio));
-      const double limit = has_same_scale ? 0x1p31 : kIntegerBiasLimit;
+      const double limit = has_same_scale ? room : kIntegerBiasLimit;
       const double kept = std::isnan(exact) ? 0 : std::clamp(std::rint(exact), -limit, limit - 1);
       is_rounded |= kept != exact;
       is_saturated |= kept != std::rint(exact);

@@ -1,7 +1,6 @@
 """Exports the language models of the long check, and prints their folders."""
 
 import argparse
-import tempfile
 from pathlib import Path
 
 import torch
@@ -9,6 +8,7 @@ import transformers
 
 from regression.language import catalogue
 from regression.language.export import export
+from regression.language.making import make_chosen
 
 _SMALL = {
     "vocab_size": 300,
@@ -67,25 +67,17 @@ def _make_seeded(name: str, folder: Path) -> None:
     )
 
 
+def _make(name: str, folder: Path) -> None:
+    if name in catalogue.PRETRAINED:
+        _make_pretrained(catalogue.PRETRAINED[name], folder)
+    else:
+        _make_seeded(name, folder)
+
+
 def main() -> None:
     known = [*catalogue.PRETRAINED, *catalogue.SEEDED]
     parser = argparse.ArgumentParser(prog="scripts/zoo --language", description=__doc__)
-    parser.add_argument("models", nargs="*", help=f"default: all of {', '.join(known)}")
-    names = parser.parse_args().models or known
-    if unknown := [name for name in names if name not in known]:
-        parser.error(f"unknown model {unknown[0]}; choose from {', '.join(known)}")
-    for name in names:
-        folder = catalogue.folder(name)
-        if not folder.is_dir():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                (staged := Path(scratch) / name).mkdir()
-                if name in catalogue.PRETRAINED:
-                    _make_pretrained(catalogue.PRETRAINED[name], staged)
-                else:
-                    _make_seeded(name, staged)
-                staged.rename(folder)
-        print(folder)
+    make_chosen(parser, known, _make)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import argparse
 import json
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from optimum import onnxruntime as runners
 from optimum.exporters.onnx import main_export, onnx_export_from_model
 
 from regression.language import catalogue
+from regression.language.making import make_chosen
 
 _SPEECH = (
     "The quick brown fox jumps over the lazy dog. "
@@ -136,19 +136,7 @@ def _make(name: str, folder: Path) -> None:
 def main() -> None:
     known = [*catalogue.OPTIMUM_PRETRAINED, *catalogue.OPTIMUM_SEEDED]
     parser = argparse.ArgumentParser(prog="scripts/zoo --optimum", description=__doc__)
-    parser.add_argument("models", nargs="*", help=f"default: all of {', '.join(known)}")
-    names = parser.parse_args().models or known
-    if unknown := [name for name in names if name not in known]:
-        parser.error(f"unknown model {unknown[0]}; choose from {', '.join(known)}")
-    for name in names:
-        folder = catalogue.folder(name)
-        if not folder.is_dir():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                (staged := Path(scratch) / name).mkdir()
-                _make(name, staged)
-                staged.rename(folder)
-        print(folder)
+    make_chosen(parser, known, _make)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ CallStack::Trace CallStack::intern(std::uint32_t caller) {
 // The callee returns in its caller's stead, so it gets no frame of its own.
 void CallStack::follow_tail_call(std::uint32_t next, std::uint32_t target) {
   const auto function = function_bytes_.find(target);
+  // Only a jump from outside the function counts. From below it, the unsigned distance wraps.
   if (function != function_bytes_.end() && next - 1 - target >= function->second) {
     trace_ = extended(next);
   }

@@ -245,13 +245,15 @@ uint32_t Hart::atomic(const Instruction& instruction, uint32_t next) {
     return raise(only_loads ? Cause::load_fault : Cause::store_fault, address);
   }
   // aq and rl order the accesses to memory, but not those to devices.
+  constexpr uint32_t kRelease = 1;
+  constexpr uint32_t kAcquire = 2;
   const auto order = [&](uint32_t bit) {
     constexpr uint8_t kMemory = Barrier::kRead | Barrier::kWrite;
     if ((instruction.immediate & bit) != 0 && observer != nullptr) {
       observer->barrier({kMemory, kMemory});
     }
   };
-  order(1);
+  order(kRelease);
   const auto old = read_window<uint32_t>(memory, address);
   const bool fails =
       opcode == Opcode::sc && std::exchange(reservation_, std::nullopt) != std::pair(address, old);
@@ -260,7 +262,7 @@ uint32_t Hart::atomic(const Instruction& instruction, uint32_t next) {
   } else if (!fails) {
     write_window(memory, address, atomic_result(opcode, old, x[instruction.rs2]));
   }
-  order(2);
+  order(kAcquire);
   x[instruction.rd] = opcode == Opcode::sc ? static_cast<uint32_t>(fails) : old;
   return next;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <span>
 #include <unordered_map>
 
@@ -21,6 +22,28 @@ namespace {
 constexpr double kSameScale = 1e-5;
 /// Leaves the other half of 32 bits to the sums.
 constexpr double kIntegerBiasLimit = 0x1p30;
+/// A bias may be saturated by this much of a step of the result, to keep its product in integers.
+constexpr double kNegligibleSteps = 1.0 / 16;
+
+/// For each tensor that is only quantised, perhaps after a clamp, the step of that. Otherwise 0.
+std::vector<float> quantisation_steps(const Graph& graph) {
+  const std::vector<int> uses = count_uses(graph);
+  std::vector<float> steps(graph.tensors.size());
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (node.inputs.size() < 2 || uses[node.inputs[0]] != 1) {
+      continue;
+    }
+    const Tensor& operand = graph.tensors[node.inputs[1]];
+    const std::optional<Function> function = binary_function_of(graph, node);
+    if (function == Function::maximum || function == Function::minimum) {
+      steps[node.inputs[0]] = steps[node.output];
+    } else if (is_quantise(graph, node) && operand.is_constant && !operand.is_external &&
+               element_count(operand.shape) == 1) {
+      steps[node.inputs[0]] = reals_of(operand)[0];
+    }
+  }
+  return steps;
+}
 
 Replacement make_integer_product(Rewriter& rewriter, const Node& node) {
   const Node* input = rewriter.dequantiser(node.inputs[0]);
@@ -95,6 +118,42 @@ std::optional<ColumnValues> column_values(const Rewriter& rewriter, TensorId id,
   return result;
 }
 
+struct SumRange {
+  double lowest = 0;
+  double highest = 0;
+};
+
+/// What each column's 32-bit sum can come to, whatever the input. Wider sums need no room.
+std::vector<SumRange> narrow_sum_ranges(const Rewriter& rewriter, const Node& product,
+                                        const ProductStage& stage) {
+  const Tensor input = rewriter.tensor(product.inputs[0]);
+  const Tensor weights = rewriter.tensor(product.inputs[1]);
+  const auto columns = std::ssize(stage.scale);
+  const bool is_convolution = std::holds_alternative<Convolution>(product.operation);
+  const std::int64_t terms =
+      is_convolution ? element_count(weights.shape) / columns : input.shape.back();
+  std::vector<SumRange> sums(columns);
+  if (has_wide_sums(input.type)) {
+    return sums;
+  }
+  if (!weights.data) {
+    const double largest = static_cast<double>(terms) * 255 * 255;
+    std::ranges::fill(sums, SumRange{-largest, largest});
+    return sums;
+  }
+  const IntegerRange inputs = range_of(input.type);
+  const Shape values = integers_of(weights);
+  for (std::int64_t index = 0; index < std::ssize(values); ++index) {
+    const std::int64_t column = is_convolution ? index / terms : index % columns;
+    const std::int64_t weight = values[index] - stage.weight_zero[column];
+    const std::int64_t one_end = weight * (inputs.lowest - stage.input_zero);
+    const std::int64_t other_end = weight * (inputs.highest - stage.input_zero);
+    sums[column].lowest += static_cast<double>(std::min(one_end, other_end));
+    sums[column].highest += static_cast<double>(std::max(one_end, other_end));
+  }
+  return sums;
+}
+
 /// A stage adds, then scales, then clamps, so it cannot absorb a step that it is already past.
 enum class Progress : std::uint8_t { adding, scaling, clamping };
 
@@ -120,35 +179,37 @@ struct Absorption {
     return add_to_integer_bias(addend);
   }
 
-  /// What the largest sum leaves of 32 bits. Quantisers saturate a bias that does not fit, and the
-  /// matrix unit would wrap when it adds the sum to that.
-  [[nodiscard]] double room_for_bias() const {
-    constexpr double kLargestProduct = 255.0 * 255;
-    const Tensor input = rewriter.tensor(product.inputs[0]);
-    const Shape weights = rewriter.tensor(product.inputs[1]).shape;
-    const std::int64_t terms = std::holds_alternative<Convolution>(product.operation)
-                                   ? element_count(weights) / weights[0]
-                                   : input.shape.back();
-    const double sum = has_wide_sums(input.type) ? 0 : static_cast<double>(terms) * kLargestProduct;
-    return std::max(0x1p31 - sum, kIntegerBiasLimit);
-  }
-
+  /// Quantisers make a bias as large as 32 bits allow, and the matrix unit would wrap if the sum
+  /// then passed them.
   bool add_to_integer_bias(const ColumnValues& addend) {
     bool is_rounded = false;
     bool is_saturated = false;
-    const double room = room_for_bias();
+    bool is_harmed = false;
+    bool is_decided_by_external = addend.is_external || has_external_scales;
+    std::vector<SumRange> sums;  // found only if a bias is large
     for (std::size_t column = 0; column < stage().integer_bias.size(); ++column) {
       const double ratio = static_cast<double>(addend.scales[column]) / stage().scale[column];
       const bool has_same_scale = std::fabs(ratio - 1) < kSameScale;
       const double exact =
           stage().integer_bias[column] + (addend.steps[column] * (has_same_scale ? 1 : ratio));
-      const double limit = has_same_scale ? room : kIntegerBiasLimit;
-      const double kept = std::isnan(exact) ? 0 : std::clamp(std::rint(exact), -limit, limit - 1);
+      SumRange room{-kIntegerBiasLimit, kIntegerBiasLimit};
+      if (has_same_scale && std::fabs(exact) >= kIntegerBiasLimit) {
+        if (sums.empty()) {
+          sums = narrow_sum_ranges(rewriter, product, stage());
+          is_decided_by_external |= rewriter.tensor(product.inputs[1]).is_external;
+        }
+        room = {std::min(-0x1p31 - sums[column].lowest, room.lowest),
+                std::max(0x1p31 - sums[column].highest, room.highest)};
+      }
+      const double kept =
+          std::isnan(exact) ? 0 : std::clamp(std::rint(exact), room.lowest, room.highest - 1);
       is_rounded |= kept != exact;
+      const double excess = std::fabs((std::rint(exact) - kept) * stage().scale[column]);
       is_saturated |= kept != std::rint(exact);
+      is_harmed |= kept != std::rint(exact) && !(excess < kNegligibleSteps * result_step);
       stage().integer_bias[column] = static_cast<std::int32_t>(kept);
     }
-    if (is_saturated && !addend.is_external && !has_external_scales) {
+    if (is_harmed && !is_decided_by_external) {
       return false;
     }
     if (is_rounded) {
@@ -235,11 +296,13 @@ struct Absorption {
   }
 
   bool has_external_scales = false;
+  float result_step = 0;  // if the Map's result is then quantised
 };
 
 class ProductFuser {
  public:
-  explicit ProductFuser(bool fuses_activations) : fuses_activations_(fuses_activations) {}
+  ProductFuser(const Graph& graph, bool fuses_activations)
+      : steps_(quantisation_steps(graph)), fuses_activations_(fuses_activations) {}
 
   Replacement operator()(Rewriter& rewriter, const Node& node) {
     if (is_product(node.operation)) {
@@ -282,7 +345,8 @@ class ProductFuser {
       return std::nullopt;
     }
     const State state = states_[product->output];
-    Absorption absorption{rewriter, *product, state.progress, state.has_external_scales};
+    Absorption absorption{rewriter, *product, state.progress, state.has_external_scales,
+                          steps_.at(map.output)};
     if (!(function ? absorption.apply(*function, map.inputs[1 - side])
                    : absorption.quantise(map))) {
       return std::nullopt;
@@ -297,6 +361,7 @@ class ProductFuser {
     return std::vector{absorption.product};
   }
 
+  std::vector<float> steps_;  // by tensor
   bool fuses_activations_;
   std::unordered_map<TensorId, State> states_;  // by a product's output
 };
@@ -304,7 +369,7 @@ class ProductFuser {
 }  // namespace
 
 void fuse_products(Graph& graph, Optimisations optimisations) {
-  Rewriter::run(graph, ProductFuser(optimisations.has(Optimisation::fuse_activations)));
+  Rewriter::run(graph, ProductFuser(graph, optimisations.has(Optimisation::fuse_activations)));
 }
 
 }  // namespace vnpu::compiler

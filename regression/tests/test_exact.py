@@ -86,6 +86,34 @@ def test_every_target_when_tiled(vnpu, layer, target):
     assert_exact(vnpu, case, "--target", target, "--set", "vtcm.size=32KiB")
 
 
+@pytest.mark.parametrize("operator", ["Conv", "Gemm"])
+def test_a_bias_near_32_bits_stays_in_the_product(vnpu, operator):
+    """onnxruntime's quantiser gives a dead channel such a bias, and weights of about 0."""
+    g = GraphBuilder()
+    shape = (1, 1) if operator == "Conv" else ()
+    weights = g.random.integers(-127, 128, (40, 64, *shape))
+    bias = g.random.integers(-9999, 9999, 40)
+    weights[3], bias[3] = -1, -(2**31) + 64 * 255
+    weights[7], bias[7] = -127, 2**31 - 1  # its sum is never positive
+    weights[9, :], bias[9] = 0, -(2**31) + 205
+    weights[9, 0] = -1  # its sum could pass 32 bits, by less than a sixteenth of a step
+
+    def dequantise(values, dtype):
+        return g.node("DequantizeLinear", values, g.constant(1), g.constant(0, dtype))
+
+    sums = g.node(
+        operator,
+        dequantise(g.input(99, 64, *shape, dtype=np.uint8), np.uint8),
+        dequantise(g.constant(weights, np.int8), np.int8),
+        dequantise(g.constant(bias, np.int32), np.int32),
+        **({} if shape else {"transB": 1}),
+    )
+    case = g.finish(g.node("QuantizeLinear", sums, g.constant(1024), g.constant(128, np.uint8)))
+    (expected,) = Oracle(case.model).run(case.feeds)
+    expected[:, 9] = 0  # onnxruntime wraps there
+    assert_exact(vnpu, case, expected=expected)
+
+
 def test_ties_round_to_even(vnpu):
     """Every odd sum is a tie, as the scales multiply it by exactly a half."""
     g = GraphBuilder()

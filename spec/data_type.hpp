@@ -36,6 +36,8 @@ constexpr bool is_float(DataType type) {
   return type == DataType::f16 || type == DataType::bf16 || type == DataType::f32;
 }
 
+constexpr bool is_half(DataType type) { return type == DataType::f16 || type == DataType::bf16; }
+
 constexpr bool is_signed_integer(DataType type) {
   return type == DataType::i8 || type == DataType::i16 || type == DataType::i32 ||
          type == DataType::i64;

@@ -11,9 +11,11 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "hw_models/datapath/floats-inl.hpp"
 #include "hw_models/matrix/matrix_kernels.hpp"
@@ -43,9 +45,10 @@ inline OutputClamp output_clamp(const command::MatrixMultiply& command) {
 }
 
 /// Signed outputs share the code of unsigned ones, from which only their clamp differs.
+/// Returns the clamped values.
 template <DataType Output>
-HWY_INLINE void store_scaled(Floats values, const OutputClamp& clamp, std::int32_t zero,
-                             std::uint8_t* destination) {
+HWY_INLINE Floats store_scaled(Floats values, const OutputClamp& clamp, std::int32_t zero,
+                               std::uint8_t* destination) {
   const Floats lowest = hn::Set(FloatTag(), clamp.lowest);
   const Floats highest = hn::Set(FloatTag(), clamp.highest);
   if constexpr (is_float(Output)) {
@@ -66,16 +69,51 @@ HWY_INLINE void store_scaled(Floats values, const OutputClamp& clamp, std::int32
     hn::StoreU(hn::TruncateTo(elements, hn::Add(whole, splat_bits(zero))), elements,
                reinterpret_cast<Element*>(destination));
   }
+  return values;
 }
 
+/// The least and the greatest finite value of each column.
+class ColumnExtremes {
+ public:
+  HWY_INLINE ColumnExtremes() {
+    for (int i = 0; i < kVectors; ++i) {
+      least_[i] = greatest_[i] = hn::Zero(FloatTag());
+    }
+  }
+
+  HWY_INLINE void include(int column, Floats values) {
+    const Floats infinity = hn::Set(FloatTag(), std::numeric_limits<float>::infinity());
+    const Floats finite = hn::IfThenElseZero(hn::Lt(hn::Abs(values), infinity), values);
+    least_[column / kHostLanes] = hn::Min(least_[column / kHostLanes], finite);
+    greatest_[column / kHostLanes] = hn::Max(greatest_[column / kHostLanes], finite);
+  }
+
+  HWY_INLINE OverflowBits overflow(DataType type, std::int64_t columns) const {
+    std::array<float, kPanelColumns> least{};
+    std::array<float, kPanelColumns> greatest{};
+    for (int i = 0; i < kVectors; ++i) {
+      hn::StoreU(least_[i], FloatTag(), &least[i * kHostLanes]);
+      hn::StoreU(greatest_[i], FloatTag(), &greatest[i * kHostLanes]);
+    }
+    return overflow_of(type, least.data(), columns) | overflow_of(type, greatest.data(), columns);
+  }
+
+ private:
+  static constexpr int kVectors = kPanelColumns / kHostLanes;
+
+  Floats least_[kVectors];
+  Floats greatest_[kVectors];
+};
+
 template <bool FloatSums, DataType Output>
-void convert_panel_to(const MatrixSlice& slice, const PanelOutput output) {
+OverflowBits convert_panel_to(const MatrixSlice& slice, const PanelOutput output) {
   constexpr std::int64_t kSize = size_of(Output);
   const OutputClamp clamp = output_clamp(slice.command);
   const auto zero = static_cast<std::int32_t>(slice.command.output_zero);
   const PanelParameters parameters = *output.parameters;
   const bool is_whole = output.columns == kPanelColumns;
   alignas(HWY_MAX_BYTES) std::array<std::uint8_t, kPanelColumns * kSize> partial_row{};
+  ColumnExtremes extremes;
   for (std::int64_t position = 0, end = slice.positions; position < end; ++position) {
     std::uint8_t* destination = output.destination + (position * output.position_stride_bytes);
     std::uint8_t* row = is_whole ? destination : partial_row.data();
@@ -91,17 +129,22 @@ void convert_panel_to(const MatrixSlice& slice, const PanelOutput output) {
             FloatSums ? hn::Add(as_floats(sums), as_floats(biases))
                       : hn::ConvertTo(FloatTag(), hn::BitCast(IntegerTag(), hn::Add(sums, biases)));
         const Floats scales = hn::LoadU(FloatTag(), &parameters.scales[column]);
-        store_scaled<Output>(hn::Mul(biased, scales), clamp, zero, row + (column * kSize));
+        const Floats stored =
+            store_scaled<Output>(hn::Mul(biased, scales), clamp, zero, row + (column * kSize));
+        if constexpr (is_half(Output)) {
+          extremes.include(column, stored);
+        }
       }
     }
     if (!is_whole) {
       std::memcpy(destination, row, output.columns * kSize);
     }
   }
+  return is_half(Output) ? extremes.overflow(Output, output.columns) : 0;
 }
 
 template <bool FloatSums>
-void convert_panel(const MatrixSlice& slice, const PanelOutput& output) {
+OverflowBits convert_panel(const MatrixSlice& slice, const PanelOutput& output) {
   switch (slice.command.output_type) {
     case DataType::u8:
     case DataType::i8:

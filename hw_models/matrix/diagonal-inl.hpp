@@ -15,6 +15,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <span>
 
 #include "hw_models/matrix/product_forms-inl.hpp"
 
@@ -133,19 +134,26 @@ inline bool find_f16_diagonal(const MatrixSlice& slice, const PanelProduct& prod
   return is_diagonal;
 }
 
-/// Adds a tap's products to a vector of sums.
+/// Adds a tap's products to a panel's sums.
 template <DataType Input>
-HWY_INLINE Bits add_diagonal_tap(const std::uint8_t* source, Bits flip, Bits zero, Bits weights,
-                                 Bits sums) {
-  if constexpr (is_float(Input)) {
-    const HalfBits halves =
-        hn::LoadU(HalfBitsTag(), reinterpret_cast<const std::uint16_t*>(source));
-    return WidenedFloats<Input>::multiply_add(as_bits(widen_half<Input>(halves)), weights, sums);
-  } else {
-    const Bits values =
-        hn::PromoteTo(BitsTag(), hn::LoadU(hn::Rebind<std::uint8_t, BitsTag>(), source));
-    // Below zero, the difference fills the word's high half, which meets a weight of zero.
-    return WidenedIntegers::multiply_add(hn::Sub(hn::Xor(values, flip), zero), weights, sums);
+HWY_INLINE void add_diagonal_tap(const std::uint8_t* source, Bits flip, Bits zero,
+                                 const std::uint32_t* diagonal, Bits* sums) {
+  HWY_UNROLL(4)
+  for (int i = 0; i < kPanelColumns / kHostLanes; ++i) {
+    const int column = i * kHostLanes;
+    const Bits weights = hn::Load(BitsTag(), diagonal + column);
+    if constexpr (is_float(Input)) {
+      const HalfBits halves =
+          hn::LoadU(HalfBitsTag(), reinterpret_cast<const std::uint16_t*>(source) + column);
+      sums[i] =
+          WidenedFloats<Input>::multiply_add(as_bits(widen_half<Input>(halves)), weights, sums[i]);
+    } else {
+      const Bits values =
+          hn::PromoteTo(BitsTag(), hn::LoadU(hn::Rebind<std::uint8_t, BitsTag>(), source + column));
+      // Below zero, the difference fills the word's high half, which meets a weight of zero.
+      sums[i] =
+          WidenedIntegers::multiply_add(hn::Sub(hn::Xor(values, flip), zero), weights, sums[i]);
+    }
   }
 }
 
@@ -166,7 +174,12 @@ bool multiply_diagonal(const MatrixSlice& slice, const PanelProduct& product,
     return m.input + (row * m.input_row_stride) + (pixel * m.input_pixel_stride) +
            (first_column * kSize);
   };
-  const TapSegment last = slice.segments.back();
+  const std::span<const TapSegment> taps = slice.segments;
+  const TapSegment last = taps.back();
+  const bool accumulates = product.accumulate;
+  const std::uint32_t* const diagonals = product.scratch;
+  const std::uint8_t* const vtcm = slice.vtcm;
+  const std::int64_t vtcm_bytes = slice.vtcm_bytes;
   std::array<std::uint8_t, kPanelBytes> last_bytes{};
   std::uint32_t* stored = product.sums;
   Floats probe = hn::Zero(FloatTag());  // becomes NaN at the first sum that is not finite
@@ -176,33 +189,30 @@ bool multiply_diagonal(const MatrixSlice& slice, const PanelProduct& product,
     Bits sums[kVectors];
     HWY_UNROLL(4)
     for (int i = 0; i < kVectors; ++i) {
-      sums[i] = product.accumulate ? hn::Load(BitsTag(), stored + (i * kHostLanes)) : splat_bits(0);
+      sums[i] = accumulates ? hn::Load(BitsTag(), stored + (i * kHostLanes)) : splat_bits(0);
     }
     const std::int64_t top = (y * m.stride_y) - m.pad_top;
     const std::int64_t start = (x * m.stride_x) - m.pad_left;
-    const bool is_inner =
-        is_inside(top, start) && is_inside(top + last.row_offset, start + last.pixel_offset) &&
-        address_of(top, start) + last.input_offset_bytes + kPanelBytes <= slice.vtcm_bytes;
-    const std::uint8_t* window = slice.vtcm + (is_inner ? address_of(top, start) : 0);
-    for (const TapSegment& tap : slice.segments) {
-      const std::uint32_t* weights =
-          product.scratch + ((&tap - slice.segments.data()) * kPanelColumns);
-      const std::uint8_t* source = window + tap.input_offset_bytes;
-      if (HWY_UNLIKELY(!is_inner)) {
-        if (!is_inside(top + tap.row_offset, start + tap.pixel_offset)) {
-          continue;
-        }
-        const std::int64_t address = address_of(top + tap.row_offset, start + tap.pixel_offset);
-        source = slice.vtcm + address;
-        if (address + kPanelBytes > slice.vtcm_bytes) {
-          std::memcpy(last_bytes.data(), source, slice.vtcm_bytes - address);
-          source = last_bytes.data();
-        }
+    const std::uint32_t* weights = diagonals;
+    if (is_inside(top, start) && is_inside(top + last.row_offset, start + last.pixel_offset) &&
+        address_of(top, start) + last.input_offset_bytes + kPanelBytes <= vtcm_bytes) {
+      const std::uint8_t* window = vtcm + address_of(top, start);
+      for (const TapSegment& tap : taps) {
+        add_diagonal_tap<Input>(window + tap.input_offset_bytes, flip, zero, weights, sums);
+        weights += kPanelColumns;
       }
-      HWY_UNROLL(4)
-      for (int i = 0; i < kVectors; ++i) {
-        sums[i] = add_diagonal_tap<Input>(source + (i * kHostLanes * kSize), flip, zero,
-                                          hn::Load(BitsTag(), weights + (i * kHostLanes)), sums[i]);
+    } else {
+      for (const TapSegment& tap : taps) {
+        if (is_inside(top + tap.row_offset, start + tap.pixel_offset)) {
+          const std::int64_t address = address_of(top + tap.row_offset, start + tap.pixel_offset);
+          const std::uint8_t* source = vtcm + address;
+          if (address + kPanelBytes > vtcm_bytes) {
+            std::memcpy(last_bytes.data(), source, vtcm_bytes - address);
+            source = last_bytes.data();
+          }
+          add_diagonal_tap<Input>(source, flip, zero, weights, sums);
+        }
+        weights += kPanelColumns;
       }
     }
     HWY_UNROLL(4)

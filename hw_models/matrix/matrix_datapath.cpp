@@ -1,7 +1,6 @@
 #include "hw_models/matrix/matrix_datapath.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <vector>
 
@@ -66,19 +65,18 @@ std::vector<MatrixShare> share_out(const command::MatrixMultiply& command, const
 class MatrixDatapath::Execution {
  public:
   Execution(Scratch& scratch, std::uint32_t* kept_sums, const command::MatrixMultiply& command,
-            std::span<const std::uint8_t> vtcm, std::uint8_t* output)
+            std::span<const std::uint8_t> vtcm, std::uint8_t* output, const MatrixShare& share)
       : command_(command),
         kernels_(matrix_kernels(command.input_type)),
         slice_{.command = command, .vtcm = vtcm.data(), .vtcm_bytes = std::ssize(vtcm)},
+        windows_(command, kernels_, scratch.windows, share.end_position),
+        share_(share),
         output_(output),
         positions_(command.output_height * command.output_width),
         position_words_(kPanelColumns * accumulators_per_sum(command.input_type)),
         tap_groups_(ceil_div(command.channels * size_of(command.input_type), kWeightGroupBytes)),
         groups_(command.kernel_height * command.kernel_width * tap_groups_),
         passes_(std::max<std::int64_t>(ceil_div(groups_, kernels_.slice_groups), 1)) {
-    const std::int64_t window_words = kSlicePositions * kernels_.slice_groups;
-    windows_ = scratch.windows.reserve<std::uint32_t>(window_words);
-    widened_ = scratch.widened_windows.reserve<std::uint32_t>(window_words * kMaxWordsPerGroup);
     weights_ = scratch.weights.reserve<std::uint32_t>(kernels_.slice_groups * kMaxWordsPerGroup *
                                                       kPanelColumns);
     sums_ =
@@ -88,14 +86,15 @@ class MatrixDatapath::Execution {
   }
 
   /// Gives the overflow flags.
-  OverflowBits run(MatrixShare share) {
-    while (share.first_panel < share.end_panel && run_if_diagonal(share, share.first_panel)) {
-      ++share.first_panel;
+  OverflowBits run() {
+    std::int64_t first_panel = share_.first_panel;
+    while (first_panel < share_.end_panel && run_if_diagonal(first_panel)) {
+      ++first_panel;
     }
-    each_slice(share, [&] {
-      for (auto panel = share.first_panel; panel < share.end_panel; panel += kSlicePanels) {
+    each_slice([&] {
+      for (auto panel = first_panel; panel < share_.end_panel; panel += kSlicePanels) {
         for (std::int64_t pass = 0; pass < passes_; ++pass) {
-          run_pass(pass, panel, std::min(panel + kSlicePanels, share.end_panel));
+          run_pass(pass, panel, std::min(panel + kSlicePanels, share_.end_panel));
         }
       }
     });
@@ -106,11 +105,11 @@ class MatrixDatapath::Execution {
   bool sums_persist() const { return command_.resume != 0 || command_.keep != 0; }
 
   template <typename Visit>
-  void each_slice(const MatrixShare& share, Visit visit) {
-    for (auto position = share.first_position; position < share.end_position;
+  void each_slice(Visit visit) {
+    for (auto position = share_.first_position; position < share_.end_position;
          position += kSlicePositions) {
       slice_.first_position = position;
-      slice_.positions = std::min(kSlicePositions, share.end_position - position);
+      slice_.positions = std::min(kSlicePositions, share_.end_position - position);
       visit();
     }
   }
@@ -143,7 +142,7 @@ class MatrixDatapath::Execution {
            groups_ / tap_groups_ <= kernels_.slice_groups * kMaxWordsPerGroup;
   }
 
-  bool run_if_diagonal(const MatrixShare& share, std::int64_t panel) {
+  bool run_if_diagonal(std::int64_t panel) {
     if (!may_be_diagonal()) {
       return false;
     }
@@ -158,7 +157,7 @@ class MatrixDatapath::Execution {
       return false;
     }
     bool is_exact = true;
-    each_slice(share, [&] {
+    each_slice([&] {
       product.sums = sums_of(panel);
       is_exact = is_exact && diagonal.multiply(slice_, product, panel * kPanelColumns);
       if (is_exact && command_.keep == 0) {
@@ -172,11 +171,11 @@ class MatrixDatapath::Execution {
     const std::int64_t pass_groups = ceil_div(groups_, passes_);
     select_groups(std::min(pass * pass_groups, groups_),
                   std::min((pass + 1) * pass_groups, groups_));
-    const std::uint32_t* activations = kernels_.prepare(slice_, windows_, widened_);
+    const HostWindows windows = windows_.windows_of(slice_);
     for (std::int64_t panel = first_panel; panel < end_panel; ++panel) {
       const PanelParameters parameters = parameters_of(panel);
       std::uint32_t* sums = sums_of(panel);
-      kernels_.multiply(slice_, {activations, weights_of(panel), &parameters, weights_, sums,
+      kernels_.multiply(slice_, {windows, weights_of(panel), &parameters, weights_, sums,
                                  pass > 0 || command_.resume != 0});
       if (pass == passes_ - 1 && command_.keep == 0) {
         convert(panel, sums, parameters);
@@ -236,35 +235,14 @@ class MatrixDatapath::Execution {
         .columns = std::min<std::int64_t>(command_.columns - column, kPanelColumns),
         .destination = output_ + (((slice_.first_position * command_.columns) + column) * size),
         .position_stride_bytes = command_.columns * size};
-    kernels_.convert(slice_, output);
-    if (is_half(command_.output_type)) {
-      find_overflow(output);
-    }
-  }
-
-  /// A row with an infinity is converted again, to f32, to see whether that was there before.
-  void find_overflow(const PanelOutput& output) {
-    const DataType type = command_.output_type;
-    for (std::int64_t position = 0; position < slice_.positions; ++position) {
-      const std::uint8_t* row = output.destination + (position * output.position_stride_bytes);
-      if (output.columns == kPanelColumns ? has_infinity(type, row, kPanelColumns)
-                                          : has_infinity(type, row, output.columns)) {
-        command::MatrixMultiply wide = command_;
-        wide.output_type = DataType::f32;
-        std::array<float, kPanelColumns> values{};
-        kernels_.convert({.command = wide, .positions = 1},
-                         {.sums = output.sums + (position * position_words_),
-                          .parameters = output.parameters,
-                          .columns = output.columns,
-                          .destination = reinterpret_cast<std::uint8_t*>(values.data())});
-        overflow_ |= overflow_of(type, values.data(), output.columns);
-      }
-    }
+    overflow_ |= kernels_.convert(slice_, output);
   }
 
   const command::MatrixMultiply& command_;
   MatrixKernels kernels_;
   MatrixSlice slice_;
+  WindowSource windows_;
+  MatrixShare share_;
   std::vector<TapSegment> segments_;
   std::uint8_t* output_;
   std::int64_t positions_;
@@ -272,8 +250,6 @@ class MatrixDatapath::Execution {
   std::int64_t tap_groups_;
   std::int64_t groups_;
   std::int64_t passes_;
-  std::uint32_t* windows_;
-  std::uint32_t* widened_;
   std::uint32_t* weights_;
   std::uint32_t* sums_;
   OverflowBits overflow_ = 0;
@@ -307,7 +283,7 @@ void MatrixDatapath::execute(const command::MatrixMultiply& command,
   const std::vector<MatrixShare> shares = share_out(command, workers_);
   run_tasks(workers_, std::ssize(shares), [&](int share, int thread) {
     result.flag_overflow(
-        Execution(scratch_[thread], kept_sums, command, vtcm, output).run(shares[share]));
+        Execution(scratch_[thread], kept_sums, command, vtcm, output, shares[share]).run());
   });
 }
 

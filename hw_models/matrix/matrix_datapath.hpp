@@ -6,6 +6,7 @@
 
 #include "hw_models/datapath/pending_writes.hpp"
 #include "hw_models/datapath/scratch_buffer.hpp"
+#include "hw_models/matrix/window_source.hpp"
 #include "spec/commands/encoding.hpp"
 
 namespace vnpu::hw {
@@ -28,8 +29,7 @@ class MatrixDatapath {
 
   struct Scratch {
     ScratchBuffer sums;
-    ScratchBuffer windows;
-    ScratchBuffer widened_windows;
+    WindowSource::Scratch windows;
     ScratchBuffer weights;
   };
 

@@ -22,22 +22,19 @@ constexpr std::int64_t kCachedWeightBytes = 20 * kKiB;
 constexpr int kTilePositions = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 8 : 6;
 
 template <typename Form>
-const std::uint32_t* prepare_windows(const MatrixSlice& slice, std::uint32_t* groups,
-                                     std::uint32_t* widened) {
+void prepare_windows(const MatrixSlice& slice, std::uint32_t* words, std::uint32_t* spare) {
+  const WindowCopier copier(slice);
   if constexpr (Form::kWordsPerGroup == 1) {
-    WindowCopier(slice).copy(reinterpret_cast<std::uint8_t*>(groups));
-    return Form::prepare(slice, groups, widened);
+    copier.copy(slice.first_position, slice.positions, words);
+    Form::flip(slice.command, words, slice.positions * slice.groups);
+  } else {
+    for (std::int64_t done = 0; done < slice.positions; done += kPositionsWidenedAtOnce) {
+      const std::int64_t positions = std::min(kPositionsWidenedAtOnce, slice.positions - done);
+      copier.copy(slice.first_position + done, positions, spare);
+      Form::widen(slice.command, spare, positions * slice.groups,
+                  words + (done * slice.groups * Form::kWordsPerGroup));
+    }
   }
-  // A few at a time, so that the copies are widened while they are in the first-level cache.
-  constexpr std::int64_t kPositionsAtOnce = 24;
-  for (std::int64_t done = 0; done < slice.positions; done += kPositionsAtOnce) {
-    MatrixSlice part = slice;
-    part.first_position += done;
-    part.positions = std::min(kPositionsAtOnce, slice.positions - done);
-    WindowCopier(part).copy(reinterpret_cast<std::uint8_t*>(groups));
-    Form::prepare(part, groups, widened + (done * slice.groups * Form::kWordsPerGroup));
-  }
-  return widened;
 }
 
 /// Of the segment's first line from the start of a panel, if the weights need no decoding.
@@ -68,24 +65,28 @@ void pack_weights(const MatrixSlice& slice, const PanelProduct product) {
 }
 
 struct TileOperands {
-  const std::uint32_t* activations;  // `words` for each position
-  const std::uint32_t* weights;      // a row of 32 for each word
-  const std::uint32_t* offsets;      // integers to add to each column
+  HostWindows windows;
+  const std::uint32_t* weights;  // a row of 32 for each word
+  const std::uint32_t* offsets;  // integers to add to each column
   std::uint32_t* sums;
   std::uintptr_t upcoming;  // where the next panel's weights probably are
-  std::int64_t words;
+  std::int64_t words;       // of each window
   bool accumulate;
 };
 
 template <typename Form, int Positions, int Vectors>
 HWY_INLINE void multiply_tile(const TileOperands& tile, std::int64_t position, int column) {
   const BitsTag tag;
-  const std::uint32_t* activations = tile.activations + (position * tile.words);
+  std::array<const std::uint32_t*, Positions> windows{};
+  HWY_UNROLL(8)
+  for (int i = 0; i < Positions; ++i) {
+    windows[i] = tile.windows.words + tile.windows.starts[position + i];
+  }
   const std::uint32_t* weights = tile.weights + column;
   std::uint32_t* sums = tile.sums + (position * kPanelColumns) + column;
   // Two tiles together fetch the next panel's weights, so that packing them need not wait.
   constexpr int kHalfLineBytes = kWeightLineBytes / 2;
-  const std::uintptr_t upcoming =
+  std::uintptr_t upcoming =
       tile.upcoming + (position / Positions % 2 * tile.words * kHalfLineBytes);
   // The constructor of a std::array is compiled without the instruction set that NEON vectors need.
   Bits totals[Positions * Vectors];
@@ -99,13 +100,17 @@ HWY_INLINE void multiply_tile(const TileOperands& tile, std::int64_t position, i
       totals[i] = hn::Add(totals[i], hn::Load(tag, sums_of(i)));
     }
   }
-  for (std::int64_t word = 0; word < tile.words; ++word, weights += kPanelColumns) {
-    __builtin_prefetch(reinterpret_cast<const void*>(upcoming + (word * kHalfLineBytes)), 0, 2);
-    HWY_UNROLL(16)
-    for (int i = 0; i < Positions * Vectors; ++i) {
-      totals[i] =
-          Form::multiply_add(splat_bits(activations[(i / Vectors * tile.words) + word]),
-                             hn::Load(tag, weights + (i % Vectors * kHostLanes)), totals[i]);
+  for (const WordRun run : tile.windows.runs) {
+    for (std::int64_t word = run.first; word < run.end; ++word) {
+      __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);
+      HWY_UNROLL(16)
+      for (int i = 0; i < Positions * Vectors; ++i) {
+        totals[i] =
+            Form::multiply_add(splat_bits(windows[i / Vectors][word]),
+                               hn::Load(tag, weights + (i % Vectors * kHostLanes)), totals[i]);
+      }
+      weights += kPanelColumns;
+      upcoming += kHalfLineBytes;
     }
   }
   HWY_UNROLL(16)
@@ -119,13 +124,16 @@ HWY_INLINE void multiply_tile(const TileOperands& tile, std::int64_t position, i
 template <typename Form, int Positions = kTilePositions>
 HWY_NOINLINE void multiply_tiles(const TileOperands tile, std::int64_t position, std::int64_t end) {
   constexpr int kVectors = std::min<int>(Positions <= 2 ? 4 : 2, kPanelColumns / kHostLanes);
-  for (; position + Positions <= end; position += Positions) {
+  // A position that is left alone is as slow as four, so nine become five and four.
+  const std::int64_t last = Positions > 4 && (end - position) % Positions == 1 ? end - 2 : end;
+  for (; position + Positions <= last; position += Positions) {
     for (int column = 0; column < kPanelColumns; column += kVectors * kHostLanes) {
       multiply_tile<Form, Positions, kVectors>(tile, position, column);
     }
   }
   if constexpr (Positions > 1) {
-    multiply_tiles<Form, (Positions > 4 ? 4 : Positions / 2)>(tile, position, end);
+    multiply_tiles<Form, (Positions > 4 ? std::min(Positions - 1, 5) : Positions / 2)>(
+        tile, position, end);
   }
 }
 
@@ -159,8 +167,8 @@ void multiply_panel(const MatrixSlice& slice, const PanelProduct& product) {
   const std::uintptr_t upcoming =
       reinterpret_cast<std::uintptr_t>(product.weights) + slice.command.weight_panel_stride +
       (slice.segments.empty() ? 0 : plain_offset_bytes(slice.segments[0]));
-  multiply_tiles<Form>({product.activations, product.scratch, offsets.data(), product.sums,
-                        upcoming, slice.groups * Form::kWordsPerGroup, product.accumulate},
+  multiply_tiles<Form>({product.windows, product.scratch, offsets.data(), product.sums, upcoming,
+                        slice.groups * Form::kWordsPerGroup, product.accumulate},
                        0, slice.positions);
   if constexpr (kZeroPointsComeLast && size_of(Form::kInput) == 1) {
     Form::add_weight_zero_terms(slice, product);
@@ -187,7 +195,7 @@ void multiply_wide_panel(const MatrixSlice& slice, const PanelProduct& product) 
 }
 
 /// With its bias a wide sum becomes an f32, and then converts as the sum of a float product does.
-void convert_wide_panel(const MatrixSlice& slice, const PanelOutput& output) {
+OverflowBits convert_wide_panel(const MatrixSlice& slice, const PanelOutput& output) {
   alignas(HWY_MAX_BYTES) SliceSums reals;  // written before it is read
   const auto* sums = reinterpret_cast<const std::int64_t*>(output.sums);
   PanelParameters parameters = *output.parameters;
@@ -203,19 +211,19 @@ void convert_wide_panel(const MatrixSlice& slice, const PanelOutput& output) {
   PanelOutput biased = output;
   biased.sums = reals.data();
   biased.parameters = &parameters;
-  convert_panel<true>(slice, biased);
+  return convert_panel<true>(slice, biased);
 }
 
 template <typename Form, bool FloatSums>
 MatrixKernels kernels_of() {
-  return {kCachedWeightBytes / kWeightLineBytes / Form::kWordsPerGroup, prepare_windows<Form>,
-          multiply_panel<Form>, convert_panel<FloatSums>};
+  return {kCachedWeightBytes / kWeightLineBytes / Form::kWordsPerGroup, Form::kWordsPerGroup,
+          prepare_windows<Form>, multiply_panel<Form>, convert_panel<FloatSums>};
 }
 
 MatrixKernels choose_matrix_kernels(DataType input_type) {
   if (has_wide_sums(input_type)) {
-    return {WordPairs::kExactGroups, prepare_windows<WordPairs>, multiply_wide_panel,
-            convert_wide_panel};
+    return {WordPairs::kExactGroups, WordPairs::kWordsPerGroup, prepare_windows<WordPairs>,
+            multiply_wide_panel, convert_wide_panel};
   }
   if (input_type == DataType::f16) {
     return kernels_of<WidenedFloats<DataType::f16>, true>();

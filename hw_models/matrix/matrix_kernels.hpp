@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "hw_models/datapath/overflow.hpp"
 #include "spec/commands/encoding.hpp"
 
 // The SIMD routines behind MatrixDatapath. A "group" is 4 bytes of consecutive channels of the
@@ -16,6 +17,9 @@ inline constexpr std::int64_t kSlicePositions = 240;
 
 /// So many positions fill whole register tiles on every host.
 inline constexpr std::int64_t kWholeTilesPositions = 24;
+
+/// So few that their windows are widened while they are in the host's first-level cache.
+inline constexpr std::int64_t kPositionsWidenedAtOnce = 24;
 
 /// Consecutive channels of one kernel tap.
 struct TapSegment {
@@ -49,9 +53,21 @@ static_assert(sizeof(PanelParameters) == kPanelParameterBytes);
 /// The most 32-bit words that a group becomes in the host's own layout.
 inline constexpr int kMaxWordsPerGroup = 2;
 
+struct WordRun {
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+};
+
+/// A slice's windows in the host's layout. Each is the same runs of words, from its own start.
+struct HostWindows {
+  const std::uint32_t* words = nullptr;
+  const std::int32_t* starts = nullptr;  // by position
+  std::span<const WordRun> runs;
+};
+
 struct PanelProduct {
-  const std::uint32_t* activations = nullptr;  // from `prepare`
-  const std::uint8_t* weights = nullptr;       // the panel in VTCM
+  HostWindows windows;
+  const std::uint8_t* weights = nullptr;  // the panel in VTCM
   const PanelParameters* parameters = nullptr;
   std::uint32_t* scratch = nullptr;  // room for the slice's weights in the host's layout
   std::uint32_t* sums = nullptr;     // 32 for each position, of two words each if they are wide
@@ -69,13 +85,13 @@ struct PanelOutput {
 struct MatrixKernels {
   /// The most groups of a slice whose weights stay in the host's first-level cache.
   std::int64_t slice_groups;
+  std::int64_t words_per_group;
 
-  /// Copies each position's window to `groups`, and returns it in the host's layout, either
-  /// there or in `widened`.
-  const std::uint32_t* (*prepare)(const MatrixSlice&, std::uint32_t* groups,
-                                  std::uint32_t* widened);
+  /// Copies the windows back to back to `words`, in the host's layout. `spare` has room for the
+  /// groups of kPositionsWidenedAtOnce windows.
+  void (*prepare)(const MatrixSlice&, std::uint32_t* words, std::uint32_t* spare);
   void (*multiply)(const MatrixSlice&, const PanelProduct&);
-  void (*convert)(const MatrixSlice&, const PanelOutput&);
+  OverflowBits (*convert)(const MatrixSlice&, const PanelOutput&);
 };
 
 /// For as many channels as columns: bytes with plain weights or groups of four, or f16 with groups

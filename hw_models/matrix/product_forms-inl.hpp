@@ -44,20 +44,19 @@ struct WidenedIntegers {
   static constexpr DataType kInput = DataType::u8;
   static constexpr int kWordsPerGroup = 2;
 
-  static const std::uint32_t* prepare(const MatrixSlice& slice, std::uint32_t* groups,
-                                      std::uint32_t* widened) {
+  static void widen(const command::MatrixMultiply& command, const std::uint32_t* groups,
+                    std::int64_t group_count, std::uint32_t* widened) {
     const hn::ScalableTag<std::uint16_t> wide;
     const hn::Rebind<std::uint8_t, decltype(wide)> narrow;
-    const auto flip = hn::Set(narrow, unsigned_flip(slice.command.input_type));
-    const auto zero = hn::Set(wide, unsigned_input_zero(slice.command));
+    const auto flip = hn::Set(narrow, unsigned_flip(command.input_type));
+    const auto zero = hn::Set(wide, unsigned_input_zero(command));
     const auto* source = reinterpret_cast<const std::uint8_t*>(groups);
     auto* destination = reinterpret_cast<std::uint16_t*>(widened);
-    const std::size_t count = slice.positions * slice.groups * kWeightGroupBytes;
+    const std::size_t count = group_count * kWeightGroupBytes;
     for (std::size_t i = 0; i < count; i += hn::Lanes(wide)) {
       const auto values = hn::PromoteTo(wide, hn::Xor(hn::LoadU(narrow, source + i), flip));
       hn::StoreU(hn::Sub(values, zero), wide, destination + i);
     }
-    return widened;
   }
 
   static HWY_INLINE void pack_line(DataType type, const PanelProduct& product,
@@ -107,10 +106,9 @@ struct WordPairs {
   /// 128 products of at most 65,535 x 255 fit an i32.
   static constexpr std::int64_t kExactGroups = 64;
 
-  static const std::uint32_t* prepare(const MatrixSlice& slice, std::uint32_t* groups,
-                                      std::uint32_t* /*widened*/) {
-    flip_words(groups, slice.positions * slice.groups, signed_flip(slice.command));
-    return groups;
+  static void flip(const command::MatrixMultiply& command, std::uint32_t* groups,
+                   std::int64_t count) {
+    flip_words(groups, count, signed_flip(command));
   }
 
   static HWY_INLINE void pack_line(DataType /*type*/, const PanelProduct& /*product*/,
@@ -140,14 +138,13 @@ struct WidenedFloats {
   static constexpr DataType kInput = Type;
   static constexpr int kWordsPerGroup = 2;
 
-  static const std::uint32_t* prepare(const MatrixSlice& slice, std::uint32_t* groups,
-                                      std::uint32_t* widened) {
+  static void widen(const command::MatrixMultiply& /*command*/, const std::uint32_t* groups,
+                    std::int64_t group_count, std::uint32_t* widened) {
     const auto* source = reinterpret_cast<const std::uint16_t*>(groups);
-    const std::int64_t count = slice.positions * slice.groups * kWordsPerGroup;
+    const std::int64_t count = group_count * kWordsPerGroup;
     for (std::int64_t i = 0; i < count; i += kHostLanes) {
-      hn::Store(widen(hn::LoadU(HalfBitsTag(), source + i)), BitsTag(), widened + i);
+      hn::Store(as_f32(hn::LoadU(HalfBitsTag(), source + i)), BitsTag(), widened + i);
     }
-    return widened;
   }
 
   static HWY_INLINE void pack_line(DataType /*type*/, const PanelProduct& /*product*/,
@@ -156,8 +153,8 @@ struct WidenedFloats {
     const Bits minus_zero = splat_bits(0x80000000);
     for (int column = 0; column < kPanelColumns; column += kHostLanes) {
       const Bits groups = load_groups(line, column);
-      const Bits first = widen(hn::TruncateTo(HalfBitsTag(), groups));
-      const Bits second = widen(hn::TruncateTo(HalfBitsTag(), hn::ShiftRight<16>(groups)));
+      const Bits first = as_f32(hn::TruncateTo(HalfBitsTag(), groups));
+      const Bits second = as_f32(hn::TruncateTo(HalfBitsTag(), hn::ShiftRight<16>(groups)));
       hn::Store(first, BitsTag(), words + column);
       hn::Store(is_padded ? minus_zero : second, BitsTag(), words + kPanelColumns + column);
     }
@@ -180,7 +177,7 @@ struct WidenedFloats {
   }
 
  private:
-  static HWY_INLINE Bits widen(HalfBits halves) { return as_bits(widen_half<Type>(halves)); }
+  static HWY_INLINE Bits as_f32(HalfBits halves) { return as_bits(widen_half<Type>(halves)); }
 };
 
 #if HWY_TARGET == HWY_AVX3
@@ -192,19 +189,17 @@ struct ByteDotProducts {
 
   static bool is_available() { return __builtin_cpu_supports("avx512vnni") != 0; }
 
-  static const std::uint32_t* prepare(const MatrixSlice& slice, std::uint32_t* groups,
-                                      std::uint32_t* /*widened*/) {
-    flip_words(groups, slice.positions * slice.groups,
-               unsigned_flip(slice.command.input_type) * 0x01010101U);
-    return groups;
+  static void flip(const command::MatrixMultiply& command, std::uint32_t* groups,
+                   std::int64_t count) {
+    flip_words(groups, count, unsigned_flip(command.input_type) * 0x01010101U);
   }
 
   static HWY_INLINE void pack_line(DataType type, const PanelProduct& /*product*/,
                                    const std::uint8_t* line, bool /*is_padded*/,
                                    std::uint32_t* words) {
-    const Bits flip = splat_bits(signed_flip(type) * 0x01010101U);
+    const Bits signs = splat_bits(signed_flip(type) * 0x01010101U);
     for (int column = 0; column < kPanelColumns; column += kHostLanes) {
-      hn::Store(hn::Xor(load_groups(line, column), flip), BitsTag(), words + column);
+      hn::Store(hn::Xor(load_groups(line, column), signs), BitsTag(), words + column);
     }
   }
 
@@ -226,7 +221,7 @@ struct ByteDotProducts {
       return;
     }
     for (std::int64_t position = 0; position < slice.positions; ++position) {
-      const Bits total = window_total(slice, product.activations + (position * slice.groups));
+      const Bits total = window_total(slice, product.windows, position);
       std::uint32_t* sums = product.sums + (position * kPanelColumns);
       for (const Bits zeros : {low, high}) {
         hn::Store(hn::Sub(hn::Load(BitsTag(), sums), hn::Mul(total, zeros)), BitsTag(), sums);
@@ -240,16 +235,21 @@ struct ByteDotProducts {
 
   static HWY_INLINE Bits signed_weight_zeros(const MatrixSlice& slice, const PanelProduct& product,
                                              int column) {
-    const Bits flip = splat_bits(unsigned_flip(slice.command.weight_type));
-    return hn::Sub(hn::Xor(load_weight_zeros(product, column), flip), splat_bits(0x80));
+    const Bits sign = splat_bits(unsigned_flip(slice.command.weight_type));
+    return hn::Sub(hn::Xor(load_weight_zeros(product, column), sign), splat_bits(0x80));
   }
 
-  static HWY_INLINE Bits window_total(const MatrixSlice& slice, const std::uint32_t* window) {
+  static HWY_INLINE Bits window_total(const MatrixSlice& slice, const HostWindows& windows,
+                                      std::int64_t position) {
+    const std::uint32_t* window = windows.words + windows.starts[position];
     Bits totals = splat_bits(0);
-    for (std::int64_t group = 0; group < slice.groups; group += kHostLanes) {
-      const auto wanted = hn::FirstN(BitsTag(), slice.groups - group);
-      totals = multiply_add(hn::MaskedLoad(wanted, BitsTag(), window + group),
-                            splat_bits(0x01010101), totals);
+    for (const WordRun run : windows.runs) {
+      for (std::int64_t group = run.first; group < run.end; group += kHostLanes) {
+        const auto wanted =
+            hn::FirstN(BitsTag(), std::min<std::int64_t>(run.end - group, kHostLanes));
+        totals = multiply_add(hn::MaskedLoad(wanted, BitsTag(), window + group),
+                              splat_bits(0x01010101), totals);
+      }
     }
     return hn::Sub(
         hn::SumOfLanes(BitsTag(), totals),

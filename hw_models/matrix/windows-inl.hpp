@@ -20,7 +20,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace vnpu::hw::HWY_NAMESPACE {
 
-/// Copies the window of each position of a slice, back to back. Padding, of positions and of
+/// Copies the windows of some positions of a slice, back to back. Padding, of positions and of
 /// channels, is the input's zero. Copies are whole vectors: the next overwrites each one's excess.
 class WindowCopier {
  public:
@@ -31,27 +31,38 @@ class WindowCopier {
                         ? (command_.input_zero & 0xFF) * 0x01010101U
                         : (command_.input_zero & 0xFFFF) * 0x00010001U) {}
 
-  HWY_INLINE void copy(std::uint8_t* destination) const {
+  HWY_INLINE void copy(std::int64_t first_position, std::int64_t positions,
+                       std::uint32_t* groups) const {
     const command::MatrixMultiply& m = command_;
     const std::int64_t last_row = (m.kernel_height - 1) * m.dilation_y;
     const std::int64_t last_pixel = (m.kernel_width - 1) * m.dilation_x;
     const std::int64_t tap_bytes = m.channels * size_of(m.input_type);
     const std::int64_t last_safe_tap = slice_.vtcm_bytes - tap_bytes - kOverreadBytes;
-    std::int64_t y = slice_.first_position / m.output_width;
-    std::int64_t x = slice_.first_position % m.output_width;
-    for (std::int64_t left = slice_.groups > 0 ? slice_.positions : 0; left > 0; --left) {
+    const std::int64_t window_bytes = slice_.groups * kWeightGroupBytes;
+    const bool windows_touch = m.kernel_height * m.kernel_width == 1 && m.stride_x == 1 &&
+                               m.input_pixel_stride == window_bytes && tap_bytes == window_bytes;
+    auto* destination = reinterpret_cast<std::uint8_t*>(groups);
+    std::int64_t y = first_position / m.output_width;
+    std::int64_t x = first_position % m.output_width;
+    for (std::int64_t left = slice_.groups > 0 ? positions : 0; left > 0;) {
       const std::int64_t row = (y * m.stride_y) - m.pad_top;
       const std::int64_t pixel = (x * m.stride_x) - m.pad_left;
-      if (!is_inside(row, pixel) || !is_inside(row + last_row, pixel + last_pixel) ||
-          address_of(row + last_row, pixel + last_pixel) > last_safe_tap) {
+      std::int64_t copied = 1;
+      if (windows_touch && is_inside(row, pixel)) {
+        copied = std::min({left, m.output_width - x, m.input_width - pixel});
+        std::memcpy(destination, slice_.vtcm + address_of(row, pixel), copied * window_bytes);
+      } else if (!is_inside(row, pixel) || !is_inside(row + last_row, pixel + last_pixel) ||
+                 address_of(row + last_row, pixel + last_pixel) > last_safe_tap) {
         copy_edge_window(row, pixel, destination);
       } else if (tap_bytes <= kWeightGroupBytes) {
         copy_thin_window(slice_.vtcm + address_of(row, pixel), tap_bytes, destination);
       } else {
         copy_inner_window(slice_.vtcm + address_of(row, pixel), destination);
       }
-      destination += slice_.groups * kWeightGroupBytes;
-      if (++x == m.output_width) {
+      destination += copied * window_bytes;
+      left -= copied;
+      x += copied;
+      if (x == m.output_width) {
         x = 0;
         ++y;
       }
@@ -61,6 +72,7 @@ class WindowCopier {
  private:
   using ByteTag = hn::ScalableTag<std::uint8_t>;
   static constexpr std::int64_t kVectorStep = hn::MaxLanes(ByteTag());
+  static constexpr std::int64_t kWindowsAhead = 8;
   static constexpr std::int64_t kOverreadBytes =
       std::max<std::int64_t>(kVectorStep, kWeightGroupBytes);
 
@@ -73,9 +85,14 @@ class WindowCopier {
            (pixel * command_.input_pixel_stride);
   }
 
-  static HWY_INLINE void copy_vectors(const std::uint8_t* source, std::int64_t bytes,
-                                      std::uint8_t* destination) {
+  HWY_INLINE void copy_vectors(const std::uint8_t* source, std::int64_t bytes,
+                               std::uint8_t* destination) const {
+    // The host does not foresee the next windows if they are far apart.
+    const std::uintptr_t upcoming =
+        reinterpret_cast<std::uintptr_t>(source) +
+        (kWindowsAhead * command_.stride_x * command_.input_pixel_stride);
     for (std::int64_t i = 0; i < bytes; i += kVectorStep) {
+      __builtin_prefetch(reinterpret_cast<const void*>(upcoming + i));
       hn::StoreU(hn::LoadU(ByteTag(), source + i), ByteTag(), destination + i);
     }
   }

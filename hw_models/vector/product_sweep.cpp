@@ -72,6 +72,7 @@ class RowSums {
       terms_ = program.functions[program.guards[guard].function].step[kOuterAxes] != 0 ? 1 : terms_;
     });
     std::fill_n(sums_.begin(), cursor.rows() * padded_width_, 0.0F);
+    survey_rows();
   }
 
   void sum_into(float* result) {
@@ -101,41 +102,73 @@ class RowSums {
     return false;
   }
 
-  std::int64_t value(int function, int row) const {
-    return cursor_.value(function, row) + tap_values_[function];
+  /// The least and the greatest that the taps add to a function.
+  std::pair<std::int64_t, std::int64_t> reach_of(int function) const {
+    std::pair<std::int64_t, std::int64_t> reach;
+    for (int axis = kOuterAxes; axis < kNestAxes; ++axis) {
+      const std::int64_t span =
+          (sweep_.extents[axis] - 1) * program_.functions[function].step[axis];
+      (span < 0 ? reach.first : reach.second) += span;
+    }
+    return reach;
   }
 
-  /// Returns false where a guard fails.
-  bool find_terms(int operand, int row, FactorTerms& terms) {
-    const ProductSweep::Factor& factor = sweep_.factors[operand];
+  void survey_rows() {
+    for (int operand = 0; operand < 2; ++operand) {
+      const ProductSweep::Factor& factor = sweep_.factors[operand];
+      const std::int64_t reach = reach_of(factor.function).second + (padded_width_ * kFactorBytes);
+      for (int row = 0; row < cursor_.rows(); ++row) {
+        starts_[row][operand] = cursor_.value(factor.function, row);
+        nears_end_ = nears_end_ || starts_[row][operand] + reach > std::ssize(vtcm_);
+      }
+      each_guard(factor.guards, [&](int number) {
+        const StripGuard& guard = program_.guards[number];
+        const auto [least, greatest] = reach_of(guard.function);
+        for (int row = 0; row < cursor_.rows(); ++row) {
+          const std::int64_t position = cursor_.value(guard.function, row);
+          if (position + least < 0 || position + greatest >= guard.limit) {
+            doubtful_guards_[row][operand] |= std::int64_t{1} << number;
+          }
+        }
+      });
+    }
+  }
+
+  bool hold(std::int64_t guards, int row) const {
     bool holds = true;
-    each_guard(factor.guards, [&](int number) {
+    each_guard(guards, [&](int number) {
       const StripGuard& guard = program_.guards[number];
-      const std::int64_t position = value(guard.function, row);
+      const std::int64_t position =
+          cursor_.value(guard.function, row) + tap_values_[guard.function];
       holds = holds && position >= 0 && position < guard.limit;
     });
-    if (!holds) {
-      terms = {reinterpret_cast<const float*>(fallbacks_[operand]), 0};
-      return false;
-    }
-    const std::int64_t first = value(factor.function, row);
-    const std::int64_t step = program_.functions[factor.function].step[kOuterAxes];
-    const std::int64_t last = std::max(first, first + ((terms_ - 1) * step));
-    nears_end_ = nears_end_ || last + (padded_width_ * kFactorBytes) > std::ssize(vtcm_);
-    terms = {reinterpret_cast<const float*>(vtcm_.data() + first), step / kFactorBytes};
-    return true;
+    return holds;
   }
 
   [[gnu::flatten]] void add_tap() {
+    std::array<std::int64_t, 2> offsets{};
+    std::array<std::int64_t, 2> steps{};
+    for (int operand = 0; operand < 2; ++operand) {
+      const int function = sweep_.factors[operand].function;
+      offsets[operand] = tap_values_[function];
+      steps[operand] = program_.functions[function].step[kOuterAxes] / kFactorBytes;
+    }
     // Rows of padding go to the back, so that the others stay together.
     int front = 0;
     int back = cursor_.rows();
-    nears_end_ = false;
-    for (int number = 0; number < cursor_.rows(); ++number) {
-      ProductRow row{.sums = &sums_[number * padded_width_]};
-      const bool has_a = find_terms(0, number, row.a);
-      const bool has_b = find_terms(1, number, row.b);
-      rows_[has_a && has_b ? front++ : --back] = row;
+    for (int row = 0; row < cursor_.rows(); ++row) {
+      bool is_padding = false;
+      const auto terms_of = [&](int operand) -> FactorTerms {
+        if (!hold(doubtful_guards_[row][operand], row)) {
+          is_padding = true;
+          return {reinterpret_cast<const float*>(fallbacks_[operand]), 0};
+        }
+        const std::int64_t first = starts_[row][operand] + offsets[operand];
+        return {reinterpret_cast<const float*>(vtcm_.data() + first), steps[operand]};
+      };
+      const FactorTerms a = terms_of(0);
+      const FactorTerms b = terms_of(1);
+      rows_[is_padding ? --back : front++] = {a, b, &sums_[row * padded_width_]};
     }
     const auto rows = std::span(rows_).first(cursor_.rows());
     if (nears_end_) {
@@ -170,6 +203,9 @@ class RowSums {
   NestVector tap_{};
   StripCursor::Values tap_values_{};  // what the tap adds to each function
   bool nears_end_ = false;
+  // By row and factor: the address at the first tap, and the guards that fail at some tap.
+  std::array<std::array<std::int64_t, 2>, StripCursor::kMaxRows> starts_;
+  std::array<std::array<std::int64_t, 2>, StripCursor::kMaxRows> doubtful_guards_{};
   std::array<ProductRow, StripCursor::kMaxRows> rows_;
   alignas(64) std::array<float, kStripPoints + (StripCursor::kMaxRows * kProductBlock)> sums_;
 };

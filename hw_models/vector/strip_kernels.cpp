@@ -51,6 +51,37 @@ void arithmetic_strip(void* result, const void* a, const void* b, const void* /*
   }
 }
 
+template <Primitive Kind>
+void absorb_strip(void* result, const void* a, const void* /*b*/, const void* /*c*/, int count) {
+  auto* partials = static_cast<float*>(result);
+  const auto* data = static_cast<const float*>(a);
+  for (; count >= kReductionLanes; count -= kReductionLanes, data += kReductionLanes) {
+    VNPU_INDEPENDENT_LANES
+    for (int lane = 0; lane < kReductionLanes; ++lane) {
+      partials[lane] = float_result<Kind>(partials[lane], data[lane]);
+    }
+  }
+  VNPU_INDEPENDENT_LANES
+  for (int lane = 0; lane < kReductionLanes; ++lane) {
+    const float absorbed = float_result<Kind>(partials[lane], data[lane]);
+    partials[lane] = lane < count ? absorbed : partials[lane];
+  }
+}
+
+bool find_infinity(DataType type, const void* halves, int count) {
+  const hn::ScalableTag<std::uint16_t> tag;
+  const auto infinity = hn::Set(tag, type == DataType::f16 ? 0x7C00 : 0x7F80);
+  const int lanes = static_cast<int>(hn::Lanes(tag));
+  for (int i = 0; i < count; i += lanes) {
+    const auto bits = hn::LoadU(tag, static_cast<const std::uint16_t*>(halves) + i);
+    const auto found = hn::Eq(hn::And(bits, hn::Set(tag, 0x7FFF)), infinity);
+    if (!hn::AllFalse(tag, found)) {
+      return i + hn::FindFirstTrue(tag, found) < count;
+    }
+  }
+  return false;
+}
+
 /// It rounds twice.
 void multiply_add_strip(void* result, const void* a, const void* b, const void* c, int count) {
   const std::size_t end = whole_blocks(count);
@@ -195,6 +226,12 @@ StripKernel choose_arithmetic(Primitive primitive, DataType type) {
              : Ordered::find(primitive, [&]<Primitive Kind> { return ordered_kernel<Kind>(type); });
 }
 
+StripKernel choose_absorbing(Primitive primitive) {
+  using enum Primitive;
+  return KernelFamily<add, multiply, minimum, maximum>::find(
+      primitive, []<Primitive Kind> { return absorb_strip<Kind>; });
+}
+
 StripKernel conversion_from_f32(DataType to) {
   switch (to) {
     case DataType::f16:
@@ -270,6 +307,8 @@ namespace vnpu::hw {
 
 HWY_EXPORT(choose_arithmetic);
 HWY_EXPORT(choose_conversion);
+HWY_EXPORT(choose_absorbing);
+HWY_EXPORT(find_infinity);
 HWY_EXPORT(choose_copy);
 HWY_EXPORT(choose_fill);
 
@@ -279,6 +318,14 @@ StripKernel arithmetic_kernel(Primitive primitive, DataType type) {
 
 StripKernel conversion_kernel(DataType from, DataType to) {
   return HWY_DYNAMIC_DISPATCH(choose_conversion)(from, to);
+}
+
+StripKernel absorbing_kernel(Primitive primitive) {
+  return HWY_DYNAMIC_DISPATCH(choose_absorbing)(primitive);
+}
+
+bool has_infinity(DataType type, const void* halves, int count) {
+  return HWY_DYNAMIC_DISPATCH(find_infinity)(type, halves, count);
 }
 
 StripKernel copy_kernel(DataType type) { return HWY_DYNAMIC_DISPATCH(choose_copy)(type); }

@@ -22,6 +22,13 @@ StripKernel arithmetic_kernel(Primitive primitive, DataType type);
 /// to bf16 from integers of 32 and 64 bits.
 StripKernel conversion_kernel(DataType from, DataType to);
 
+/// For what a reduction with inner lanes repeats, in f32: takes exactly `count` elements of `a`
+/// into the kReductionLanes partials at `result`, each into that of its lane.
+StripKernel absorbing_kernel(Primitive primitive);
+
+/// Whether any of `count` elements of f16 or bf16 is infinite. It reads whole blocks.
+bool has_infinity(DataType type, const void* halves, int count);
+
 /// Copies the bits of `a`.
 StripKernel copy_kernel(DataType type);
 

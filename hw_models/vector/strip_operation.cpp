@@ -1,6 +1,5 @@
 #include "hw_models/vector/strip_operation.hpp"
 
-#include "hw_models/datapath/overflow.hpp"
 #include "spec/commands/vector_dataflow.hpp"
 #include "spec/commands/vector_reduction.hpp"
 #include "spec/data_type.hpp"

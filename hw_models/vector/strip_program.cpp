@@ -21,7 +21,7 @@ class StripTranslator {
     program_.product = sweeps ? find_product_sweep(program, run, dataflow_) : std::nullopt;
     // Without a sweep to interpret, the lane axis changes no value.
     program_.lanes = sweeps && !program_.product ? run.lanes : Lanes::outer;
-    program_.sections.emplace_back();
+    program_.sections.emplace_back().steps.reserve(program.steps.size());
   }
 
   StripProgram translate() {
@@ -259,6 +259,12 @@ class StripTranslator {
 
   int translate_reduction(int index, int data) {
     const VectorStep& step = source_.steps[index];
+    if (has_inner_lanes() && step.type == DataType::f32) {
+      return emit({.action = StripAction::absorb_rows,
+                   .result = strips_[index],
+                   .inputs = {strips_[index], data, kNoStrip},
+                   .operation = {absorbing_kernel(repeated_by(step.primitive))}});
+    }
     return emit({.action = has_inner_lanes() ? StripAction::absorb_partials : StripAction::compute,
                  .result = strips_[index],
                  .inputs = {strips_[index], data, identities_[index]},

@@ -32,6 +32,7 @@ enum class StripAction : std::uint8_t {
   spread,           // repeats each element of a along its row
   start_partials,   // a: the identity
   absorb_partials,  // a: the partials, also the result; b: the data; c: the identity
+  absorb_rows,      // the same, with an absorbing_kernel
   fold_partials,    // a: the partials, which it destroys
 };
 

@@ -104,6 +104,8 @@ class StripInterpreter {
         return apply(step.operation, result, a, nullptr, nullptr, partials());
       case StripAction::absorb_partials:
         return absorb(step, result, b, c);
+      case StripAction::absorb_rows:
+        return absorb_rows(step, result, b);
       case StripAction::fold_partials:
         return fold(step, result, a);
     }
@@ -192,6 +194,14 @@ class StripInterpreter {
                     data + (((row * cursor_.width()) + first) * size), count * size);
       }
       apply(step.operation, sums, sums, staged, nullptr, partials());
+    }
+  }
+
+  void absorb_rows(const StripStep& step, std::uint8_t* sums, const std::uint8_t* data) const {
+    for (int row = 0; row < cursor_.rows(); ++row) {
+      step.operation.kernel(sums + (row * kReductionLanes * sizeof(float)),
+                            data + (row * cursor_.width() * sizeof(float)), nullptr, nullptr,
+                            cursor_.width());
     }
   }
 

@@ -31,7 +31,14 @@ enum class Variation : std::uint8_t { none, by_row, by_lane };
 struct LaneRows {
   std::int64_t rows = 1;
   std::int64_t lanes = 1;
-  NestVector extents{};
+  const NestVector* extents = nullptr;
+};
+
+/// Of a step's inputs and its result.
+struct OperandKinds {
+  std::int64_t widest_bytes = 0;
+  bool has_float16 = false;
+  bool has_float32 = false;
 };
 
 class VectorMeter {
@@ -42,19 +49,22 @@ class VectorMeter {
         target_(target),
         lane_axis_(run.lanes == Lanes::outer ? 0 : kOuterAxes),
         dataflow_(trace_dataflow(program.steps, run.lanes)),
-        rows_{count_rows(false),
-              count_rows(std::ranges::any_of(dataflow_.steps, &StepFlow::in_sweep))} {
+        extents_{nest_extents(run, false),
+                 nest_extents(run, std::ranges::any_of(dataflow_.steps, &StepFlow::in_sweep))},
+        rows_{count_rows(extents_[0]), count_rows(extents_[1])} {
     // A running reduction is read before its own step is reached.
     variations_.fill(Variation::by_lane);
     std::ranges::transform(program.steps, results_.begin(), result_type);
+    cost_.traffic.reserve(kVectorStreams);
   }
 
   CommandCost measure() {
     bool has_float16 = false;
     for (std::size_t index = 0; index < program_.steps.size(); ++index) {
       variations_[index] = variation_of(index);
-      measure_step(index);
-      has_float16 = has_float16 || touches(index, DataType::f16) || touches(index, DataType::bf16);
+      const OperandKinds operands = operands_of(index);
+      measure_step(index, operands);
+      has_float16 = has_float16 || operands.has_float16;
     }
     const VectorTarget& unit = target_.vector;
     issue(has_float16 ? ragged_runs_ : 0, unit.ragged_conversions * unit.float16_slots);
@@ -72,12 +82,11 @@ class VectorMeter {
  private:
   const LaneRows& rows_of(bool in_sweep) const { return rows_[in_sweep ? 1 : 0]; }
 
-  LaneRows count_rows(bool in_sweep) const {
-    const NestVector extents = nest_extents(run_, in_sweep);
+  LaneRows count_rows(const NestVector& extents) const {
     if (has_no_points(extents)) {
-      return {.rows = 0};
+      return {.rows = 0, .extents = &extents};
     }
-    LaneRows shape{.lanes = extents[lane_axis_], .extents = extents};
+    LaneRows shape{.lanes = extents[lane_axis_], .extents = &extents};
     for (int axis = 0; axis < kNestAxes; ++axis) {
       shape.rows *= axis == lane_axis_ ? 1 : extents[axis];
     }
@@ -120,35 +129,34 @@ class VectorMeter {
     return dataflow_.steps[index].in_sweep && !is_reduction(program_.steps[index].primitive);
   }
 
-  std::int64_t widest_bytes(std::size_t index) const {
-    std::int64_t size = size_of(results_[index]);
+  OperandKinds operands_of(std::size_t index) const {
+    OperandKinds kinds;
+    const auto include = [&kinds](DataType type) {
+      kinds.widest_bytes = std::max(kinds.widest_bytes, size_of(type));
+      kinds.has_float16 |= is_half(type);
+      kinds.has_float32 |= type == DataType::f32;
+    };
+    include(results_[index]);
     for (const int input : dataflow_.steps[index].inputs) {
       if (input != StepFlow::kNone) {
-        size = std::max(size, size_of(results_[input]));
+        include(results_[input]);
       }
     }
-    return size;
+    return kinds;
   }
 
-  bool touches(std::size_t index, DataType type) const {
-    return results_[index] == type ||
-           std::ranges::any_of(dataflow_.steps[index].inputs, [&](int input) {
-             return input != StepFlow::kNone && results_[input] == type;
-           });
-  }
-
-  double slots_per_vector(std::size_t index) const {
-    if (touches(index, DataType::f16) || touches(index, DataType::bf16)) {
+  double slots_per_vector(const OperandKinds& operands) const {
+    if (operands.has_float16) {
       return target_.vector.float16_slots;
     }
-    return touches(index, DataType::f32) ? target_.vector.float32_slots : 1;
+    return operands.has_float32 ? target_.vector.float32_slots : 1;
   }
 
   void issue(std::int64_t vectors, double slots_each = 1) {
     slots_ += static_cast<double>(vectors) * slots_each;
   }
 
-  void measure_step(std::size_t index) {
+  void measure_step(std::size_t index, const OperandKinds& operands) {
     if (variations_[index] == Variation::none) {
       return;
     }
@@ -158,9 +166,9 @@ class VectorMeter {
       shape.lanes = 1;
     }
     const std::int64_t slots =
-        shape.rows * ceil_div(shape.lanes * widest_bytes(index), kVectorBytes);
+        shape.rows * ceil_div(shape.lanes * operands.widest_bytes, kVectorBytes);
     if (has_strided_table(step.primitive)) {
-      measure_strided_table(index, shape, slots);
+      measure_strided_table(index, shape, slots, slots_per_vector(operands));
       return;
     }
     switch (step.primitive) {
@@ -179,7 +187,7 @@ class VectorMeter {
         issue(slots * target_.vector.divide_cycles);
         break;
       default:
-        issue(slots, slots_per_vector(index));
+        issue(slots, slots_per_vector(operands));
     }
     if (is_reduction(step.primitive) && run_.lanes == Lanes::inner) {
       issue(rows_of(false).rows * target_.vector.fold_slots);
@@ -191,7 +199,7 @@ class VectorMeter {
     std::int64_t longest = 1;
     for (int axis = 0; axis < kNestAxes; ++axis) {
       if (std::abs(program_.streams[step.a].stride[axis]) == size_of(step.type)) {
-        longest = std::max(longest, axis == lane_axis_ ? 1 : shape.extents[axis]);
+        longest = std::max(longest, axis == lane_axis_ ? 1 : (*shape.extents)[axis]);
       }
     }
     return longest;
@@ -216,7 +224,7 @@ class VectorMeter {
       return std::min(shape.lanes * ceil_div(bytes_a_lane, line),
                       ceil_div(((shape.lanes - 1) * stride) + bytes_a_lane, line));
     };
-    const std::int64_t repeats = is_held(index) ? shape.extents[1] : 1;
+    const std::int64_t repeats = is_held(index) ? (*shape.extents)[1] : 1;
     const std::int64_t rows = shape.rows / repeats;
     const std::int64_t run = longest_run(step, shape);
     if (step.primitive == Primitive::load && shape.lanes > 1 && stride >= size) {
@@ -251,7 +259,8 @@ class VectorMeter {
   }
 
   /// Lanes that share their index move together, as those of a load or a store do.
-  void measure_strided_table(std::size_t index, const LaneRows& shape, std::int64_t slots) {
+  void measure_strided_table(std::size_t index, const LaneRows& shape, std::int64_t slots,
+                             double combining_slots) {
     const VectorStep& step = program_.steps[index];
     std::int64_t lines = shape.lanes;
     if (variation_seen(dataflow_.steps[index].inputs[2]) != Variation::by_lane) {
@@ -261,7 +270,7 @@ class VectorMeter {
     }
     const bool reads = step.primitive != Primitive::scatter;
     const bool writes = is_scatter(step.primitive);
-    issue(slots, reads && writes ? slots_per_vector(index) : 1);
+    issue(slots, reads && writes ? combining_slots : 1);
     add_traffic(step, reads ? shape.rows * lines : 0, 1);
     add_traffic(step, writes ? shape.rows * lines : 0, 1, true);
   }
@@ -283,7 +292,8 @@ class VectorMeter {
   const Target& target_;
   int lane_axis_;
   Dataflow dataflow_;
-  std::array<LaneRows, 2> rows_;  // outside a sweep, and in one
+  std::array<NestVector, 2> extents_;  // outside a sweep, and in one
+  std::array<LaneRows, 2> rows_;
   std::array<DataType, kVectorPrimitives> results_{};
   std::array<Variation, kVectorPrimitives> variations_{};
   double slots_ = 0;

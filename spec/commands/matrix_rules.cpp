@@ -77,9 +77,8 @@ std::string check_weight_coding(const MatrixMultiply& command, const MatrixFeatu
 
 std::string check_product(const MatrixMultiply& command) {
   const DataType input = command.input_type;
-  const bool is_half = is_float(input) && size_of(input) == 2;
-  if (is_8_bit(command.weight_type) ? !is_half && !is_narrow_integer(input)
-                                    : !is_half || command.weight_type != input) {
+  if (is_8_bit(command.weight_type) ? !is_half(input) && !is_narrow_integer(input)
+                                    : !is_half(input) || command.weight_type != input) {
     return fmt::format(
         "the matrix unit cannot multiply {} by {}: use an input of 8 or 16 bits, with weights of "
         "u8, i8 or its own float type",

@@ -329,6 +329,24 @@ std::int64_t weight_address(const MatrixMultiply& m, std::int64_t tap, std::int6
          (channel % 4);
 }
 
+TEST_CASE("images larger than the host's bands equal the naive unit") {
+  Random random(2);
+  for (const DataType input : {u8, i8, u16, f16}) {
+    // With 512 bytes to a pixel, the host also leaves gaps between the pixels.
+    MatrixMultiply m = plain_product(13, 512 / size_of(input), 1);
+    m.kernel_height = m.kernel_width = 2;
+    m.stride_y = input == f16 ? 1 : 2;  // or a slice's rows would not fit a band
+    m.pad_top = m.pad_left = 1;
+    m.output_height = 37;
+    m.input_height = 36 * m.stride_y;
+    m.input_width = 12;
+    CAPTURE(name_of(input));
+    choose_types(m, input, random);
+    const Memory vtcm = lay_out(m, random);
+    require_naive_result({m}, vtcm);
+  }
+}
+
 TEST_CASE("depthwise weights equal the naive unit, also with one weight off the diagonal") {
   for (int seed = 0; seed < 200; ++seed) {
     CAPTURE(seed);

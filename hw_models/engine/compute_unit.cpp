@@ -8,15 +8,19 @@
 namespace vnpu::hw {
 namespace {
 
+/// The host's kernels read whole vectors, and discard what lies past the end of an operand.
+constexpr std::int64_t kHostOverreadBytes = 128;
+
 /// A range around each operand that the command reads.
 std::vector<ByteRange> operand_ranges(const IssuedCommand& issued, const AddressSpace& space) try {
   std::vector<ByteRange> ranges;
   for (const Access& access : footprint_of(issued.command, issued.vector_program)) {
-    const ByteRange read{access.region.bounds().begin + space.vtcm_base,
-                         access.region.bounds().end + space.vtcm_base};
     if (access.is_write) {
       continue;
     }
+    const ByteRange bounds = access.region.bounds();
+    const ByteRange read{bounds.begin + space.vtcm_base,
+                         bounds.end + space.vtcm_base + kHostOverreadBytes};
     if (!ranges.empty() && ranges.back().overlaps(read)) {
       ranges.back() = {std::min(ranges.back().begin, read.begin),
                        std::max(ranges.back().end, read.end)};

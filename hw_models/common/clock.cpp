@@ -43,6 +43,7 @@ void Clock::set_hertz(double hertz) {
                       "a core cycle is shorter than the time resolution, and is stretched to it");
     ticks_per_cycle_ = 1;
   }
+  cycles_per_tick_ = 1 / ticks_per_cycle_;
   if (opener_ != nullptr) {
     schedule(std::max(due_cycle_, next), *opener_);
   }
@@ -54,7 +55,7 @@ std::int64_t Clock::cycles_in(std::int64_t microseconds) const {
 
 std::int64_t Clock::first_cycle_from(std::uint64_t ticks) const {
   const auto elapsed = static_cast<double>(ticks - std::min(ticks, origin_ticks_));
-  std::int64_t cycle = origin_cycle_ + static_cast<std::int64_t>(elapsed / ticks_per_cycle_);
+  std::int64_t cycle = origin_cycle_ + static_cast<std::int64_t>(elapsed * cycles_per_tick_);
   while (ticks_at(cycle) < ticks) {
     ++cycle;
   }

@@ -99,6 +99,7 @@ class Clock final : public sc_core::sc_module, public virtual sc_core::sc_interf
 
   double hertz_ = 0;
   double ticks_per_cycle_ = 1;  // of the kernel's time resolution
+  double cycles_per_tick_ = 1;
   std::int64_t origin_cycle_ = 0;
   std::uint64_t origin_ticks_ = 0;
 

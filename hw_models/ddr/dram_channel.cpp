@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include "spec/target/rates.hpp"
 
@@ -28,25 +29,32 @@ int64_t DramChannel::next_choice_ps() const {
   return is_idle() ? kNeverPs : choice_ps_;
 }
 
-void DramChannel::admit() {
-  for (; !backlog_.empty(); backlog_.pop_front()) {
-    const BurstRun& run = backlog_.front();
-    Queue& queue = queues_[run.is_write ? 1 : 0];
-    if (is_idle()) {
-      choice_ps_ = std::max(choice_ps_, run.ready_ps);
-    } else if (queue.bursts >= capacity_bursts_ || run.ready_ps > choice_ps_) {
+bool DramChannel::try_to_admit(const BurstRun& run) {
+  Queue& queue = queues_[run.is_write ? 1 : 0];
+  if (is_idle()) {
+    choice_ps_ = std::max(choice_ps_, run.ready_ps);
+  } else if (queue.bursts >= capacity_bursts_ || run.ready_ps > choice_ps_) {
+    return false;
+  }
+  // The run served last gave up its entries one by one, and this one takes the first it can.
+  const int64_t later_entries = capacity_bursts_ - 1 - queue.bursts;
+  const int64_t entry_free_ps = later_entries < queue.last_run_bursts
+                                    ? queue.last_run_end_ps - (later_entries * timing().ccd_long)
+                                    : kLongAgoPs;
+  last_admitted_ps_ = std::max(std::max(last_admitted_ps_, run.ready_ps), entry_free_ps);
+  queue.bursts += run.access.bursts;
+  queue.runs.emplace_back(run).ready_ps = last_admitted_ps_;
+  return true;
+}
+
+void DramChannel::admit_backlog() {
+  for (; admitted_runs_ < backlog_.size(); ++admitted_runs_) {
+    if (!try_to_admit(backlog_[admitted_runs_])) {
       return;
     }
-    // The run served last gave up its entries one by one, and this one takes the first it can.
-    const int64_t later_entries = capacity_bursts_ - 1 - queue.bursts;
-    if (later_entries < queue.last_run_bursts) {
-      last_admitted_ps_ =
-          std::max(last_admitted_ps_, queue.last_run_end_ps - (later_entries * timing().ccd_long));
-    }
-    last_admitted_ps_ = std::max(last_admitted_ps_, run.ready_ps);
-    queue.bursts += run.access.bursts;
-    queue.runs.emplace_back(run).ready_ps = last_admitted_ps_;
   }
+  backlog_.clear();
+  admitted_runs_ = 0;
 }
 
 bool DramChannel::is_starved(const Queue& queue) const {
@@ -107,13 +115,17 @@ DramChannel::Served DramChannel::serve_next() {
   if (index == 0) {
     queue.overtaken_bursts = 0;
   }
-  queue.runs.erase(queue.runs.begin() + static_cast<std::ptrdiff_t>(index));
+  // Queues hold two or three runs, for which the call to memmove in `erase` is slow.
+  for (size_t later = index + 1; later < queue.runs.size(); ++later) {
+    std::swap(queue.runs[later - 1], queue.runs[later]);
+  }
+  queue.runs.pop_back();
   queue.bursts -= run.access.bursts;
   queue.last_run_bursts = run.access.bursts;
   queue.last_run_end_ps = last_burst;
   batch_bursts_ += run.access.bursts;
   choice_ps_ = std::max(choice_ps_, banks_.bus_free());
-  admit();
+  admit_backlog();
   return {.request = run.request, .admitted_ps = run.ready_ps, .done_ps = done_ps};
 }
 

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <deque>
 #include <vector>
 
 #include "hw_models/ddr/dram_banks.hpp"
@@ -26,8 +25,9 @@ class DramChannel {
 
   /// Runs come in order of ready_ps.
   void add(const BurstRun& run) {
-    backlog_.push_back(run);
-    admit();
+    if (!backlog_.empty() || !try_to_admit(run)) {
+      backlog_.push_back(run);
+    }
   }
 
   /// The next choice depends on all runs that arrive up to this time. kNeverPs when idle.
@@ -70,7 +70,8 @@ class DramChannel {
 
   [[nodiscard]] bool is_idle() const { return queues_[0].runs.empty() && queues_[1].runs.empty(); }
   [[nodiscard]] bool is_starved(const Queue& queue) const;
-  void admit();
+  bool try_to_admit(const BurstRun& run);
+  void admit_backlog();
   void choose_direction();
   [[nodiscard]] size_t choose_run(const Queue& queue) const;
 
@@ -78,7 +79,8 @@ class DramChannel {
   const Logger* log_;
   int64_t burst_bytes_;
   int64_t capacity_bursts_;
-  std::deque<BurstRun> backlog_;
+  std::vector<BurstRun> backlog_;
+  size_t admitted_runs_ = 0;     // at the front of the backlog, which is cleared once all are
   std::array<Queue, 2> queues_;  // reads, writes
   int64_t choice_ps_ = 0;
   int64_t last_admitted_ps_ = 0;

@@ -80,7 +80,7 @@ void SparseMemory::fill_with_garbage(uint64_t seed) {
 }
 
 void SparseMemory::expect_dense(uint64_t offset, uint64_t length) const {
-  if (length >= kHugePageBytes / 2 && contains(offset, length)) {
+  if (length >= kHugePageBytes / 4 && contains(offset, length)) {
     const uint64_t first = offset / kHugePageBytes * kHugePageBytes;
     const uint64_t end = ((offset + length - 1) / kHugePageBytes + 1) * kHugePageBytes;
     advise_huge_pages({&bytes_[first], end - first}, true);

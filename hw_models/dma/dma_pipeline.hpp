@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <boost/circular_buffer.hpp>
 #include <optional>
 
 #include "hw_models/dma/dma_engine.hpp"
@@ -18,16 +18,19 @@ class DmaPipeline {
  public:
   /// `least_priority` is the channel's priority register.
   DmaPipeline(DmaEngine& channel, const std::uint32_t& least_priority)
-      : channel_(channel), setup_(channel.setup), least_priority_(least_priority) {}
+      : channel_(channel),
+        setup_(channel.setup),
+        least_priority_(least_priority),
+        chunks_(setup_.target.dma.outstanding) {}
 
   /// It may change only while the pipeline is empty.
   void set_space(const AddressSpace& space) { space_ = space; }
 
   [[nodiscard]] bool empty() const { return chunks_.empty(); }
   [[nodiscard]] std::size_t size() const { return chunks_.size(); }
-  [[nodiscard]] bool full() const { return std::ssize(chunks_) >= setup_.target.dma.outstanding; }
+  [[nodiscard]] bool full() const { return chunks_.full(); }
 
-  /// Takes the chunk of `transfer` at `position`, and returns its length.
+  /// Takes the chunk of `transfer` at `position`, and returns its length. It must not be full.
   std::int64_t add_chunk(QueueEntry& entry, const Transfer& transfer, std::int64_t position);
   /// Sets the done bit of a descriptor, once all earlier chunks have retired.
   void add_done_bit(QueueEntry& entry, std::uint64_t descriptor, std::uint32_t flags,
@@ -69,7 +72,7 @@ class DmaPipeline {
   const BlockSetup& setup_;
   const std::uint32_t& least_priority_;
   AddressSpace space_;
-  std::deque<Chunk> chunks_;
+  boost::circular_buffer<Chunk> chunks_;
   std::size_t passed_ = 0;  // leading chunks that are through the datapath
   Chunk* in_datapath_ = nullptr;
   Activity passing_ = Activity::idle;  // of that chunk

@@ -31,13 +31,18 @@ void TransferSide::write(VtcmSocket& vtcm, const AddressSpace& space, std::int64
 }
 
 std::uint64_t TransferSide::address_at(std::int64_t position) const {
+  if (position < run_bytes) {
+    return address + position;
+  }
   std::uint64_t found = 0;
   each_piece(position, 1, [&](std::uint64_t piece, std::int64_t /*bytes*/) { found = piece; });
   return found;
 }
 
 std::int64_t TransferSide::runs_in(std::int64_t position, std::int64_t bytes) const {
-  return (position + bytes - 1) / run_bytes - position / run_bytes + 1;
+  return position + bytes <= run_bytes
+             ? 1
+             : (position + bytes - 1) / run_bytes - position / run_bytes + 1;
 }
 
 LineTraffic TransferSide::line_traffic(std::int64_t position, std::int64_t bytes,

@@ -74,7 +74,8 @@ std::string decode_body(const CommandInfo& info, std::span<const std::uint8_t> b
   for (std::size_t i = 0; i < info.fields.size(); ++i) {
     const FieldInfo& field = info.fields[i];
     command.fields[i] = read_field(field.storage, &bytes[at]);
-    if (!fits(field, command.fields[i].constant)) {
+    // Any other field holds whatever its bytes can.
+    if (!takes_register(field) && !fits(field, command.fields[i].constant)) {
       return out_of_range(info, field, command.fields[i].constant);
     }
     at += size_of(field.storage);

@@ -280,20 +280,26 @@ std::string describe_step(std::span<const VectorStep> steps, std::size_t index) 
                      name_of(steps[index].type));
 }
 
-// Each part of a split command has the same steps, and each is checked, timed and run.
+// The parts of a split command have the same steps, and so have the bands of a layer. Each is
+// checked, timed and run.
 Dataflow trace_dataflow(std::span<const VectorStep> steps, Lanes lanes) {
-  thread_local std::vector<VectorStep> last_steps;
-  thread_local Lanes last_lanes{};
-  thread_local Dataflow last;
+  struct Traced {
+    std::vector<VectorStep> steps;
+    Lanes lanes{};
+    Dataflow dataflow;
+  };
+  thread_local std::array<Traced, 8> recent;  // the last to be used is first
   const auto fields = [](const VectorStep& step) {
     return std::tie(step.primitive, step.type, step.d, step.a, step.b, step.c, step.value);
   };
-  if (lanes != last_lanes || !std::ranges::equal(steps, last_steps, {}, fields, fields)) {
-    last = trace_afresh(steps, lanes);
-    last_steps.assign(steps.begin(), steps.end());
-    last_lanes = lanes;
+  auto found = std::ranges::find_if(recent, [&](const Traced& traced) {
+    return traced.lanes == lanes && std::ranges::equal(steps, traced.steps, {}, fields, fields);
+  });
+  if (found == recent.end()) {
+    *--found = {{steps.begin(), steps.end()}, lanes, trace_afresh(steps, lanes)};
   }
-  return last;
+  std::rotate(recent.begin(), found, found + 1);
+  return recent.front().dataflow;
 }
 
 }  // namespace vnpu

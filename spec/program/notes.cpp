@@ -1,6 +1,7 @@
 #include "spec/program/notes.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "spec/support/error.hpp"
@@ -172,6 +173,14 @@ const LayerInfo* layer_at(const ProgramNotes& notes, std::int64_t offset) {
 std::size_t layer_index_at(const ProgramNotes& notes, std::int64_t offset) {
   const LayerInfo* layer = layer_at(notes, offset);
   return layer == nullptr ? 0 : layer - notes.layers.data();
+}
+
+void LayerFinder::find(std::int64_t offset) {
+  const auto after = std::ranges::upper_bound(notes_.spans, offset, {}, &LayerSpan::offset);
+  const LayerSpan span = after == notes_.spans.begin() ? LayerSpan{} : *std::prev(after);
+  begin_ = span.offset;
+  end_ = after == notes_.spans.end() ? std::numeric_limits<std::int64_t>::max() : after->offset;
+  index_ = span.layer;
 }
 
 }  // namespace vnpu

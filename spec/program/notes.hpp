@@ -21,4 +21,26 @@ const LayerInfo* layer_at(const ProgramNotes& notes, std::int64_t offset);
 /// The index of that layer in the notes. A command without a layer counts as part of the first.
 std::size_t layer_index_at(const ProgramNotes& notes, std::int64_t offset);
 
+/// layer_index_at for a caller that often asks about the same layer again.
+class LayerFinder {
+ public:
+  /// `notes` must outlive it.
+  explicit LayerFinder(const ProgramNotes& notes) : notes_(notes) {}
+
+  std::size_t index_at(std::int64_t offset) {
+    if (offset < begin_ || offset >= end_) {
+      find(offset);
+    }
+    return index_;
+  }
+
+ private:
+  void find(std::int64_t offset);
+
+  const ProgramNotes& notes_;
+  std::int64_t begin_ = 0;  // of the span that was found last
+  std::int64_t end_ = 0;
+  std::size_t index_ = 0;
+};
+
 }  // namespace vnpu

@@ -8,7 +8,6 @@
 #include "hw_models/vector/vector_timing.hpp"
 #include "spec/commands/send.hpp"
 #include "spec/commands/weight_coding.hpp"
-#include "spec/program/notes.hpp"
 #include "spec/target/rates.hpp"
 
 namespace vnpu::testbench {
@@ -63,7 +62,7 @@ void count_transfer(const hw::TransferRequest& request, EventCounts& events) {
 }  // namespace
 
 EventMeter::EventMeter(const ProgramNotes& notes, const Target& target)
-    : notes_(notes), target_(target), layers_(std::max<size_t>(notes.layers.size(), 1)) {}
+    : finder_(notes), target_(target), layers_(std::max<size_t>(notes.layers.size(), 1)) {}
 
 void EventMeter::command_completed(const hw::IssuedCommand& issued, std::int64_t /*cycle*/) {
   const Command& done = issued.command;
@@ -91,8 +90,6 @@ void EventMeter::memory_accessed(const hw::MemoryAccess& access, std::int64_t /*
   layer_at(access.offset).ddr_bytes += (into_burst + access.bytes + burst - 1) & -burst;
 }
 
-EventCounts& EventMeter::layer_at(std::int64_t offset) {
-  return layers_[layer_index_at(notes_, offset)];
-}
+EventCounts& EventMeter::layer_at(std::int64_t offset) { return layers_[finder_.index_at(offset)]; }
 
 }  // namespace vnpu::testbench

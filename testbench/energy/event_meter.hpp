@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "hw_models/common/observer.hpp"
-#include "spec/program/program.hpp"
+#include "spec/program/notes.hpp"
 #include "testbench/energy/energy.hpp"
 
 // Counts the events that cost energy, as a job runs.
@@ -28,7 +28,7 @@ class EventMeter : public hw::Observer {
  private:
   EventCounts& layer_at(std::int64_t offset);
 
-  const ProgramNotes& notes_;
+  LayerFinder finder_;
   const Target& target_;
   std::vector<EventCounts> layers_;
 };

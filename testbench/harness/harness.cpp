@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <tuple>
 
 #include "spec/program/program_file.hpp"
 #include "spec/support/arithmetic.hpp"
@@ -21,6 +22,9 @@ constexpr double kLongestTimeoutSeconds = 1e6;
 
 /// For the runtime's own structures, page tables, and rounding buffers up to pages.
 constexpr std::int64_t kHeapReserveBytes = 64 * kMiB;
+
+/// Of the heap's first buffers. Beyond this they may be a cache, of which little is ever written.
+constexpr std::int64_t kMostDenseBytes = 32 * kMiB;
 
 void check_limits(const RunOptions& options) {
   if (options.max_commands < 1) {
@@ -98,6 +102,10 @@ DriverSession load_programs(HostBench& bench, std::span<const Program* const> pr
       bench.ddr(starts.back(),
                 std::clamp<std::int64_t>(target.ddr.size_bytes - starts.back(), 0,
                                          options.side_by_side * (all_buffers + kHeapReserveBytes)));
+  if (options.mode != hw::Mode::timing) {
+    std::ignore =
+        bench.soc().memory.ddr.bytes_to_fill(heap.physical, std::min(buffers, kMostDenseBytes));
+  }
   DriverSession session(*programs[0], options,
                         {.image = load_image(0), .heap = bench.through_cache(heap)});
   for (std::size_t index = 1; index < programs.size(); ++index) {

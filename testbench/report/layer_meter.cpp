@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "spec/program/notes.hpp"
-
 namespace vnpu::testbench {
 namespace {
 
@@ -17,7 +15,7 @@ bool is_compute(const hw::IssuedCommand& issued) {
 
 }  // namespace
 
-LayerMeter::LayerMeter(const ProgramNotes& notes) : notes_(notes) {
+LayerMeter::LayerMeter(const ProgramNotes& notes) : finder_(notes) {
   usage_.layers.resize(std::max<size_t>(notes.layers.size(), 1));
 }
 
@@ -29,7 +27,7 @@ void LayerMeter::job_finished(const vnpu_completion& /*record*/, int64_t cycle) 
 
 void LayerMeter::command_issued(const hw::IssuedCommand& command, int64_t /*cycle*/) {
   if (is_compute(command)) {
-    pending_.push_back({command.sequence, layer_index_at(notes_, command.offset)});
+    pending_.push_back({command.sequence, finder_.index_at(command.offset)});
   }
 }
 
@@ -55,7 +53,7 @@ void LayerMeter::memory_accessed(const hw::MemoryAccess& access, int64_t /*cycle
     usage_.control_bytes += access.bytes;
     return;
   }
-  LayerUsage& layer = usage_.layers[layer_index_at(notes_, access.offset)];
+  LayerUsage& layer = usage_.layers[finder_.index_at(access.offset)];
   (access.is_write ? layer.ddr_write_bytes : layer.ddr_read_bytes) += access.bytes;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "hw_models/common/observer.hpp"
-#include "spec/program/program.hpp"
+#include "spec/program/notes.hpp"
 
 namespace vnpu::testbench {
 
@@ -54,7 +54,7 @@ class LayerMeter : public hw::Observer {
 
   void charge_until(int64_t cycle);
 
-  const ProgramNotes& notes_;
+  LayerFinder finder_;
   Usage usage_;
   std::deque<ComputeCommand> pending_;  // by rising sequence; the first has not completed
   size_t charged_layer_ = 0;

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <system_error>
 
 #include "spec/support/byte_order_mark.hpp"
@@ -28,7 +30,23 @@ using OpenFile = std::unique_ptr<std::FILE, FileCloser>;
       fmt::format("cannot {} '{}': {}", action, path, std::generic_category().message(error)));
 }
 
-// These four return zero, or the errno of the failure.
+/// The open descriptor for which a path such as /dev/stdout or /dev/fd/3 stands.
+std::optional<int> descriptor_named(std::string_view path) {
+  if (path == "/dev/stdout" || path == "/dev/stderr") {
+    return path == "/dev/stdout" ? STDOUT_FILENO : STDERR_FILENO;
+  }
+  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (path.starts_with(folder)) {
+      const char* end = path.data() + path.size();
+      int descriptor = 0;
+      const auto [stop, error] = std::from_chars(path.data() + folder.size(), end, descriptor);
+      return error == std::errc() && stop == end ? std::optional(descriptor) : std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+// These return zero, or the errno of the failure.
 
 int write_all(std::FILE* file, std::span<const uint8_t> bytes) {
   const bool written =
@@ -38,11 +56,27 @@ int write_all(std::FILE* file, std::span<const uint8_t> bytes) {
   return written ? 0 : errno;
 }
 
-int write_in_place(const std::string& path, std::span<const uint8_t> bytes) {
-  OpenFile file(std::fopen(path.c_str(), "wb"));
+int write_and_close(OpenFile file, std::span<const uint8_t> bytes) {
   const int error = write_all(file.get(), bytes);
   // A network file system may report a full disk only at the close.
   return error == 0 && std::fclose(file.release()) != 0 ? errno : error;
+}
+
+int write_in_place(const std::string& path, std::span<const uint8_t> bytes) {
+  return write_and_close(OpenFile(std::fopen(path.c_str(), "wb")), bytes);
+}
+
+/// Writes after what the descriptor has had so far, which opening its file again would erase.
+int write_to_descriptor(int descriptor, std::span<const uint8_t> bytes) {
+  static_cast<void>(std::fflush(stdout));
+  const int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  OpenFile file(copy < 0 ? nullptr : fdopen(copy, "wb"));
+  if (!file) {
+    const int error = errno;
+    close(copy);
+    return error;
+  }
+  return write_and_close(std::move(file), bytes);
 }
 
 /// The file gets its name only when it is whole, so even a killed process leaves no part of it.
@@ -67,6 +101,9 @@ int write_and_rename(const std::string& path, std::span<const uint8_t> bytes) {
   const std::string destination = unresolved ? path : linked;
   const std::string temporary = fmt::format("{}.{}.tmp", destination, getpid());
   int error = write_and_name(temporary, bytes);
+  if (struct stat old{}; error == 0 && stat(destination.c_str(), &old) == 0) {
+    chmod(temporary.c_str(), old.st_mode & 0777);  // a file system without permissions may refuse
+  }
   if (error == 0 && std::rename(temporary.c_str(), destination.c_str()) != 0) {
     error = errno;
   }
@@ -125,8 +162,14 @@ std::string read_text_file(const std::string& path, int64_t limit_bytes) {
 
 void write_file(const std::string& path, std::span<const uint8_t> bytes) {
   struct stat status {};
-  const bool special = stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
-  const int error = special ? write_in_place(path, bytes) : write_and_rename(path, bytes);
+  int error = 0;
+  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    error = write_in_place(path, bytes);
+  } else if (const std::optional<int> descriptor = descriptor_named(path)) {
+    error = write_to_descriptor(*descriptor, bytes);
+  } else {
+    error = write_and_rename(path, bytes);
+  }
   if (error != 0) {
     fail_on_file("write", path, error);
   }

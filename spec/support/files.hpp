@@ -10,17 +10,17 @@
 
 // Reads and writes whole files. Every failure is an InputError that names the file and the reason.
 
-// Every failure here is an InputError that names the file and the reason.
 namespace vnpu {
 
 /// Reads a whole file or pipe, and refuses one longer than `limit_bytes`.
 std::vector<uint8_t> read_file(const std::string& path, int64_t limit_bytes = 4 * kGiB);
 
-/// As read_file, without a leading UTF-8 byte order mark.
+/// As read_file, without a leading UTF-8 byte order mark, and with every line ending as a line
+/// feed. Refuses a file that has a zero byte.
 std::string read_text_file(const std::string& path, int64_t limit_bytes = 64 * kMiB);
 
-/// Replaces the file atomically, so a failure leaves the old contents. Devices and pipes are
-/// written in place.
+/// Replaces the file atomically, so a failure leaves the old contents, and keeps its permissions.
+/// Devices, pipes and open descriptors, such as /dev/stdout, are written in place.
 void write_file(const std::string& path, std::span<const uint8_t> bytes);
 void write_file(const std::string& path, std::string_view text);
 

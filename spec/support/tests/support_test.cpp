@@ -1,3 +1,8 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+
 #include "cmake/testing/catch.hpp"
 #include "cmake/testing/test_files.hpp"
 #include "spec/support/arithmetic.hpp"
@@ -69,6 +74,27 @@ TEST_CASE("files are replaced whole, and failures name the file") {
   CHECK_THROWS_WITH(read_file(directory.path("none")), ContainsSubstring("none': No such file"));
   CHECK_THROWS_WITH(read_file(directory.path("")), ContainsSubstring("Is a directory"));
   CHECK_THROWS_WITH(write_file(directory.path("no/file"), ""), ContainsSubstring("cannot write"));
+}
+
+TEST_CASE("a file that is replaced keeps its permissions") {
+  const testing::TemporaryDirectory directory;
+  const std::string path = directory.path("private");
+  write_file(path, "old");
+  std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+  write_file(path, "new");
+  CHECK(read_text_file(path) == "new");
+  CHECK((std::filesystem::status(path).permissions() == std::filesystem::perms::owner_all));
+}
+
+TEST_CASE("a file that is named by its descriptor keeps what was written before") {
+  const testing::TemporaryDirectory directory;
+  const std::string path = directory.path("log");
+  write_file(path, "one ");
+  const int descriptor = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  write_file("/dev/fd/" + std::to_string(descriptor), "two ");
+  write_file("/proc/self/fd/" + std::to_string(descriptor), "three");
+  close(descriptor);
+  CHECK(read_text_file(path) == "one two three");
 }
 
 }  // namespace

@@ -68,12 +68,23 @@ void add_default_energies(TargetFile& file) {
   }
 }
 
+/// A value may name another key, whose value may name a third.
+std::string follow_keys(std::string text, const TargetFile& file) {
+  std::vector<std::string> followed;
+  for (std::string name = to_lower(text); file.values.contains(name); name = to_lower(text)) {
+    if (std::ranges::find(followed, name) != followed.end()) {
+      throw InputError(
+          fmt::format("the keys name each other in a circle: {}, {}", join(followed), name));
+    }
+    followed.push_back(name);
+    text = file.values.at(name).text;
+  }
+  return text;
+}
+
 /// The plain value for which `text` stands: that of the key that it names, or a share of the VTCM.
 std::string expand_value(const TargetKey& key, const std::string& text, const TargetFile& file,
                          const Target& target) {
-  if (const auto named = file.values.find(to_lower(text)); named != file.values.end()) {
-    return named->second.text;
-  }
   if (key.name == "vtcm.usable" && text.ends_with('%')) {
     const double percent = parse_number(text.substr(0, text.size() - 1));
     if (percent <= 0 || percent > 100) {
@@ -81,7 +92,7 @@ std::string expand_value(const TargetKey& key, const std::string& text, const Ta
     }
     return fmt::format("{:.0f}", static_cast<double>(target.vtcm.size_bytes) * percent / 100);
   }
-  return text;
+  return follow_keys(text, file);
 }
 
 TargetSetting resolve_key(const TargetKey& key, const TargetFile& file, const Target& target) {

@@ -48,6 +48,14 @@ TEST_CASE("overrides apply in order, and derived values follow them") {
   CHECK(load_target("sm8650", {"vtcm.usable=1 MB"}).vtcm.usable_bytes == 976 * kKiB);
 }
 
+TEST_CASE("a value may name a key that names another") {
+  // In sm8650, bf16_depth names fp16_depth, and vector.clock names core.clock.
+  const Target target =
+      load_target("sm8650", {"matrix.fp16_depth=matrix.int8_depth", "matrix.clock=Vector.Clock"});
+  CHECK(target.matrix.bf16_depth == 32);
+  CHECK(target.matrix.clock_hz == 1.84e9);
+}
+
 TEST_CASE("a user's file inherits from its base, with plain values, a BOM and CRLF") {
   const Target target =
       resolve_text(
@@ -68,6 +76,7 @@ TEST_CASE("bad overrides are refused with their cause") {
       {"ddr.channels=0", "impossible target: ddr.channels = 0: it must be from 1 to 64"},
       {"ddr.channels=1.5", "not a whole number"},
       {"core.clock=nan", "not a frequency"},
+      {"core.clock=vector.clock", "in a circle: vector.clock, core.clock, vector.clock"},
       {"dma.burst_bytes=100", "power of two"},
       {"vtcm.usable=101%", "at most 100%"},
       {"vtcm.usable=9MiB", "vtcm.usable (9,437,184) exceeds vtcm.size (8,388,608)"},

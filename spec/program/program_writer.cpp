@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <utility>
 
 #include "spec/program/notes.hpp"
 #include "spec/program/program_file.hpp"
@@ -36,6 +37,16 @@ struct TensorTable {
   }
 };
 
+/// For a field of 32 bits, whose validation could not see the bits that were cut off.
+std::uint32_t header_word(std::int64_t value, const char* subject) {
+  if (!std::in_range<std::uint32_t>(value)) {
+    throw InputError(
+        fmt::format("a program file cannot hold this program: {} is {}, but must be from 0 to {}",
+                    subject, value, UINT32_MAX));
+  }
+  return static_cast<std::uint32_t>(value);
+}
+
 vnpu_file_header header_of(const Program& program) {
   vnpu_file_header header{.magic = VNPU_FILE_MAGIC, .version = VNPU_FILE_VERSION};
   header.fingerprint[VNPU_FEATURE_COMMAND_SET] = program.fingerprint.command_set_version;
@@ -52,8 +63,8 @@ vnpu_file_header header_of(const Program& program) {
   header.spill_fill_buffer_size = program.memory.spill_fill_buffer_size;
   header.input_count = static_cast<std::uint32_t>(program.inputs.size());
   header.output_count = static_cast<std::uint32_t>(program.outputs.size());
-  header.cache_count = static_cast<std::uint32_t>(program.cache.tensors);
-  header.most_length = static_cast<std::uint32_t>(program.cache.most_length);
+  header.cache_count = header_word(program.cache.tensors, "cache_count");
+  header.most_length = header_word(program.cache.most_length, "most_length");
   return header;
 }
 

@@ -107,7 +107,7 @@ TEST_CASE("a damaged file is refused with the cause") {
   const File good = serialise(example());
   CHECK_THAT(refusal({}), ContainsSubstring("m.vnpu is not a vnpu program"));
   CHECK_THAT(refusal(File(500, 'a')), ContainsSubstring("not a vnpu program"));
-  for (const int length : {8, 12, 16, 20, 223, 224, 4096, 8194}) {
+  for (const int length : {8, 12, 16, 20, 223, 224, 231, 232, 4096, 8194}) {
     CHECK_THAT(refusal(File(good.begin(), good.begin() + length)),
                ContainsSubstring("truncated: it has " + std::to_string(length) + " bytes"));
   }
@@ -126,6 +126,11 @@ TEST_CASE("a program that could not be read back is not written") {
   program.memory.spill_fill_buffer_size = VNPU_FILE_MAX_BUFFER_BYTES + 1;
   CHECK_THROWS_WITH(serialise(program),
                     ContainsSubstring("spill_fill_buffer_size is 17592186044417"));
+  program = example();
+  program.cache = {.tensors = 1, .most_length = (1LL << 32) + 5};
+  CHECK_THROWS_WITH(serialise(program), ContainsSubstring("most_length is 4294967301"));
+  program.cache = {.tensors = (1LL << 32) + 1};
+  CHECK_THROWS_WITH(serialise(program), ContainsSubstring("cache_count is 4294967297"));
 }
 
 TEST_CASE("a flipped bit anywhere is noticed") {

@@ -159,5 +159,7 @@ int main(int argc, char **argv)
 		write_outputs(outputs);
 	vnpu_accel_unload(&model);
 	vnpu_accel_close(&client);
+	if (fflush(stdout) || ferror(stdout))
+		quit(STATUS_BAD_INPUT, "cannot write to standard output");
 	return 0;
 }

@@ -46,7 +46,7 @@ void board_print(const char* text);
 void board_print_decimal(uint64_t value);
 void board_print_hex(uint32_t value);
 
-/// The time since reset.
+/// The time since power-on. A reset by the watchdog does not restart it.
 uint64_t board_now_us(void);
 
 /// Installs `handler` for the NPU's interrupt. The handler must clear the interrupt's source. A

@@ -14,7 +14,10 @@
 #include "hw_models/cpu/cpu_observer.hpp"
 #include "hw_models/cpu/cpu_options.hpp"
 #include "hw_models/cpu/hart.hpp"
+#include "hw_models/tlm/optional_port.hpp"
 #include "spec/target/target.hpp"
+
+// The RV32 control CPU as a SystemC module: it gives a Hart its time, its bus and its interrupts.
 
 namespace vnpu::hw {
 
@@ -29,10 +32,8 @@ class Cpu : public sc_core::sc_module, private rv32::HartBus {
   sc_core::sc_in<bool> external_interrupt{"external_interrupt"};
   sc_core::sc_in<bool> timer_interrupt{"timer_interrupt"};
   sc_core::sc_in<bool> reset{"reset"};
-  using OptionalLine =
-      sc_core::sc_port<sc_core::sc_signal_in_if<bool>, 1, sc_core::SC_ZERO_OR_MORE_BOUND>;
-  OptionalLine software_interrupt{"software_interrupt"};
-  OptionalLine local_interrupt{"local_interrupt"};
+  OptionalPort<sc_core::sc_signal_in_if<bool>> software_interrupt{"software_interrupt"};
+  OptionalPort<sc_core::sc_signal_in_if<bool>> local_interrupt{"local_interrupt"};
 
   /// Before the first instruction, and again after each reset.
   std::function<void()> on_start = [] {};

@@ -1,5 +1,7 @@
 #pragma once
 
+// The hook through which a debugger stops the control CPU.
+
 namespace vnpu::hw {
 
 /// While it is called, simulated time stands still and it may change the hart.

@@ -2,6 +2,8 @@
 
 #include "hw_models/cpu/instruction_observer.hpp"
 
+// The hook through which a testbench sees the control CPU sleep, wake and take interrupts.
+
 namespace vnpu::hw {
 
 /// What can wake a sleeping CPU.

@@ -7,6 +7,8 @@
 
 #include "hw_models/cpu/pmp.hpp"
 
+// The control CPU's control and status registers (CSRs), and the causes of its traps.
+
 namespace vnpu::hw::rv32 {
 
 /// Values of mcause.

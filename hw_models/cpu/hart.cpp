@@ -10,8 +10,6 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr uint32_t kDecodedEntries = 1U << 14;
-constexpr uint8_t kReturnAddressIndex = 1;
-constexpr uint8_t kStackPointerIndex = 2;
 constexpr uint32_t kPendingInterruptsCsr = 0x344;
 constexpr uint32_t kTimeCsr = 0xc01;
 constexpr uint32_t kTimeHighCsr = 0xc81;
@@ -95,7 +93,7 @@ uint32_t Hart::raise(Cause cause, uint32_t value) {
 uint32_t Hart::enter_handler(const Trap& trap) {
   last_trap_ = trap;
   reservation_.reset();
-  calls.trap(trap.pc, x[kStackPointerIndex]);
+  calls.trap(trap.pc, x[kStackPointer]);
   if (observer != nullptr) {
     observer->entered_handler();
     if (trap.cause == Cause::external_interrupt) {
@@ -106,7 +104,7 @@ uint32_t Hart::enter_handler(const Trap& trap) {
 }
 
 uint32_t Hart::leave_handler() {
-  calls.leave(csr.mepc, x[kStackPointerIndex]);
+  calls.leave(csr.mepc, x[kStackPointer]);
   reservation_.reset();
   if (observer != nullptr) {
     observer->left_handler(csr.mepc == last_trap_.pc);
@@ -158,10 +156,10 @@ template <typename Value>
 }
 
 inline uint32_t Hart::link(const Instruction& jump, uint32_t target, uint32_t next) {
-  if (jump.rd == kReturnAddressIndex) {
-    calls.call(next, x[kStackPointerIndex]);
-  } else if (jump.rd == 0 && jump.rs1 == kReturnAddressIndex) {
-    calls.leave(target, x[kStackPointerIndex]);
+  if (jump.rd == kLinkRegister) {
+    calls.call(next, x[kStackPointer]);
+  } else if (jump.rd == 0 && jump.rs1 == kLinkRegister) {
+    calls.leave(target, x[kStackPointer]);
   } else if (jump.rd == 0) {
     calls.jump(next, target);
   }
@@ -173,8 +171,7 @@ void Hart::follow_stack(const Instruction& instruction) {
   using enum Opcode;
   const Opcode opcode = instruction.opcode;
   const bool adds = opcode == addi || opcode == add || opcode == sub || opcode == andi;
-  observer->stack_moved(x[kStackPointerIndex], adds && instruction.rs1 == kStackPointerIndex,
-                        site());
+  observer->stack_moved(x[kStackPointer], adds && instruction.rs1 == kStackPointer, site());
 }
 
 void Hart::order_accesses(const Instruction& fence) {
@@ -278,7 +275,8 @@ uint32_t Hart::access_csr(const Instruction& instruction, uint32_t bits) {
   using enum Opcode;
   const Opcode opcode = instruction.opcode;
   const uint32_t number = instruction.immediate;
-  const uint32_t operand = opcode >= csrrwi ? instruction.rs1 : x[instruction.rs1];
+  const bool has_immediate = opcode == csrrwi || opcode == csrrsi || opcode == csrrci;
+  const uint32_t operand = has_immediate ? instruction.rs1 : x[instruction.rs1];
   std::optional<uint32_t> old = csr.read(number, executed_);
   if (number == kTimeCsr || number == kTimeHighCsr) {
     old = static_cast<uint32_t>(bus_.timer_ticks() >> (number == kTimeCsr ? 0 : 32));
@@ -408,7 +406,7 @@ Hart::Stop Hart::run(uint64_t budget) {
       decoded = {bits, decode(bits)};
     }
     const uint32_t next = execute(decoded.instruction, bits);
-    if (decoded.instruction.rd == kStackPointerIndex && observer != nullptr) [[unlikely]] {
+    if (decoded.instruction.rd == kStackPointer && observer != nullptr) [[unlikely]] {
       follow_stack(decoded.instruction);
     }
     pc = next;
@@ -418,18 +416,25 @@ Hart::Stop Hart::run(uint64_t budget) {
 }
 
 std::optional<DataAccess> Hart::access_of(uint32_t bits) const {
-  using enum Opcode;
   const Instruction instruction = decode(bits);
-  if (instruction.opcode >= lr) {
-    return DataAccess{x[instruction.rs1], 4, instruction.opcode != lr};
+  const uint32_t base = x[instruction.rs1];
+  const uint32_t address = base + instruction.immediate;
+  // clang-format off
+  switch (instruction.opcode) {
+    using enum Opcode;
+    case lb: case lbu: return DataAccess{address, 1, false};
+    case lh: case lhu: return DataAccess{address, 2, false};
+    case lw:           return DataAccess{address, 4, false};
+    case sb:           return DataAccess{address, 1, true};
+    case sh:           return DataAccess{address, 2, true};
+    case sw:           return DataAccess{address, 4, true};
+    case lr:           return DataAccess{base, 4, false};
+    case sc: case amoswap: case amoadd: case amoxor: case amoand: case amoor:
+    case amomin: case amomax: case amominu: case amomaxu:
+                       return DataAccess{base, 4, true};
+    default:           return std::nullopt;
   }
-  if (instruction.opcode < lb || instruction.opcode > sw) {
-    return std::nullopt;
-  }
-  constexpr std::array<uint32_t, 8> kBytes = {1, 2, 4, 1, 2, 1, 2, 4};  // from lb to sw
-  return DataAccess{x[instruction.rs1] + instruction.immediate,
-                    kBytes[static_cast<size_t>(instruction.opcode) - static_cast<size_t>(lb)],
-                    instruction.opcode >= sb};
+  // clang-format on
 }
 
 }  // namespace vnpu::hw::rv32

@@ -14,6 +14,8 @@
 #include "hw_models/cpu/instruction.hpp"
 #include "hw_models/cpu/instruction_observer.hpp"
 
+// The instruction-set simulator of the control CPU: one RISC-V hart (hardware thread).
+
 namespace vnpu::hw::rv32 {
 
 struct DataAccess {
@@ -124,8 +126,8 @@ class Hart {
   HartBus& bus_;
   std::span<uint8_t> window_;
   uint32_t window_base_ = 0;
-  std::array<Reach, 3>
-      reaches_{};  // by use; a write to a CSR ends the run, and each run clears them
+  /// By Pmp::Use. Each run clears them, and a write to a CSR, such as the PMP's, ends the run.
+  std::array<Reach, 3> reaches_{};
   uint64_t executed_ = 0;
   uint64_t limit_ = 0;  // of executed_, in this run
   Stop stop_ = Stop::yielded;

@@ -8,9 +8,6 @@ namespace {
 using enum Opcode;
 using ByFunct3 = std::array<Opcode, 8>;
 
-constexpr uint32_t kLinkRegister = 1;
-constexpr uint32_t kStackPointer = 2;
-
 /// The bits of an instruction, from which fields are picked.
 struct Bits {
   uint32_t word;

@@ -2,7 +2,13 @@
 
 #include <cstdint>
 
+// Decodes the control CPU's RISC-V instructions.
+
 namespace vnpu::hw::rv32 {
+
+// The numbers of ra and sp.
+inline constexpr uint8_t kLinkRegister = 1;
+inline constexpr uint8_t kStackPointer = 2;
 
 // clang-format off
 enum class Opcode : uint8_t {

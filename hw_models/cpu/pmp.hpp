@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 
+// The control CPU's physical memory protection (PMP).
+
 namespace vnpu::hw::rv32 {
 
 /// Physical memory protection, with 16 entries and a grain of 4 bytes. In machine mode only a

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <optional>
 
+// Where the UART's input comes from.
+
 namespace vnpu::hw {
 
 /// The far end of a UART's receive line. It holds each byte until that is taken, so none is lost.

@@ -7,6 +7,7 @@
 #include <systemc>
 
 #include "hw_models/cpu/serial_input.hpp"
+#include "hw_models/tlm/optional_port.hpp"
 #include "hw_models/tlm/register_device.hpp"
 
 // The control CPU's UART. spec/address_map.h has its registers.
@@ -16,10 +17,8 @@ namespace vnpu::hw {
 /// to send, and there are no errors or overruns.
 class Uart : public RegisterDevice {
  public:
-  sc_core::sc_port<sc_core::sc_signal_inout_if<bool>, 1, sc_core::SC_ZERO_OR_MORE_BOUND> interrupt{
-      "interrupt"};
-  sc_core::sc_port<sc_core::sc_signal_in_if<bool>, 1, sc_core::SC_ZERO_OR_MORE_BOUND> reset{
-      "reset"};
+  OptionalPort<sc_core::sc_signal_inout_if<bool>> interrupt{"interrupt"};
+  OptionalPort<sc_core::sc_signal_in_if<bool>> reset{"reset"};
 
   std::function<void(char)> on_character;
   /// If there is one, it must outlive the simulation.

@@ -11,6 +11,7 @@
 #include "hw_models/common/fault_injector.hpp"
 #include "hw_models/common/observer.hpp"
 #include "hw_models/npu/options.hpp"
+#include "hw_models/tlm/optional_port.hpp"
 #include "spec/target/target.hpp"
 
 // The NPU as a SystemC module. docs/internals/hardware.md describes the blocks inside it.
@@ -21,7 +22,7 @@ namespace vnpu::hw {
 class NpuCore : public sc_core::sc_module {
  public:
   template <typename Interface>
-  using OptionalPort = sc_core::sc_port<Interface, 1, sc_core::SC_ZERO_OR_MORE_BOUND>;
+  using OptionalPort = hw::OptionalPort<Interface>;
 
   /// A level, active high.
   sc_core::sc_out<bool> interrupt{"interrupt"};

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "hw_models/common/block.hpp"
-#include "hw_models/npu/npu.hpp"
+#include "hw_models/tlm/optional_port.hpp"
 
 // Joins the NPU's own signal ports to the wires of its cores.
 
@@ -14,9 +14,9 @@ namespace vnpu::hw {
 class Pins final : public sc_core::sc_module {
  public:
   sc_core::sc_out<bool> interrupt{"interrupt"};
-  NpuCore::OptionalPort<sc_core::sc_signal_in_if<bool>> reset{"reset"};
-  NpuCore::OptionalPort<sc_core::sc_signal_in_if<double>> clock_hz{"clock_hz"};
-  NpuCore::OptionalPort<sc_core::sc_signal_inout_if<bool>> watchdog_reset{"watchdog_reset"};
+  OptionalPort<sc_core::sc_signal_in_if<bool>> reset{"reset"};
+  OptionalPort<sc_core::sc_signal_in_if<double>> clock_hz{"clock_hz"};
+  OptionalPort<sc_core::sc_signal_inout_if<bool>> watchdog_reset{"watchdog_reset"};
 
   sc_core::sc_port<Clock> clock{"clock"};
   Output<bool> reset_level{"reset_level"};

@@ -8,6 +8,8 @@
 #include "hw_models/cpu/uart.hpp"
 #include "hw_models/soc/soc.hpp"
 
+// The whole system on chip, which runs firmware.
+
 namespace vnpu::hw {
 
 /// The SoC with its RV32 control CPU. The NPU's watchdog resets the CPU and its devices too.

@@ -8,6 +8,8 @@
 #include "spec/address_map.h"
 #include "spec/target/target.hpp"
 
+// The system on chip, without a control CPU.
+
 namespace vnpu::hw {
 
 /// The NPU and its memory, at the addresses of spec/address_map.h, for a control CPU to drive: bind

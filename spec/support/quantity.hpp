@@ -7,8 +7,6 @@
 // Parses and formats numbers with units. A unit may be in any letter case, and may follow a space.
 // Invalid text throws an InputError that gives an example of valid text.
 
-// Numbers with units, as people write them. Units ignore letter case and may follow a space.
-// Text that is not such a number is an InputError that shows what would be.
 namespace vnpu {
 
 /// "42", "-3", "0x2a", "1_000".

@@ -5,7 +5,6 @@
 
 // Computes the data-sheet peak rates of a target.
 
-// The data-sheet peaks of a target.
 namespace vnpu {
 
 /// Rows of activations of `type` that pass over the array each clock.

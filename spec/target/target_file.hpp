@@ -7,7 +7,6 @@
 
 // Reads target files as text, before any value is interpreted.
 
-// Target files as written, before any value is interpreted.
 namespace vnpu {
 
 struct WrittenValue {

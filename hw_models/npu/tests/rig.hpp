@@ -14,6 +14,8 @@
 #include "hw_models/tlm/protocol_checker.hpp"
 #include "spec/commands/codec.hpp"
 
+// What the tests of the whole NPU share: a memory, a register-level driver and sample commands.
+
 namespace vnpu::hw::test {
 
 /// Every clock of a rig runs at 1 GHz, so a cycle is a nanosecond.

@@ -4,8 +4,10 @@ integers, infinities and empty tensors."""
 import itertools
 import math
 
+import ml_dtypes
 import numpy as np
 import pytest
+from onnx import helper
 
 from regression.oracle import Oracle
 from regression.single_node import Given, assert_same_outputs, normal, single_node
@@ -310,6 +312,40 @@ def test_the_mean_of_64_bit_integers_is_exact(vnpu, model_file):
     assert outputs_of(vnpu, model_file, case)[0].tolist() == expected
 
 
+@pytest.mark.parametrize("dtype", [np.uint32, np.int64, np.uint64])
+def test_the_norm_of_large_integers_does_not_wrap(vnpu, model_file, dtype):
+    """It is exact below 2^32. The larger norms here are exact in f32."""
+    rows = [[3, 4], [2**32 - 1, 1], [3 * 10**9 + 1, 10**9]]
+    if dtype is not np.uint32:
+        rows += [[2**32, 0], [3 * 2**40, 4 * 2**40], [0, 2**62]]
+    values = np.array(rows, dtype) * dtype(-1 if dtype is np.int64 else 1)
+    case = single_node("ReduceL2", Given(values), [1], keepdims=0)
+    expected = [math.isqrt(a * a + b * b) for a, b in rows]
+    assert outputs_of(vnpu, model_file, case)[0].tolist() == expected
+
+
+def test_a_u32_below_its_zero_point_is_negative(vnpu, model_file):
+    operands = Given([1, 9], np.uint32), np.float32(0.5), np.uint32(5)
+    case = single_node(MS + "DequantizeLinear", *operands)
+    assert outputs_of(vnpu, model_file, case)[0].tolist() == [-2, 2]
+
+
+def test_a_copy_of_a_4_bit_zero_point_has_4_bits(vnpu, model_file):
+    operands = Given(f32(-100, 3, 100)), np.float32(1), np.array(1, ml_dtypes.int4)
+    case = single_node("QuantizeLinear", *operands)
+    nodes = case.model.graph.node
+    nodes[0].input[2], nodes[0].output[0] = "zero", "codes"
+    nodes.insert(0, helper.make_node("Identity", ["x2"], ["zero"]))
+    nodes.append(helper.make_node("DequantizeLinear", ["codes", "x1", "zero"], ["y0"]))
+    assert outputs_of(vnpu, model_file, case)[0].tolist() == [-9, 3, 6]
+
+
+def test_constant_indices_may_outnumber_the_values_that_decide_a_shape(vnpu, model_file):
+    indices = np.arange(2**22 + 1, dtype=np.int32) % 7
+    done = vnpu.call("estimate", single_node("Gather", x(7), indices).save(model_file))
+    assert done.returncode == 0, done.stderr
+
+
 @pytest.mark.parametrize("mode", ["linear", "cubic"])
 @pytest.mark.parametrize("size", [3, 8, 9, 12, 17, 48])
 def test_an_infinity_reaches_only_the_outputs_that_weigh_it(vnpu, model_file, mode, size):
@@ -343,6 +379,21 @@ def test_an_infinity_reaches_only_the_outputs_that_weigh_it(vnpu, model_file, mo
             "a value for each of 3 keys",
         ),
         (single_node("Split", x(6), outputs=2, num_outputs=3), "num_outputs"),
+        (single_node("ArgMax", normal(2, 0), axis=1), "axis 1 has no elements"),
+        (single_node("CastLike", x(2), np.array(1, ml_dtypes.int4)), "a cast to 4 bits"),
+        (single_node("Gemm", *[Given([[3]], np.uint32)] * 3, beta=-1.0), "beta=-1"),
+        (
+            single_node(
+                MS + "GroupQueryAttention",
+                x(1, 2, 17),
+                *[None] * 4,
+                i32(1),
+                i32(2),
+                num_heads=2,
+                kv_num_heads=1,
+            ),
+            "does not hold 4 heads",
+        ),
         (
             single_node("Resize", Given(i32(1, 2)), None, f32(2), mode="linear"),
             "f32 would round them",

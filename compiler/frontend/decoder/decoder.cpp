@@ -24,8 +24,8 @@ constexpr std::int64_t kShortPast = kLeastPastTokens - 1;
 TensorId logits_of(const Graph& graph, std::int64_t tokens) {
   const TensorId id = output_named(graph, "logits");
   const Tensor& logits = graph.tensors[id];
-  const std::int64_t rows =
-      logits.shape.empty() ? 0 : element_count(logits.shape) / logits.shape.back();
+  const std::int64_t vocabulary = logits.shape.empty() ? 0 : logits.shape.back();
+  const std::int64_t rows = vocabulary == 0 ? 0 : element_count(logits.shape) / vocabulary;
   if (!is_float(logits.type) ||
       !(rows == 1 || (rows == tokens && logits.shape.end()[-2] == rows))) {
     throw InputError(fmt::format("output '{}' is {} {}, and so not the logits of {} tokens",

@@ -47,6 +47,18 @@ bool GraphBuilder::is_given(TensorId id) const {
          losslessly_as(given->second, tensor.type).type == tensor.type;
 }
 
+bool GraphBuilder::is_4_bit(TensorId id) const {
+  while (const Node* node = producer(id)) {
+    const auto* map = std::get_if<Map>(&node->operation);
+    const bool expands = map != nullptr && map->expression.terms.empty();
+    if (!expands && !copies_elements(node->operation)) {
+      break;
+    }
+    id = node->inputs[0];
+  }
+  return graph_.tensors[id].is_4_bit;
+}
+
 void GraphBuilder::load_source(TensorId id) {
   Tensor& tensor = graph_.tensors[id];
   if (!tensor.is_constant) {

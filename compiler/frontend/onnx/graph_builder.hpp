@@ -3,6 +3,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -54,6 +55,8 @@ class GraphBuilder {
   [[nodiscard]] bool is_known(TensorId id) const;
   /// Whether the tensor is an input whose value the user gave, and its type holds that value.
   [[nodiscard]] bool is_given(TensorId id) const;
+  /// Whether the model gives the tensor a type of 4 bits, which copies of it have too.
+  [[nodiscard]] bool is_4_bit(TensorId id) const;
   /// Null for an input or a constant; valid until the next operation is added.
   [[nodiscard]] const Node* producer(TensorId id) const {
     return origins_[id].node < 0 ? nullptr : &graph_.nodes[origins_[id].node];

@@ -82,6 +82,11 @@ Formula compute(Function function, Formula a, Formula b, Formula c) {
       {function, compares ? DataType::mask : type, {a.index, b.index, c.index}});
 }
 
+Formula clamp_between(Formula value, double lowest, double highest) {
+  const Formula raised = compute(Function::maximum, value, value.constant(lowest));
+  return compute(Function::minimum, raised, value.constant(highest));
+}
+
 Formula ordinal_of(Formula value) {
   if (is_float(value.type())) {
     return value.builder->append(

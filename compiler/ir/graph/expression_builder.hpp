@@ -53,6 +53,8 @@ inline Formula operator+(Formula a, double b) { return a + a.constant(b); }
 inline Formula operator-(Formula a, double b) { return a - a.constant(b); }
 inline Formula operator*(Formula a, double b) { return a * a.constant(b); }
 
+Formula clamp_between(Formula value, double lowest, double highest);
+
 /// An i32 that sorts as `value` does, which is a float or an integer of up to 32 bits.
 Formula ordinal_of(Formula value);
 

@@ -25,8 +25,10 @@ Expression quantise_expression(DataType real, DataType scale, DataType quantised
 
 Expression dequantise_expression(DataType quantised, DataType scale, DataType real) {
   ExpressionBuilder builder;
-  // Narrow integers and their differences are exact in f32, which saves a conversion.
-  const DataType difference = size_of(quantised) <= 2 ? DataType::f32 : quantised;
+  // The difference may be negative. That of narrow integers is exact in f32, which saves a
+  // conversion.
+  const DataType wide = quantised == DataType::u32 ? DataType::i64 : quantised;
+  const DataType difference = size_of(quantised) <= 2 ? DataType::f32 : wide;
   const Formula value = builder.input(0, quantised).as(difference);
   const Formula steps = (value - builder.input(2, quantised).as(difference)).as(DataType::f32);
   return builder.finish((steps * builder.input(1, scale).widened()).as(real));

@@ -8,12 +8,6 @@ namespace {
 
 Formula exp_of(Formula x) { return compute(Function::exp, x); }
 Formula tanh_of(Formula x) { return compute(Function::tanh, x); }
-Formula at_least(Formula x, double bound) {
-  return compute(Function::maximum, x, x.constant(bound));
-}
-Formula at_most(Formula x, double bound) {
-  return compute(Function::minimum, x, x.constant(bound));
-}
 
 Formula if_less(Formula a, Formula b, Formula then, Formula otherwise) {
   return compute(Function::select, compute(Function::less, a, b), then, otherwise);
@@ -29,11 +23,11 @@ Formula sigmoid(Formula x) {
 /// In a form that does not overflow.
 Formula softplus(Formula x) {
   const Formula tail = compute(Function::log, exp_of(-compute(Function::absolute, x)) + 1);
-  return at_least(x, 0) + tail;
+  return compute(Function::maximum, x, x.constant(0)) + tail;
 }
 
 Formula hard_sigmoid(Formula x, float alpha, float beta) {
-  return at_most(at_least((x * alpha) + beta, 0), 1);
+  return clamp_between((x * alpha) + beta, 0, 1);
 }
 
 Formula gelu(const OnnxNode& node, Formula x) {

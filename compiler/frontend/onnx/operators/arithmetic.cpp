@@ -138,6 +138,7 @@ void import_cast(OnnxNode& node) {
 }
 
 void import_cast_like(OnnxNode& node) {
+  node.require_support(!node.build.is_4_bit(node.input(1)), "a cast to 4 bits");
   node.give(node.build.convert(node.input(0), node.build.type(node.input(1))));
 }
 

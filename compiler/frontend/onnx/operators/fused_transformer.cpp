@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <numeric>
 
 #include "compiler/frontend/onnx/operators/delegation.hpp"
@@ -127,7 +128,11 @@ std::vector<TensorId> unpacked_projections(const OnnxNode& node, std::int64_t he
   if (node.has_input(1)) {
     return {node.input(0), node.input(1), node.input(2)};
   }
-  const std::int64_t channels = shape[2] / (heads + 2 * shared_heads);
+  const std::int64_t all_heads = heads + (2 * shared_heads);
+  require_valid(
+      shape[2] % all_heads == 0,
+      fmt::format("its packed input, {}, does not hold {} heads", format_shape(shape), all_heads));
+  const std::int64_t channels = shape[2] / all_heads;
   const auto part = [&](std::int64_t first, std::int64_t count) {
     return node.build.slice(node.input(0), 2, first * channels, count * channels);
   };

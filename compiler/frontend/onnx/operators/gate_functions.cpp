@@ -7,11 +7,6 @@
 namespace vnpu::compiler {
 namespace {
 
-Formula between(Formula x, double lowest, double highest) {
-  const Formula raised = compute(Function::maximum, x, x.constant(lowest));
-  return compute(Function::minimum, raised, x.constant(highest));
-}
-
 /// `earlier` activations have taken their values from the lists of parameters.
 std::function<Formula(Formula)> gate_function(const OnnxNode& node, const std::string& name,
                                               std::size_t earlier) {
@@ -30,7 +25,7 @@ std::function<Formula(Formula)> gate_function(const OnnxNode& node, const std::s
     return earlier < values.size() ? values[earlier] : fallback;
   };
   return [alpha = parameter("activation_alpha", 0.2F), beta = parameter("activation_beta", 0.5F)](
-             Formula x) { return between((x * alpha) + beta, 0, 1); };
+             Formula x) { return clamp_between((x * alpha) + beta, 0, 1); };
 }
 
 }  // namespace
@@ -55,6 +50,8 @@ GateFunctions::GateFunctions(const OnnxNode& node, std::int64_t gates, std::int6
   }
 }
 
-Formula GateFunctions::clipped(Formula x) const { return clip_ ? between(x, -*clip_, *clip_) : x; }
+Formula GateFunctions::clipped(Formula x) const {
+  return clip_ ? clamp_between(x, -*clip_, *clip_) : x;
+}
 
 }  // namespace vnpu::compiler

@@ -267,8 +267,7 @@ TensorId wrapped_indices(GraphBuilder& build, TensorId indices, std::int64_t ext
   return build.map({indices}, [&](const Formulas& in) {
     Formula index = in[0];
     if (type == DataType::i64) {  // a huge index must not wrap into the axis
-      index = compute(Function::maximum, index, index.constant(INT32_MIN));
-      index = compute(Function::minimum, index, index.constant(INT32_MAX)).as(DataType::i32);
+      index = clamp_between(index, INT32_MIN, INT32_MAX).as(DataType::i32);
     }
     return compute(Function::select, compute(Function::less, index, index.constant(0)),
                    index + static_cast<double>(extent), index);

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "compiler/frontend/onnx/limits.hpp"
@@ -33,12 +32,7 @@ DataType product_type(const GraphBuilder& build, TensorId left, TensorId right) 
 ProductStage checked_stage(std::int64_t columns, DataType type) {
   require_valid(columns <= kColumnLimit,
                 fmt::format("it has {} output columns; the limit is {}", columns, kColumnLimit));
-  ProductStage stage = plain_stage(columns);
-  if (!is_float(type)) {
-    stage.float_bias.clear();
-    stage.integer_bias.resize(columns);
-  }
-  return stage;
+  return stage_by_column({}, type, columns);
 }
 
 /// One spatial axis becomes the width of an image of one row.
@@ -193,11 +187,16 @@ TensorId general_product(OnnxNode& node, TensorId left, TensorId right, TensorId
   };
   const auto scaled = [&](TensorId tensor, const char* name) {
     const float factor = node.real(name, 1);
-    node.require_support(is_float(build.type(tensor)) || factor == std::floor(factor),
-                         fmt::format("{}={} with integers", name, factor));
-    return factor == 1
-               ? tensor
-               : build.binary(Function::multiply, tensor, build.scalar(build.type(tensor), factor));
+    const DataType type = build.type(tensor);
+    const auto is_in_range = [&](IntegerRange range) {
+      return factor >= static_cast<double>(range.lowest) &&
+             factor <= static_cast<double>(range.highest);
+    };
+    node.require_support(
+        is_float(type) || (factor == std::floor(factor) && is_in_range(range_of(type))),
+        fmt::format("{}={} with integers of {}", name, factor, name_of(type)));
+    return factor == 1 ? tensor
+                       : build.binary(Function::multiply, tensor, build.scalar(type, factor));
   };
   left = oriented(left, "transA");
   const TensorId product =

@@ -73,10 +73,8 @@ TensorId dequantise_input(OnnxNode& node, std::size_t index, std::int64_t axis) 
 
 TensorId saturate_to_four_bits(GraphBuilder& build, TensorId bytes) {
   const double lowest = is_signed_integer(build.type(bytes)) ? -8 : 0;
-  const TensorId result = build.map({bytes}, [&](const Formulas& x) {
-    const Formula raised = compute(Function::maximum, x[0], x[0].constant(lowest));
-    return compute(Function::minimum, raised, x[0].constant(lowest + 15));
-  });
+  const TensorId result = build.map(
+      {bytes}, [&](const Formulas& x) { return clamp_between(x[0], lowest, lowest + 15); });
   build.graph().tensors[result].is_4_bit = true;
   return result;
 }
@@ -121,7 +119,7 @@ TensorId quantise_with(OnnxNode& node, TensorId value, std::size_t index, std::i
       node, quantise_in(division_type(node, scale), build.type(value), scale, quantised), value,
       index, quantised, axis);
   const bool has_four_bits = four_bit_type(node.integer("output_dtype", 0)) ||
-                             (has_zero && build.graph().tensors[node.input(index + 1)].is_4_bit);
+                             (has_zero && build.is_4_bit(node.input(index + 1)));
   return has_four_bits ? saturate_to_four_bits(build, result) : result;
 }
 

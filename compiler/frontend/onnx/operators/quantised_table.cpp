@@ -42,7 +42,7 @@ void import_quantised_table(OnnxNode& node) {
   const std::int64_t rows_axis = normalise_axis(node.integer("gather_axis", 0), rank);
   const std::int64_t block_axis = normalise_axis(node.integer("quantize_axis", 1), rank);
   const std::int64_t bits = node.integer("bits", 4);
-  const bool is_plain = build.graph().tensors[node.input(0)].is_4_bit;
+  const bool is_plain = build.is_4_bit(node.input(0));
   const bool is_packed = !is_plain && bits < 8;
   require_valid(is_plain || stored == DataType::u8, "its data must be INT4, UINT4 or UINT8");
   node.require_support(bits == 2 || bits == 4 || bits == 8, fmt::format("bits={}", bits));

@@ -36,6 +36,7 @@ auto import_extreme_position(Reducer reducer) {
     GraphBuilder& build = node.build;
     const TensorId values = node.number_input(0);
     const std::int64_t axis = normalise_axis(node.integer("axis", 0), build.rank(values));
+    require_valid(build.shape(values)[axis] > 0, fmt::format("axis {} has no elements", axis));
     const TensorId position =
         find_position(build, values, reduce_axes(build, reducer, values, {axis}), axis,
                       node.integer("select_last_index", 0) != 0);

@@ -1,6 +1,9 @@
 #include "compiler/frontend/onnx/operators/reduction.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <limits>
 
 #include "compiler/ir/graph/shape.hpp"
 
@@ -57,20 +60,15 @@ Recipe plain_reduce(Reducer reducer) {
   };
 }
 
-/// The type in which the squares of integers, or their sums, do not soon overflow.
-TensorId input_as_64_bits(OnnxNode& node) {
-  const TensorId input = node.number_input(0);
-  return size_of(node.build.type(input)) == 8 ? input : node.build.convert(input, DataType::i64);
-}
-
 /// That of integers is rounded toward zero. Their quotients and remainders are summed apart, so
 /// that the sum cannot overflow.
 TensorId arithmetic_mean(OnnxNode& node, const ReduceStep& reduce) {
   GraphBuilder& build = node.build;
-  if (is_float(build.type(node.number_input(0)))) {
-    return reduce(Reducer::mean, node.input(0));
+  const TensorId input = node.number_input(0);
+  if (is_float(build.type(input))) {
+    return reduce(Reducer::mean, input);
   }
-  const TensorId x = input_as_64_bits(node);
+  const TensorId x = size_of(build.type(input)) == 8 ? input : build.convert(input, DataType::i64);
   const TensorId sum = reduce(Reducer::sum, x);
   const std::int64_t terms =
       element_count(build.shape(x)) / std::max<std::int64_t>(element_count(build.shape(sum)), 1);
@@ -80,7 +78,7 @@ TensorId arithmetic_mean(OnnxNode& node, const ReduceStep& reduce) {
       return compute(function, in[0], in[0].constant(count));
     });
   };
-  if (x != node.input(0) || count == 0) {
+  if (x != input || count == 0) {
     return by_count(Function::divide, sum);
   }
   const TensorId wholes = reduce(Reducer::sum, by_count(Function::divide, x));
@@ -113,14 +111,41 @@ TensorId sum_of_squares(OnnxNode& node, const ReduceStep& reduce) {
                 node.build.map({x}, [](const Formulas& in) { return in[0] * in[0]; }));
 }
 
+/// The norm of 64-bit integers `x`, whose squares add up to `wrapped` modulo 2^64. A second sum, in
+/// f32, shows whether that has overflowed, and then stands in for it.
+TensorId norm_of_64_bits(GraphBuilder& build, TensorId x, TensorId wrapped,
+                         const ReduceStep& reduce) {
+  build.graph().narrowings.push_back(
+      fmt::format("Node '{}' computes a norm of 2^32 or more in f32.", build.node_name()));
+  const TensorId squares = build.map({x}, [](const Formulas& in) {
+    const Formula real = in[0].as(DataType::f32);
+    return real * real;
+  });
+  const TensorId rounded = reduce(Reducer::sum, squares);
+  build.graph().tensors[squares].stays_wide = true;
+  build.graph().tensors[rounded].stays_wide = true;
+  return build.map({wrapped, rounded}, [type = build.type(x)](const Formulas& in) {
+    const Formula lost = in[1] - in[0].as(DataType::f32);
+    const Formula is_whole = compute(Function::less, lost, lost.constant(0x1p63));
+    const Formula exact = whole_square_root(in[0]).as(type);
+    return compute(Function::select, is_whole, exact,
+                   compute(Function::square_root, in[1]).as(type));
+  });
+}
+
 TensorId euclidean_norm(OnnxNode& node, const ReduceStep& reduce) {
   GraphBuilder& build = node.build;
-  if (is_float(build.type(node.input(0)))) {
+  const DataType type = build.type(node.number_input(0));
+  if (is_float(type)) {
     return apply_to_each(build, Function::square_root, sum_of_squares(node, reduce));
   }
-  const TensorId x = input_as_64_bits(node);
-  return build.map({reduce(Reducer::sum, build.binary(Function::multiply, x, x))},
-                   [](const Formulas& in) { return whole_square_root(in[0]); });
+  // Up to 32 bits, the sum overflows only if the norm does not fit its own type.
+  const bool is_wide = size_of(type) == 8;
+  const TensorId x = build.convert(
+      node.input(0), is_wide || type == DataType::u32 ? DataType::u64 : DataType::i64);
+  const TensorId sums = reduce(Reducer::sum, build.binary(Function::multiply, x, x));
+  return is_wide ? norm_of_64_bits(build, node.input(0), sums, reduce)
+                 : build.map({sums}, [](const Formulas& in) { return whole_square_root(in[0]); });
 }
 
 TensorId log_of_sum(OnnxNode& node, const ReduceStep& reduce) {

@@ -84,7 +84,8 @@ void import_gather(OnnxNode& node) {
   GraphBuilder& build = node.build;
   Shape shape = build.shape(node.input(0));
   const std::int64_t axis = normalise_axis(node.integer("axis", 0), std::ssize(shape));
-  if (!build.is_known(node.input(1))) {
+  const Shape index_shape = build.shape(node.input(1));
+  if (!build.is_known(node.input(1)) || element_count(index_shape) > kShapeValueLimit) {
     node.give(gather_slices(build, node.input(0), node.input(1), axis));
     return;
   }
@@ -95,7 +96,6 @@ void import_gather(OnnxNode& node) {
     }
     index += index < 0 ? shape[axis] : 0;
   }
-  const Shape index_shape = build.shape(node.input(1));
   shape.insert(shape.erase(shape.begin() + axis), index_shape.begin(), index_shape.end());
   node.give(build.reshape(take_positions(node.build, node.input(0), axis, indices), shape));
 }
@@ -140,7 +140,9 @@ TensorId pad_with_copies(OnnxNode& node, const std::string& mode, const Slice& s
     const std::int64_t first = std::max<std::int64_t>(start, 0);
     const std::int64_t kept = std::min(node.build.shape(result)[axis], start + shape[axis]) - first;
     require_valid(kept > 0, "its pads leave nothing to repeat");
-    node.require_support(shape[axis] <= kShapeValueLimit, "so long an axis");
+    require_valid(shape[axis] <= kShapeValueLimit,
+                  fmt::format("mode '{}' gives an axis of {}; the limit is {}", mode, shape[axis],
+                              kShapeValueLimit));
     Shape indices;
     for (std::int64_t position = start; position < start + shape[axis]; ++position) {
       indices.push_back(first + padded_source(mode, position - first, kept));

@@ -80,11 +80,6 @@ TensorId weighted_sum(GraphBuilder& build, TensorId values, TensorId weights, st
   return weighted_pairs(build, operands, has_zero_weights);
 }
 
-Formula clamp_between(Formula value, double lowest, double highest) {
-  const Formula raised = compute(Function::maximum, value, value.constant(lowest));
-  return compute(Function::minimum, raised, value.constant(highest));
-}
-
 TensorId wide_coordinates(GraphBuilder& build, TensorId coordinates) {
   coordinates = build.convert(coordinates, DataType::f32);
   const std::int64_t size = element_count(build.shape(coordinates));

@@ -33,8 +33,6 @@ TensorId weighted_pairs(GraphBuilder& build, const std::vector<TensorId>& operan
 TensorId weighted_sum(GraphBuilder& build, TensorId values, TensorId weights, std::int64_t axis,
                       bool has_zero_weights);
 
-Formula clamp_between(Formula value, double lowest, double highest);
-
 /// Keeps coordinates in f32 at any precision, with the elementwise steps that lead to them.
 TensorId wide_coordinates(GraphBuilder& build, TensorId coordinates);
 

@@ -234,11 +234,13 @@ CausalScore causal_score(Tracer& tracer, const AttentionMatch& match) {
   const ScoreTable at_zero(match, operands, 0);
   const ScoreTable at_probe(match, operands, kProbe);
   CausalScore score = read_last_query(at_zero);
-  if (!fits_every_query(at_zero, score)) {
+  bool fits = fits_every_query(at_zero, score);
+  if (!fits) {
     score.slopes.clear();
     score.by_age = biases_by_age(at_zero, score.window);
+    fits = fits_every_query(at_zero, score);
   }
-  if (!fits_every_query(at_zero, score) || !fits_every_query(at_probe, score)) {
+  if (!fits || !fits_every_query(at_probe, score)) {
     refuse_bias();
   }
   score.are_biases_absent =

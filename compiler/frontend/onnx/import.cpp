@@ -1,6 +1,6 @@
 #include "compiler/frontend/onnx/import.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/sha.h>
 
 #include <array>
@@ -26,11 +26,7 @@ namespace {
 std::string sha256(const Bytes& bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(bytes.data(), bytes.size(), digest.data());
-  std::string text = "sha256:";
-  for (const unsigned char byte : digest) {
-    text += fmt::format("{:02x}", byte);
-  }
-  return text;
+  return fmt::format("sha256:{:02x}", fmt::join(digest, ""));
 }
 
 onnx::ModelProto parse_model(const Bytes& bytes) {

@@ -305,11 +305,7 @@ Tensor parse_onnx_tensor(std::span<const std::uint8_t> bytes, const std::string&
     throw InputError(fmt::format("'{}' is not an ONNX tensor, or is truncated", path));
   }
   Graph unused;
-  try {
-    return TensorReader(unused, path, false).read(proto);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path, error.what()));
-  }
+  return with_context(path, [&] { return TensorReader(unused, path, false).read(proto); });
 }
 
 }  // namespace vnpu::compiler

@@ -135,7 +135,7 @@ class NodeChecker {
   }
 
   void operator()(const Attention& attention) const {
-    require(node_.inputs.size() >= 3, "queries, keys and values");
+    require(node_.inputs.size() >= kAttentionOperands, "queries, keys and values");
     check_ranks(node_.inputs.size(), 5);
     const Shape& q = input(0).shape;
     const std::int64_t keys = input(1).shape[3];
@@ -146,7 +146,7 @@ class NodeChecker {
             "heads, keys and channels that agree");
     const Shape scores{q[0], q[1], q[2], q[3], keys};
     std::vector<DataType> types{attention.product_type};
-    for (std::size_t index = 3; index < node_.inputs.size(); ++index) {
+    for (std::size_t index = kAttentionOperands; index < node_.inputs.size(); ++index) {
       types.push_back(input(index).type);
       require(broadcast_shapes(input(index).shape, scores) == scores,
               "inputs that broadcast to the scores");

@@ -286,7 +286,7 @@ struct Pattern {
 struct ModelNames;
 
 struct Graph {
-  std::vector<Tensor> tensors;    // no extent is 0
+  std::vector<Tensor> tensors;    // only a constant may have an extent of 0
   std::vector<Node> nodes;        // in topological order, none unused
   std::vector<TensorId> inputs;   // in the model's order, types and shapes
   std::vector<TensorId> outputs;  // likewise; one may also be an input, a constant or repeated

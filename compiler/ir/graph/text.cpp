@@ -1,6 +1,6 @@
 #include "compiler/ir/graph/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -28,11 +28,7 @@ constexpr std::array kKindNames = {"convolution", "matrix_product", "map",      
 static_assert(kKindNames.size() == std::variant_size_v<Operation>);
 
 std::string list_text(const std::vector<std::int64_t>& values) {
-  std::vector<std::string> parts;
-  for (const std::int64_t value : values) {
-    parts.push_back(std::to_string(value));
-  }
-  return "[" + join(parts) + "]";
+  return fmt::format("[{}]", fmt::join(values, ", "));
 }
 
 std::string term_arguments(const Term& term) {

@@ -113,8 +113,7 @@ struct VectorOp {
   DataType type = DataType::f32;
   int result = kNoValue;
   std::array<int, 3> operands{kNoValue, kNoValue, kNoValue};
-  int access =
-      -1;  // of load, store, gather and inside: an input's number, or one more for the output
+  int access = -1;  // of load, store, gather and inside; see Kernel::access
   std::int64_t immediate = 0;
 };
 

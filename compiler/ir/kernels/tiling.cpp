@@ -1,6 +1,7 @@
 #include "compiler/ir/kernels/tiling.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 #include <tuple>
 
@@ -29,8 +30,7 @@ OperandTiling tile_operand(const Kernel& kernel, const Access& access, bool stag
   for (std::size_t loop = 0; loop < tiling.loops.size(); ++loop) {
     const int axis = tiling.loops[loop];
     iterations *= ceil_div(kernel.axes[axis].extent, tiling.tile[axis]);
-    if (std::ranges::any_of(access.dimensions,
-                            [&](const Dimension& moved) { return step_along(moved, axis) != 0; })) {
+    if (moves_along(access, axis)) {
       operand.level = static_cast<int>(loop) + 1;
       operand.transfers = iterations;
     }

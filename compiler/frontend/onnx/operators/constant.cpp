@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -68,7 +70,8 @@ std::vector<Number> progression(const OnnxNode& node,
   const Number step = argument(2);
   const long double count = std::ceil((static_cast<long double>(argument(1)) - start) / step);
   require_valid(step != 0, "its step must not be 0");
-  node.require_support(count <= kShapeValueLimit, "so long a range");
+  node.require_support(count <= kShapeValueLimit,
+                       fmt::format("a range of {} numbers", static_cast<double>(count)));
   std::vector<Number> values(static_cast<std::size_t>(std::max(count, 0.0L)));
   for (std::size_t index = 0; index < values.size(); ++index) {
     values[index] = static_cast<Number>(start + (static_cast<long double>(index) * step));

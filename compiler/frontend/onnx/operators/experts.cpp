@@ -68,7 +68,9 @@ TensorId activate_experts(const OnnxNode& node, TensorId x) {
   if (kind == "gelu") {
     return delegate(node, "Gelu", {x}, {{"approximate", std::string("tanh")}});
   }
-  node.require_support(kind == "relu" || kind == "identity", fmt::format("this '{}'", kind));
+  node.require_support(kind == "relu" || kind == "identity",
+                       fmt::format("activation_type '{}' with swiglu_fusion={}", kind,
+                                   node.integer("swiglu_fusion", 0)));
   return kind == "relu" ? delegate(node, "Relu", {x}) : x;
 }
 

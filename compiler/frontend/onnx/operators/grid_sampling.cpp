@@ -121,8 +121,10 @@ void import_grid_sample(OnnxNode& node) {
       axes > 0 && grid.size() == image.size() && grid[0] == image[0] && grid.back() == axes,
       fmt::format("a grid of shape {} does not fit an input of shape {}", format_shape(grid),
                   format_shape(image)));
-  node.require_support(axes <= 5 && (rules.taps == 1 || is_float(build.type(node.input(0)))),
-                       "this input");
+  const DataType type = build.type(node.input(0));
+  node.require_support(axes <= 5, fmt::format("an image of {} axes", axes));
+  node.require_support(rules.taps == 1 || is_float(type),
+                       fmt::format("interpolation in {}", name_of(type)));
   Shape result{image[0], image[1]};
   result.insert(result.end(), grid.begin() + 1, grid.end() - 1);
   const std::int64_t points = element_count({result.begin() + 2, result.end()});

@@ -254,8 +254,7 @@ OnnxOperators resize_operators() {
        "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
        "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
        "Integers of 32 or 64 bits cannot be interpolated, because f32 would round them. An "
-       "infinity "
-       "or NaN reaches only the outputs that give it a weight.",
+       "infinity or NaN reaches only the outputs that give it a weight.",
        import_resize},
       {"Upsample", 1, 2, "height_scale mode scales width_scale", "As Resize.", import_upsample},
   };

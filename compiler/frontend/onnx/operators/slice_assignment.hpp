@@ -4,8 +4,8 @@
 
 #include "compiler/frontend/onnx/operator.hpp"
 
-// A fast path for a ScatterND that assigns to a slice, which is how exporters write `x[:, 2:5] =
-// y`.
+// A fast path for a ScatterND that assigns to a slice, which is how exporters write
+// `x[:, 2:5] = y`.
 
 namespace vnpu::compiler {
 

@@ -42,7 +42,8 @@ PhaseAxis split_into_phases(const OnnxNode& node, const WindowAxis& kernel, std:
   spacing = std::max<std::int64_t>(spacing, 1);
   const std::int64_t reach = lag(kernel.size - 1);
   const std::int64_t size = (reach / spacing) + 1;
-  node.require_support(stride * size <= kPhaseTapLimit, "so large a kernel or stride");
+  node.require_support(stride * size <= kPhaseTapLimit,
+                       fmt::format("a kernel of {} with a stride of {}", kernel.size, stride));
   const std::int64_t first = std::min(floor_div(cut, stride), reach);
   PhaseAxis axis{.phases = stride,
                  .window = {.size = size, .dilation = spacing, .pad_before = reach - first},
@@ -186,7 +187,8 @@ void import_transposed_convolution(OnnxNode& node) {
                             format_shape(filter), format_shape(image), groups));
   const Shape kernel = kernel_shape_of(node, filter);
   node.require_support(kernel.size() <= 3, "a kernel of more than 3 axes");
-  node.require_support(std::ranges::max(kernel) <= kPhaseTapLimit, "so large a kernel");
+  node.require_support(std::ranges::max(kernel) <= kPhaseTapLimit,
+                       fmt::format("a kernel of {}", format_shape(kernel)));
 
   const std::vector<PhaseAxis> axes = read_phase_axes(node, image, kernel);
   Window window;

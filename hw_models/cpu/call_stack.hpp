@@ -51,6 +51,9 @@ class CallStack {
  private:
   static constexpr std::size_t kMostFrames = 4096;
   static constexpr std::size_t kSlots = 1 << 14;
+  /// Spreads the calls from one address over the slots. It is a prime number of slots, of two bytes
+  /// each, so successive traces reach all of them.
+  static constexpr std::uint32_t kTraceStride = 2 * 101;
 
   struct Frame {
     std::uint32_t return_address = 0;
@@ -84,7 +87,7 @@ class CallStack {
   }
   /// The current trace, with one more caller.
   Trace extended(std::uint32_t caller) {
-    Step& step = steps_[slot_of(caller + (trace_ * 202))];
+    Step& step = steps_[slot_of(caller + (trace_ * kTraceStride))];
     if (step.from != trace_ || step.caller != caller) [[unlikely]] {
       step = {trace_, caller, intern(caller)};
     }

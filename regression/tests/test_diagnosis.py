@@ -283,3 +283,13 @@ def test_no_suggestion_is_beyond_the_range_of_its_key(vnpu, model_file):
     options = ("--target=edge16", "--mode=timing", "--set=vector.clock=20MHz")
     assert "vector.units=16" in vnpu.succeed("run", model, *options, "--set=vector.units=8")
     assert "vector.units=24" not in vnpu.succeed("run", model, *options, "--set=vector.units=12")
+
+
+def test_no_change_is_suggested_that_a_target_cannot_have(vnpu):
+    def change_at(clock):
+        chip = (f"--set=matrix.clock={clock}", "--set=matrix.rows=2", "--set=matrix.columns=2")
+        findings = vnpu.report("run", EXAMPLE, *ON_EDGE16, *chip)["diagnosis"]
+        return {finding["kind"]: finding["change"] for finding in findings}["matrix_rate"]
+
+    assert change_at("10GHz") == "--set matrix.clock=20000MHz"
+    assert change_at("12GHz") is None

@@ -12,6 +12,8 @@ namespace {
 
 constexpr size_t kMostFindings = 4;
 constexpr double kLeastShareOfRun = 0.03;
+/// The matrix unit's useful work is a finding only if it is most of the run.
+constexpr double kLeastUsefulShare = 0.5;
 
 Bottleneck costed(const FindingKind& kind, const Evidence& evidence) {
   Bottleneck finding{.kind = kind.name};
@@ -97,7 +99,7 @@ Diagnosis diagnose(const Program& program, const Target& target,
     }
     Bottleneck finding = costed(kind, evidence);
     if (static_cast<double>(finding.cycles) >
-        (is_waste ? kLeastShareOfRun : 0.5) * evidence.cycles) {
+        (is_waste ? kLeastShareOfRun : kLeastUsefulShare) * evidence.cycles) {
       kind.explain(evidence, finding);
       findings.push_back(std::move(finding));
     }

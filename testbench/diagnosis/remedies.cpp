@@ -6,6 +6,9 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <optional>
+#include <string>
+#include <string_view>
 
 #include "spec/data_type.hpp"
 #include "spec/support/quantity.hpp"
@@ -55,14 +58,26 @@ void predict_gain(const Evidence& evidence, Bottleneck& finding, double share = 
   finding.gain_cycles = std::llround(std::min(share * static_cast<double>(finding.cycles), spare));
 }
 
-/// It names no change that is beyond the key's range.
-void suggest_doubling(const Evidence& evidence, Bottleneck& finding, const char* key,
-                      std::int64_t value, double share = 0.5) {
+/// A change is suggested only if a target could have it.
+bool is_possible_setting(const Evidence& evidence, std::string_view key, double value) {
   Target target = evidence.target;
   const std::vector<TargetKey> keys = keys_of(target);
-  const auto known = std::ranges::find(keys, std::string_view(key), &TargetKey::name);
-  if (known != keys.end() && static_cast<double>(2 * value) <= known->highest) {
-    finding.change = Change{.set = {fmt::format("{}={}", key, 2 * value)}};
+  const auto known = std::ranges::find(keys, key, &TargetKey::name);
+  return known != keys.end() && value <= known->highest;
+}
+
+/// The setting that doubles the key's `value`, if it is possible.
+std::optional<std::string> doubled_setting(const Evidence& evidence, const char* key,
+                                           std::int64_t value) {
+  return is_possible_setting(evidence, key, 2 * static_cast<double>(value))
+             ? std::optional(fmt::format("{}={}", key, 2 * value))
+             : std::nullopt;
+}
+
+void suggest_doubling(const Evidence& evidence, Bottleneck& finding, const char* key,
+                      std::int64_t value, double share = 0.5) {
+  if (const std::optional<std::string> setting = doubled_setting(evidence, key, value)) {
+    finding.change = Change{.set = {*setting}};
   }
   predict_gain(evidence, finding, share);
 }
@@ -73,10 +88,13 @@ std::int64_t larger_vtcm_bytes(const Target& target, std::int64_t least_bytes) {
       static_cast<std::uint64_t>(std::max(least_bytes, 2 * target.vtcm.usable_bytes))));
 }
 
-Change with_vtcm(std::int64_t bytes) {
+std::optional<Change> with_vtcm(const Evidence& evidence, std::int64_t bytes) {
+  if (!is_possible_setting(evidence, "vtcm.size", static_cast<double>(bytes))) {
+    return std::nullopt;
+  }
   std::string size = format_bytes_exactly(bytes);
   std::erase(size, ' ');
-  return {.set = {"vtcm.size=" + size, "vtcm.usable=100%"}};
+  return Change{.set = {"vtcm.size=" + size, "vtcm.usable=100%"}};
 }
 
 /// If `layer` reads or writes images of the model's that have their channels first.
@@ -154,7 +172,7 @@ void explain_spills(const Evidence& evidence, Bottleneck& finding) {
   finding.advice = "more VTCM, a smaller input or batch, or narrower types";
   const std::int64_t bytes =
       larger_vtcm_bytes(evidence.target, program.notes.spill_free_vtcm_bytes);
-  finding.change = with_vtcm(bytes);
+  finding.change = with_vtcm(evidence, bytes);
   const std::vector<double> prefetched = late_weights_of(
       evidence, lacks_prefetch(program) ? 0 : bytes - program.fingerprint.vtcm_bytes);
   finding.gain_cycles =
@@ -169,7 +187,7 @@ void explain_late_weights(const Evidence& evidence, Bottleneck& finding) {
     finding.change = Change{.enable = "prefetch"};
   } else {
     finding.advice = "more VTCM, which leaves room to fetch weights during earlier layers";
-    finding.change = with_vtcm(larger_vtcm_bytes(evidence.target, 0));
+    finding.change = with_vtcm(evidence, larger_vtcm_bytes(evidence.target, 0));
   }
   predict_gain(evidence, finding);
 }
@@ -215,10 +233,15 @@ void explain_bandwidth(const Evidence& evidence, Bottleneck& finding) {
       : slowest == bus ? ", the interconnect's limit"
                        : ", a DMA channel's limit");
   finding.advice = "more bandwidth, narrower weights, inputs and outputs, or a larger batch";
-  Change& change = finding.change.emplace();
+  finding.change.emplace();
   const auto double_if_slow = [&](double rate, const char* key, std::int64_t value) {
-    if (rate < 2 * slowest) {
-      change.set.push_back(fmt::format("{}={}", key, 2 * value));
+    if (rate >= 2 * slowest || !finding.change) {
+      return;
+    }
+    if (const std::optional<std::string> setting = doubled_setting(evidence, key, value)) {
+      finding.change->set.push_back(*setting);
+    } else {
+      finding.change.reset();
     }
   };
   double_if_slow(ddr, "ddr.channels", target.ddr.channels);
@@ -317,8 +340,10 @@ void explain_matrix_rate(const Evidence& evidence, Bottleneck& finding) {
                   to_tops(peak_macs_per_s(target, layer.mac_type, layer.weight_format)));
   finding.advice = size_of(layer.mac_type) > 1 ? "8-bit activations, or a faster matrix unit"
                                                : "fewer MACs, or a faster matrix unit";
-  finding.change =
-      Change{.set = {fmt::format("matrix.clock={:.0f}MHz", 2 * target.matrix.clock_hz / 1e6)}};
+  if (const double hertz = 2 * target.matrix.clock_hz;
+      is_possible_setting(evidence, "matrix.clock", hertz)) {
+    finding.change = Change{.set = {fmt::format("matrix.clock={:.0f}MHz", hertz / 1e6)}};
+  }
   const double running = total_over_layers(evidence, [&](size_t index) {
     return useful_matrix_cycles(evidence, index) +
            gap_in<Cause::padding, Cause::weight_loads, Cause::conversion>(evidence, index);
@@ -379,8 +404,7 @@ void explain_start_up(const Evidence& evidence, Bottleneck& finding) {
   });
   finding.cause = fmt::format(
       "{} commands in {} layers each start up: {:.0f} cycles on the matrix unit, {:.0f} on a "
-      "vector "
-      "unit",
+      "vector unit",
       format_count(std::llround(commands)), evidence.layers.size(), matrix_start_up_cycles(target),
       static_cast<double>(target.vector.startup_cycles) * target.core.clock_hz /
           target.vector.clock_hz);

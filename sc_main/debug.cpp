@@ -75,7 +75,7 @@ class CommandSource {
   static constexpr std::string_view kPrompt = "(vnpu) ";
 
   std::optional<std::string> next() {
-    if (from_input_) {
+    if (from_input_ && lines_.empty()) {
       read_input_line();
     }
     if (lines_.empty()) {
@@ -93,8 +93,11 @@ class CommandSource {
     fmt::print("{}", interactive_ ? kPrompt : "");
     std::fflush(stdout);
     if (std::string text; std::getline(std::cin, text)) {
-      lines_.push_back({fmt::format("standard input:{}", ++input_lines_),
-                        std::string(without_byte_order_mark(text))});
+      const std::string origin = fmt::format("standard input:{}", ++input_lines_);
+      // A carriage return alone ends a line too, as it does in a script.
+      for (const std::string& line : split(without_byte_order_mark(text), '\r')) {
+        lines_.push_back({origin, line});
+      }
     } else if (interactive_) {
       fmt::print("\n");
     }

@@ -34,9 +34,10 @@ vnpu_add_library(
 vnpu_add_test(
   instruments_test
   SOURCES tests/checkers_test.cpp tests/ownership_test.cpp
-          ../debugger/tests/debugger_test.cpp
-          ../faults/tests/faults_test.cpp ../tracing/tests/tracing_test.cpp
-  LIBRARIES vnpu_assembly vnpu_checkers vnpu_debugger vnpu_faults vnpu_harness vnpu_tracing)
+          ../debugger/tests/debugger_test.cpp ../faults/tests/faults_test.cpp
+          ../serve/tests/symbol_table_test.cpp ../tracing/tests/tracing_test.cpp
+  LIBRARIES vnpu_assembly vnpu_checkers vnpu_debugger vnpu_faults vnpu_harness vnpu_serve_messages
+            vnpu_tracing)
 
 # A firmware for each mistake, which regression/tests/test_debugging.py boots.
 file(GLOB mistakes CONFIGURE_DEPENDS tests/mistakes/*.c)

@@ -3,24 +3,25 @@
 #include <charconv>
 #include <iterator>
 #include <system_error>
+#include <utility>
 
 #include "spec/support/text.hpp"
 
 namespace vnpu::testbench {
 
 KernelSymbols::KernelSymbols(std::string_view text) {
-  for (std::size_t end = text.find('\n'); end != text.npos; end = text.find('\n')) {
-    const std::string_view line = trim(text.substr(0, end));
-    text.remove_prefix(end + 1);
-    if (line.empty()) {
-      names_.clear();
-      continue;
-    }
+  bool starts_afresh = false;
+  for (const std::string& untrimmed : split(text, '\n')) {
+    const std::string_view line = trim(untrimmed);
+    starts_afresh = starts_afresh || untrimmed.empty();
     std::uint64_t address = 0;
     const auto [after, error] = std::from_chars(line.begin(), line.end(), address, 16);
     const std::string_view rest(after, line.end());
     if (error != std::errc{} || rest.size() < 4 || rest[0] != ' ' || rest[2] != ' ') {
       continue;
+    }
+    if (std::exchange(starts_afresh, false)) {
+      names_.clear();
     }
     std::string& name = names_[address];
     if (rest[1] == 't' || rest[1] == 'T') {

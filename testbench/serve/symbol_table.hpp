@@ -16,8 +16,8 @@ class KernelSymbols {
     std::uint64_t offset = 0;
   };
 
-  /// Takes lines of "ADDRESS TYPE NAME", and skips any others. An empty line starts the table
-  /// afresh, so that a guest can append to the file when it loads its driver again.
+  /// Takes lines of "ADDRESS TYPE NAME", and skips any others. Symbols after an empty line
+  /// replace the earlier ones, so that a guest can append to the file when it reloads its driver.
   explicit KernelSymbols(std::string_view text = {});
 
   /// A function ends at the next symbol.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "hw_models/soc/bootable_soc.hpp"
@@ -16,6 +17,7 @@
 #include "testbench/boot/semihosting.hpp"
 #include "testbench/harness/simulation_context.hpp"
 #include "testbench/probe/npu_probe.hpp"
+#include "testbench/probe/phrases.hpp"
 
 namespace vnpu::testbench {
 namespace {
@@ -212,13 +214,9 @@ class BootSession : public FirmwareView, private hw::Observer {
     if (!end(BootResult::Outcome::failed)) {
       return;
     }
-    result_.failure = fmt::format("{}\n  at {:.3f} us the CPU {}", cause,
-                                  sc_core::sc_time_stamp().to_seconds() * 1e6, cpu_phrase());
-    for (const hw::EngineStatus& engine : soc_.npu.engines()) {
-      if (engine.activity != Activity::idle) {
-        result_.failure += fmt::format("\n  {}: {}", engine.queue.name(), engine.description);
-      }
-    }
+    result_.failure = fmt::format("{}\n  at {:.3f} us the CPU {}{}", cause,
+                                  sc_core::sc_time_stamp().to_seconds() * 1e6, cpu_phrase(),
+                                  busy_engines_phrase(probe_, "  "));
   }
 
   [[nodiscard]] std::string cpu_phrase() const {
@@ -271,9 +269,10 @@ class BootSession : public FirmwareView, private hw::Observer {
   void memory_accessed(const hw::MemoryAccess& /*access*/, int64_t /*cycle*/) override {
     count_npu_work();
   }
+
   /// Only the first core's watchdog resets the CPU.
   void count_watchdog_reset() {
-    if (++result_.watchdog_resets == kMaxWatchdogResets) {
+    if (++watchdog_resets_ == kMaxWatchdogResets) {
       fail(fmt::format("the watchdog has reset the SoC {} times; disable it or kick it",
                        kMaxWatchdogResets));
     }
@@ -290,6 +289,7 @@ class BootSession : public FirmwareView, private hw::Observer {
   std::optional<Semihosting> semihosting_;
   BootResult result_;
   int64_t npu_work_ = 0;
+  int64_t watchdog_resets_ = 0;
   bool has_started_ = false;
   bool ended_ = false;
 };

@@ -56,7 +56,6 @@ struct BootResult {
   std::string failure;
   std::vector<std::vector<uint8_t>> dumps;
   int64_t instructions = 0;
-  int64_t watchdog_resets = 0;
   double simulated_s = 0;
   double host_s = 0;
 };

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+// Reads the ELF files of firmware.
+
 namespace vnpu::testbench {
 
 /// An RV32 executable, as far as a loader and a debugger need it.

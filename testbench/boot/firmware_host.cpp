@@ -43,6 +43,21 @@ FirmwareHost::FileAnswer use_file(int file, const FirmwareHost::FileRequest& req
   return answer;
 }
 
+int open_console_input(const std::string& path) {
+  const auto refusal = [&](int error) {
+    return InputError(fmt::format("--uart-input: cannot read {}: {}", path,
+                                  std::generic_category().message(error)));
+  };
+  if (std::error_code ignored; path != "-" && fs::is_directory(path, ignored)) {
+    throw refusal(EISDIR);
+  }
+  const int file = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY);
+  if (file < 0) {
+    throw refusal(errno);
+  }
+  return file;
+}
+
 }  // namespace
 
 FirmwareHost::FirmwareHost(Options options) : options_(std::move(options)) {
@@ -54,16 +69,7 @@ FirmwareHost::FirmwareHost(Options options) : options_(std::move(options)) {
     }
   }
   if (options_.input) {
-    std::error_code ignored;
-    const bool is_folder = *options_.input != "-" && fs::is_directory(*options_.input, ignored);
-    errno = EISDIR;
-    if (!is_folder) {
-      input_ = *options_.input == "-" ? dup(STDIN_FILENO) : open(options_.input->c_str(), O_RDONLY);
-    }
-    if (input_ < 0) {
-      throw InputError(fmt::format("--uart-input: cannot read {}: {}", *options_.input,
-                                   std::generic_category().message(errno)));
-    }
+    input_ = open_console_input(*options_.input);
   }
 }
 

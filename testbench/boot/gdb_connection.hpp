@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+// The TCP connection to gdb.
+
 namespace vnpu::testbench {
 
 /// The packets of GDB's remote protocol, for one client on the loopback interface.

@@ -12,6 +12,8 @@
 #include "testbench/boot/gdb_connection.hpp"
 #include "testbench/debugger/debugger.hpp"
 
+// The server behind --gdb.
+
 namespace vnpu::hw {
 class Cpu;
 }

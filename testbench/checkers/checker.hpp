@@ -9,6 +9,7 @@
 
 #include "testbench/checkers/checkers.hpp"
 #include "testbench/checkers/driver_state.hpp"
+#include "testbench/probe/core_registers.hpp"
 #include "testbench/probe/phrases.hpp"
 
 // The base class and helpers that the checkers share. Not for users of the library.
@@ -73,11 +74,11 @@ class Checker : public Instrument {
 
   /// Reads a register of a block that is always on, without side effects.
   [[nodiscard]] std::uint32_t peek(std::uint32_t offset) const {
-    return probe().peek(VNPU_CORE_WINDOW(core()) + offset).value_or(0);
+    return peek_core(probe(), core(), offset);
   }
   /// An address, from its low register and the high one after it.
   [[nodiscard]] std::uint64_t peek_pair(std::uint32_t low) const {
-    return (std::uint64_t{peek(low + 4)} << 32) | peek(low);
+    return peek_address(probe(), core(), low);
   }
 
   /// Empty if the firmware has not written the register, or setting_follower.cpp leaves it out.

@@ -107,15 +107,7 @@ class HangChecker : public Checker {
     });
   }
 
-  [[nodiscard]] std::string engines_phrase() const {
-    std::string text;
-    for (const hw::EngineStatus& engine : probe().engines()) {
-      if (engine.activity != Activity::idle) {
-        text += fmt::format("\n    {}: {}", engine.queue.name(), engine.description);
-      }
-    }
-    return text;
-  }
+  [[nodiscard]] std::string engines_phrase() const { return busy_engines_phrase(probe(), "    "); }
 
   [[nodiscard]] Mistake explain_deadlock() const {
     const std::string opening = "the firmware waits with no timer set, and ";

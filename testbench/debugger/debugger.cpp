@@ -5,13 +5,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <utility>
 
 #include "spec/support/error.hpp"
 #include "spec/support/text.hpp"
 #include "testbench/debugger/memory_view.hpp"
+#include "testbench/hazards/hazard_detector.hpp"
+#include "testbench/probe/core_registers.hpp"
 #include "testbench/probe/phrases.hpp"
 
 namespace vnpu::testbench {
@@ -24,27 +25,6 @@ std::vector<std::string> words_before_comment(const std::string& line) {
   std::vector<std::string> words = split(text, ' ');
   std::erase(words, "");
   return words;
-}
-
-Footprint vtcm_footprint_of(const vnpu_descriptor& link) {
-  Footprint footprint;
-  const auto add = [&](bool is_write, std::uint64_t address, std::int64_t row_stride,
-                       std::int64_t plane_stride) {
-    footprint.push_back({.is_write = is_write,
-                         .region = Region(static_cast<std::int64_t>(address), link.bytes,
-                                          {{link.planes, plane_stride}, {link.rows, row_stride}})});
-  };
-  if (link.bytes == 0 || link.rows == 0 || link.planes == 0) {
-    return footprint;
-  }
-  if ((link.flags & (VNPU_DESCRIPTOR_SOURCE_VTCM | VNPU_DESCRIPTOR_FILL)) ==
-      VNPU_DESCRIPTOR_SOURCE_VTCM) {
-    add(false, link.source, link.source_row_stride, link.source_plane_stride);
-  }
-  if ((link.flags & VNPU_DESCRIPTOR_DESTINATION_VTCM) != 0) {
-    add(true, link.destination, link.destination_row_stride, link.destination_plane_stride);
-  }
-  return footprint;
 }
 
 }  // namespace
@@ -231,7 +211,8 @@ void Debugger::command_completed(const hw::IssuedCommand& command, std::int64_t 
 
 void Debugger::descriptor_fetched(const hw::IssuedCommand& chain, std::uint64_t address,
                                   const vnpu_descriptor& descriptor, std::int64_t /*cycle*/) {
-  const std::string cause = vtcm_breakpoint(chain, [&] { return vtcm_footprint_of(descriptor); });
+  const std::string cause =
+      vtcm_breakpoint(chain, [&] { return footprint_of(transfer_of(descriptor), nullptr); });
   if (!cause.empty()) {
     pause(fmt::format("{}{} starts the descriptor at {}", cause, chain.queue.name(),
                       address_phrase(probe(), address)));
@@ -253,7 +234,8 @@ void Debugger::job_finished(const vnpu_completion& record, std::int64_t /*cycle*
 }
 
 void Debugger::was_reset(hw::ResetCause /*cause*/, std::int64_t /*cycle*/) {
-  run_.unfinished.clear();
+  std::erase_if(run_.unfinished,
+                [&](const auto& entry) { return !core_has_job(probe(), entry.second.queue.core); });
 }
 
 }  // namespace vnpu::testbench

@@ -116,7 +116,7 @@ class Debugger : public Instrument {
   void say_place(const std::string& heading) const;
   template <typename Matches>
   std::optional<int> first_breakpoint(Matches matches) const;
-  /// "breakpoint 1, writes VTCM at 0x40, ", or "" if none is met.
+  /// "breakpoint 1, a write of VTCM at 0x40: ", or "" if none is met.
   template <typename MakeFootprint>
   std::string vtcm_breakpoint(const hw::IssuedCommand& command, MakeFootprint make) const;
 

@@ -9,6 +9,7 @@
 #include "spec/support/error.hpp"
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
+#include "testbench/probe/core_registers.hpp"
 #include "testbench/probe/page_walk.hpp"
 
 namespace vnpu::testbench {
@@ -80,14 +81,6 @@ std::vector<std::uint8_t> read_place(const Probe& probe, int core, const MemoryP
         length, place.address));
   }
   return bytes;
-}
-
-std::uint32_t peek_core(const Probe& probe, int core, std::uint32_t offset) {
-  return probe.peek(VNPU_CORE_WINDOW(core) + offset).value_or(0);
-}
-
-std::uint64_t peek_address(const Probe& probe, int core, std::uint32_t low) {
-  return peek_core(probe, core, low) | (std::uint64_t{peek_core(probe, core, low + 4)} << 32);
 }
 
 /// The job that is `earlier` places before the next to complete.
@@ -180,7 +173,7 @@ void write_memory(Probe& probe, int core, const MemoryPlace& place,
 
 std::optional<RingEntry> running_job(const Probe& probe, int core) {
   for (int first = 0; first <= core; ++first) {
-    if ((peek_core(probe, first, VNPU_JOB_STATUS) & VNPU_JOB_STATUS_BUSY_MASK) != 0) {
+    if (core_has_job(probe, first)) {
       if (const auto job = job_in_ring(probe, first, 0); job && first + job->extra_cores >= core) {
         return RingEntry{first, *job};
       }

@@ -12,7 +12,7 @@
 
 namespace vnpu::testbench {
 
-/// Commands that are issued but not yet completed, by sequence number.
+/// Commands that are issued but not yet completed, by core and sequence number.
 using UnfinishedCommands = std::map<std::pair<int, std::int64_t>, hw::IssuedCommand>;
 
 /// One register, or one field of it.

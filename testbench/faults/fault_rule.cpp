@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -67,7 +69,7 @@ const char* name_of(hw::Purpose purpose) {
 
 FaultRule parse_fault_rule(std::string_view text) {
   const std::vector<std::string> parts = split(to_lower(text), ',');
-  const std::string kind(parts.empty() ? "" : trim(parts.front()));
+  const std::string kind(trim(parts.front()));
   FaultRule rule{.kind = static_cast<FaultKind>(choose(kind, kFaultNames, "a fault"))};
   if (rule.kind == FaultKind::bit_flip) {
     rule.purpose = hw::Purpose::data;

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+// The outcome of a run of a user's driver.
+
 namespace vnpu::testbench {
 
 /// How the software on a platform ended, as the platform tells it.

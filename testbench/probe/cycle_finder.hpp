@@ -4,6 +4,8 @@
 
 #include "spec/support/arithmetic.hpp"
 
+// Finds DMA chains that never end.
+
 namespace vnpu::testbench {
 
 /// Brent's cycle detection over the addresses of a DMA chain, in constant memory.

@@ -8,6 +8,8 @@
 #include "hw_models/npu/npu.hpp"
 #include "testbench/probe/probe.hpp"
 
+// The Probe of a SystemC platform.
+
 namespace vnpu::testbench {
 
 /// Attaches instruments to an Npu in any SystemC platform. Make it during elaboration, give it to

@@ -121,6 +121,16 @@ std::string access_phrase(const hw::RegisterAccess& access) {
   return text + outcome_phrase(access);
 }
 
+std::string busy_engines_phrase(const Probe& probe, std::string_view indent) {
+  std::string text;
+  for (const hw::EngineStatus& engine : probe.engines()) {
+    if (engine.activity != Activity::idle) {
+      text += fmt::format("\n{}{}: {}", indent, engine.queue.name(), engine.description);
+    }
+  }
+  return text;
+}
+
 const char* name_of(hw::ResetCause cause) {
   constexpr std::array kNames{"pin", "software", "watchdog", "power off"};
   return kNames.at(static_cast<std::size_t>(cause));

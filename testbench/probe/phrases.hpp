@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "testbench/probe/probe.hpp"
 
@@ -32,6 +33,9 @@ std::string source_names(std::uint32_t sources);
 
 /// "write dma[0].control = 0x00000001 (start=1)", with what went wrong in brackets.
 std::string access_phrase(const hw::RegisterAccess& access);
+
+/// For each engine that is not idle: a line feed, `indent`, and "dma 0: " with what it is doing.
+std::string busy_engines_phrase(const Probe& probe, std::string_view indent);
 
 /// "pin", "software", "watchdog", ...
 const char* name_of(hw::ResetCause cause);

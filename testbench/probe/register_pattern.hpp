@@ -5,6 +5,8 @@
 
 #include "spec/registers/register_table.hpp"
 
+// Finds registers by the names that users give them.
+
 namespace vnpu::testbench {
 
 /// The registers that a pattern names, by rising offset. A pattern is a register ("dma[0].status"),

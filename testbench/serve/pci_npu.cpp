@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "hw_models/common/payloads.hpp"
+
 namespace vnpu::testbench {
 
 PciNpu::PciNpu(const sc_core::sc_module_name& name, const Target& target,
@@ -47,11 +49,7 @@ std::uint64_t PciNpu::access(tlm::tlm_command command, std::uint64_t offset, std
                              std::uint64_t value) {
   is_in_use_ = true;
   tlm::tlm_generic_payload payload;
-  payload.set_command(command);
-  payload.set_address(offset);
-  payload.set_data_ptr(reinterpret_cast<unsigned char*>(&value));
-  payload.set_data_length(bytes);
-  payload.set_streaming_width(bytes);
+  hw::set_access(payload, command, offset, &value, bytes);
   sc_core::sc_time delay = sc_core::SC_ZERO_TIME;
   registers_->b_transport(payload, delay);
   wait(delay);

@@ -40,16 +40,11 @@ class ServingThread : public sc_core::sc_module, public Instrument {
  private:
   SC_HAS_PROCESS(ServingThread);
 
-  void start() override {
-    if (options_.timeout_s) {
-      timeout_ps_ = static_cast<std::int64_t>(*options_.timeout_s * 1e12);
-    }
-  }
-
   void run() {
     try {
       while (transport_->step()) {
-        if (probe().now_ps() > timeout_ps_) {
+        if (options_.timeout_s &&
+            static_cast<double>(probe().now_ps()) > *options_.timeout_s * 1e12) {
           exceed(fmt::format("the guest is still running after {} of simulated time (--timeout)",
                              format_duration(*options_.timeout_s)));
           break;
@@ -88,7 +83,6 @@ class ServingThread : public sc_core::sc_module, public Instrument {
 
   const ServeOptions& options_;
   GuestTransport* transport_ = nullptr;
-  std::int64_t timeout_ps_ = INT64_MAX;
   std::int64_t commands_ = 0;
   std::string exceeded_limit_;
   std::exception_ptr exception_;
@@ -102,13 +96,7 @@ std::optional<UnixListener> listen_if_named(const std::string& path) {
 }
 
 std::string work_phrase(const Probe& probe) {
-  std::string text = fmt::format("\n  at {}", time_phrase(probe.now_ps()));
-  for (const hw::EngineStatus& engine : probe.engines()) {
-    if (engine.activity != Activity::idle) {
-      text += fmt::format("\n  {}: {}", engine.queue.name(), engine.description);
-    }
-  }
-  return text;
+  return "\n  at " + time_phrase(probe.now_ps()) + busy_engines_phrase(probe, "  ");
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 
 #include "testbench/probe/probe.hpp"
 
+// The text behind --register-trace and --register-filter.
+
 namespace vnpu::testbench {
 
 /// Which register accesses to show.

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
+#include "testbench/probe/core_registers.hpp"
 #include "testbench/probe/phrases.hpp"
 
 namespace vnpu::testbench {
@@ -102,26 +104,38 @@ void Waveform::activity_changed(hw::QueueId queue, Activity activity, std::int64
   set(engine.busy, activity == Activity::busy ? 1 : 0);
 }
 
-void Waveform::job_started(std::int64_t /*cycle*/) { set(job_, 1); }
+void Waveform::job_started(std::int64_t /*cycle*/) {
+  ++running_jobs_;
+  set(job_, 1);
+}
+
 void Waveform::job_finished(const vnpu_completion& /*record*/, std::int64_t /*cycle*/) {
-  set(job_, 0);
+  --running_jobs_;
+  recount_jobs();
   sample_rings();
 }
 
+/// A reset ends the job of its core with no event, so no more jobs run than cores have one.
+void Waveform::recount_jobs() {
+  int busy_cores = 0;
+  for (int core = 0; core < std::ssize(cores_); ++core) {
+    busy_cores += core_has_job(probe(), core) ? 1 : 0;
+  }
+  running_jobs_ = std::clamp(running_jobs_, 0, busy_cores);
+  set(job_, running_jobs_ > 0 ? 1 : 0);
+}
+
 void Waveform::was_reset(hw::ResetCause /*cause*/, std::int64_t /*cycle*/) {
-  set(job_, 0);
+  recount_jobs();
   set(resets_, wires_.at(resets_).value + 1);
   sample_rings();
 }
 
 /// A ring without its clock cannot be read, and does not change but for a reset.
 void Waveform::sample_rings() {
-  for (std::uint32_t core = 0; core < cores_.size(); ++core) {
-    const auto peek = [&](std::uint32_t offset) {
-      return probe().peek(VNPU_CORE_WINDOW(core) + offset).value_or(0);
-    };
-    const bool has_power =
-        (peek(VNPU_SYSTEM_POWER_STATUS) & VNPU_SYSTEM_POWER_STATUS_CORE_MASK) != 0;
+  for (int core = 0; core < std::ssize(cores_); ++core) {
+    const auto peek = [&](std::uint32_t offset) { return peek_core(probe(), core, offset); };
+    const bool has_power = core_has_power(probe(), core);
     if (!has_power || (peek(VNPU_SYSTEM_CLOCK_STATUS) & VNPU_SYSTEM_CLOCK_STATUS_CORE_MASK) != 0) {
       set(cores_[core].doorbell, has_power ? peek(VNPU_JOB_DOORBELL) : 0);
       set(cores_[core].completed, has_power ? peek(VNPU_JOB_COMPLETED) : 0);

@@ -6,6 +6,8 @@
 
 #include "testbench/probe/probe.hpp"
 
+// The waveforms behind --vcd.
+
 namespace vnpu::testbench {
 
 /// A value change dump (IEEE 1364) of the interrupts, each engine's state, each core's power,
@@ -61,6 +63,7 @@ class Waveform : public Instrument {
   };
 
   void declare_core(int core);
+  void recount_jobs();
   void sample_rings();
   Signal declare(const std::string& name, int bits = 1);
   void declare_signals();
@@ -71,6 +74,7 @@ class Waveform : public Instrument {
   TextSink sink_;
   std::vector<Wire> wires_;
   std::int64_t written_ps_ = 0;
+  int running_jobs_ = 0;
   Signal job_ = 0;
   Signal asleep_ = 0;
   Signal line_ = 0;

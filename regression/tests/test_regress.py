@@ -12,6 +12,7 @@ import pytest
 
 from regression.graph_builder import GraphBuilder
 from regression.runner import EXAMPLE, executable
+from regression.tests.helpers import assemble
 
 HOSTILE_NAMES = ["</script><b>", "=1+1", "a|b `c` [d](e) ]]> \x1b[2J\uffff"]
 
@@ -68,8 +69,7 @@ def write_program(vnpu, names, loads):
             "vector.begin\nvector.stream stride=[1,128]\nvector.step primitive=load",
             f"vector.run extent=[128,{count},1,1,1,1]",
         ]
-    (source := vnpu.folder / "program.s").write_text("\n".join([*lines, "end"]))
-    vnpu.succeed("asm", source, "--target", "edge16", "-o", vnpu.folder / "program.vnpu")
+    assemble(vnpu, "\n".join([*lines, "end"]), "--target", "edge16")
 
 
 def test_models_by_targets_by_options_give_the_same_figures_every_time(suite, vnpu):
@@ -179,7 +179,6 @@ def test_an_interrupted_run_resumes_with_what_has_not_changed(suite, vnpu, stop)
         [executable(), *suite.arguments, "--jobs", "1"],
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as first:
         with last.open("wb"):  # returns once the third case reads it
             assert "another run is using" in suite.run().stderr
@@ -265,6 +264,7 @@ def test_diff_takes_estimates_and_refuses_what_has_no_cycles(vnpu):
         (run.read_text()[:-20], "is not JSON"),
         (run.read_text().replace('"macs": ', '"macs": -'), "which is not a count"),
         (run.read_text().replace('"onnx_nodes"', '"nodes"'), "is not a whole report"),
+        (run.read_text().replace('"total_uj": ', '"total_uj": null, "x": '), "'total_uj' is null"),
         ('{"schema": 2}', "has schema 2"),
         ("[1]", "is not a report"),
         ("[" * 100_000, "nested more deeply"),

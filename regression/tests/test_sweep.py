@@ -43,6 +43,11 @@ def test_keys_and_options_multiply(vnpu):
     assert int(rows[3]["cycles"]) == alone["cycles"] != int(rows[2]["cycles"])
 
 
+def test_ranges_may_overlap(vnpu):
+    rows, _ = sweep(vnpu, EXAMPLE, "--vary", "vtcm.size=256KiB..512KiB,512KiB..1MiB")
+    assert [row["vtcm.size"] for row in rows] == ["256KiB", "512KiB", "1MiB"]
+
+
 def test_a_fixed_program_is_not_recompiled(vnpu):
     vary = (
         "--vary",

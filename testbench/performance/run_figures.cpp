@@ -35,6 +35,14 @@ int64_t figure_at(const Json& object, const std::string& key) {
   return value.get<int64_t>();
 }
 
+double real_at(const Json& object, const std::string& key) {
+  const Json& value = object.at(key);
+  if (!value.is_number()) {
+    throw InputError(fmt::format("'{}' is {}, which is not a number", key, value.dump()));
+  }
+  return value.get<double>();
+}
+
 /// Of a layer or of the whole. An estimate has no cycles of its own.
 WorkFigures read_totals(const Json& json) {
   return {.cycles = json.contains("cycles") ? figure_at(json, "cycles")
@@ -74,8 +82,9 @@ std::map<std::string, std::string> read_settings(const Json& report) {
       settings["--" + name] = join(values.get<std::vector<std::string>>());
     }
   }
-  for (const auto& [key, value] : report.at("resolved_target").items()) {
-    settings[key] = fmt::format("{:.12g}", value.get<double>());
+  const Json& target = report.at("resolved_target");
+  for (const auto& setting : target.items()) {
+    settings[setting.key()] = fmt::format("{:.12g}", real_at(target, setting.key()));
   }
   return settings;
 }
@@ -88,13 +97,12 @@ RunFigures figures_of(const Json& report) {
         "timing or full mode");
   }
   const Json& memory = report.at("memory");
-  RunFigures run{
-      .whole = read_totals(report),
-      .latency_us = (is_simulated ? report : report.at("estimate")).at("latency_us").get<double>(),
-      .peak_vtcm_bytes = figure_at(memory, "peak_vtcm_bytes"),
-      .settings = read_settings(report)};
+  RunFigures run{.whole = read_totals(report),
+                 .latency_us = real_at(is_simulated ? report : report.at("estimate"), "latency_us"),
+                 .peak_vtcm_bytes = figure_at(memory, "peak_vtcm_bytes"),
+                 .settings = read_settings(report)};
   if (report.contains("energy")) {
-    run.energy_uj = report.at("energy").at("total_uj").get<double>();
+    run.energy_uj = real_at(report.at("energy"), "total_uj");
   }
   run.whole.spill_bytes = figure_at(memory, "spill_bytes");
   run.whole.fill_bytes = figure_at(memory, "fill_bytes");

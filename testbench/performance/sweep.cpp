@@ -131,6 +131,13 @@ SweepAxis parse_sweep_axis(const std::string& text, const std::vector<std::strin
       axis.values.emplace_back(trim(item));
     }
   }
+  // Ranges may overlap.
+  std::set<std::string> seen;
+  for (const std::string& value : std::exchange(axis.values, {})) {
+    if (seen.insert(value).second) {
+      axis.values.push_back(value);
+    }
+  }
   return axis;
 }
 

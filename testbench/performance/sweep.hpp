@@ -18,7 +18,8 @@ struct SweepAxis {
 };
 
 /// Parses "KEY=A,B,C". For a key of the target, an item may be FROM..TO, which doubles at each
-/// step, or FROM..TO:STEP. Any other key must be one of `option_names`. Throws InputError.
+/// step, or FROM..TO:STEP. Any other key must be one of `option_names`. A value that comes twice
+/// counts once. Throws InputError.
 SweepAxis parse_sweep_axis(const std::string& text, const std::vector<std::string>& option_names);
 
 /// The figures from one point's report that the sweep's outputs use.

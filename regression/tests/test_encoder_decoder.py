@@ -267,6 +267,9 @@ def test_what_cannot_be_done_is_refused(vnpu, folder, model, options, complaint)
         ("config.json", None, "give that token with --decoder-prompt"),
         ("config.json", "{", "is not a JSON object"),
         ("generation_config.json", '{"suppress_tokens": "all"}', "'suppress_tokens' cannot be"),
+        ("config.json", '{\n"a": 1,}', "at line 2"),
+        ("generation_config.json", '{"eos_token_id": [2, 1.5]}', "'eos_token_id' cannot be"),
+        ("generation_config.json", '{"forced_decoder_ids": [[4294967297, 7]]}', "cannot be"),
         ("generation_config.json", '{"forced_bos_token_id": 200}', "settings force a token"),
     ],
 )

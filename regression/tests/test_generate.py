@@ -200,9 +200,14 @@ def test_saved_programs_serve_other_prompts(vnpu, model_file):
 def test_a_prompt_may_be_in_a_file(vnpu, model_file):
     np.save(vnpu.folder / "prompt.npy", [PROMPT])
     (vnpu.folder / "prompt.txt").write_text(f"\ufeff{PROMPT}\r\n", encoding="utf-8")
-    for name in ("prompt.npy", "prompt.txt"):
+    np.savetxt(vnpu.folder / "exponents.txt", PROMPT)
+    (vnpu.folder / "quoted.csv").write_text(",".join(f'"{token}.0"' for token in PROMPT))
+    for name in ("prompt.npy", "prompt.txt", "exponents.txt", "quoted.csv"):
         options = ("--prompt", vnpu.folder / name, "--max-tokens", "1", "--mode", "functional")
         assert vnpu.report("generate", SMALL.save(model_file), *options)["prompt"] == PROMPT
+    (vnpu.folder / "bad.txt").write_text("1 2.5")
+    done = vnpu.call("generate", model_file, "--prompt", vnpu.folder / "bad.txt")
+    assert "bad.txt: '2.5' is not a token number" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 #include <span>
+#include <type_traits>
 
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
@@ -51,7 +52,7 @@ Settings unapplied_settings() {
           {"stop_strings", nullptr}};
 }
 
-Settings read_settings(const std::string& path) {
+Settings read_settings(const std::string& path) try {
   if (path.empty()) {
     return Settings::object();
   }
@@ -59,11 +60,23 @@ Settings read_settings(const std::string& path) {
   constexpr int kMostDepth = 8;
   Settings settings = Settings::parse(
       read_text_file(path),
-      [](int depth, Settings::parse_event_t, Settings&) { return depth < kMostDepth; }, false);
+      [](int depth, Settings::parse_event_t, Settings&) { return depth < kMostDepth; });
   if (!settings.is_object()) {
     throw InputError(fmt::format("'{}' is not a JSON object", path));
   }
   return settings;
+} catch (const Settings::exception& error) {
+  throw InputError(fmt::format("'{}' is not a JSON object: {}", path, error.what()));
+}
+
+/// Whether each number in it is one that a token, a position or a length can be. The library
+/// would truncate any other.
+bool has_only_whole_numbers(const Settings& value) {
+  if (value.is_structured()) {
+    return std::all_of(value.begin(), value.end(), has_only_whole_numbers);
+  }
+  const double number = value.is_number() ? value.get<double>() : 0;
+  return number == std::trunc(number) && std::abs(number) <= INT32_MAX;
 }
 
 class RuleReader {
@@ -113,6 +126,9 @@ class RuleReader {
 
   template <typename Value>
   [[nodiscard]] Value value(const std::string& key, const Value& otherwise = {}) const {
+    if (!std::is_floating_point_v<Value> && has(key) && !has_only_whole_numbers(settings_[key])) {
+      refuse(key);
+    }
     try {
       return has(key) ? settings_[key].get<Value>() : otherwise;
     } catch (const Settings::exception&) {

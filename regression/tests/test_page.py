@@ -114,6 +114,13 @@ def test_the_page_says_how_far_to_trust_the_latency(show):
     assert report["trust"]["statement"] in page.inner_text("#trust")
 
 
+def test_jobs_whose_outputs_differ_raise_an_alert(show):
+    page, _ = show("run", EXAMPLE, "--target=quad", "--side-by-side=2")
+    expect(page.locator(".alert")).to_have_count(0)
+    page.evaluate("() => addHeading({...data.report, side_by_side: {same_outputs: false}})")
+    expect(page.locator(".alert")).to_contain_text("different outputs")
+
+
 def test_an_encoder_decoder(show, tmp_path):
     folder = EncoderDecoder(layers=1).save(tmp_path / "export")
     page, _ = show("generate", folder, "--prompt-length=8", "--max-tokens=3", "--mode=timing")

@@ -115,6 +115,7 @@ const count = (value) => countFormat.format(value);
 const rounded = (value) => roundedFormat.format(value);
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
+const shortName = (name, most) => (name.length > most ? `…${name.slice(1 - most)}` : name);
 
 function bytes(value) {
   const power = Math.min(Math.floor(Math.log2(Math.max(value, 1)) / 10), 4);

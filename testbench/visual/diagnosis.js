@@ -22,8 +22,6 @@ const gapCauses = {
 };
 const kLayersInChart = 14;
 
-const shortName = (name, most) => (name.length > most ? `…${name.slice(1 - most)}` : name);
-
 /** The label of the largest cause in a `gap`; null if there is none. */
 function mainCause(gap = {}) {
   const [cause, cycles] = Object.entries(gap).reduce((a, b) => (b[1] > a[1] ? b : a), ["", 0]);

@@ -30,7 +30,7 @@ function addEnergy({energy, layers}) {
     xaxis: {title: {text: "µJ"}},
     yaxis: {
       autorange: "reversed", automargin: true, tickvals: rows,
-      ticktext: most.map(({name}) => plain(name.length > 50 ? `…${name.slice(-50)}` : name)),
+      ticktext: most.map(({name}) => plain(shortName(name, 50))),
     },
   });
 }

@@ -10,8 +10,7 @@ const groupColours = {
 const ddrBytes = (part) => (part.ddr ? part.ddr.read_bytes + part.ddr.write_bytes : 0);
 
 function layerHover(layer, ...lines) {
-  const name = layer.name.length > 80 ? `…${layer.name.slice(-80)}` : layer.name;
-  return [`<b>${plain(name)}</b>`, ...lines].join("<br>");
+  return [`<b>${plain(shortName(layer.name, 80))}</b>`, ...lines].join("<br>");
 }
 
 function onLayerClick(holder, action) {

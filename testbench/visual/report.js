@@ -1,4 +1,4 @@
-// Builds the page of `vnpu run` and `vnpu estimate`.
+// Builds the page of `vnpu run` and `vnpu estimate`, and that of Session::inspect.
 "use strict";
 
 function addFigures(report, whole, roofs) {
@@ -14,8 +14,11 @@ function addFigures(report, whole, roofs) {
       figure("Compute", `${rounded((2 * report.macs) / runUs / 1e6)} TOPS`,
              `${count(report.macs)} MACs`));
   }
+  if (report.ddr) {
+    figures.push(figure("DDR traffic", bytes(ddrBytes(report)),
+                        `${bytes(memory.unavoidable_bytes)} unavoidable`));
+  }
   figures.push(
-    figure("DDR traffic", bytes(ddrBytes(report)), `${bytes(memory.unavoidable_bytes)} unavoidable`),
     figure("VTCM peak", bytes(memory.peak_vtcm_bytes),
            `of ${bytes(report.program.fingerprint.vtcm_bytes)}; ` +
            (memory.fits ? "nothing spills" : `${bytes(memory.spill_bytes)} spill`)));
@@ -34,7 +37,7 @@ function addSpills({spills, spill_free_vtcm_bytes: enough}) {
 }
 
 function addReport({report, roofs, timeline}) {
-  const timed = report.mode !== "functional";
+  const timed = report.mode ? report.mode !== "functional" : "estimate" in report;
   const cycles = timed ? report.cycles ?? report.estimate.expected_cycles : null;
   const whole = {
     name: "whole model", macs: report.macs, ddr: report.ddr, cycles,

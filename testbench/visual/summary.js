@@ -22,7 +22,8 @@ const duration = (us) =>
 function addHeading(report) {
   const facts = [
     report.mode ? `simulated in ${report.mode} mode` :
-      report.estimate ? "estimated, not simulated" : "the roofline alone",
+      report.estimate ? "estimated, not simulated" :
+      report.program ? "compiled, not simulated" : "the roofline alone",
     ...(report.options.set ?? []), `vnpu ${report.version}`,
     ...(report.model.hash ? [`model ${report.model.hash.slice(0, 19)}`] : []),
   ];
@@ -32,14 +33,17 @@ function addHeading(report) {
     document.body.append(
       element("p", {id: "trust", className: "caption"}, `Trust: ${report.trust.statement}.`));
   }
+  const estimated =
+    [report, report.encoder, report.cross_attention, report.prefill, ...(report.by_context ?? [])];
   const alerts = [
-    [(report.prefill ?? report).estimate?.within_range,
+    [estimated.every((part) => part?.estimate?.within_range !== false),
      "The simulation is outside the estimated range: distrust both."],
     [report.check?.outputs.every((output) => output.matches),
      "The outputs differ from the reference interpreter's."],
     [report.check?.passes?.passed, `The pass ${report.check?.passes?.pass} changes the outputs.`],
     ...(report.warnings ?? []).map((warning) => [false, `Warning: ${warning}.`]),
     [report.expect?.passed, "The tensors differ from the given files."],
+    [report.side_by_side?.same_outputs, "The jobs that ran side by side gave different outputs."],
     [report.hazards?.passed, "The program has hazards."],
   ];
   for (const [, text] of alerts.filter(([passed]) => passed === false)) {

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 
 from regression.graph_builder import GraphBuilder
@@ -66,8 +67,22 @@ def test_stages_are_printed_by_name(vnpu, model):
     assert "did you mean 'import'" in vnpu.call("estimate", model, "--dump-after", "imprt").stderr
 
 
-def test_a_mismatch_is_traced_to_the_first_wrong_layer(vnpu):
-    done = vnpu.call("run", EXAMPLE, "--check", "--inject", "bit-flip,rate=1", "--json", "-")
+def test_a_golden_file_may_hold_the_bits_of_bfloat16(vnpu, model_file, tmp_path):
+    text = """<ir_version: 9, opset_import: ["": 19]>
+        g (float[4] x) => (bfloat16[4] y) { y = Cast<to = 16>(x) }"""
+    onnx.save(onnx.parser.parse_model(text), model_file)
+    x = np.array([1, -2, 0.5, 96], np.float32)
+    np.save(tmp_path / "y.npy", (x.view(np.uint32) >> 16).astype(np.uint16))
+    run = vnpu.run(model_file, {"x": x}, "--expect", f"y={tmp_path / 'y.npy'}", "--atol", "0")
+    assert run.report["expect"]["passed"]
+
+
+@pytest.mark.parametrize(
+    "options", ["", "--target quad --side-by-side 2 --disable fewer-cores,split-search"]
+)
+def test_a_mismatch_is_traced_to_the_first_wrong_layer(vnpu, options):
+    faults = ("--inject", "bit-flip,rate=1")
+    done = vnpu.call("run", EXAMPLE, "--check", *faults, "--json", "-", *options.split())
     assert done.returncode == 1
     report = json.loads(done.stdout)
     first = report["check"]["first_difference"]

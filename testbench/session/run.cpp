@@ -36,14 +36,6 @@ RunOptions checked_run_options(const SessionOptions& given) {
   return options;
 }
 
-void require_program_inputs(const InputFiles& files, const Program& program) {
-  std::vector<std::string> names;
-  for (const TensorInfo& input : program.inputs) {
-    names.push_back(input.name);
-  }
-  require_known_inputs(files, names);
-}
-
 /// Timing mode uses no values, but a file that does not suit its input is refused all the same.
 std::vector<compiler::Bytes> gather_inputs(const InputFiles& files, const Program& program,
                                            Report& report) {
@@ -182,7 +174,7 @@ Workload load_to_run(const std::string& path, const SessionOptions& given) {
 FinishedRun run_workload(const Workload& workload, const SessionOptions& given, InputFiles inputs) {
   RunSetting setting(given);
   const Program& program = workload.program;
-  require_program_inputs(inputs, program);
+  require_known_inputs(inputs, tensor_names(program.inputs));
   inputs.insert(workload.input_files.begin(), workload.input_files.end());
 
   FinishedRun run;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "spec/support/error.hpp"
 #include "spec/support/quantity.hpp"
 #include "testbench/report/figures.hpp"
@@ -27,6 +29,11 @@ hw::Mode mode_of(const SessionOptions& given) {
 
 ResolvedTarget target_of(const SessionOptions& given) {
   return resolve_target(given.target.value_or(kDefaultTarget), given.set);
+}
+
+Target share_of_one_job(Target target, const SessionOptions& given) {
+  target.cores = std::max<int64_t>(target.cores / simulation_options(given).side_by_side, 1);
+  return target;
 }
 
 RunOptions simulation_options(const SessionOptions& given) {

@@ -9,6 +9,9 @@ namespace vnpu::testbench {
 
 ResolvedTarget target_of(const SessionOptions& given);
 
+/// The part of `target` that one job has, with --side-by-side.
+Target share_of_one_job(Target target, const SessionOptions& given);
+
 /// Without observers or instruments.
 RunOptions simulation_options(const SessionOptions& given);
 

@@ -11,6 +11,7 @@
 #include "spec/support/error.hpp"
 #include "spec/support/files.hpp"
 #include "spec/support/text.hpp"
+#include "testbench/tensor_io/conform.hpp"
 #include "testbench/tensor_io/npy.hpp"
 #include "testbench/tensor_io/tensor_files.hpp"
 
@@ -18,10 +19,7 @@ namespace vnpu::testbench {
 namespace {
 
 size_t output_named(const Program& program, const std::string& name) {
-  std::vector<std::string> names;
-  for (const TensorInfo& output : program.outputs) {
-    names.push_back(output.name);
-  }
+  const std::vector<std::string> names = tensor_names(program.outputs);
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) {
     throw InputError(fmt::format("the program has no output '{}' (it has: {}){}", name, join(names),
@@ -57,7 +55,10 @@ compiler::Tolerance default_tolerance(const compiler::Tensor& golden, DataType o
 /// Keeps a float file's own precision, where the output is narrower.
 compiler::Tensor read_golden(const std::string& path, TensorInfo output) {
   const InputFile file = read_input_file(path, output.name);
-  output.type = is_float(output.type) && !file.is_raw ? DataType::f32 : output.type;
+  output.type =
+      is_float(output.type) && !file.is_raw && !holds_bits_of(file.tensor.type, output.type)
+          ? DataType::f32
+          : output.type;
   compiler::Tensor golden =
       compiler::make_constant(output.type, output.shape, input_from_file(file, output));
   golden.name = output.name;

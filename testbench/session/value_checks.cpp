@@ -71,8 +71,8 @@ void trace_mismatch(const Workload& workload, const SessionOptions& given, const
   compiling.after_stage = nullptr;
   compiling.dump_problem = nullptr;
   try {
-    const Program program =
-        compiler::compile(compiler::with_every_result(*workload.graph), target, compiling);
+    const Program program = compiler::compile(compiler::with_every_result(*workload.graph),
+                                              share_of_one_job(target, given), compiling);
     report.simulation->first_difference = compiler::find_first_difference(
         *workload.graph, inputs, run_program(program, target, inputs, options).outputs);
     if (!report.simulation->first_difference) {

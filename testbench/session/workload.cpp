@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <utility>
 
@@ -78,8 +77,7 @@ void compile_model(compiler::Bytes model, const SessionOptions& given, const Loa
   if (loading.check) {
     loading.check(*workload.graph, workload.target());
   }
-  Target share = workload.target();
-  share.cores = std::max<int64_t>(share.cores / simulation_options(given).side_by_side, 1);
+  const Target share = share_of_one_job(workload.target(), given);
   workload.program = given.roofline ? Program{.fingerprint = fingerprint_of(share),
                                               .notes = compiler::outline(*workload.graph, share)}
                                     : compiler::compile(*workload.graph, share, compiling);
@@ -124,16 +122,12 @@ void put_program_in_report(Workload& workload) {
 }
 
 std::vector<std::string> input_names(const Workload& workload) {
-  std::vector<std::string> names;
-  if (workload.graph) {
-    names = workload.graph->bound_inputs;
-    for (const compiler::TensorId id : workload.graph->inputs) {
-      names.push_back(workload.graph->tensors[id].name);
-    }
-    return names;
+  if (!workload.graph) {
+    return tensor_names(workload.program.inputs);
   }
-  for (const TensorInfo& input : workload.program.inputs) {
-    names.push_back(input.name);
+  std::vector<std::string> names = workload.graph->bound_inputs;
+  for (const compiler::TensorId id : workload.graph->inputs) {
+    names.push_back(workload.graph->tensors[id].name);
   }
   return names;
 }

@@ -91,8 +91,7 @@ std::string describe(const TensorInfo& tensor) {
 
 compiler::Bytes conform(const Tensor& given, const TensorInfo& wanted) {
   require_same_shape(given.shape, wanted.shape);
-  // NumPy has no bfloat16, so tools keep its bits in uint16.
-  if (given.type == wanted.type || (given.type == DataType::u16 && wanted.type == DataType::bf16)) {
+  if (given.type == wanted.type || holds_bits_of(given.type, wanted.type)) {
     return *given.data;
   }
   const auto convert = is_float(wanted.type) ? convert_to_floats : convert_to_integers;

@@ -7,7 +7,6 @@
 
 // Reads and writes NumPy's .npy format, as numpy.lib.format documents it.
 
-// NumPy's .npy format, as numpy.lib.format documents it.
 namespace vnpu::testbench {
 
 bool looks_like_npy(std::span<const uint8_t> file);

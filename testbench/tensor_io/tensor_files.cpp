@@ -67,6 +67,14 @@ InputFile input_from_memory(const TensorInfo& tensor, const compiler::Bytes& byt
   return {"the given value", compiler::make_constant(tensor.type, tensor.shape, bytes)};
 }
 
+std::vector<std::string> tensor_names(const std::vector<TensorInfo>& tensors) {
+  std::vector<std::string> names;
+  for (const TensorInfo& tensor : tensors) {
+    names.push_back(tensor.name);
+  }
+  return names;
+}
+
 void require_known_inputs(const InputFiles& files, const std::vector<std::string>& names) {
   for (const auto& [name, file] : files) {
     if (std::ranges::find(names, name) == names.end()) {

@@ -11,7 +11,6 @@
 
 // Reads a run's inputs from files or generates them, and writes its outputs.
 
-// A run's inputs and outputs as files.
 namespace vnpu::testbench {
 
 struct InputFile {
@@ -32,6 +31,8 @@ InputFiles read_input_archive(const std::string& path);
 
 /// A tensor that the caller holds, in a file's place. Throws InputError if `bytes` do not fill it.
 InputFile input_from_memory(const TensorInfo& tensor, const compiler::Bytes& bytes);
+
+std::vector<std::string> tensor_names(const std::vector<TensorInfo>& tensors);
 
 /// Throws InputError if a file is given for an input that is not in `names`.
 void require_known_inputs(const InputFiles& files, const std::vector<std::string>& names);

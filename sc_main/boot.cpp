@@ -123,9 +123,6 @@ testbench::BootOptions boot_options(const Arguments& arguments,
 
 testbench::FirmwareHost::Options host_options(const Arguments& arguments,
                                               const SessionOptions& given) {
-  const auto value_of = [&](const Option& option) {
-    return arguments.has(option) ? std::optional(arguments.value(option)) : std::nullopt;
-  };
   return {.console =
               [stream = arguments.value(kJsonOption) == "-" ? stderr : stdout](char character) {
                 std::fputc(character, stream);
@@ -134,8 +131,8 @@ testbench::FirmwareHost::Options host_options(const Arguments& arguments,
                 }
               },
           .on_note = given.on_log,
-          .input = value_of(kUartInputOption),
-          .folder = value_of(kHostDirectoryOption),
+          .input = arguments.value_if_given(kUartInputOption),
+          .folder = arguments.value_if_given(kHostDirectoryOption),
           .keeps_history = given.debugger != nullptr || arguments.has(kGdbOption)};
 }
 

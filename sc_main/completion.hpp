@@ -5,6 +5,7 @@
 
 #include "sc_main/subcommand.hpp"
 
+// What `vnpu --completion` prints.
 namespace vnpu::cli {
 
 /// A script that makes bash complete those subcommands, their options and the options' values.

@@ -90,9 +90,6 @@ testbench::GenerateOptions generate_options(const Arguments& arguments) {
     return arguments.has(option) ? std::optional(arguments.integer(option, INT64_MIN, INT64_MAX))
                                  : std::nullopt;
   };
-  const auto path = [&](const Option& option) {
-    return arguments.has(option) ? std::optional(arguments.value(option)) : std::nullopt;
-  };
   return {.prompt = token_list(arguments, kPromptOption),
           .prompt_length = number(kPromptLengthOption),
           .max_tokens = number(kMostTokensOption),
@@ -100,8 +97,8 @@ testbench::GenerateOptions generate_options(const Arguments& arguments) {
           .force = token_list(arguments, kForceOption),
           .context = number(kContextOption),
           .chunk = number(kChunkOption),
-          .save = path(kSaveOption),
-          .logits = path(kLogitsOption),
+          .save = arguments.value_if_given(kSaveOption),
+          .logits = arguments.value_if_given(kLogitsOption),
           .decoder_prompt = token_list(arguments, kDecoderPromptOption),
           .encoder_context = number(kEncoderContextOption),
           .ignore_config = arguments.has(kIgnoreConfigOption)};

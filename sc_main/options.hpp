@@ -43,6 +43,11 @@ inline constexpr Option kInputOption{
     .occurs = Occurs::repeated,
     .reads = Reads::named_file};
 
+inline constexpr Option kSeedOption{.names = "--seed",
+                                    .value = "N",
+                                    .help = "for the random values of inputs that are not given",
+                                    .default_value = "0"};
+
 inline constexpr Option kOutputDirectoryOption{
     .names = "--output-dir",
     .value = "DIR",

@@ -5,6 +5,7 @@
 #include "sc_main/subcommand.hpp"
 #include "testbench/session/session.hpp"
 
+// Sends a report to standard output, and to the files of --json and --html.
 namespace vnpu::cli {
 
 /// Prints `text`, and writes `json` where --json says. With "--json -" it takes the text's place.

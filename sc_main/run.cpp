@@ -27,11 +27,6 @@ constexpr Option kJitterOption{
     .value = "SEED",
     .help = "perturb the latencies; a correct program gives the same outputs"};
 
-constexpr Option kSeedOption{.names = "--seed",
-                             .value = "N",
-                             .help = "for the random values of inputs that are not given",
-                             .default_value = "0"};
-
 constexpr Option kIommuOption{.names = "--iommu",
                               .help = "translate addresses, so that a stray access faults"};
 

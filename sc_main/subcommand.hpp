@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,6 +50,9 @@ class Arguments {
   [[nodiscard]] bool has(const Option& option) const { return !values(option).empty(); }
   /// The option's default if it was not given.
   [[nodiscard]] std::string value(const Option& option) const;
+  [[nodiscard]] std::optional<std::string> value_if_given(const Option& option) const {
+    return has(option) ? std::optional(value(option)) : std::nullopt;
+  }
   [[nodiscard]] std::vector<std::string> values(const Option& option) const;
   [[nodiscard]] int64_t integer(const Option& option, int64_t lowest, int64_t highest) const;
   /// The options that were given, by long name without the dashes.

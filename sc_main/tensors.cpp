@@ -25,11 +25,6 @@ constexpr Option kRawDirectoryOption{
     .help = "write input_0.raw, ... there; with --output-dir, read output_0.raw, ... from there",
     .occurs = Occurs::required};
 
-constexpr Option kRawSeedOption{.names = "--seed",
-                                .value = "N",
-                                .help = "for the random values of inputs that are not given",
-                                .default_value = "0"};
-
 constexpr Option kSkipUnknownOption{
     .names = "--skip-unknown",
     .help = "allow an --input that the program lacks, as it does one that was compiled in"};
@@ -38,12 +33,8 @@ void write_raw_inputs(const Program& program, const Arguments& arguments) {
   const SessionOptions given = session_options(arguments);
   const std::string directory = arguments.value(kRawDirectoryOption);
   const testbench::InputFiles files = testbench::read_input_files(given);
-  std::vector<std::string> names;
-  for (const TensorInfo& input : program.inputs) {
-    names.push_back(input.name);
-  }
   if (!arguments.has(kSkipUnknownOption)) {
-    testbench::require_known_inputs(files, names);
+    testbench::require_known_inputs(files, testbench::tensor_names(program.inputs));
   }
   make_directories(directory);
   for (std::size_t index = 0; index < program.inputs.size(); ++index) {
@@ -81,7 +72,7 @@ ExitStatus execute_tensors(const Arguments& arguments) {
   const Program program = parse_program_outline(read_file(path), path, has_constants);
   if (!arguments.has(kOutputDirectoryOption)) {
     write_raw_inputs(program, arguments);
-  } else if (arguments.has(kInputOption) || arguments.has(kRawSeedOption)) {
+  } else if (arguments.has(kInputOption) || arguments.has(kSeedOption)) {
     throw InputError("--output-dir converts outputs, so it takes neither --input nor --seed");
   } else {
     testbench::write_outputs(arguments.value(kOutputDirectoryOption), program.outputs,
@@ -95,7 +86,7 @@ ExitStatus execute_tensors(const Arguments& arguments) {
 Subcommand tensors_subcommand() {
   return {"tensors",
           "Convert a program's inputs to raw bytes for a driver, or its raw outputs to .npy",
-          {kProgramOption, kRawDirectoryOption, kInputOption, kRawSeedOption, kSkipUnknownOption,
+          {kProgramOption, kRawDirectoryOption, kInputOption, kSeedOption, kSkipUnknownOption,
            kOutputDirectoryOption},
           execute_tensors};
 }

@@ -58,9 +58,7 @@ std::vector<compiler::Bytes> encoder_inputs(const DecoderPrograms& programs,
                                             const EncoderSource& source, std::int64_t seed,
                                             std::vector<std::string>& notes) {
   const std::vector<TensorInfo>& inputs = programs.encoder->encode.inputs;
-  std::vector<std::string> names;
-  std::ranges::transform(inputs, std::back_inserter(names), &TensorInfo::name);
-  require_known_inputs(source.files, names);
+  require_known_inputs(source.files, tensor_names(inputs));
   std::vector<compiler::Bytes> values;
   for (const TensorInfo& input : inputs) {
     if (input.name == programs.interface.source_input) {

@@ -45,8 +45,8 @@ struct Generation {
   Tokens tokens;              // the likeliest at each step; none in timing mode
   std::int64_t steps = 0;     // the number of tokens generated, even in timing mode
   std::vector<float> logits;  // of each step, if they are kept
-  std::vector<JobRecord>
-      encoder_jobs;  // none, or the encoder's and then the cross-attention cache's
+  /// None, or the encoder's and then the cross-attention cache's.
+  std::vector<JobRecord> encoder_jobs;
   std::vector<JobRecord> prompt_jobs;  // the last gives the first token
   std::vector<JobRecord> token_jobs;   // one for each later token
   /// The first and the last of `token_jobs`, then single tokens at some longer lengths, up to the

@@ -185,10 +185,7 @@ std::string generation_summary(const GenerationReport& report) {
     rows.push_back({"warning", warning});
   }
   if (generation.hazards) {
-    rows.push_back({"hazards", summarise(*generation.hazards)});
-    for (const std::string& line : generation.hazards->lines()) {
-      rows.push_back({"", line});
-    }
+    add_hazard_rows(rows, *generation.hazards);
   }
   if (report.is_timed()) {
     add_speed_rows(rows, report);

@@ -68,12 +68,12 @@ std::string decoder_in(const std::string& folder) {
       folder));
 }
 
-}  // namespace
-
 bool is_folder(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::is_directory(path, ignored);
 }
+
+}  // namespace
 
 ModelFiles::ModelFiles(const std::string& path)
     : is_from_folder_(is_folder(path)), decoder_(is_from_folder_ ? decoder_in(path) : path) {}

@@ -32,6 +32,4 @@ class ModelFiles {
   std::string decoder_;
 };
 
-bool is_folder(const std::string& path);
-
 }  // namespace vnpu::testbench

@@ -8,6 +8,7 @@
 #include "firmware/runtime/runtime.h"
 #include "testbench/harness/series.hpp"
 
+// Loads programs and submits their jobs through the firmware's runtime.
 namespace vnpu::testbench {
 
 /// Runs programs as an application of the firmware's runtime would. It knows no

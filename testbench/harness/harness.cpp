@@ -80,12 +80,11 @@ DriverSession load_programs(HostBench& bench, std::span<const Program* const> pr
         checked_add(starts.back() + constants_start(files.size() - 1), program->constant_bytes);
     buffers = std::max(buffers, buffer_bytes(*program));
     if (checked_add(end, buffers) >= target.ddr.size_bytes) {
-      throw InputError(
-          fmt::format("the program needs {} of DDR for its commands and constants and {} for its "
-                      "inputs, outputs "
-                      "and spills, but target {} has {}. Raise it with --set ddr.size=...",
-                      format_bytes(end), format_bytes(buffers), target.name,
-                      format_bytes(target.ddr.size_bytes)));
+      throw InputError(fmt::format(
+          "the program needs {} of DDR for its commands and constants and {} for its "
+          "inputs, outputs and spills, but target {} has {}. Raise it with --set ddr.size=...",
+          format_bytes(end), format_bytes(buffers), target.name,
+          format_bytes(target.ddr.size_bytes)));
     }
     starts.push_back(round_up(end, kBufferAlignment));
   }
@@ -235,11 +234,6 @@ RunResult run_program(const Program& program, const Target& target, std::span<co
     result.host_seconds = seconds_since(start);
   });
   return result;
-}
-
-RunResult run_program(std::span<const std::uint8_t> file, const Target& target,
-                      std::span<const Bytes> inputs, const RunOptions& options) {
-  return run_program(parse_program(file), target, inputs, options);
 }
 
 }  // namespace vnpu::testbench

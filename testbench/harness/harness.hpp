@@ -80,8 +80,4 @@ struct RunResult {
 RunResult run_program(const Program& program, const Target& target, std::span<const Bytes> inputs,
                       const RunOptions& options = {});
 
-/// The same, for the contents of a .vnpu file.
-RunResult run_program(std::span<const std::uint8_t> file, const Target& target,
-                      std::span<const Bytes> inputs, const RunOptions& options = {});
-
 }  // namespace vnpu::testbench

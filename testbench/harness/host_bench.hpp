@@ -9,6 +9,7 @@
 #include "testbench/harness/simulation_context.hpp"
 #include "testbench/probe/npu_probe.hpp"
 
+// The platform on which the harness simulates.
 namespace vnpu::testbench {
 
 /// The SoC under firmware that was compiled for the host, in a simulation of its own.

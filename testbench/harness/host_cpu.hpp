@@ -11,6 +11,7 @@
 #include "hw_models/cpu/cpu_observer.hpp"
 #include "testbench/harness/host_cache.hpp"
 
+// A SystemC module that runs the driver as the host's own code.
 namespace vnpu::testbench {
 
 /// Stands in for the control CPU: runs firmware that was compiled for the host in an SC_THREAD, and

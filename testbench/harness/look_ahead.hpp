@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+// Finds an endless loop in a command stream before it is simulated.
 namespace vnpu::testbench {
 
 /// Follows only the control flow of a command stream, which is thousands of times quicker than

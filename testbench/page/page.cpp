@@ -2,26 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "embedded/kPageScript.hpp"
 #include "embedded/kPageStyle.hpp"
 #include "embedded/kPlotlyLicence.hpp"
 #include "embedded/kPlotlyScript.hpp"
 
 namespace vnpu::testbench {
-namespace {
-
-std::string replace_each(std::string_view text, char character, std::string_view replacement) {
-  std::string replaced;
-  for (const char each : text) {
-    replaced += each == character ? replacement : std::string_view(&each, 1);
-  }
-  return replaced;
-}
-
-}  // namespace
 
 std::string html_page(std::string_view title, std::string_view json,
                       std::initializer_list<std::string_view> scripts) {
+  using boost::replace_all_copy;
   // JSON has '<' only in strings, and without one nothing can end the element early.
   std::string page = fmt::format(
       R"(<!DOCTYPE html>
@@ -40,8 +32,9 @@ std::string html_page(std::string_view title, std::string_view json,
 
 {}-->
 )",
-      replace_each(replace_each(title, '&', "&amp;"), '<', "&lt;"), embedded::kPageStyle,
-      replace_each(json, '<', "\\u003c"), embedded::kPlotlyLicence);
+      replace_all_copy(replace_all_copy(std::string(title), "&", "&amp;"), "<", "&lt;"),
+      embedded::kPageStyle, replace_all_copy(std::string(json), "<", "\\u003c"),
+      embedded::kPlotlyLicence);
   for (const auto& group : {{embedded::kPlotlyScript, embedded::kPageScript}, scripts}) {
     for (const std::string_view script : group) {
       page.append("<script>\n").append(script).append("\n</script>\n");

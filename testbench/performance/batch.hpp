@@ -8,9 +8,6 @@
 // others. A finished case's result stays in the output folder's unfinished/ until all cases are
 // done. That lets an interrupted run resume, and lets other machines contribute results.
 
-// Many calls of `vnpu run`, each in a process of its own, so that no failure spreads. A finished
-// case waits in the output folder's unfinished/ until all are; that is how a run resumes, and how
-// another machine's results come in.
 namespace vnpu::testbench {
 
 inline constexpr int kPlanFormat = 1;

@@ -114,7 +114,7 @@ Json work_figures_json(const WorkFigures& work) {
 Json run_figures_json(const RunFigures& run) {
   Json json = work_figures_json(run.whole);
   json["latency_us"] = run.latency_us;
-  json["energy_uj"] = run.energy_uj ? Json(*run.energy_uj) : Json();
+  json["energy_uj"] = or_null(run.energy_uj);
   json["peak_vtcm_bytes"] = run.peak_vtcm_bytes;
   json["stalls"] = run.stalls;
   return json;
@@ -150,8 +150,7 @@ std::string to_json(const RunDifference& difference) {
   json["after"] = run_figures_json(difference.after);
   json["settings"] = Json::object();
   for (const auto& [key, before, after] : difference.settings) {
-    json["settings"][key] = {{"before", before ? Json(*before) : Json()},
-                             {"after", after ? Json(*after) : Json()}};
+    json["settings"][key] = {{"before", or_null(before)}, {"after", or_null(after)}};
   }
   const MatchCounts& counts = difference.matching;
   json["matching"] = {{"by_name", counts.by_name},

@@ -5,7 +5,6 @@
 
 // Escapes a user's text for XML and Markdown.
 
-// A user's text, made to stay text.
 namespace vnpu::testbench {
 
 /// For an element or an attribute. Line feeds are kept; what XML cannot hold becomes \xNN or

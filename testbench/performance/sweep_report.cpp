@@ -20,9 +20,6 @@ namespace {
 
 /// By the names of the CSV's columns, in their order.
 Json sweep_columns(const SweepFigures& figures) {
-  const auto or_null = [](const std::optional<int64_t>& value) {
-    return value ? Json(*value) : Json();
-  };
   return {{"cycles", figures.cycles},
           {"latency_us", figures.latency_us},
           {"lower_cycles", or_null(figures.lower_cycles)},
@@ -181,10 +178,10 @@ std::string to_html(const Sweep& sweep, const std::string& title) {
     Json points = Json::array();
     for (const SweepPoint* point : line) {
       Json& json = points.emplace_back(sweep_columns(*point->figures));
-      json["energy_uj"] = point->figures->energy_uj ? Json(*point->figures->energy_uj) : Json();
+      json["energy_uj"] = or_null(point->figures->energy_uj);
       json["on_pareto_front"] = front.contains(point);
       json["values"] = point->values;
-      json["position"] = point->figures->position ? Json(*point->figures->position) : Json();
+      json["position"] = or_null(point->figures->position);
     }
     data["lines"].push_back({{"name", sweep.name_of(*line.front(), false)}, {"points", points}});
   }

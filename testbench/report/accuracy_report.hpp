@@ -5,6 +5,7 @@
 
 #include "compiler/analysis/reference/layer_errors.hpp"
 
+// The report of `vnpu accuracy`, as text and as JSON.
 namespace vnpu::testbench {
 
 /// What `vnpu accuracy` found.

@@ -7,6 +7,7 @@
 
 #include "spec/support/quantity.hpp"
 #include "spec/support/text.hpp"
+#include "testbench/report/figures.hpp"
 #include "testbench/report/text_table.hpp"
 
 namespace vnpu::testbench {
@@ -25,8 +26,7 @@ std::string distance_text(const Diagnosis& diagnosis, const Program& program) {
   if (roofline == 0) {
     return cycles + "; the program's notes give no roofline";
   }
-  const bool is_described = std::ranges::any_of(
-      program.notes.layers, [](const LayerInfo& layer) { return !layer.operator_type.empty(); });
+  const bool is_described = describes_operators(program.notes);
   return fmt::format("{}, {:.2f} times the layers' roofline of {}{}", cycles,
                      static_cast<double>(diagnosis.cycles) / static_cast<double>(roofline),
                      format_count(roofline),

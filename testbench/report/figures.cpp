@@ -58,6 +58,11 @@ int64_t total_macs(const Program& program) {
   return macs;
 }
 
+bool describes_operators(const ProgramNotes& notes) {
+  return std::ranges::any_of(notes.layers,
+                             [](const LayerInfo& layer) { return !layer.operator_type.empty(); });
+}
+
 double host_io_bytes(const Program& program) {
   const auto plus_bytes = [](double sum, const TensorInfo& tensor) {
     return sum + std::accumulate(tensor.shape.begin(), tensor.shape.end(),

@@ -21,6 +21,9 @@ inline bool fits_in_vtcm(const Program& program) {
   return program.memory.spill_fill_buffer_size == 0;
 }
 
+/// False for a program from assembly or from another compiler, whose notes name no operator.
+bool describes_operators(const ProgramNotes& notes);
+
 /// Only the solver bounds how far a placement is from the best.
 inline bool has_optimality_gap(const ProgramNotes& notes) { return notes.placement == "milp"; }
 
@@ -31,17 +34,19 @@ double launch_overhead_us(const Program& program, const Target& target);
 /// With the launch overhead.
 double latency_us(int64_t cycles, const Program& program, const Target& target);
 
-/// The rest need a simulation.
+/// Of all of a target's cores.
+double peak_tops(const Target& target, DataType type);
+
 /// Whether the jobs that ran side by side all gave the same outputs.
 bool jobs_agree(const RunResult& result);
 
-/// Of all of a target's cores.
-double peak_tops(const Target& target, DataType type);
+// These three need a report with a simulation.
 double effective_tops(const Report& report);
 /// The share of the run that the MACs would take at the matrix unit's peak rate for their types.
 double matrix_utilisation(const Report& report);
-/// Nothing without an estimate, or in functional mode.
+/// Nothing without an estimate, in functional mode, or for jobs side by side.
 std::optional<bool> is_within_range(const Report& report);
+
 LayerUsage total_usage(const Simulation& simulation);
 
 /// The matrix unit's cycles beyond what the layer's MACs would take at its peak.

@@ -6,12 +6,23 @@
 #include "testbench/report/json_parts.hpp"
 
 namespace vnpu::testbench {
+namespace {
 
+/// "no errors", "2 ERRORS" and so on.
 std::string summarise(const compiler::Findings& findings) {
   const std::size_t errors = findings.errors().size();
   const std::string text =
       errors == 0 ? "no errors" : fmt::format("{} ERROR{}", errors, errors == 1 ? "" : "S");
   return findings.undecided().empty() ? text : text + ", but not everything could be checked";
+}
+
+}  // namespace
+
+void add_hazard_rows(std::vector<TextRow>& rows, const compiler::Findings& hazards) {
+  rows.push_back({"hazards", summarise(hazards)});
+  for (const std::string& line : hazards.lines()) {
+    rows.push_back({"", line});
+  }
 }
 
 std::string to_text(const compiler::Findings& findings, const std::string& path) {
@@ -22,12 +33,11 @@ Json findings_json(const compiler::Findings& findings) {
   Json json = {
       {"passed", findings.clean()}, {"errors", Json::array()}, {"undecided", findings.undecided()}};
   for (const compiler::Finding& error : findings.errors()) {
-    json["errors"].push_back(
-        {{"kind", name_of(error.kind)},
-         {"offset", error.offset},
-         {"other_offset", error.other_offset ? Json(*error.other_offset) : Json()},
-         {"occurrences", error.occurrences},
-         {"message", error.message}});
+    json["errors"].push_back({{"kind", name_of(error.kind)},
+                              {"offset", error.offset},
+                              {"other_offset", or_null(error.other_offset)},
+                              {"occurrences", error.occurrences},
+                              {"message", error.message}});
   }
   return json;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 
 #include "compiler/analysis/verifier/findings.hpp"
@@ -11,6 +12,11 @@
 namespace vnpu::testbench {
 
 using Json = nlohmann::ordered_json;
+
+template <typename Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
 
 /// Bytes of a name that are not UTF-8 become U+FFFD.
 std::string dump_json(const Json& json);

@@ -63,11 +63,6 @@ Json cost_json(const compiler::Cost& cost) {
           {"transfer_cycles", cost.transfer_cycles}};
 }
 
-Json intensity_json(const compiler::Cost& cost) {
-  const std::optional<double> intensity = cost.arithmetic_intensity();
-  return intensity ? Json(*intensity) : Json();
-}
-
 Json source_json(const compiler::CostSource& source) {
   return source.tables.empty() ? Json{{"source", "analytical"}, {"reason", source.reason}}
                                : Json{{"source", "tables"}, {"measured_on", source.tables}};
@@ -86,7 +81,7 @@ Json layer_json(const LayerRow& row) {
   if (row.cost != nullptr) {
     json["estimate"] = cost_json(*row.cost);
     json["bound_by"] = name_of(row.cost->bound_by);
-    json["arithmetic_intensity"] = intensity_json(*row.cost);
+    json["arithmetic_intensity"] = or_null(row.cost->arithmetic_intensity());
     json["ddr"] = ddr_json(*row.cost);
   }
   if (row.usage != nullptr) {
@@ -117,7 +112,7 @@ void add_estimate_json(Json& json, const compiler::Estimate& estimate, const Pro
       latency_us(estimate.whole.range.expected_cycles, program, target);
   json["estimate"]["costs"] = {{"memory", source_json(estimate.memory_costs)},
                                {"compute", source_json(estimate.compute_costs)}};
-  json["arithmetic_intensity"] = intensity_json(estimate.whole);
+  json["arithmetic_intensity"] = or_null(estimate.whole.arithmetic_intensity());
   json["estimate"]["full_overlap_cycles"] = estimate.full_overlap_cycles;
   json["estimate"]["no_overlap_cycles"] = estimate.no_overlap_cycles;
   json["ddr"] = ddr_json(estimate.whole);

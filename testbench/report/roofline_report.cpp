@@ -92,8 +92,7 @@ std::string roofline_only_text(const Report& report) {
        fmt::format("{} unavoidable, at {:.1f}% of {:.3g} GB/s",
                    format_bytes(notes.unavoidable_bytes), 100 * compiler::ddr_efficiency(target),
                    peak_ddr_bytes_per_s(target) / 1e9)}};
-  if (std::ranges::all_of(notes.layers,
-                          [](const LayerInfo& layer) { return layer.operator_type.empty(); })) {
+  if (!describes_operators(notes)) {
     rows.push_back({"note", "the layers' roofline counts only MACs: the notes have nothing else"});
   }
   for (const std::string& note : report.notes) {

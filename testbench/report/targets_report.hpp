@@ -6,6 +6,7 @@
 #include "spec/target/loader.hpp"
 #include "testbench/harness/hierarchy.hpp"
 
+// The reports of `vnpu targets`, as text and as JSON.
 namespace vnpu::testbench {
 
 /// A line for each target.

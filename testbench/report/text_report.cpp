@@ -68,16 +68,6 @@ void add_program_rows(TextRows& rows, const Report& report) {
   }
 }
 
-void add_hazard_rows(TextRows& rows, const Simulation& simulation) {
-  if (!simulation.hazards) {
-    return;
-  }
-  rows.push_back({"hazards", summarise(*simulation.hazards)});
-  for (const std::string& line : simulation.hazards->lines()) {
-    rows.push_back({"", line});
-  }
-}
-
 void add_estimate_rows(TextRows& rows, const Report& report) {
   const compiler::Cost& whole = report.estimate->whole;
   std::string range = fmt::format(
@@ -194,7 +184,9 @@ std::string summary_table(const Report& report) {
       fmt::format("; {} unavoidable", format_bytes(report.program.notes.unavoidable_bytes));
   if (const auto& simulation = report.simulation) {
     add_check_rows(rows, *simulation);
-    add_hazard_rows(rows, *simulation);
+    if (simulation->hazards) {
+      add_hazard_rows(rows, *simulation->hazards);
+    }
     if (simulation->is_timed()) {
       add_timing_rows(rows, report);
     }

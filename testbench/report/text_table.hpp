@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+// Lays out the tables of the text reports.
 namespace vnpu::testbench {
 
 using TextRow = std::vector<std::string>;

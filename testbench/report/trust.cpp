@@ -115,9 +115,7 @@ std::vector<std::string> unvalidated_aspects(const Program& program, const Resol
   add_if(kind.empty(), "neither a transformer nor a CNN on images or video");
   add_if((kind == "cnn" || kind == "dense") && image_input(program)->shape.front() > 1,
          "a batch of several images");
-  add_if(std::ranges::all_of(notes.layers,
-                             [](const LayerInfo& layer) { return layer.operator_type.empty(); }),
-         "a program that this compiler did not make");
+  add_if(!describes_operators(notes), "a program that this compiler did not make");
   add_if(!std::ranges::all_of(notes.optimisations, &OptimisationInfo::enabled),
          "optimisations turned off");
   const auto most_bytes = measured.at("most_io_bytes").get<std::int64_t>();
@@ -155,8 +153,8 @@ Json trust_with_delays(const Program& program, const ResolvedTarget& target, std
 
 }  // namespace
 
-Json trust_json(const Program& program, const ResolvedTarget& target, std::int64_t jobs) {
-  return trust_with_delays(program, target, jobs, {});
+Json trust_json(const Program& program, const ResolvedTarget& target) {
+  return trust_with_delays(program, target, 1, {});
 }
 
 Json trust_json(const Report& report) {

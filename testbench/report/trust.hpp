@@ -2,16 +2,14 @@
 // the measurements behind it.
 #pragma once
 
-#include <cstdint>
-
 #include "testbench/report/json_parts.hpp"
 #include "testbench/report/report.hpp"
 
 namespace vnpu::testbench {
 
-/// The `trust` object of docs/reference/reports.md, for `jobs` copies of the program side by side.
-/// Its `statement` is the sentence that the text report and the page show.
-Json trust_json(const Program& program, const ResolvedTarget& target, std::int64_t jobs = 1);
+/// The `trust` object of docs/reference/reports.md. Its `statement` is the sentence that the text
+/// report and the page show.
+Json trust_json(const Program& program, const ResolvedTarget& target);
 
 /// The report has a target.
 Json trust_json(const Report& report);

@@ -27,12 +27,11 @@ struct TimelineLayer {
   std::string phase;
   LayerInfo info;
   std::int64_t macs = 0;
-  std::int64_t cycles = 0;       // attributed to the layer, as in the report
-  std::int64_t read_bytes = 0;   // from DDR
-  std::int64_t write_bytes = 0;  // to DDR
-  double ideal_cycles = 0;       // of one matrix unit, for its MACs at the peak rate
-  std::int64_t matrix_cycles =
-      0;  // spent by the matrix units on its commands, without their start-up
+  std::int64_t cycles = 0;         // attributed to the layer, as in the report
+  std::int64_t read_bytes = 0;     // from DDR
+  std::int64_t write_bytes = 0;    // to DDR
+  double ideal_cycles = 0;         // of one matrix unit, for its MACs at the peak rate
+  std::int64_t matrix_cycles = 0;  // of the matrix units on its commands, without start-up
   std::int64_t active_cycles = 0;  // in which any engine worked on it
   std::int64_t begin = -1;         // the start of its first command, if it had one
   std::int64_t end = -1;           // the end of its last command in the same job

@@ -7,7 +7,6 @@
 
 // The data that the HTML report needs in addition to the JSON report.
 
-// What a page needs beyond the JSON report.
 namespace vnpu::testbench {
 
 /// Coarsens the timeline if necessary, so that a browser can draw it quickly.

@@ -65,7 +65,8 @@ TEST_CASE_METHOD(SmallRun, "a program runs through the driver, in every mode") {
   for (const EngineCounters& engine : full.counters.engines) {
     CHECK(std::reduce(engine.cycles.begin(), engine.cycles.end()) == full.cycles);
   }
-  CHECK(run_program(serialise(program), target, inputs, options).cycles == full.cycles);
+  CHECK(run_program(parse_program(serialise(program)), target, inputs, options).cycles ==
+        full.cycles);
 
   options.mode = hw::Mode::functional;
   CHECK(run().outputs == full.outputs);

@@ -6,6 +6,7 @@
 #include "spec/target/loader.hpp"
 #include "testbench/harness/harness.hpp"
 
+// Small programs for the tests of the harness and the runtime.
 namespace vnpu::testbench {
 
 /// A program of one input and one output of bytes. r1 to r4 hold the addresses of the constants,

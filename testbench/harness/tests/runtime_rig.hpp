@@ -11,6 +11,7 @@
 #include "testbench/harness/host_bench.hpp"
 #include "testbench/harness/tests/programs.hpp"
 
+// The fixture of the runtime's tests on the simulated SoC.
 namespace vnpu::testbench {
 
 /// The runtime on the SoC, behind a cache that is never coherent by itself: the firmware works on a

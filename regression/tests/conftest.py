@@ -1,3 +1,5 @@
+"""The fixtures that all the tests share."""
+
 import signal
 import subprocess
 import sys
@@ -5,8 +7,10 @@ import sys
 import pytest
 
 from regression.graph_builder import GraphBuilder
-from regression.runner import Vnpu, build_folder
+from regression.runner import EXAMPLE, Vnpu, build_folder
 from regression.tolerance import Expectation
+
+pytest.register_assert_rewrite("regression.tests.helpers")
 
 # The Python package, as scripts/test builds it.
 sys.path.insert(0, str(build_folder() / "python"))
@@ -31,6 +35,13 @@ def installed(tmp_path_factory):
 @pytest.fixture
 def model_file(tmp_path):
     return tmp_path / "model.onnx"
+
+
+@pytest.fixture
+def program(vnpu, tmp_path):
+    """The example, compiled for the default target."""
+    vnpu.succeed("compile", EXAMPLE, "-o", path := tmp_path / "example.vnpu")
+    return path
 
 
 @pytest.fixture

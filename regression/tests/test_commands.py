@@ -63,9 +63,7 @@ def test_a_program_runs_as_its_model_does(vnpu, network, model_file, tmp_path):
     assert slower.cycles > direct.cycles
 
 
-def test_estimate_gives_the_range_of_run(vnpu, tmp_path):
-    program = tmp_path / "model.vnpu"
-    vnpu.succeed("compile", EXAMPLE, "-o", program)
+def test_estimate_gives_the_range_of_run(vnpu, program):
     expected = vnpu.run(EXAMPLE, {}).report["estimate"]
     for source in (EXAMPLE, program):
         estimate = vnpu.report("estimate", source)["estimate"]

@@ -1,5 +1,6 @@
 """vnpu boot: the RV32 core, its devices and the loader."""
 
+import functools
 import random
 import re
 import struct
@@ -7,21 +8,13 @@ import struct
 import pytest
 
 from regression import random_instructions, rv32
-from regression.runner import build_folder, executable
-
-NPU_HEADER = '#include "spec/registers/vnpu_registers.h"\n'
-NO_WATCHDOG = NPU_HEADER + "store VNPU_NPU_BASE + VNPU_WATCHDOG_CONTROL, 0\n"
-EXIT_WITH_A0 = "\nli t5, VNPU_EXIT_BASE; sw a0, 0(t5)\n"
+from regression.runner import executable
+from regression.tests.helpers import EXIT_WITH_A0, NO_WATCHDOG, link_rv32
 
 
 @pytest.fixture
 def build(tmp_path):
-    generated = build_folder() / "generated"
-
-    def build_elf(assembly, *more):
-        return rv32.build(assembly, tmp_path / "firmware.elf", f"-I{generated}", *more)
-
-    return build_elf
+    return functools.partial(link_rv32, tmp_path)
 
 
 def exit_code(done):
@@ -78,8 +71,7 @@ def test_a_sleep_of_minutes_ends_on_time_and_takes_no_instructions(vnpu, build):
 @pytest.mark.parametrize("idle", ["j .", "1: addi t0, t0, 1; j 1b"])
 def test_interrupts_are_vectored_and_the_npu_comes_first(vnpu, build, idle):
     elf = build(
-        NPU_HEADER
-        + f"""
+        f"""
         la t0, vectors + 1; csrw mtvec, t0
         li t0, 1 << 7 | 1 << 11; csrw mie, t0
         store VNPU_NPU_BASE + VNPU_INTERRUPT_ENABLE, 1
@@ -103,8 +95,7 @@ def test_interrupts_are_vectored_and_the_npu_comes_first(vnpu, build, idle):
 
 def test_the_watchdog_restarts_the_firmware_with_its_data_restored(vnpu, build):
     elf = build(
-        NPU_HEADER
-        + """
+        """
         la t0, letter; lw t1, 0(t0); sw zero, 0(t0)
         li t0, VNPU_UART_BASE; sw t1, 0(t0)
         li t0, VNPU_NPU_BASE; lw a0, VNPU_SYSTEM_RESET_CAUSE(t0); li t0, 1

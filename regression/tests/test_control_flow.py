@@ -5,6 +5,7 @@ import pytest
 
 from regression.oracle import Oracle
 from regression.runner import CommandFailed
+from regression.tests.helpers import assert_agrees_in_fp32
 from regression.text_models import parse
 
 CONSTANTS = """<int64 zero = {0}, int64 one = {1}, int64 two = {2}, int64 three = {3},
@@ -157,12 +158,8 @@ def model(opset, signature, nodes):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_agrees_with_onnxruntime(vnpu, model_file, name):
-    case = model(*MODELS[name])
-    run = vnpu.run(case.save(model_file), case.feeds, "--check", "--precision", "fp32")
-    expected = Oracle(case.model, fused=False).run(case.feeds)
-    for actual, wanted in zip(run.outputs, expected, strict=True):
-        np.testing.assert_allclose(actual, wanted, rtol=1e-4, atol=1e-5, strict=True)
+def test_agrees_with_onnxruntime(vnpu, name):
+    assert_agrees_in_fp32(vnpu, model(*MODELS[name]))
 
 
 def test_a_condition_on_the_data_is_read_at_run_time(vnpu, model_file, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from regression.cores import convolution_stack, spared_bytes
 from regression.graph_builder import GraphBuilder
 from regression.large_graphs import two_convolutions
+from regression.tests.helpers import effect_of
 
 QUAD = ("--target", "quad")
 # Its commands start quickly, so even small layers are worth splitting.
@@ -89,8 +90,8 @@ def test_cores_that_would_be_a_loss_are_left_idle(vnpu, model_file):
     )
     # Even one program's cycles differ by a percent or so from one device to another.
     assert chosen.cycles <= 1.03 * one.cycles < forced.cycles
-    effects = {each["name"]: each["effect"] for each in chosen.report["compiler"]["optimisations"]}
-    assert effects["fewer-cores"].startswith(f"{16 - len(chosen.report['cores'])} cores left idle")
+    idle = 16 - len(chosen.report["cores"])
+    assert effect_of("fewer-cores", chosen.report).startswith(f"{idle} cores left idle")
 
 
 def test_neighbours_exchange_only_their_edge_rows(vnpu, model_file):

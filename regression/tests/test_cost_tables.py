@@ -6,6 +6,7 @@ import io
 import pytest
 
 from regression.runner import EXAMPLE, ROOT
+from regression.tests.helpers import assemble
 
 SHIPPED = ROOT / "compiler/cost/tables"
 READ = (
@@ -66,8 +67,7 @@ def test_a_row_prices_its_own_kind_of_work_and_no_other(vnpu, tmp_path, halved):
             row[5] = str(float(row[5]) / 2)
     tables = save(tmp_path / "tables.csv", rows, delimiter=";", quoting=csv.QUOTE_ALL)
     for subject, text in PROGRAMS.items():
-        (source := tmp_path / "program.s").write_text(text)
-        vnpu.succeed("asm", source, "-o", program := tmp_path / "program.vnpu")
+        program = assemble(vnpu, text)
         before, after = (
             vnpu.report("estimate", program, *options)["estimate"]
             for options in ((), ("--cost-tables", tables))

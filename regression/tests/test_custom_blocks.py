@@ -5,22 +5,16 @@ import subprocess
 
 import pytest
 
-from regression.runner import EXAMPLE, build_folder
+from regression.runner import EXAMPLE
+from regression.tests.helpers import build_example
 
 
 @pytest.fixture(scope="module")
 def custom_blocks(installed, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("custom_blocks")
-    flags = ""
-    if "VNPU_SANITIZE:BOOL=TRUE" in (build_folder() / "CMakeCache.txt").read_text():
-        flags = "-fsanitize=address,undefined"
-    source = installed / "share/vnpu/examples/custom_blocks"
-    options = [f"-DCMAKE_PREFIX_PATH={installed}", f"-DCMAKE_CXX_FLAGS={flags}"]
-    subprocess.run(["cmake", "-S", source, "-B", folder, "-GNinja", *options], check=True)
-    subprocess.run(["cmake", "--build", folder], check=True)
+    built = build_example(installed, "custom_blocks", tmp_path_factory.mktemp("custom_blocks"))
 
     def run(example):
-        command = [folder / "custom_blocks", example, EXAMPLE]
+        command = [built, example, EXAMPLE]
         done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
         assert (done.returncode, done.stderr) == (0, ""), done.stdout
         assert "the same outputs" in done.stdout

@@ -1,11 +1,12 @@
 """vnpu debug: cores, memory, page tables, and going back."""
 
 import re
+import subprocess
 
 import pytest
 
 from regression import rv32
-from regression.runner import EXAMPLE, firmware
+from regression.runner import EXAMPLE, executable, firmware
 
 # Prints what it reads from its input and from a variable, around each of three register writes.
 ECHO = """
@@ -23,9 +24,8 @@ int main(void) {
 
 
 @pytest.fixture
-def model(vnpu, tmp_path):
+def model(program):
     """Options with which the demo of the runtime runs a model behind the IOMMU."""
-    vnpu.succeed("compile", EXAMPLE, "-o", program := tmp_path / "model.vnpu")
     return firmware("first_model"), f"--load={program}@0x90000000"
 
 
@@ -139,3 +139,25 @@ def test_a_run_that_went_back_ends_as_any_other(vnpu, tmp_path):
 def test_a_bad_command_is_explained(vnpu, script, complaint):
     done = vnpu.call("debug", firmware("dma_copy"), "-e", script)
     assert (done.returncode, complaint in done.stderr) == (2, True), done.stderr
+
+
+def test_the_reset_of_one_core_leaves_the_queues_of_another(vnpu):
+    script = (
+        "core 0 break command matrix.multiply; c; delete; step 1ns; core 0 queues;"
+        "core 3 write system.reset_request 1; core 0 queues;"
+        "core 0 write system.reset_request 1; core 0 queues"
+    )
+    text = vnpu.succeed("debug", EXAMPLE, "--target=quad", "--side-by-side=4", "-e", script)
+    before, after, reset = (
+        re.findall(r"^  0x.*", part, re.M) for part in text.split("core 0 queues")[1:]
+    )
+    assert before
+    assert (after, reset) == (before, [])
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_commands_on_standard_input_may_have_any_line_ending(ending):
+    script = ending.join(["# a comment", "write id.scratch 7", "read id.scratch", ""])
+    command = [executable(), "debug", EXAMPLE]
+    done = subprocess.run(command, input=script.encode(), capture_output=True, check=True)
+    assert b"\nid.scratch = 0x00000007" in done.stdout

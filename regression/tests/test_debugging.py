@@ -7,15 +7,8 @@ import subprocess
 
 import pytest
 
-from regression.runner import EXAMPLE, ROOT, TARGETS, executable, firmware
-
-DEMOS = (
-    "watchdog_off",
-    "power_and_clocks",
-    "address_self_test",
-    "dma_copy",
-    "move_compute_write_back",
-)
+from regression.runner import EXAMPLE, ROOT, executable, firmware
+from regression.tests.helpers import findings
 
 # Firmware: the checks that it triggers in order, the exit status, and of the finding that has the
 # firmware's name (or else the first) the function, the register line, and words of the rest.
@@ -133,19 +126,14 @@ MISTAKES = {
 }  # fmt: skip
 
 
-def findings(done):
-    """The text of each finding, by its check's name."""
-    pattern = r"^((?:warning|fatal) \[([\w-]+)\] at \d+\.\d{3} us: .*\n(?:  .*\n)+)"
-    return {check: text for text, check in re.findall(pattern, done.stderr, re.M)}
-
-
 @pytest.mark.parametrize("name", MISTAKES)
 def test_each_mistake_is_named(vnpu, name):
     checks, status, function, register, phrases = MISTAKES[name]
     done = vnpu.call("boot", firmware(f"mistake_{name}"))
-    found = findings(done)
+    found = dict(findings(done))
     assert (list(found), done.returncode) == (checks.split(), status), done.stderr
     text = found.get(name.replace("_", "-"), next(iter(found.values())))
+    assert re.match(r"\w+ \[[\w-]+\] at \d+\.\d{3} us: ", text), text
     assert re.search(rf"^  firmware: pc 0x8[0-9a-f]{{7}} <{function}\+0x", text, re.M), text
     assert f"\n  register: {register}\n  fix: " in text
     assert [phrase for phrase in phrases if phrase not in text] == [], text
@@ -165,7 +153,7 @@ def test_every_check_has_a_mistake_and_a_place_in_the_manual(vnpu):
 @pytest.mark.parametrize("name", ["deadlock", "job_deadlock", "masked_line", "masked_interrupt"])
 def test_a_hang_has_the_time_at_which_it_began(vnpu, name):
     done = vnpu.call("boot", firmware(f"mistake_{name}"))
-    times_us = [float(text.split()[3]) for text in findings(done).values()]
+    times_us = [float(text.split()[3]) for _, text in findings(done)]
     assert 2 < min(times_us) <= max(times_us) < 10  # power takes 2 us
 
 
@@ -177,14 +165,7 @@ def test_the_pc_is_that_of_the_guilty_line(vnpu):
     assert "VNPU_DMA_PRIORITY" in source.splitlines()[int(re.search(r"\.c:(\d+)", place)[1]) - 1]
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("demo", DEMOS)
-def test_the_demos_trigger_no_checker(vnpu, demo, target):
-    vnpu.succeed("boot", firmware(demo), "--target", target, "--fatal", "all")
-
-
-def test_the_runtime_triggers_no_checker(vnpu, tmp_path):
-    vnpu.succeed("compile", EXAMPLE, "-o", program := tmp_path / "model.vnpu")
+def test_the_runtime_triggers_no_checker(vnpu, program):
     vnpu.succeed("run", program, "--iommu", "--fatal", "all")
     vnpu.succeed("boot", firmware("first_model"), f"--load={program}@0x90000000", "--fatal", "all")
 
@@ -206,7 +187,8 @@ def test_a_runtime_that_sleeps_with_no_work_is_not_polling(vnpu):
 def test_a_check_is_waived_or_made_fatal(vnpu, name, options, status, opening):
     done = vnpu.call("boot", firmware(f"mistake_{name}"), *options.split())
     assert done.returncode == status
-    assert [text.split(" at ")[0] for text in findings(done).values()] == [opening] * bool(opening)
+    openings = [text.split(" at ")[0] for _, text in findings(done)]
+    assert openings == [opening] * bool(opening)
 
 
 def test_traces_are_written_even_if_the_run_hangs(vnpu, tmp_path):

@@ -61,6 +61,12 @@ def test_every_page_is_in_the_index():
     assert [path for path in TEXTS if path not in {*listed, index, ROOT / "README.md"}] == []
 
 
+def test_every_file_of_tests_is_described():
+    page = TEXTS[ROOT / "docs/internals/testing.md"]
+    files = {path.name for path in (ROOT / "regression/tests").glob("test_*.py")}
+    assert set(re.findall(r"`(test_\w+\.py)`", page)) == files
+
+
 def test_every_subcommand_and_option_is_documented(options):
     table = TEXTS[ROOT / "docs/reference/command-line.md"]
     assert [name for name in options if f"`vnpu {name}" not in table] == []

@@ -9,6 +9,7 @@ import pytest
 
 from regression import rv32
 from regression.runner import EXAMPLE, ROOT, firmware
+from regression.tests.helpers import assemble
 
 # Its store does not wait for its load.
 RACE = """
@@ -30,12 +31,6 @@ def boot(vnpu, *arguments):
 
 def demo_source(name):
     return (ROOT / f"firmware/demos/{name}.c").read_text(encoding="utf-8")
-
-
-@pytest.fixture
-def program(vnpu, tmp_path):
-    vnpu.succeed("compile", EXAMPLE, "-o", path := tmp_path / "model.vnpu")
-    return path
 
 
 @pytest.fixture
@@ -63,10 +58,8 @@ def test_a_model_gives_the_bytes_of_vnpu_run_under_any_jitter(vnpu, tmp_path, pr
 
 
 @pytest.mark.parametrize("demo", ["first_model", "model_by_registers"])
-def test_a_race_in_a_program_file_is_found(vnpu, tmp_path, loads, demo):
-    (tmp_path / "race.s").write_text(RACE)
-    vnpu.succeed("asm", tmp_path / "race.s", "-o", tmp_path / "race.vnpu")
-    options = (firmware(demo), f"--load={tmp_path}/race.vnpu@0x90000000", loads[1])
+def test_a_race_in_a_program_file_is_found(vnpu, loads, demo):
+    options = (firmware(demo), f"--load={assemble(vnpu, RACE)}@0x90000000", loads[1])
     assert vnpu.call("boot", *options).returncode == 0
     done, report = boot(vnpu, *options, "--check")
     assert (done.returncode, report["passed"], report["exit_code"]) == (1, False, 0)
@@ -202,3 +195,15 @@ def test_the_waveform_has_power_clocks_reset_and_doorbells(vnpu, tmp_path, loads
     assert changes["completed"][0] == (1, changes["job_running"][1][1])
     assert [value for value, _ in changes["resetting"]][:2] == [1, 0]
     assert changes["resets"][0] == changes["resetting"][0]
+
+
+def test_the_waveform_shows_a_job_running_until_the_last_has_ended(vnpu, tmp_path):
+    waves = tmp_path / "waves.vcd"
+    vnpu.succeed("run", EXAMPLE, "--target=quad", "--side-by-side=4", "--vcd", waves)
+    text = waves.read_text()
+    (running,) = re.findall(r"(\w+) job_running", text)
+    ends = [f"b1 {signal}\n" for signal in re.findall(r"(\w+) completed", text)]
+    moments = text.split("#")
+    ending = [moment for moment in moments if any(end in moment for end in ends)]
+    assert len(ending) > 1
+    assert [moment for moment in moments[2:] if f"\n0{running}\n" in moment] == ending[-1:]

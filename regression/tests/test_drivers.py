@@ -7,9 +7,9 @@ import pytest
 
 from regression import rv32
 from regression.runner import EXAMPLE, ROOT, build_folder
+from regression.tests.helpers import RELEASE, findings
 
 FOLDER = ROOT / "regression/drivers"
-RELEASE = ROOT / "regression/released/60b9d2b"
 UNKIND = ("--data-cache", "--store-buffer", "--garbage", "1")
 FRAME = re.compile(r"<(\S+)\+(\w+)>")
 
@@ -69,12 +69,6 @@ class Driver:
 
 def names(pattern):
     return sorted(path.stem for path in FOLDER.glob(pattern))
-
-
-def findings(done):
-    """Each one's check and text."""
-    pattern = r"^((?:warning|fatal) \[([\w-]+)\] .*\n(?:  .*\n)+)"
-    return [(check, text) for text, check in re.findall(pattern, done.stderr, re.M)]
 
 
 @pytest.mark.parametrize("name", names("wrong_*.c"))
@@ -160,7 +154,8 @@ def test_a_mistake_bites_on_an_unkind_platform(vnpu, tmp_path, name, platform):
 
 def test_vtcm_is_garbage_after_a_power_cycle(vnpu, tmp_path):
     done = vnpu.call("boot", Driver("wrong_vtcm_after_power_off", tmp_path).elf)
-    assert (done.returncode, "=0x00000000" in done.stdout) == (1, False)
+    words = re.findall(r"dst\[\d\]=(\w+)", done.stdout)
+    assert (done.returncode, len(words), "0x00000000" in words) == (1, 2, False)
 
 
 def test_a_unit_that_loses_power_fails_its_job(vnpu, tmp_path):

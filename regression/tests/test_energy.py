@@ -8,14 +8,13 @@ import pytest
 
 from regression.graph_builder import GraphBuilder
 from regression.runner import EXAMPLE, ROOT
+from regression.tests.helpers import RELEASE, assemble
 
-RELEASE = ROOT / "regression/released/60b9d2b"
 TIMED = ("--mode", "timing")
 
 
 def run_assembly(vnpu, text, target="edge16"):
-    (source := vnpu.folder / "program.s").write_text(text + "\nend")
-    vnpu.succeed("asm", source, "--target", target, "-o", program := vnpu.folder / "program.vnpu")
+    program = assemble(vnpu, text + "\nend", "--target", target)
     return vnpu.report("run", program, "--target", target, *TIMED)
 
 

@@ -9,18 +9,13 @@ import pytest
 
 from regression.graph_builder import GraphBuilder
 from regression.runner import EXAMPLE, executable
+from regression.tests.helpers import assemble
 
 
 def assert_refused(done, *words, status=2):
     assert done.returncode == status, done.stderr
     for word in words:
         assert word.lower() in done.stderr.lower()
-
-
-@pytest.fixture
-def program(vnpu, tmp_path):
-    vnpu.succeed("compile", EXAMPLE, "-o", tmp_path / "example.vnpu")
-    return tmp_path / "example.vnpu"
 
 
 @pytest.mark.parametrize("command", ["run", "estimate", "inspect"])
@@ -117,12 +112,9 @@ def test_corrupt_program(vnpu, program):
     assert_refused(vnpu.call("run", program), "checksum")
 
 
-def test_a_stuck_device_names_each_engine_and_what_it_waits_for(vnpu, tmp_path):
-    source, program = tmp_path / "stuck.s", tmp_path / "stuck.vnpu"
-    source.write_text(
-        "wait engine=matrix counter=7 value=4321\nwait engine=dma counter=9 value=8765\nend\n"
-    )
-    vnpu.succeed("asm", source, "-o", program)
+def test_a_stuck_device_names_each_engine_and_what_it_waits_for(vnpu):
+    text = "wait engine=matrix counter=7 value=4321\nwait engine=dma counter=9 value=8765\nend\n"
+    program = assemble(vnpu, text)
     done = vnpu.call("run", program)
     done.stderr = done.stderr.replace(",", "")
     assert_refused(done, "matrix", "4321", "dma", "8765", status=3)
@@ -164,6 +156,7 @@ def test_nor_may_it_replace_tokens_or_a_file_to_load(
     precious.write_text("1 2")
     done = vnpu.call(command, EXAMPLE, option, f"{precious}{suffix}", output, precious)
     assert_refused(done, "overwrite")
+    assert precious.read_text() == "1 2"
 
 
 def test_the_output_folder_may_not_replace_a_golden_file(vnpu, tmp_path):
@@ -175,16 +168,12 @@ def test_the_output_folder_may_not_replace_a_golden_file(vnpu, tmp_path):
     assert golden.read_bytes() == kept
 
 
-def test_a_dash_is_standard_output_or_is_refused(vnpu, tmp_path):
-    program = tmp_path / "p.vnpu"
-    vnpu.succeed("compile", EXAMPLE, "-o", program)
+def test_a_dash_is_standard_output_or_is_refused(vnpu, program):
     assert "dma.copy" in vnpu.call("disasm", program, "--no-constants", "-o", "-").stdout
     assert_refused(vnpu.call("estimate", program, "--html", "-"), "--html", "standard output")
 
 
-def test_verify_warns_of_a_target_that_cannot_run_the_program(vnpu, tmp_path):
-    program = tmp_path / "p.vnpu"
-    vnpu.succeed("compile", EXAMPLE, "-o", program)
+def test_verify_warns_of_a_target_that_cannot_run_the_program(vnpu, program):
     assert "will not run" in vnpu.call("verify", program, "--target", "edge16").stderr
     assert vnpu.call("verify", program, "--target", "sm8650").stderr == ""
 

@@ -26,7 +26,7 @@ PROGRAM, INPUTS, OUTPUTS = "0x90000000", "0x81000000", "0x82000000"
     ],
 )
 def test_a_demo_passes_without_a_warning(vnpu, name, last_words, target):
-    done = vnpu.call("boot", firmware(name), "--target", target)
+    done = vnpu.call("boot", firmware(name), "--target", target, "--fatal", "all")
     assert done.returncode == 0, done.stdout + done.stderr
     assert last_words in done.stdout
     assert "warning" not in done.stderr.lower()
@@ -67,9 +67,8 @@ def test_the_driver_and_runtime_have_no_globals_and_need_no_c_library():
     assert {name for name in needed if not name.startswith(("vnpu_", "__"))} == {"memcpy", "memset"}
 
 
-def test_a_program_file_can_be_checked_with_the_standard_library(vnpu, tmp_path):
-    vnpu.succeed("compile", EXAMPLE, "-o", tmp_path / "model.vnpu")
-    file = (tmp_path / "model.vnpu").read_bytes()
+def test_a_program_file_can_be_checked_with_the_standard_library(program):
+    file = program.read_bytes()
     header = struct.unpack_from("<8sIIQ", file)
     assert header == (b"\x89VNPU\r\n\x1a", 1, zlib.adler32(file[16:]), len(file))
 

@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 
-from regression.runner import EXAMPLE, executable
+from regression.runner import executable
 
 
 def foreign_platform(*arguments):
@@ -13,9 +13,8 @@ def foreign_platform(*arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
 
 
-def test_two_npus_survive_a_bus_error_and_give_the_bytes_of_vnpu_run(vnpu, tmp_path):
-    program, given = tmp_path / "model.vnpu", tmp_path / "input.raw"
-    vnpu.succeed("compile", EXAMPLE, "-o", program)
+def test_two_npus_survive_a_bus_error_and_give_the_bytes_of_vnpu_run(vnpu, program, tmp_path):
+    given = tmp_path / "input.raw"
     image = np.random.default_rng(2).normal(size=(1, 3, 32, 32)).astype(np.float32)
     given.write_bytes(image.tobytes())
     done = foreign_platform("model", program, given, tmp_path / "output")

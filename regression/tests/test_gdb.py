@@ -4,14 +4,9 @@ import re
 import signal
 import subprocess
 
-import pytest
-
 from regression import rv32
-from regression.runner import build_folder, executable, firmware
-
-NPU_HEADER = '#include "spec/registers/vnpu_registers.h"\n'
-NO_WATCHDOG = NPU_HEADER + "store VNPU_NPU_BASE + VNPU_WATCHDOG_CONTROL, 0\n"
-EXIT_WITH_A0 = "\nli t5, VNPU_EXIT_BASE; sw a0, 0(t5)\n"
+from regression.runner import executable, firmware
+from regression.tests.helpers import EXIT_WITH_A0, NO_WATCHDOG, link_rv32
 
 # The transfer copies one row for longer than any test lasts.
 ENDLESS_SLEEP = """
@@ -31,12 +26,6 @@ int main(void) {
   return 0;
 }
 """
-
-
-@pytest.fixture
-def build(tmp_path):
-    generated = build_folder() / "generated"
-    return lambda text, *more: rv32.build(text, tmp_path / "firmware.elf", f"-I{generated}", *more)
 
 
 def assert_in_order(text, *patterns):
@@ -67,7 +56,7 @@ def end_gdb_session(server, client):
         server.kill()
 
 
-def test_gdb_breaks_steps_watches_and_reads_device_registers(build, tmp_path):
+def test_gdb_breaks_steps_watches_and_reads_device_registers(tmp_path):
     (source := tmp_path / "main.c").write_text("""
         int total = 1;
         int twice(int value) {
@@ -82,7 +71,7 @@ def test_gdb_breaks_steps_watches_and_reads_device_registers(build, tmp_path):
     extra = "\n.global state; .set state, VNPU_NPU_BASE + VNPU_INTERRUPT_STATE"
     text, status = end_gdb_session(
         *start_gdb_session(
-            build(NPU_HEADER + start + EXIT_WITH_A0 + extra, source),
+            link_rv32(tmp_path, start + EXIT_WITH_A0 + extra, source),
             *("break twice", "continue", "backtrace", "next", "print doubled"),
             *("set var doubled = 6", "watch total", "continue"),
             *("print *(int*)&state", "print *(char*)&state + 0", "x/w 0"),
@@ -106,16 +95,16 @@ def test_gdb_breaks_steps_watches_and_reads_device_registers(build, tmp_path):
     assert status == 1
 
 
-def test_gdb_can_look_at_a_deadlock(build):
-    session = start_gdb_session(build(NO_WATCHDOG + "li s1, 99; wfi"), "continue", "print $s1")
-    text, status = end_gdb_session(*session)
+def test_gdb_can_look_at_a_deadlock(tmp_path):
+    elf = link_rv32(tmp_path, NO_WATCHDOG + "li s1, 99; wfi")
+    text, status = end_gdb_session(*start_gdb_session(elf, "continue", "print $s1"))
     assert ("SIGABRT" in text, "$1 = 99" in text, status) == (True, True, 3), text
 
 
-def test_gdb_interrupts_a_running_cpu_and_detaches(build):
+def test_gdb_interrupts_a_running_cpu_and_detaches(tmp_path):
     greet = "store VNPU_UART_BASE, 10; 1: nop; beqz s1, 1b; finish"
     server, client = start_gdb_session(
-        build(NO_WATCHDOG + greet), "continue", "set $s1 = 1", "detach"
+        link_rv32(tmp_path, NO_WATCHDOG + greet), "continue", "set $s1 = 1", "detach"
     )
     server.stdout.readline()
     client.send_signal(signal.SIGINT)
@@ -181,11 +170,11 @@ def test_watchpoints_see_dma():
     assert status == 0
 
 
-def test_going_back_replays_what_gdb_wrote(build):
+def test_going_back_replays_what_gdb_wrote(tmp_path):
     count = "1: addi a0, a0, 1\n.global turn\nturn: sltiu t0, a0, 200; bnez t0, 1b"
     text, status = end_gdb_session(
         *start_gdb_session(
-            build(count + EXIT_WITH_A0),
+            link_rv32(tmp_path, count + EXIT_WITH_A0),
             *("break *turn", "continue", "set $a0 = 100", "continue", "continue", "print $a0"),
             *("monitor back", "maintenance flush register-cache", "print $a0"),
             *("continue", "print $a0", "delete", "continue"),

@@ -83,7 +83,8 @@ def test_constants_are_folded(assert_agrees):
     g = GraphBuilder()
     weights = g.node("Mul", g.reshape(g.weights(6 * 11), 6, 11), g.weights(11))
     run = assert_agrees(g.finish(g.node("MatMul", g.input(3, 6), weights)))
-    assert not any(layer["onnx_nodes"] == ["Mul_1"] for layer in run.report["layers"])
+    computed = {node for layer in run.report["layers"] for node in layer["onnx_nodes"]}
+    assert computed == {"MatMul_2"}
 
 
 def test_outputs_keep_the_order_of_the_model(assert_agrees):

@@ -7,12 +7,9 @@ from onnx import TensorProto
 from regression.case import Case
 from regression.graph_builder import GraphBuilder, Value
 from regression.oracle import Oracle
+from regression.tests.helpers import indices
 
 CUBE = (3, 37, 5)
-
-
-def indices(g, extent, *shape):
-    return g.input(*shape, values=g.random.integers(-extent, extent, shape))
 
 
 def ties(g, *shape):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from regression.graph_builder import GraphBuilder
+from regression.tests.helpers import effect_of
 
 EDGE = ("--target", "edge16")
 SPILLING = (*EDGE, "--set", "vtcm.size=64KiB")
@@ -84,8 +85,7 @@ def test_a_product_writes_through_a_reshape_into_a_concat(assert_agrees):
     heads = [g.conv(x, 40, strides=(stride, stride)) for stride in (1, 2)]
     rows = [g.reshape(g.node("Transpose", head, perm=(0, 2, 3, 1)), 1, -1, 40) for head in heads]
     run = assert_agrees(g.finish(g.matmul(g.node("Concat", *rows, axis=1), 33)))
-    effects = {each["name"]: each["effect"] for each in run.report["compiler"]["optimisations"]}
-    assert effects["free-concat"].startswith("1 ")
+    assert effect_of("free-concat", run.report).startswith("1 ")
 
 
 def test_a_function_after_a_quantised_sum_is_a_table(assert_agrees):

@@ -6,43 +6,18 @@ import subprocess
 
 import pytest
 
-from regression.runner import EXAMPLE, build_folder
-
-
-def cmake(*arguments):
-    done = subprocess.run(
-        ["cmake", *arguments], capture_output=True, text=True, timeout=600, check=False
-    )
-    return done.returncode, done.stdout + done.stderr
+from regression.runner import EXAMPLE
+from regression.tests.helpers import build_example, configure_example
 
 
 @pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefix")
-    status, log = cmake("--install", build_folder(), "--prefix", folder)
-    assert status == 0, log
-    return folder
-
-
-def configure(prefix, example, folder, *options):
-    source = prefix / "share/vnpu/examples" / example
-    return cmake("-S", source, "-B", folder, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", *options)
-
-
-@pytest.fixture(scope="module")
-def vtcm_sizing(prefix, tmp_path_factory):
+def vtcm_sizing(installed, tmp_path_factory):
     folder = tmp_path_factory.mktemp("build")
-    flags = "-Wall -Wextra -Werror"
-    if "VNPU_SANITIZE:BOOL=TRUE" in (build_folder() / "CMakeCache.txt").read_text():
-        flags += " -fsanitize=address,undefined"
-    status, log = configure(prefix, "vtcm_sizing", folder, f"-DCMAKE_CXX_FLAGS={flags}")
-    assert status == 0, log
-    status, log = cmake("--build", folder)
-    assert status == 0, log
+    built = build_example(installed, "vtcm_sizing", folder, "-Wall -Wextra -Werror")
 
     def run(directory):
         return subprocess.run(
-            [folder / "vtcm_sizing"],
+            [built],
             cwd=directory,
             capture_output=True,
             text=True,
@@ -77,10 +52,10 @@ def test_an_error_has_the_message_of_the_command_line(vnpu, vtcm_sizing, tmp_pat
     assert message == f"vnpu: error: {done.stderr}"
 
 
-def test_only_the_session_needs_the_compilers_libraries(prefix, tmp_path):
+def test_only_the_session_needs_the_compilers_libraries(installed, tmp_path):
     without = "-DCMAKE_DISABLE_FIND_PACKAGE_Protobuf=ON"
-    status, log = configure(prefix, "foreign_platform", tmp_path / "platform", without)
+    status, log = configure_example(installed, "foreign_platform", tmp_path / "platform", without)
     assert status == 0, log
-    status, log = configure(prefix, "vtcm_sizing", tmp_path / "sizing", without)
+    status, log = configure_example(installed, "vtcm_sizing", tmp_path / "sizing", without)
     assert status != 0
     assert "libprotobuf-dev" in log

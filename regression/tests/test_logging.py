@@ -5,9 +5,10 @@ import re
 import pytest
 
 from regression import manual
-from regression.runner import EXAMPLE, ROOT
+from regression.runner import EXAMPLE
+from regression.tests.helpers import RELEASE
 
-DRIVER = ROOT / "regression/released/60b9d2b/driver.elf"
+DRIVER = RELEASE / "driver.elf"
 
 
 def loggers(text):

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from regression.oracle import Oracle
+from regression.tests.helpers import assert_agrees_in_fp32
 from regression.text_models import parse
 
 FUNCTIONS = """
@@ -129,12 +129,8 @@ MODELS = {
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_agrees_with_onnxruntime(vnpu, model_file, name):
-    case = parse(*MODELS[name])
-    run = vnpu.run(case.save(model_file), case.feeds, "--check", "--precision", "fp32")
-    expected = Oracle(case.model, fused=False).run(case.feeds)
-    for actual, wanted in zip(run.outputs, expected, strict=True):
-        np.testing.assert_allclose(actual, wanted, rtol=1e-4, atol=1e-5, strict=True)
+def test_agrees_with_onnxruntime(vnpu, name):
+    assert_agrees_in_fp32(vnpu, parse(*MODELS[name]))
 
 
 @pytest.mark.parametrize(

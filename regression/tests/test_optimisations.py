@@ -7,6 +7,7 @@ from regression.compiler_goals import CHANNEL_FIRST, PRODUCT_KINDS, equivalent_p
 from regression.graph_builder import GraphBuilder
 from regression.optimisations import switches_of
 from regression.runner import EXAMPLE
+from regression.tests.helpers import effect_of
 
 SMALL_VTCM = ("--set", "vtcm.size=96KiB")
 EDGE = ("--target", "edge16")
@@ -98,13 +99,12 @@ def test_an_output_is_transposed_slice_by_slice(vnpu, assert_agrees, model_file,
     assert sliced.cycles < 0.9 * whole.cycles
 
 
-def test_weights_too_large_to_prefetch_whole_arrive_in_slices(vnpu, assert_agrees, model_file):
+def test_weights_too_large_to_prefetch_whole_arrive_in_slices(assert_agrees):
     g = GraphBuilder()
     x = g.conv3x3(g.conv3x3(g.conv3x3(g.input(1, 4, 48, 48), 64), 64), 64, strides=(12, 12))
     case = g.finish(g.gemm(g.reshape(x, 1, 1024), 1000))
     run = assert_agrees(case, *EDGE)
-    effects = {entry["name"]: entry["effect"] for entry in run.report["compiler"]["optimisations"]}
-    assert int(effects["prefetch"].split()[0]) > 1024 * 1000
+    assert int(effect_of("prefetch", run.report).split()[0]) > 1024 * 1000
 
 
 def test_list_scheduling_fills_an_idle_unit(vnpu, assert_agrees, model_file):
@@ -179,9 +179,8 @@ def test_fusions_are_counted_and_can_be_switched_off(vnpu, model_file):
     x = g.relu(g.conv(g.input(1, 8, 9, 9), 8))
     g.finish(g.node("Neg", g.node("Sigmoid", x))).save(model_file)
     fused = timed(vnpu, model_file).report
-    effects = {entry["name"]: entry["effect"] for entry in fused["compiler"]["optimisations"]}
-    assert effects["fuse-activations"].startswith("1 ")
-    assert effects["fuse-elementwise"].startswith("1 ")
+    assert effect_of("fuse-activations", fused).startswith("1 ")
+    assert effect_of("fuse-elementwise", fused).startswith("1 ")
     apart = timed(vnpu, model_file, "--disable", "fuse-activations,fuse-elementwise").report
     assert len(apart["layers"]) == len(fused["layers"]) + 2
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from regression.runner import ROOT
+from regression.runner import EXAMPLE
 
-EXAMPLE = ROOT / "examples/small_cnn.int8.onnx"
 SPILLING = ["--set", "vtcm.size=128KiB"]
 
 

@@ -207,6 +207,15 @@ def test_a_sweep_gives_a_row_for_each_point(vnpu):
     assert (row["cycles"], row["error"]) == (expected["cycles"], None)
 
 
+def test_commands_take_numpy_scalars_and_keep_the_files_that_are_named(model_file, tmp_path):
+    options = {"case_timeout": np.int64(600), "fixed_program": np.False_}
+    (row,) = package.sweep(EXAMPLE, {"ddr.channels": [1]}, **options)
+    assert row["error"] is None
+    model, page = Decoder(layers=1).save(model_file), tmp_path / "page.html"
+    report = package.generate(model, [5], max_tokens=1, timeout=np.int64(1), html=page)
+    assert page.read_text(encoding="utf-8") == report.html()
+
+
 def test_generation_gives_the_tokens_of_onnxruntime(model_file):
     prompt = [5, 42, 79]
     model = Decoder().save(model_file)
@@ -294,7 +303,6 @@ def test_ctrl_c_stops_the_work_and_leaves_sessions_usable(model_file, stage):
         cwd=build_folder() / "python",
         stdout=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             assert process.stdout.readline() == "ready\n"

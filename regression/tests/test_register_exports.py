@@ -1,12 +1,11 @@
 """The SystemRDL's other products: IP-XACT, and a register block that Verilator simulates."""
 
 import subprocess
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from regression.runner import ROOT
 
 
 @pytest.fixture(scope="module")

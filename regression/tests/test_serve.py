@@ -32,8 +32,6 @@ class Server:
         self.path = folder / "npu"
         qtest = ["--qtest", folder / "qtest"] if transport == "proxy" else []
         command = [executable(), "serve", self.path, "--transport", transport, *qtest, *options]
-        # A shell starts its background jobs with SIGINT ignored.
-        command = ["env", "--default-signal=INT", *command]
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         assert "waiting for QEMU" in self.process.stderr.readline()
         self.socket = self.connect(self.path)

@@ -5,6 +5,7 @@ import pytest
 
 from regression.graph_builder import GraphBuilder
 from regression.precisions import DENSE, matrix_cycles, pruned
+from regression.tests.helpers import effect_of
 
 
 def layer(kind, *, spoil=False):
@@ -20,8 +21,7 @@ def layer(kind, *, spoil=False):
 
 
 def sparse_products(run):
-    effects = {each["name"]: each["effect"] for each in run.report["compiler"]["optimisations"]}
-    return int(effects["sparse-weights"].split()[0])
+    return int(effect_of("sparse-weights", run.report).split()[0])
 
 
 @pytest.mark.parametrize("kind", ["conv", "matmul"])

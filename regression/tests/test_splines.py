@@ -52,7 +52,7 @@ def activation(name, reach, dtype):
 def test_a_spline_is_as_close_as_the_report_says(vnpu, model_file, name, reach, dtype):
     case = activation(name, reach, dtype)
     run = vnpu.run(case.save(model_file), case.feeds, "--check", "--target", "edge16")
-    stated = re.search(r"splines, each within (\d) step", run.text)
+    stated = re.search(r"are splines, each within (\d) step", run.text)
     assert stated
     errors = run.outputs[0].astype(np.int32) - Oracle(case.model, fused=False).run(case.feeds)[0]
     assert np.abs(errors).max() <= int(stated[1]) <= 3

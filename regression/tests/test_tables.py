@@ -6,17 +6,13 @@ import pytest
 from regression.case import Case
 from regression.graph_builder import GraphBuilder
 from regression.oracle import Oracle
+from regression.tests.helpers import indices
 
 MACHINES = {
     "roomy": ("--target", "edge16"),
     "spilling": ("--target", "edge16", "--set", "vtcm.size=16KiB"),
     "four_cores": ("--target", "quad", "--set", "vtcm.size=64KiB"),
 }
-
-
-def indices(g, extent, *shape):
-    """With negative ones, and with repeats if there are many."""
-    return g.input(*shape, values=g.random.integers(-extent, extent, shape))
 
 
 def computed(g, *shape, dtype=np.float32):
@@ -204,7 +200,7 @@ def test_a_program_states_the_command_set_that_it_needs(vnpu, model_file, tmp_pa
 def test_a_scatter_of_no_rows_changes_nothing(vnpu, model_file):
     g = GraphBuilder()
     table = g.input(4, 9, dtype=np.int32)
-    indices, rows = g.constant(np.zeros((0, 1)), np.int64), g.constant(np.zeros((0, 9)), np.int32)
-    case = g.finish(g.node("ScatterND", table, indices, rows))
+    places, rows = g.constant(np.zeros((0, 1)), np.int64), g.constant(np.zeros((0, 9)), np.int32)
+    case = g.finish(g.node("ScatterND", table, places, rows))
     run = vnpu.run(case.save(model_file), case.feeds)
     assert np.array_equal(run.outputs[0], case.feeds["x"])

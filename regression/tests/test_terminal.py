@@ -9,8 +9,8 @@ import subprocess
 import pexpect
 import pytest
 
-from regression import rv32
-from regression.runner import EXAMPLE, build_folder, executable
+from regression.runner import EXAMPLE, executable
+from regression.tests.helpers import NO_WATCHDOG, assemble, link_rv32
 
 # Hours of simulation in few commands.
 LONG_COPIES = """
@@ -41,7 +41,6 @@ def terminal():
                 env=os.environ | {"TERM": "xterm"},
                 encoding="utf-8",
                 timeout=60,
-                preexec_fn=heed_interrupts,
             )
         )
         return children[-1]
@@ -49,11 +48,6 @@ def terminal():
     yield start
     for child in children:
         child.close(force=True)
-
-
-def heed_interrupts():
-    """Tests that run as a shell's background job inherit a SIGINT that is ignored."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def press_control_c(child):
@@ -65,12 +59,9 @@ def press_control_c(child):
 
 
 def test_a_long_run_shows_progress_and_stops_in_good_order(vnpu, terminal, tmp_path):
-    (tmp_path / "long.s").write_text(LONG_COPIES)
-    vnpu.succeed("asm", tmp_path / "long.s", "-o", program := tmp_path / "long.vnpu")
+    program = assemble(vnpu, LONG_COPIES)
     run = ["run", program, "--mode", "timing", "--json", tmp_path / "report.json"]
-    with subprocess.Popen(
-        [executable(), *run], stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts
-    ) as piped:
+    with subprocess.Popen([executable(), *run], stderr=subprocess.PIPE, text=True) as piped:
         try:
             child = terminal(*run, "--trace", tmp_path / "trace.json")
             child.expect(re.escape(ERASE) + r"simulating \d+%, \d+ (s|min \d+ s|h \d+ min) left")
@@ -99,11 +90,9 @@ def test_control_c_outside_a_simulation_ends_at_once(terminal, tmp_path):
 
 
 def test_control_c_says_where_the_firmware_was(terminal, tmp_path):
-    source = """#include "spec/registers/vnpu_registers.h"
-        store VNPU_NPU_BASE + VNPU_WATCHDOG_CONTROL, 0
+    source = """
         store VNPU_UART_BASE, 'A'; store VNPU_UART_BASE, 10
         counting: addi a0, a0, 1; j counting"""
-    generated = build_folder() / "generated"
-    child = terminal("boot", rv32.build(source, tmp_path / "firmware.elf", f"-I{generated}"))
+    child = terminal("boot", link_rv32(tmp_path, NO_WATCHDOG + source))
     child.expect("A")
     assert re.search(r"interrupted: .* the CPU is at 0x8", press_control_c(child), re.DOTALL)

@@ -10,6 +10,7 @@ import pytest
 from regression.graph_builder import GraphBuilder
 from regression.language.synthetic import Decoder
 from regression.runner import EXAMPLE, ROOT
+from regression.tests.helpers import assemble
 
 # Each turn loads a line, and hands a counter from DMA to a vector unit and back.
 LONG_LOOP = """
@@ -59,12 +60,6 @@ class Trace:
 
 def page_timeline(path):
     return json.loads(re.search('id="data">(.*?)</script>', path.read_text())[1])["timeline"]
-
-
-def assemble(vnpu, text):
-    (vnpu.folder / "program.s").write_text(text)
-    vnpu.succeed("asm", vnpu.folder / "program.s", "-o", vnpu.folder / "program.vnpu")
-    return vnpu.folder / "program.vnpu"
 
 
 def record(vnpu, model, *options, command="run"):

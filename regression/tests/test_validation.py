@@ -10,15 +10,10 @@ import pytest
 
 from regression.mutation import EQUIVALENT, MISSED, Subject
 from regression.runner import EXAMPLE, ROOT, TARGETS
+from regression.tests.helpers import assemble
 
 PRODUCT = ROOT / "examples/assembly/product.s"
 WAITS = re.findall(r"^  wait .*$", PRODUCT.read_text(), re.MULTILINE)
-
-
-def assemble(vnpu, text, *options):
-    (source := vnpu.folder / "program.s").write_text(text)
-    vnpu.succeed("asm", source, "-o", program := vnpu.folder / "program.vnpu", *options)
-    return program
 
 
 def test_the_reference_and_the_exported_encodings_are_current(tmp_path):

@@ -89,8 +89,7 @@ OwnedBytes hand_over(compiler::Bytes bytes) {
 
 template <typename Value>
 const char* kind_of(const std::optional<Value>& /*member*/) {
-  return requires(Value value) { value.count(); }
-  ? "seconds" : "value";
+  return "value";
 }
 const char* kind_of(bool /*member*/) { return "flag"; }
 const char* kind_of(const auto& /*member*/) { return "list"; }

@@ -17,7 +17,7 @@ import numpy as np
 import onnx
 
 from ._model import Model, serialised
-from ._options import option_name, word, words
+from ._options import option_name, option_words, word, words
 from ._program import warn_of
 from ._report import Report
 from .errors import CheckFailed, DeviceFailure, Error, InputError, InternalError
@@ -56,7 +56,10 @@ def generate(model: Model, prompt: Iterable[int] | None = None, **options: Any) 
                 listed = np.ravel(list(tokens))
                 file = Path(name, f"{option}.npy")
                 options[option] = _array_file(listed, file) if listed.size else None
-        files = {"json": Path(name, "report.json"), "html": Path(name, "report.html")}
+        files = {kind: Path(name, f"report.{kind}") for kind in ("json", "html")}
+        files |= {
+            kind: Path(options[kind]) for kind in files if options.get(kind) not in (None, "-")
+        }
         done = _execute("generate", model, {**options, **files}, name)
         data, page = (file.read_text(encoding="utf-8") for file in files.values())
     report = Report(json.loads(data), lambda: done.stdout, lambda: page)
@@ -99,13 +102,11 @@ def _cell(column: str, text: str) -> Any:
 def _arguments(options: Mapping[str, Any]) -> Sequence[str]:
     arguments = []
     for keyword, value in options.items():
-        flag = f"--{option_name(keyword)}"
-        if value is True:
-            arguments.append(flag)
-        elif isinstance(value, int | float) and keyword.endswith("timeout"):
-            arguments.append(f"{flag}={value}s")
-        elif value is not None and value is not False:
-            arguments += [f"{flag}={each}" for each in words(value)]
+        name = option_name(keyword)
+        if isinstance(value, bool | np.bool_):
+            arguments += [f"--{name}"] if value else []
+        elif value is not None:
+            arguments += [f"--{name}={each}" for each in option_words(name, value)]
     return arguments
 
 

@@ -99,4 +99,4 @@ def operators() -> list[str]:
     """Those that the importer knows, with the domain before any that are not ONNX's own."""
 
 def option_kinds() -> dict[str, str]:
-    """For each of a session's options: "flag", "value", "seconds" or "list"."""
+    """For each of a session's options: "flag", "value" or "list"."""

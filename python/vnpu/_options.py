@@ -40,6 +40,11 @@ def words(value: Any) -> list[str]:
     return [word(value)]
 
 
+def option_words(name: str, value: Any) -> list[str]:
+    """A timeout that is a bare number is in seconds."""
+    return words(f"{value}s" if name.endswith("timeout") and isinstance(value, Real) else value)
+
+
 def session_words(options: Mapping[str, Any]) -> Words:
     """Raises TypeError for an unknown name, and InputError for a wrong value."""
     given: Words = {}
@@ -57,7 +62,7 @@ def session_words(options: Mapping[str, Any]) -> Words:
                 raise TypeError(f"the option '{keyword}' is True or False, not {value!r}")
             listed = ["true"] if value else []
         else:
-            listed = words(f"{value}s" if kind == "seconds" and isinstance(value, Real) else value)
+            listed = option_words(name, value)
             if kind != "list" and len(listed) != 1:
                 raise TypeError(f"the option '{keyword}' takes one value, not {value!r}")
         if listed:

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from regression.conformance import DEBIAN_DATA
 from regression.linux.messages import fuzzer_seeds
+from regression.mutation import COMMAND_SECTION
 from regression.random_graphs.trial import random_trial
 from regression.runner import EXAMPLE, ROOT, Vnpu, build_folder
 
 _RANDOM_MODELS = 60
 _RANDOM_PROGRAMS = 24
-# The range of the commands, in the header of a program file (docs/reference/program-format.md).
-_COMMANDS_RANGE = struct.Struct("<192xQQ")
 _HANDWRITTEN = ROOT / "examples/assembly/product.s"
 
 
@@ -50,7 +49,7 @@ def _texts(folder: Path) -> Iterator[bytes]:
 
 def _command_streams(folder: Path) -> Iterator[bytes]:
     for program in _programs(folder):
-        offset, length = _COMMANDS_RANGE.unpack_from(program)
+        offset, length = struct.unpack_from("<QQ", program, COMMAND_SECTION)
         yield program[offset : offset + length]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 
 from regression import long_run
-from regression.oracle import Array, Feeds, Oracle, relative_l2
+from regression.oracle import Array, Feeds, Oracle, relative_l2, with_outputs
 from regression.runner import CommandFailed, Vnpu
 from regression.zoo import catalogue
 
@@ -55,10 +55,8 @@ def _ssdlite(vnpu: Vnpu, options: list[str]) -> Iterator[_Comparison]:
     cut = shlex.split(refusal.partition("runs with:")[2])
     if set(cut[::2]) != {"--to"}:
         raise CommandFailed(f"no --to is suggested: {refusal}")
-    model = onnx.load(path)
-    del model.graph.output[:]
-    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in cut[1::2])
-    return _compare_runs(vnpu, "ssdlite", Oracle(model), [*options, *cut])
+    oracle = Oracle(with_outputs(onnx.load(path), cut[1::2]))
+    return _compare_runs(vnpu, "ssdlite", oracle, [*options, *cut])
 
 
 def _raft_small(vnpu: Vnpu, options: list[str]) -> Iterator[_Comparison]:
@@ -81,6 +79,7 @@ def _stream(step: Callable[[Feeds], list[Array]], sound: Array, rate: int) -> li
 
 def _silero_vad(rate: int, vnpu: Vnpu, options: list[str]) -> Iterator[_Comparison]:
     path = catalogue.model_path("silero_vad", "float")
+    oracle = Oracle(path)
     cycles: list[int] = []
 
     def step(feeds: Feeds) -> list[Array]:
@@ -90,7 +89,7 @@ def _silero_vad(rate: int, vnpu: Vnpu, options: list[str]) -> Iterator[_Comparis
 
     for sample in _samples("silero_vad"):
         actual = _stream(step, sample["sound"], rate)
-        yield _Comparison(actual, _stream(Oracle(path).run, sample["sound"], rate), cycles[-1])
+        yield _Comparison(actual, _stream(oracle.run, sample["sound"], rate), cycles[-1])
 
 
 _ROWS: list[tuple[str, str, Callable[[Vnpu, list[str]], Iterator[_Comparison]]]] = [

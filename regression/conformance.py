@@ -12,7 +12,7 @@ import onnx
 from onnx import numpy_helper
 
 from regression import current_cases, long_run
-from regression.oracle import Array
+from regression.oracle import Array, fed_inputs
 from regression.runner import Argument, Vnpu
 
 DEBIAN_DATA = Path("/usr/share/libonnx-testdata/data")
@@ -86,11 +86,10 @@ def _worst(verdicts: list[tuple[str, str]]) -> tuple[str, str]:
 
 def _judge_data_set(model: Path, data: Path, options: list[str]) -> tuple[str, str]:
     graph = onnx.load(model).graph
-    constants = {tensor.name for tensor in graph.initializer}
     inputs: list[Argument] = []
-    for index, name in enumerate(each.name for each in graph.input if each.name not in constants):
+    for index, declared in enumerate(fed_inputs(graph)):
         if (path := data / f"input_{index}.pb").is_file():
-            inputs += ["--input", f"{name}={path}"]
+            inputs += ["--input", f"{declared.name}={path}"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         try:

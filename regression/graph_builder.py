@@ -55,6 +55,10 @@ class GraphBuilder:
         self._inputs.append(Value(name, shape, helper.np_dtype_to_tensor_dtype(kind)))
         return self._inputs[-1]
 
+    def unfed_input(self, *shape: int, dtype: npt.DTypeLike = np.float32) -> Value:
+        """For timing alone: its feed is zeros that take no memory."""
+        return self.input(*shape, values=np.broadcast_to(np.zeros((), dtype), shape))
+
     def constant(self, values: npt.ArrayLike, dtype: npt.DTypeLike = np.float32) -> Value:
         tensor = numpy_helper.from_array(np.asarray(values, dtype), f"c{len(self._constants)}")
         self._constants[tensor.name] = tensor

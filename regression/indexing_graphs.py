@@ -9,10 +9,6 @@ from regression.graph_builder import GraphBuilder, Value
 from regression.packed_graphs import GATE_GRAPHS, pack
 
 
-def _indices(g: GraphBuilder, *shape: int) -> Value:
-    return g.input(*shape, values=np.zeros(shape, np.int64))
-
-
 def _filled(g: GraphBuilder, *shape: int, dtype: type = np.float32) -> Value:
     """Weights that take no room in the file."""
     one = numpy_helper.from_array(np.ones(1, dtype))
@@ -26,12 +22,19 @@ def max_unpool(g: GraphBuilder) -> list[Value]:
 
 
 def scatter_rows(g: GraphBuilder) -> list[Value]:
-    return [g.node("ScatterND", g.input(16384, 64), _indices(g, 4000, 1), g.input(4000, 64))]
+    return [
+        g.node(
+            "ScatterND",
+            g.input(16384, 64),
+            g.unfed_input(4000, 1, dtype=np.int64),
+            g.input(4000, 64),
+        )
+    ]
 
 
 def gather_elements(g: GraphBuilder) -> list[Value]:
     table = g.relu(g.input(32, 20000))
-    return [g.node("GatherElements", table, _indices(g, 32, 20000), axis=1)]
+    return [g.node("GatherElements", table, g.unfed_input(32, 20000, dtype=np.int64), axis=1)]
 
 
 def top_k(g: GraphBuilder) -> list[Value]:
@@ -45,7 +48,7 @@ def lstm(g: GraphBuilder) -> list[Value]:
 
 def quantised_embedding(g: GraphBuilder) -> list[Value]:
     table = g.node("DequantizeLinear", _filled(g, 30000, 256, dtype=np.int8), _filled(g, 256))
-    return [g.node("Gather", table, _indices(g, 1, 128))]
+    return [g.node("Gather", table, g.unfed_input(1, 128, dtype=np.int64))]
 
 
 def gelu_16_bit(g: GraphBuilder) -> list[Value]:

@@ -7,25 +7,20 @@ import numpy as np
 import numpy.typing as npt
 
 from regression.case import Case
-from regression.graph_builder import GraphBuilder, Value
+from regression.graph_builder import GraphBuilder
 from regression.packed_graphs import GATE_GRAPHS, pack
-
-
-def _unfed_input(g: GraphBuilder, *shape: int, dtype: npt.DTypeLike = np.float32) -> Value:
-    """For timing alone: its zeros take no memory."""
-    return g.input(*shape, values=np.broadcast_to(np.zeros((), dtype), shape))
 
 
 def long_product(side: int, depth: int, dtype: npt.DTypeLike = np.float32) -> Case:
     g = GraphBuilder()
-    a, b = (_unfed_input(g, *shape, dtype=dtype) for shape in ((side, depth), (depth, side)))
+    a, b = (g.unfed_input(*shape, dtype=dtype) for shape in ((side, depth), (depth, side)))
     return g.finish(g.node("MatMul", a, b))
 
 
 def one_channel_product() -> Case:
     """A product written as a convolution, which fills one row of the array in 32."""
     g = GraphBuilder()
-    return g.finish(g.conv(_unfed_input(g, 1, 1, 10000, 1600), 3072, (1, 1600), bias=False))
+    return g.finish(g.conv(g.unfed_input(1, 1, 10000, 1600), 3072, (1, 1600), bias=False))
 
 
 def nested_skips(depth: int) -> Case:

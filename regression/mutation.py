@@ -163,6 +163,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
+    if arguments.count < len(arguments.models):
+        parser.error("--count must be at least the number of models")
     options = [word for setting in arguments.set for word in ("--set", setting)]
     tally: Counter[tuple[str, str]] = Counter()
     has_spare_waits = False

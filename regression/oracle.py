@@ -60,6 +60,21 @@ class Oracle:
         return {each.name: each.shape for each in self._session.get_inputs()}
 
 
+def fed_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    """Those that a run must be given. An input that has an initialiser is a constant."""
+    constants = {tensor.name for tensor in graph.initializer}
+    return [each for each in graph.input if each.name not in constants]
+
+
+def with_outputs(model: onnx.ModelProto, names: Iterable[str]) -> onnx.ModelProto:
+    """A copy that gives those tensors instead of its own outputs."""
+    changed = onnx.ModelProto()
+    changed.CopyFrom(model)
+    del changed.graph.output[:]
+    changed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    return changed
+
+
 class _Calibration:
     def __init__(self, samples: Iterable[Feeds]) -> None:
         self._samples = iter(samples)

@@ -23,7 +23,7 @@ import onnx
 from onnx.backend.test import BackendTest
 
 from regression import long_run
-from regression.oracle import Array, Feeds, Oracle, relative_l2
+from regression.oracle import Array, Feeds, Oracle, relative_l2, with_outputs
 from regression.runner import EXAMPLE, build_folder
 from regression.zoo import catalogue
 
@@ -42,24 +42,25 @@ _WARM_UP_RUNS = 100
 _LEAST_LEAK_BYTES = 16 * _RUNS  # half of malloc's smallest chunk for each run
 
 
-def _macs_by_node(model: onnx.ModelProto, feeds: Feeds) -> dict[str, int]:
-    """From the shapes that onnxruntime finds."""
-    operators = ("Conv", "ConvTranspose", "MatMul")
-    products = [node for node in model.graph.node if node.op_type in operators]
-    observed = onnx.ModelProto()
-    observed.CopyFrom(model)
-    del observed.graph.output[:]
-    names = {name for node in products for name in (*node.input[:2], node.output[0])}
-    observed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    tensors = Oracle(observed, fused=False).run_by_name(feeds)
+class _Products:
+    """Counts the MACs of a model's nodes, from the shapes that onnxruntime finds."""
 
-    def macs(node: onnx.NodeProto) -> int:
-        x, w, y = (tensors[name] for name in (*node.input[:2], node.output[0]))
-        if node.op_type == "MatMul":
-            return int(y.size * x.shape[-1])
-        return int((y if node.op_type == "Conv" else x).size * math.prod(w.shape[1:]))
+    def __init__(self, model: onnx.ModelProto) -> None:
+        operators = ("Conv", "ConvTranspose", "MatMul")
+        self._nodes = [node for node in model.graph.node if node.op_type in operators]
+        names = {name for node in self._nodes for name in (*node.input[:2], node.output[0])}
+        self._oracle = Oracle(with_outputs(model, names), fused=False)
 
-    return {node.name: macs(node) for node in products}
+    def macs_by_node(self, feeds: Feeds) -> dict[str, int]:
+        tensors = self._oracle.run_by_name(feeds)
+
+        def macs(node: onnx.NodeProto) -> int:
+            x, w, y = (tensors[name] for name in (*node.input[:2], node.output[0]))
+            if node.op_type == "MatMul":
+                return int(y.size * x.shape[-1])
+            return int((y if node.op_type == "Conv" else x).size * math.prod(w.shape[1:]))
+
+        return {node.name: macs(node) for node in self._nodes}
 
 
 def _with_ties_as(actual: list[Array], expected: list[Array]) -> list[Array]:
@@ -81,7 +82,7 @@ def _split_models() -> Iterator[str]:
     )
     for name in _SPLIT_MODELS:
         path = catalogue.model_path(name, "float")
-        model, oracle = onnx.load(path), Oracle(path)
+        products, oracle = _Products(onnx.load(path)), Oracle(path)
         session = vnpu.Session(path, host_fallback=True, precision="fp32")
         for sample, file in catalogue.application_samples(name).items():
             feeds = dict(np.load(file))
@@ -90,7 +91,7 @@ def _split_models() -> Iterator[str]:
                 actual = _with_ties_as(actual, expected)
             same_shapes = [each.shape for each in actual] == [each.shape for each in expected]
             error = max(map(relative_l2, actual, expected)) if same_shapes else math.inf
-            report, macs = session.report, _macs_by_node(model, feeds)
+            report, macs = session.report, products.macs_by_node(feeds)
             on_npu = {
                 node for layer in report.layers if layer["macs"] for node in layer["onnx_nodes"]
             }
@@ -210,8 +211,11 @@ def main() -> None:
     chosen = parser.parse_args().checks or checks
     if unknown := set(chosen) - checks.keys():
         parser.error(f"unknown check {min(unknown)}; choose from {' '.join(checks)}")
-    for check, names in (("split", _SPLIT_MODELS), ("runs", _REPEATED_MODELS)):
-        if check in chosen and not all(catalogue.model_path(x, "float").exists() for x in names):
+    for check, names, kind in (
+        ("split", _SPLIT_MODELS, "float"),
+        ("runs", _REPEATED_MODELS, "int8"),
+    ):
+        if check in chosen and not all(catalogue.model_path(x, kind).exists() for x in names):
             parser.error(f"some models are missing; run scripts/zoo {' '.join(names)}")
     faults: list[str] = []
     for check in chosen:

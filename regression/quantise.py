@@ -5,6 +5,7 @@ import contextlib
 import difflib
 import io
 import sys
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
 
 from regression.files import staged
-from regression.oracle import CALIBRATION_METHODS, Array, Feeds, quantise
+from regression.oracle import CALIBRATION_METHODS, Array, Feeds, fed_inputs, quantise
 
 _FIRST_OPSET_WITH_CHANNEL_SCALES = 13
 _FIRST_OPSET_WITH_4_AND_16_BITS = 21
@@ -55,7 +56,7 @@ def _read_arrays(path: Path, names: list[str]) -> Feeds:
     try:
         loaded = np.load(path, allow_pickle=False)
         arrays = {names[0]: loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
         raise Refusal(f"{path} is not a .npy or .npz file of numbers") from error
     if len(names) == len(arrays) == 1:
         return dict(zip(names, arrays.values(), strict=True))
@@ -67,7 +68,10 @@ def _read_arrays(path: Path, names: list[str]) -> Feeds:
 def _batches(path: Path, values: Array, declared: onnx.ValueInfoProto) -> list[Array]:
     """An array may lack the batch axis, or stack several samples along it."""
     kind = declared.type.tensor_type
-    values = values.astype(helper.tensor_dtype_to_np_dtype(kind.elem_type), casting="same_kind")
+    dtype = helper.tensor_dtype_to_np_dtype(kind.elem_type)
+    if not np.can_cast(values.dtype, dtype, "same_kind"):
+        raise Refusal(f"{path} holds {values.dtype}, but input '{declared.name}' is {dtype}")
+    values = values.astype(dtype)
     if not np.isfinite(values).all():
         raise Refusal(f"{path} has values that are infinite or NaN")
     if not kind.HasField("shape"):
@@ -86,8 +90,7 @@ def _batches(path: Path, values: Array, declared: onnx.ValueInfoProto) -> list[A
 
 
 def _samples(paths: list[Path], model: onnx.ModelProto) -> Iterator[Feeds]:
-    constants = {tensor.name for tensor in model.graph.initializer}
-    inputs = {each.name: each for each in model.graph.input if each.name not in constants}
+    inputs = {each.name: each for each in fed_inputs(model.graph)}
     for given in paths:
         files = sorted(given.glob("*.np[yz]")) if given.is_dir() else [given]
         if not files:

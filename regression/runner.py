@@ -15,6 +15,7 @@ from regression.oracle import Array, Feeds
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = ROOT / "examples/small_cnn.int8.onnx"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vnpu"
 TARGETS = ("sm8650", "sm8350", "edge16")
 
 Report = dict[str, Any]
@@ -45,7 +46,7 @@ def firmware(name: str) -> Path:
 
 
 class CommandFailed(Exception):
-    """vnpu did not end with status 0."""
+    """vnpu did not end with status 0, or did not end in time."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,10 @@ class Vnpu:
 
     def succeed(self, *arguments: Argument) -> str:
         """Returns the standard output of a command that must succeed."""
-        done = self.call(*arguments)
+        try:
+            done = self.call(*arguments)
+        except subprocess.TimeoutExpired as error:
+            raise CommandFailed(f"no end within {_TIMEOUT_S} s: {shlex.join(error.cmd)}") from None
         if done.returncode != 0:
             command = shlex.join(done.args)
             raise CommandFailed(f"status {done.returncode}: {command}\n{done.stderr}{done.stdout}")

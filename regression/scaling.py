@@ -8,7 +8,8 @@ from regression import long_run
 from regression.compiler_goals import Goals, compile_seconds, timed
 from regression.large_graphs import long_product, nested_skips
 from regression.packed_graphs import unpacked
-from regression.runner import ROOT, Vnpu
+from regression.runner import Vnpu
+from regression.silicon.measurements import GRAPHS
 
 _MOST_LOSS = 1.03
 _CORES = (2, 3, 4, 8, 16)
@@ -77,7 +78,7 @@ def main() -> None:
     )
     parser.add_argument("--only", choices=parts, help="default: all three")
     arguments = parser.parse_args()
-    paths = arguments.models or sorted((ROOT / "regression/silicon/graphs").glob("*.onnx.xz"))
+    paths = arguments.models or sorted(GRAPHS.glob("*.onnx.xz"))
     goals = Goals()
     with tempfile.TemporaryDirectory() as folder:
         vnpu = Vnpu(Path(folder))

@@ -2,8 +2,8 @@
 
 import argparse
 import statistics
-import subprocess
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import EllipsisType
@@ -40,28 +40,32 @@ class _Answer:
     compared: Array | EllipsisType = ...  # the positions that count
 
 
+def _answers(network: catalogue.Network, precision: str) -> Iterator[_Answer]:
+    path = catalogue.model_path(network.name, precision)
+    oracle, samples = Oracle(path), catalogue.load_samples(network)
+    results = [(sample, feeds, oracle.run(feeds)[0]) for sample, feeds in samples.items()]
+    if precision == "float":
+        yield from (_Answer(*result, _FP16_TOLERANCE) for result in results)
+    elif network.reads_text:
+        wide = Oracle(catalogue.model_path(network.name, "float"))
+        for sample, feeds, logits in results:
+            tokens = feeds["attention_mask"] == 1
+            error = relative_l2(wide.run(feeds)[0][tokens], logits[tokens])
+            yield _Answer(sample, feeds, logits, _DYNAMIC_MARGIN * error, tokens)
+    else:
+        unfused = Oracle(path, fused=False)
+        for sample, feeds, logits in results:
+            gap = relative_l2(unfused.run(feeds)[0], logits)
+            yield _Answer(sample, feeds, logits, max(_INT8_TOLERANCE, 2 * gap))
+
+
 class _Model:
     def __init__(self, network: catalogue.Network, precision: str, folder: Path) -> None:
         self.name = f"{network.name}.{precision}"
         self._has_classes = network.has_classes
         self._path = catalogue.model_path(network.name, precision)
         self._vnpu = Vnpu(folder)
-
-        fused, unfused = Oracle(self._path), Oracle(self._path, fused=False)
-        self._answers = []
-        for sample, feeds in catalogue.load_samples(network).items():
-            logits = fused.run(feeds)[0]
-            if precision == "int8" and network.reads_text:
-                tokens = feeds["attention_mask"] == 1
-                wide = Oracle(catalogue.model_path(network.name, "float")).run(feeds)[0]
-                tolerance = _DYNAMIC_MARGIN * relative_l2(wide[tokens], logits[tokens])
-                self._answers.append(_Answer(sample, feeds, logits, tolerance, tokens))
-                continue
-            tolerance = _FP16_TOLERANCE
-            if precision == "int8":
-                tolerance = max(_INT8_TOLERANCE, 2 * relative_l2(unfused.run(feeds)[0], logits))
-            self._answers.append(_Answer(sample, feeds, logits, tolerance))
-
+        self._answers = list(_answers(network, precision))
         self._without_weights = folder / "without_weights.onnx"
         Case(onnx.load(self._path), {}).save(self._without_weights, weights_file="weights.bin")
         (folder / "weights.bin").unlink()
@@ -134,7 +138,7 @@ def main() -> None:
                 try:
                     width, found = model.check(configuration)
                     widths.append(width)
-                except (CommandFailed, subprocess.TimeoutExpired) as error:
+                except CommandFailed as error:
                     long_run.print_row(model.name, configuration, *["-"] * 8, "FAILED")
                     found = [str(error)]
                 faults += [f"{model.name} on {configuration}: {fault}" for fault in found]

@@ -11,43 +11,38 @@ from regression.graph_builder import GraphBuilder, Value
 from regression.packed_graphs import GATE_GRAPHS, pack
 
 
-def _input(g: GraphBuilder, *shape: int, dtype: npt.DTypeLike = np.float32) -> Value:
-    """A timing run reads no values, and these take no memory."""
-    return g.input(*shape, values=np.broadcast_to(np.zeros((), dtype), shape))
-
-
 def _every_other(g: GraphBuilder, x: Value, row: int, column: int) -> Value:
     starts, ends = g.integers(row, column), g.integers(*x.shape[2:])
     return g.node("Slice", x, starts, ends, g.integers(2, 3), g.integers(2, 2))
 
 
 def _upsampled(g: GraphBuilder, dtype: npt.DTypeLike) -> Value:
-    scores = _input(g, 1, 21, 64, 64, dtype=dtype)
+    scores = g.unfed_input(1, 21, 64, 64, dtype=dtype)
     return g.node("Resize", scores, None, None, g.integers(1, 21, 512, 512), mode="linear")
 
 
 def conv_instance_norm(g: GraphBuilder) -> Value:
     """Reductions across the slow axes of a channel-last image."""
-    features = g.conv3x3(_input(g, 1, 3, 512, 512), 32, bias=False)
+    features = g.conv3x3(g.unfed_input(1, 3, 512, 512), 32, bias=False)
     return g.node("InstanceNormalization", features, g.weights(32), g.weights(32))
 
 
 def depth_to_space_clip(g: GraphBuilder) -> Value:
     """An elementwise operator between a shuffle and the output."""
-    phases = g.conv(_input(g, 1, 3, 540, 960), 12, bias=False)
+    phases = g.conv(g.unfed_input(1, 3, 540, 960), 12, bias=False)
     return g.clip(g.node("DepthToSpace", phases, blocksize=2, mode="CRD"), 0, 1)
 
 
 def depth_to_space_dequantise(g: GraphBuilder) -> Value:
     """The same, straight from the input."""
-    phases = _input(g, 1, 12, 720, 1280, dtype=np.uint8)
+    phases = g.unfed_input(1, 12, 720, 1280, dtype=np.uint8)
     image = g.node("DepthToSpace", phases, blocksize=2, mode="CRD")
     return g.node("DequantizeLinear", image, g.constant(1 / 255), g.constant(0, np.uint8))
 
 
 def upsampled_volume(g: GraphBuilder) -> Value:
     """A shuffle of more axes than a vector unit has."""
-    features = _input(g, 1, 16, 32, 64, 64)
+    features = g.unfed_input(1, 16, 32, 64, 64)
     return g.node("ConvTranspose", features, g.weights(16, 4, 2, 2, 2), strides=(2, 2, 2))
 
 
@@ -63,20 +58,20 @@ def resize_softmax(g: GraphBuilder) -> Value:
 
 def strided_slices(g: GraphBuilder) -> Value:
     """Views that skip every other element of the input, as YOLOv5's first layer has."""
-    image = _input(g, 1, 3, 1080, 1920)
+    image = g.unfed_input(1, 3, 1080, 1920)
     corners = [_every_other(g, image, row, column) for column in (0, 1) for row in (0, 1)]
     return g.node("Concat", *corners, axis=1)
 
 
 def thin_concat(g: GraphBuilder) -> Value:
     """Colours and an alpha channel, joined along the fastest axis of the output."""
-    colours, alpha = _input(g, 1, 720, 1280, 3), _input(g, 1, 720, 1280, 1)
+    colours, alpha = g.unfed_input(1, 720, 1280, 3), g.unfed_input(1, 720, 1280, 1)
     return g.node("Concat", g.relu(colours), g.relu(alpha), axis=3)
 
 
 def few_columns(g: GraphBuilder) -> Value:
     """A filter of one plane, of a width that few numbers divide."""
-    return g.conv(_input(g, 1, 1, 1079, 1919), 1, (5, 5), pads=(2, 2, 2, 2))
+    return g.conv(g.unfed_input(1, 1, 1079, 1919), 1, (5, 5), pads=(2, 2, 2, 2))
 
 
 CASES: dict[str, Callable[[GraphBuilder], Value]] = {

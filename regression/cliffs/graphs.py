@@ -86,9 +86,7 @@ class _Chain:
         if channels_last:
             shape = (shape[0], *shape[2:], shape[1])
         kind = np.uint8 if self._quantised and self._chance(0.5) else np.float32
-        # A timing run reads no values, and these take no memory.
-        zeros = None if self._miniature else np.broadcast_to(kind(0), shape)
-        x = g.input(*shape, dtype=kind, values=zeros)
+        x = g.input(*shape, dtype=kind) if self._miniature else g.unfed_input(*shape, dtype=kind)
         x = self._dequantised(x) if kind is np.uint8 else self._rounded(x)
         if channels_last and self._chance(0.7):
             rank = len(shape)

@@ -1,7 +1,6 @@
 """The per-user cache, and the tools that fill it."""
 
 import fcntl
-import os
 import shlex
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vnpu"
+from regression.runner import CACHE
 
 
 class SetupFailed(Exception):

@@ -1,6 +1,5 @@
 """One random trial: a graph, its precision and a target, all decided by a seed."""
 
-import subprocess
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,7 +43,7 @@ class Trial:
         options = ["--check", "--precision", self.precision, *self.target_options]
         try:
             run = vnpu.run(model, self.case.feeds, *options)
-        except (CommandFailed, subprocess.TimeoutExpired) as error:
+        except CommandFailed as error:
             return [str(error)]
         expectation = Expectation(self.case, self.precision)
         faults = expectation.faults(run.outputs) + run.timing_faults()

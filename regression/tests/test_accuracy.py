@@ -102,6 +102,14 @@ def test_a_sample_of_another_shape_is_refused(files):
     assert "input 'x' is 16x24" in done.stderr
 
 
+def test_a_damaged_sample_or_one_of_another_type_is_named(files):
+    _, wide, sample, narrow = files
+    np.save(texts := sample.with_name("texts.npy"), ["cat"])
+    (damaged := sample.with_name("damaged.npz")).write_bytes(b"PK\3\4")
+    assert f"{texts} holds <U3" in quantise(wide, texts, "-o", narrow).stderr
+    assert f"{damaged} is not a" in quantise(wide, damaged, "-o", narrow).stderr
+
+
 def test_a_quantised_mask_is_refused(tmp_path, model_file):
     g = GraphBuilder()
     masked = g.node("Add", g.matmul(g.input(2, 8), 4), g.constant([0, 0, -1e9, -1e9]))

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from regression.oracle import Feeds
+from regression.runner import CACHE
 
 INPUT_NAME = "x"
 IMAGE_SIZE = 224
@@ -111,9 +112,7 @@ APPLICATIONS = {
 
 
 def folder() -> Path:
-    if chosen := os.environ.get("VNPU_ZOO"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vnpu" / "zoo"
+    return Path(os.environ.get("VNPU_ZOO") or CACHE / "zoo")
 
 
 def model_path(name: str, precision: str) -> Path:

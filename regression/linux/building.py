@@ -12,7 +12,7 @@ from pathlib import Path
 
 from regression.linux.cache import SetupFailed, cached, tool
 from regression.linux.packages import Kernel
-from regression.runner import ROOT, build_folder
+from regression.runner import CACHE, ROOT, build_folder
 
 LINUX = ROOT / "firmware/linux"
 DRIVER = LINUX / "driver"
@@ -23,6 +23,11 @@ _FUNCTION = re.compile(r"^([0-9a-f]+) .{6}F (\S+)\s+([0-9a-f]+) (\S+)$", re.MULT
 
 def _include_roots() -> list[Path]:
     return [ROOT, build_folder() / "generated"]
+
+
+def include_links(build: Path) -> dict[Path, Path]:
+    """The link in a module's build to each include root, whose path make would split at a space."""
+    return {build / f".include-{index}": root for index, root in enumerate(_include_roots())}
 
 
 def _sources_in(folder: Path) -> list[Path]:
@@ -108,16 +113,23 @@ def _build_module(source: Path, kernel: Kernel) -> Path:
     sources = _sources_in(source)
     if not any(path.parent == source and path.name in ("Kbuild", "Makefile") for path in sources):
         raise SetupFailed(f"{source} has no Kbuild or Makefile")
+    if re.search(r"[\s:%]", str(CACHE.resolve())):
+        raise SetupFailed(
+            f"Kbuild cannot work in {CACHE}; set XDG_CACHE_HOME to a path without spaces, : or %"
+        )
 
     def build(folder: Path) -> None:
         # Kbuild writes beside the sources, so it gets a copy.
         for path in sources:
             (folder / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, folder / path.relative_to(source))
+        links = include_links(folder)
+        for link, root in links.items():
+            link.symlink_to(root)
         tool(
             *("make", "--silent", f"-j{os.cpu_count()}"),
             *("-f", kernel.common_headers / "Makefile", "-C", kernel.headers, f"M={folder}"),
-            f"VNPU_INCLUDES={' '.join(map(str, _include_roots()))}",
+            f"VNPU_INCLUDES={' '.join(map(str, links))}",
             *("CONFIG_DEBUG_INFO_BTF_MODULES=", "modules"),
         )
 

@@ -9,6 +9,7 @@ import tarfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from regression.files import staged
 from regression.linux import building, machine, packages
 from regression.linux.cache import SetupFailed, tool
 from regression.linux.initramfs import write_initramfs
@@ -135,8 +136,5 @@ def boot(
 def copy_results(folder: Path, destination: Path) -> None:
     destination.mkdir(parents=True, exist_ok=True)
     for path in filter(Path.is_file, (folder / "out").rglob("*")):
-        copy = destination / path.relative_to(folder / "out")
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        partial = copy.with_name(f".{path.name}.partial")
-        shutil.copyfile(path, partial)
-        partial.replace(copy)
+        with staged(destination / path.relative_to(folder / "out")) as copy:
+            shutil.copyfile(path, copy)

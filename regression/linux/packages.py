@@ -162,7 +162,7 @@ def _fetch_checkpatch(folder: Path) -> None:
     shutil.rmtree(folder / "usr")
 
 
-def checkpatch(may_install: bool = True) -> Path:
+def checkpatch() -> Path:
     """The kernel's style checker, which Debian ships only with the kernel's source."""
     name = f"checkpatch-{KERNEL_SERIES}"
-    return cached(name, _fetch_checkpatch, "Unpacking checkpatch", may_install) / "checkpatch.pl"
+    return cached(name, _fetch_checkpatch, "Unpacking checkpatch") / "checkpatch.pl"

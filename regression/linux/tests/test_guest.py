@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from regression.graph_builder import GraphBuilder
-from regression.linux import building, packages, scenarios
+from regression.linux import building, cache, packages, scenarios
 from regression.linux.scenarios import PRELUDE, idle_state, linux
 from regression.runner import EXAMPLE, ROOT, Vnpu
 
@@ -269,6 +269,16 @@ def test_a_module_for_another_kernel_is_refused(tmp_path):
         assert complaint in boot.errors
 
 
+def test_a_module_builds_from_a_checkout_with_a_space(tmp_path, monkeypatch):
+    kernel = packages.kernel()
+    (checkout := tmp_path / "a checkout").symlink_to(ROOT)
+    (build := tmp_path / "a build").symlink_to(building.build_folder())
+    monkeypatch.setattr(building, "ROOT", checkout)
+    monkeypatch.setattr(building, "build_folder", lambda: build)
+    monkeypatch.setattr(cache, "CACHE", tmp_path / "cache")
+    assert building.driver(building.LINUX / "tests/storm", kernel).name == "storm"
+
+
 def start(*arguments, until):
     """A guest that has printed that line."""
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -340,9 +350,13 @@ def test_all_that_goes_into_the_module_has_a_gpl_compatible_licence():
     built = building.driver(building.DRIVER, packages.kernel()).path.parent
     words = {word for record in built.glob(".*.o.cmd") for word in record.read_text().split()}
     included = [Path(word) for word in words if word.endswith((".c", ".h")) and "=" not in word]
-    # The cached module may come from another checkout of the same sources.
-    checkout = next(path.parents[2] for path in included if path.match("firmware/driver/ring.c"))
-    ours = [ROOT / path.relative_to(checkout) for path in included if path.is_relative_to(checkout)]
+    # The links of a cached module may lead to another checkout of the same sources.
+    ours = [
+        root / path.relative_to(link)
+        for link, root in building.include_links(built).items()
+        for path in included
+        if path.is_relative_to(link)
+    ]
     assert ROOT / "firmware/driver/ring.c" in ours
     for path in [*ours, *building.DRIVER.rglob("*.[ch]")]:
         assert "Apache-2.0 OR GPL-2.0-only" in path.read_text().partition("\n")[0], path

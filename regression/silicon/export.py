@@ -1,8 +1,6 @@
 """Exports torchvision networks as Qualcomm ran them, without their weights. Needs PyTorch."""
 
 import argparse
-import io
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +12,10 @@ from onnx import TensorProto, helper, numpy_helper
 from regression.oracle import Array, quantise
 from regression.packed_graphs import pack
 from regression.silicon.measurements import GRAPHS, PRECISIONS, graph_name
+from regression.zoo.export import to_onnx, torchvision_network
 from regression.zoo.seeding import seeded
 
 _INPUT = "image"
-_OPSET = 17
-_WITHOUT_AUXILIARY_HEADS = {"aux_logits": False, "init_weights": False}
-_CONSTRUCTOR_OPTIONS = {
-    "inception_v3": _WITHOUT_AUXILIARY_HEADS,
-    "googlenet": _WITHOUT_AUXILIARY_HEADS,
-}
 _LEAST_WEIGHT_ELEMENTS = 8
 
 
@@ -44,21 +37,8 @@ class _FromPixels(torch.nn.Module):
 
 def _float_model(name: str, image: Array) -> onnx.ModelProto:
     torch.manual_seed(0)
-    network = torchvision.models.get_model(name, **_CONSTRUCTOR_OPTIONS.get(name, {}))
-    module = seeded(_FromPixels(network), [image]).eval()
-    stream = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            module,
-            (torch.from_numpy(image),),
-            stream,
-            input_names=[_INPUT],
-            output_names=["logits"],
-            opset_version=_OPSET,
-            dynamo=False,
-        )
-    return onnx.load_from_string(stream.getvalue())
+    module = seeded(_FromPixels(torchvision_network(name)), [image])
+    return to_onnx(module, {_INPUT: image}, dynamo=False)
 
 
 def _with_integer_ends(model: onnx.ModelProto, bits: int) -> onnx.ModelProto:

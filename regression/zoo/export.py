@@ -20,7 +20,13 @@ from regression.zoo.vit import pretrained_vit
 
 _OPSET = 17
 _DYNAMO_OPSET = 23  # the first with Attention, RotaryEmbedding and RMSNormalization
-_CONSTRUCTOR_OPTIONS = {"inception_v3": {"aux_logits": False, "init_weights": False}}
+_WITH_AUXILIARY_HEADS = ("googlenet", "inception_v3")
+
+
+def torchvision_network(name: str) -> torch.nn.Module:
+    """Untrained, and without the heads that only training uses."""
+    options = {"aux_logits": False, "init_weights": False} if name in _WITH_AUXILIARY_HEADS else {}
+    return torchvision.models.get_model(name, **options)
 
 
 def _module(network: Network, calibration: list[Feeds]) -> torch.nn.Module:
@@ -34,8 +40,7 @@ def _module(network: Network, calibration: list[Feeds]) -> torch.nn.Module:
     images = [feeds[INPUT_NAME] for feeds in calibration]
     if network.source in ("unet", "detector"):
         return seeded(UNet() if network.source == "unet" else Detector(), images)
-    options = _CONSTRUCTOR_OPTIONS.get(network.identifier, {})
-    return seeded(torchvision.models.get_model(network.identifier, **options), images)
+    return seeded(torchvision_network(network.identifier), images)
 
 
 def to_onnx(

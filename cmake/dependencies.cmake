@@ -77,7 +77,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/systemc.cmake)
 # -DVNPU_PYTHON=... names an interpreter that already has scripts/requirements/build.txt.
 if(NOT VNPU_PYTHON)
   execute_process(
-    COMMAND ${PROJECT_SOURCE_DIR}/scripts/python-env build
+    COMMAND ${PROJECT_SOURCE_DIR}/scripts/python-env build $ENV{VNPU_NO_INSTALL}
     OUTPUT_VARIABLE VNPU_PYTHON
     OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   set_property(

@@ -8,6 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # With relative paths in its keys, ccache shares objects between the folders under build/.
 export CCACHE_BASEDIR=$PWD
 
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/vnpu
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 no_install=()
 operands=()
@@ -31,7 +32,7 @@ parse_arguments() {
   done
 }
 
-# require_packages build|test|lint|fuzz: installs what is missing of that list, or says what it is.
+# require_packages LIST: installs what is missing of requirements/debian-LIST.txt, or names it.
 require_packages() {
   local wanted missing=() package sudo=()
   mapfile -t wanted < <(grep -vE '^(#|$)' "scripts/requirements/debian-$1.txt")
@@ -59,8 +60,9 @@ require_packages() {
 
 # cached NAME FUNCTION WHAT: prints the folder NAME of the per-user cache, which checkouts share. If
 # it is missing, FUNCTION fills the folder that it is given, and may use work/ in it for scratch.
+# Do not call this function inside $(...), where bash would go on after a failure of FUNCTION.
 cached() {
-  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/vnpu/$1
+  local folder=$cache/$1
   if [[ ! -f $folder/complete ]]; then
     if ((${#no_install[@]} > 0)); then
       echo "Missing: $3" >&2
@@ -77,6 +79,7 @@ cached() {
     rm -rf "$folder/work"
     touch "$folder/complete"
   fi
+  exec 9>&-
   echo "$folder"
 }
 
@@ -95,7 +98,7 @@ configure() {
 without_checkout() {
   unshare --map-root-user --mount bash -euo pipefail -c \
     'for folder in "$1" "$2"; do mount -t tmpfs none "$folder"; done; shift 2; "$@"' \
-    bash "$PWD" "${XDG_CACHE_HOME:-$HOME/.cache}/vnpu" "$@"
+    bash "$PWD" "$cache" "$@"
 }
 
 # run_example PRESET

@@ -59,7 +59,8 @@ def main() -> int:
     tokenizer = Tokenizer.from_file(str(path))
     stops = [token for token in map(tokenizer.token_to_id, END_OF_TEXT) if token is not None]
     knows_its_end = any((arguments.model / name).is_file() for name in SETTINGS)
-    if stops and not knows_its_end and "--stop" not in options:
+    has_stop = any(option.partition("=")[0] == "--stop" for option in options)
+    if stops and not knows_its_end and not has_stop:
         options += ["--stop", ",".join(map(str, stops))]
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,3 +1,4 @@
+// A SystemC kernel for each test.
 #pragma once
 
 #include <systemc>

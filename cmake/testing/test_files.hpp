@@ -1,3 +1,4 @@
+// The repository's files and scratch folders, for tests.
 #pragma once
 
 #include <string>

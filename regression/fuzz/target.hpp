@@ -1,3 +1,4 @@
+// What a fuzz target defines, and the checks that the targets share.
 #pragma once
 
 #include <cstdint>

@@ -146,13 +146,15 @@ class Narrower {
       value = is_beyond ? std::copysign(largest, value) : value;
     }
     if (saturated > 0) {
-      graph_.narrowings.push_back(
-          fmt::format("{} values of constant '{}' are beyond {} and saturate at {}.{}", saturated,
-                      wide.name, name_of(type), largest, may_matter ? kMayChangeOutputs : ""));
+      note_range_loss(graph_,
+                      fmt::format("{} values of constant '{}' are beyond {} and saturate at {}.",
+                                  saturated, wide.name, name_of(type), largest),
+                      may_matter);
     } else if (type == DataType::f16 && is_too_small_for_f16(values)) {
-      graph_.narrowings.push_back(
-          fmt::format("All values of constant '{}' are too small for f16 to hold well.{}",
-                      wide.name, kMayChangeOutputs));
+      note_range_loss(
+          graph_,
+          fmt::format("All values of constant '{}' are too small for f16 to hold well.", wide.name),
+          true);
     }
     return constant_from_reals(type, wide.shape, values).data;
   }

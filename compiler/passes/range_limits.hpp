@@ -4,11 +4,13 @@
 #include <cmath>
 #include <optional>
 #include <string>
-#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "compiler/ir/graph/graph.hpp"
+
 // A constant that is outside the range of 16 bits saturates or vanishes when the model is compiled,
-// so no overflow flag tells of it. A sentence among the program's narrowings does instead.
+// so no overflow flag tells of it. Graph::range_loss and the program's notes do instead.
 
 namespace vnpu::compiler {
 
@@ -22,17 +24,24 @@ inline bool is_too_small_for_f16(const std::vector<float>& values) {
          std::ranges::any_of(values, [](float value) { return value != 0; });
 }
 
-/// Ends such a sentence, unless the constant is a sentinel or only a softmax reads it.
-inline constexpr std::string_view kMayChangeOutputs = " That may change the outputs.";
+/// Adds `sentence` to the narrowings. The loss may matter unless the constant is a sentinel or only
+/// a softmax reads it.
+inline void note_range_loss(Graph& graph, std::string sentence, bool may_matter) {
+  if (may_matter) {
+    sentence += " That may change the outputs.";
+    if (graph.range_loss.empty()) {
+      graph.range_loss = sentence;
+    }
+  }
+  graph.narrowings.push_back(std::move(sentence));
+}
 
-/// The first sentence that ends so, as a warning.
-inline std::optional<std::string> range_warning(const std::vector<std::string>& narrowings) {
-  const auto found = std::ranges::find_if(
-      narrowings, [](const std::string& each) { return each.ends_with(kMayChangeOutputs); });
-  if (found == narrowings.end()) {
+/// The warning for a program's `range_loss`, if it has one.
+inline std::optional<std::string> range_warning(const std::string& range_loss) {
+  if (range_loss.empty()) {
     return std::nullopt;
   }
-  return *found + " `vnpu run --check` on the model measures how much";
+  return range_loss + " `vnpu run --check` on the model measures how much";
 }
 
 }  // namespace vnpu::compiler

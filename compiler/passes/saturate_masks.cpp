@@ -102,11 +102,12 @@ class MaskSaturator {
     // Once for each mask, where it is first narrowed.
     const float mask = std::exchange(*masks_[node.output], largest_);
     if (std::fabs(mask) > largest_) {
-      graph_.narrowings.push_back(
+      note_range_loss(
+          graph_,
           fmt::format("Tensor '{}' is made with the constant {:g}, which is beyond {}, so it "
-                      "saturates at {:g}.{}",
-                      graph_.tensors[node.output].name, mask, name_of(narrow_), largest_,
-                      is_score_[node.output] || is_sentinel(mask) ? "" : kMayChangeOutputs));
+                      "saturates at {:g}.",
+                      graph_.tensors[node.output].name, mask, name_of(narrow_), largest_),
+          !is_score_[node.output] && !is_sentinel(mask));
     }
   }
 

@@ -110,6 +110,9 @@ std::string notes_to_json(const ProgramNotes& notes) {
                     {"placement", notes.placement},
                     {"placed_bytes", notes.placed_bytes},
                     {"least_placed_bytes", notes.least_placed_bytes}};
+  if (!notes.range_loss.empty()) {
+    root["range_loss"] = notes.range_loss;
+  }
   for (const SpillInfo& spill : notes.spills) {
     root["spills"].push_back(
         {{"tensor", spill.tensor}, {"bytes", spill.bytes}, {"reason", spill.reason}});
@@ -140,7 +143,8 @@ ProgramNotes notes_from_json(std::string_view text) {
                        .spill_free_vtcm_bytes = count_at(root, "spill_free_vtcm_bytes"),
                        .placement = root.value("placement", ""),
                        .placed_bytes = count_at(root, "placed_bytes"),
-                       .least_placed_bytes = count_at(root, "least_placed_bytes")};
+                       .least_placed_bytes = count_at(root, "least_placed_bytes"),
+                       .range_loss = root.value("range_loss", "")};
     for (const NotesJson& spill : list_at(root, "spills")) {
       notes.spills.push_back(
           {spill.value("tensor", ""), count_at(spill, "bytes"), spill.value("reason", "")});

@@ -172,6 +172,8 @@ struct ProgramNotes {
   std::int64_t least_placed_bytes = 0;     // a proven lower bound on that
   std::vector<OptimisationInfo> optimisations;
   std::vector<PatternInfo> patterns;
+  /// The first of the narrowings in which a constant loses range that may change the outputs.
+  std::string range_loss;
 
   [[nodiscard]] double optimality_gap() const {
     const auto unproven = static_cast<double>(placed_bytes - least_placed_bytes);

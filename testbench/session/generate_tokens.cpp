@@ -169,6 +169,7 @@ GenerationOrder compile_programs(const SessionOptions& given, const GenerateOpti
     }
     Program program = compiler::compile(graph, report.target.target, compiling);
     program.notes.precision = precision_of(given);
+    program.notes.range_loss = graph.range_loss;
     return program;
   });
   report.compile_s = progress.elapsed_s();
@@ -216,7 +217,7 @@ void add_generation_warnings(const SessionOptions& given, GenerationReport& repo
     report.warnings.push_back(*generation.overflow);
   }
   for (const Program* program : report.programs.all()) {
-    const auto warning = compiler::range_warning(program->notes.narrowings);
+    const auto warning = compiler::range_warning(program->notes.range_loss);
     if (warning && report.warnings.empty() && report.mode != hw::Mode::timing) {
       report.warnings.push_back(*warning);
     }

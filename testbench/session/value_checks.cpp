@@ -146,7 +146,7 @@ std::optional<std::string> suspicion(const ProgramNotes& notes, const OverflowWa
     return not_finite.front().description +
            "; `vnpu run --check` on the model tells whether --precision is the cause";
   }
-  return compiler::range_warning(notes.narrowings);
+  return compiler::range_warning(notes.range_loss);
 }
 
 /// The one that says most.

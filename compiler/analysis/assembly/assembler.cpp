@@ -97,6 +97,7 @@ class Assembler {
         {".output", &Assembler::read_output},
         {".memory", &Assembler::read_memory},
         {".notes", &Assembler::read_notes},
+        {".range_loss", &Assembler::read_range_loss},
         {".cache", &Assembler::read_cache},
         {".pattern", &Assembler::read_pattern},
         {".spill", &Assembler::read_spill},
@@ -281,6 +282,10 @@ class Assembler {
     for (const Argument& argument : statement.arguments) {
       define(symbols_, argument.key, parse_operand(only_item(argument), symbols_));
     }
+  }
+
+  void read_range_loss(const Statement& statement) {
+    read_keys(statement, [&](auto visit) { visit("sentence", program_.notes.range_loss); });
   }
 
   void read_span(const Statement& statement) {

@@ -55,6 +55,9 @@ std::string header_text(const Program& program) {
     text += directive_line(".cache", program.cache);
   }
   text += directive_line(".notes", program.notes);
+  if (!program.notes.range_loss.empty()) {
+    text += fmt::format(".range_loss sentence={}\n", quote(program.notes.range_loss));
+  }
   for (const SpillInfo& spill : program.notes.spills) {
     text += directive_line(".spill", spill);
   }

@@ -299,6 +299,8 @@ struct Graph {
   std::vector<Pattern> patterns;
   std::shared_ptr<const std::map<std::string, std::string>> onnx_operators;  // by node; may be null
   std::shared_ptr<const ModelNames> model_names;  // null before the passes
+  /// The first of the narrowings in which a constant loses range that may change the outputs.
+  std::string range_loss;
 };
 
 enum class Precision : std::uint8_t { fp16, bf16, fp32 };

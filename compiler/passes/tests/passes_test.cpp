@@ -102,6 +102,15 @@ TEST_CASE("a weight beyond fp16 saturates and is reported") {
   const Graph graph = model.import();
   CHECK(results_of(graph, {1}) == std::vector<float>{65504, -2});
   CHECK_THAT(graph.narrowings.at(0), ContainsSubstring("'c1'") && ContainsSubstring("saturate"));
+  CHECK(graph.range_loss == graph.narrowings[0]);
+}
+
+TEST_CASE("a constant that stands for an infinity saturates without a warning") {
+  TestModel model;
+  model.node("MatMul", {model.input({1, 1}), model.constant({1, 2}, {-1e9, -2})});
+  const Graph graph = model.import();
+  CHECK_THAT(graph.narrowings.at(0), ContainsSubstring("saturate"));
+  CHECK(graph.range_loss.empty());
 }
 
 TEST_CASE("a long chain becomes Maps of bounded size") {

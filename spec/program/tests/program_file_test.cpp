@@ -28,7 +28,8 @@ Program example() {
                     .layers = {{"\"</a>", {"n1", "n2"}, 1LL << 42, DataType::bf16}, {"second"}},
                     .spans = {{8, 1}, {16, 0}},
                     .narrowings = {"one"},
-                    .unavoidable_bytes = 99}};
+                    .unavoidable_bytes = 99,
+                    .range_loss = "one"}};
 }
 
 /// RFC 1950's definition, a byte at a time.

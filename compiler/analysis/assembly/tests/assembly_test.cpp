@@ -62,7 +62,8 @@ TEST_CASE("so does everything else that a program holds") {
                    .layers = {{awkward, {"n", awkward}, 7, DataType::f16}, {}},
                    .spans = {{0, 1}, {3, 0}, {900, 1}},
                    .narrowings = {awkward},
-                   .unavoidable_bytes = 5};
+                   .unavoidable_bytes = 5,
+                   .range_loss = awkward};
   CHECK(assemble(disassemble(program), {}) == program);
 
   const Program bare = assemble(disassemble(program, Constants::omitted), {});

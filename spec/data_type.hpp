@@ -45,9 +45,13 @@ constexpr bool is_signed_integer(DataType type) {
 
 constexpr bool is_8_bit(DataType type) { return type == DataType::u8 || type == DataType::i8; }
 
+constexpr bool is_16_bit_integer(DataType type) {
+  return type == DataType::u16 || type == DataType::i16;
+}
+
 /// Whether the type is an integer of 8 or 16 bits.
 constexpr bool is_narrow_integer(DataType type) {
-  return is_8_bit(type) || type == DataType::u16 || type == DataType::i16;
+  return is_8_bit(type) || is_16_bit_integer(type);
 }
 
 struct IntegerRange {

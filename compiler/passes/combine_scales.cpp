@@ -64,8 +64,7 @@ class ScaleCombiner {
 
   /// What to round, if `term` is the end of a QuantizeLinear: round(x / scale) + zero, in 16 bits.
   std::optional<Formula> combined_steps(const Term& term) {
-    if (term.function != Function::convert || !is_narrow_integer(term.type) ||
-        is_8_bit(term.type)) {
+    if (term.function != Function::convert || !is_16_bit_integer(term.type)) {
       return std::nullopt;
     }
     const Term& sum = terms_[term.operands[0]];

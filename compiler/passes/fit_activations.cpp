@@ -84,10 +84,9 @@ class ActivationFitter {
     std::set<TensorId> sources;
     for (const TensorId id : node.inputs) {
       const Tensor& input = graph_.tensors[id];
-      const bool is_word = is_narrow_integer(input.type) && !is_8_bit(input.type);
       if (input.is_constant ? input.is_external || element_count(input.shape) > 1
                             : input.shape != graph_.tensors[node.output].shape ||
-                                  (links_[id].node < 0 && !is_word)) {
+                                  (links_[id].node < 0 && !is_16_bit_integer(input.type))) {
         return std::nullopt;
       }
       if (!input.is_constant) {

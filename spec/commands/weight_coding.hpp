@@ -89,9 +89,7 @@ constexpr WeightCoding weight_coding(const command::MatrixMultiply& command) {
 }
 
 /// Whether inputs of this type sum in 64 bits.
-constexpr bool has_wide_sums(DataType input_type) {
-  return input_type == DataType::u16 || input_type == DataType::i16;
-}
+constexpr bool has_wide_sums(DataType input_type) { return is_16_bit_integer(input_type); }
 
 constexpr std::int64_t accumulators_per_sum(DataType input_type) {
   return has_wide_sums(input_type) ? 2 : 1;

@@ -6,16 +6,20 @@ vnpu_add_library(
           counterpart.cpp
           error_injection.cpp
           first_difference.cpp
+          freedom.cpp
           interpreter.cpp
           layer_errors.cpp
           map.cpp
           movement.cpp
           name_matching.cpp
+          operation_bias.cpp
           product.cpp
           recurrent.cpp
           reduction.cpp
+          stored_values.cpp
           structure_matching.cpp
           tolerance.cpp
+          word_product.cpp
           work.cpp
   PUBLIC vnpu_graph)
 # Lets rounding, square roots and clamps be vectorised; their results are the same.

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "compiler/analysis/reference/interpreter.hpp"
+#include "compiler/analysis/reference/stored_values.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/quantisation.hpp"
 #include "compiler/ir/graph/shape.hpp"
@@ -43,12 +44,6 @@ void gather_wide_values(const Graph& wide, const std::vector<Bytes>& inputs,
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     keep(wide.outputs[index], outputs[index]);  // it may be a constant
   }
-}
-
-std::vector<float> values_in(const Tensor& tensor, const Bytes& bytes) {
-  std::vector<float> values(element_count(tensor.shape));
-  load_reals(tensor.type, bytes.data(), values);
-  return values;
 }
 
 /// Hidden attention scores agree however far below the range of f16 they are.

@@ -44,8 +44,6 @@ bool quantises_to_one_grid(const Graph& graph, const Node& node);
 /// The scale and zero point of such a node.
 Counterpart grid_of_quantiser(const Graph& graph, const Node& quantise);
 
-std::vector<float> values_in(const Tensor& tensor, const Bytes& bytes);
-
 /// The relative L2 error of what `stored` stands for.
 double error_of(const std::vector<float>& stored, const Counterpart& counterpart,
                 const std::vector<float>& wanted);

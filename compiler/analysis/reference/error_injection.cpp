@@ -1,19 +1,17 @@
 #include "compiler/analysis/reference/error_injection.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cfloat>
 #include <cmath>
 #include <map>
-#include <numeric>
-#include <random>
 #include <span>
 #include <utility>
 
-#include "compiler/analysis/reference/counterpart.hpp"
+#include "compiler/analysis/reference/operation_bias.hpp"
+#include "compiler/analysis/reference/stored_values.hpp"
+#include "compiler/analysis/reference/trial_noise.hpp"
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/elements.hpp"
-#include "compiler/ir/graph/expression_builder.hpp"
 #include "compiler/ir/graph/host_simd.hpp"
 #include "compiler/ir/graph/shape.hpp"
 
@@ -21,46 +19,7 @@ namespace vnpu::compiler {
 namespace {
 
 constexpr float kEightBitReach = 128;  // of a value from its zero point, in steps
-constexpr float kF32Unit = 0x1p-23F;
-constexpr float kSumError = 0x1p-19F;
-constexpr double kFunctionError = 0x1p-21;
-constexpr double kShortFunctionError = 0x1p-12;  // of those in a node that gives f16
-constexpr float kSplineError = 2;                // in steps
-
-bool is_word(DataType type) { return is_narrow_integer(type) && !is_8_bit(type); }
-
-bool is_free_term(const Term& term, Freedom freedom) {
-  const bool scales = term.function == Function::multiply || term.function == Function::divide;
-  return is_approximated(term.function) ||
-         (freedom == Freedom::passes && scales && is_float(term.type));
-}
-
-/// Whether the result may differ from the reference's on the same inputs.
-bool has_freedom(const Graph& graph, const Node& node, Freedom freedom) {
-  const auto is_free = [&](const Expression& expression) {
-    return std::ranges::any_of(expression.terms,
-                               [&](const Term& term) { return is_free_term(term, freedom); });
-  };
-  const DataType input = graph.tensors[node.inputs[0]].type;
-  if (const auto* map = std::get_if<Map>(&node.operation)) {
-    return is_free(map->expression);
-  }
-  if (const Reduction* reduction = reduction_of(node.operation)) {
-    const bool order_matters =
-        reduction->reducer < Reducer::minimum && is_float(result_type(reduction->before, input));
-    return order_matters || is_free(reduction->before) || is_free(reduction->after);
-  }
-  if (std::holds_alternative<Append>(node.operation) ||
-      std::holds_alternative<Scatter>(node.operation) ||
-      std::holds_alternative<Greatest>(node.operation)) {
-    return false;
-  }
-  if (is_product(node.operation)) {
-    return is_float(input) ||
-           (freedom == Freedom::passes && graph.tensors[node.output].type != DataType::i32);
-  }
-  return !copies_elements(node.operation);
-}
+constexpr float kSplineError = 2;      // in steps
 
 /// How many values a node adds up for each result.
 std::int64_t summed_values(const Graph& graph, const Node& node) {
@@ -88,29 +47,6 @@ std::int64_t summed_values(const Graph& graph, const Node& node) {
   return is_product(node.operation) ? input.back() : 1;
 }
 
-/// Random numbers, whose signs are reversed in odd trials.
-class TrialNoise {
- public:
-  explicit TrialNoise(int trial)
-      : count_(std::mt19937(trial / 2)()), sign_(trial % 2 == 0 ? 1 : -1) {}
-
-  /// Uniform in [-1, 1]. It is a hash of a count, so that a loop over it can be vectorised.
-  float next() {
-    std::uint32_t bits = count_ += 0x9E3779B9U;
-    bits = (bits ^ (bits >> 16)) * 0x85EBCA6BU;
-    bits = (bits ^ (bits >> 13)) * 0xC2B2AE35U;
-    return sign_ * static_cast<float>(static_cast<std::int32_t>(bits ^ (bits >> 16))) * 0x1p-31F;
-  }
-  float next_sign() { return std::copysign(1.0F, next()); }
-  std::size_t next_below(std::size_t limit) {
-    return static_cast<std::size_t>((next() * sign_ + 1) / 2 * static_cast<double>(limit)) % limit;
-  }
-
- private:
-  std::uint32_t count_;
-  float sign_;
-};
-
 /// Adds errors of up to `relative` x |value| + `absolute` to the values between two bounds, and
 /// keeps them there.
 VNPU_FOR_WIDE_VECTORS void add_noise(std::span<float> values, float relative, float absolute,
@@ -123,160 +59,6 @@ VNPU_FOR_WIDE_VECTORS void add_noise(std::span<float> values, float relative, fl
   }
   source = noise;
 }
-
-/// Writes errors into a graph's operations. An error inside an expression can outgrow its result,
-/// as in exp(x) - 1, or move a value across a rounding boundary that nothing outside can see. A
-/// value "drifts" if it may be slightly off. One that has been rounded does not: it is right, or a
-/// whole step away.
-class OperationBiaser {
- public:
-  OperationBiaser(Graph& graph, Freedom freedom, TrialNoise& noise)
-      : graph_(graph), freedom_(freedom), noise_(noise), drifts_(graph.tensors.size()) {}
-
-  /// Gives, by tensor, whether it drifts.
-  std::vector<bool> run() && {
-    for (Node& node : graph_.nodes) {
-      const Tensor& output = graph_.tensors[node.output];
-      elements_ = element_count(output.shape);
-      is_short_ = output.type == DataType::f16;
-      drifts_[node.output] = bias_node(node) && is_float(output.type);
-    }
-    return std::move(drifts_);
-  }
-
- private:
-  bool bias_node(Node& node) {
-    std::vector<bool> inputs;
-    for (const TensorId id : node.inputs) {
-      inputs.push_back(drifts_[id]);
-    }
-    const bool is_free = has_freedom(graph_, node, freedom_);
-    if (auto* map = std::get_if<Map>(&node.operation)) {
-      return bias(map->expression, inputs);
-    }
-    if (Reduction* reduction = reduction_of(node.operation)) {
-      is_short_ = false;
-      const bool drifts = bias(reduction->before, inputs) || is_free;
-      if (reduction->reducer <= Reducer::mean) {
-        bias_summands(reduction->before, graph_.tensors[node.inputs[0]].type);
-      }
-      return bias(reduction->after, {drifts}, drifts ? kSumError : 0);
-    }
-    if (auto* softmax = std::get_if<Softmax>(&node.operation)) {
-      const double error = std::exchange(is_short_, false) ? kShortFunctionError : kSumError;
-      bias(softmax->before, inputs);
-      return bias(softmax->after, {true}, error);
-    }
-    if (auto* attention = std::get_if<Attention>(&node.operation)) {
-      is_short_ = false;
-      bias(attention->score, std::vector(inputs.size(), true));
-      bias(attention->weight, {true}, kSumError);
-    } else if (auto* recurrent = std::get_if<Recurrent>(&node.operation)) {
-      bias_steps(*recurrent);
-    } else if (ProductStage* stage = stage_of(node.operation); stage != nullptr && is_free) {
-      bias_stage(*stage);
-    }
-    return is_free || std::ranges::count(inputs, true) > 0;
-  }
-
-  /// Moves them all one way, since the error of a sum follows their size even where they cancel.
-  void bias_summands(Expression& before, DataType input) {
-    if (result_type(before, input) == DataType::f32) {
-      ExpressionBuilder builder;
-      const Formula value = builder.splice(before, {builder.input(0, input)});
-      const double error = noise_.next_sign() * 2 * kF32Unit;
-      const Formula is_negative = compute(Function::less, value, value.constant(0));
-      const Formula shrunk = value * (1 - error);
-      before = builder.finish(compute(Function::select, is_negative, shrunk, value * (1 + error)));
-    }
-  }
-
-  /// A pass rounds a float bias to the step of integer sums.
-  void bias_stage(ProductStage& stage) {
-    for (float& scale : stage.scale) {
-      scale *= 1 + (noise_.next_sign() * kSumError);
-    }
-    for (std::int32_t& bias : stage.integer_bias) {
-      const bool has_room = bias > INT32_MIN && bias < INT32_MAX;
-      bias += has_room ? static_cast<std::int32_t>(noise_.next_sign()) : 0;
-    }
-  }
-
-  /// Errors inside a step, which later steps may enlarge.
-  void bias_steps(Recurrent& recurrent) {
-    for (StepUpdate& update : recurrent.updates) {
-      if (auto* map = std::get_if<Map>(&update.operation)) {
-        bias(map->expression, std::vector(update.operands.size(), false));
-      } else {
-        bias_stage(std::get<MatrixProduct>(update.operation).stage);
-      }
-    }
-  }
-
-  Formula scaled(Formula value, double error) { return value * (1 + (noise_.next_sign() * error)); }
-
-  /// A sigmoid ends in a division.
-  [[nodiscard]] double own_error(const Term& term, bool approximates) const {
-    const bool has_short_form = term.function == Function::erf || term.function == Function::tanh ||
-                                (term.function == Function::divide && is_float(term.type));
-    if (is_short_ && approximates && has_short_form) {
-      return kShortFunctionError;
-    }
-    return is_approximated(term.function) ? kFunctionError : 0;
-  }
-
-  /// Moves what `term` is about to round or compare. To nearest, it moves as large a share of the
-  /// elements as ErrorInjector does of stored integers.
-  Formula nudged(const Term& term, Formula operand) {
-    if (term.function != Function::round) {
-      return scaled(operand, kFunctionError);
-    }
-    const double steps = std::min(0.49, (1.0 / 128) + (4 / static_cast<double>(elements_)));
-    return operand + (noise_.next_sign() * steps);
-  }
-
-  /// `input_error` is the relative error of the inputs. Gives whether the value drifts.
-  bool bias(Expression& expression, const std::vector<bool>& inputs, double input_error = 0) {
-    if (expression.terms.empty()) {
-      return inputs[0];
-    }
-    const bool approximates = approximated_terms(expression) > 0;
-    ExpressionBuilder builder;
-    std::vector<Formula> copies;
-    std::vector<bool> drifts;
-    for (Term term : expression.terms) {
-      const bool is_input = term.function == Function::input;
-      bool has_drifted = is_input && inputs[term.integer];
-      for (int& operand : term.operands) {
-        has_drifted |= operand >= 0 && drifts[operand];
-        operand = operand < 0 ? operand : copies[operand].index;
-      }
-      const bool is_step =
-          (term.function >= Function::round && term.function <= Function::ceiling) ||
-          !is_float(term.type);
-      const Formula first{&builder, term.operands[0]};
-      if (has_drifted && !is_input && first.type() == DataType::f32 &&
-          (is_step || term.function == Function::convert)) {
-        term.operands[0] = nudged(term, first).index;
-      }
-      const double error = is_input ? input_error : own_error(term, approximates);
-      copies.push_back(builder.append(term));
-      if (error > 0 && term.type == DataType::f32) {
-        copies.back() = scaled(copies.back(), error);
-      }
-      drifts.push_back(!is_step && (has_drifted || is_free_term(term, freedom_)));
-    }
-    expression = builder.finish(copies.back());
-    return drifts.back();
-  }
-
-  Graph& graph_;
-  Freedom freedom_;
-  TrialNoise& noise_;
-  std::vector<bool> drifts_;   // by tensor
-  std::int64_t elements_ = 1;  // of the present node's result
-  bool is_short_ = false;      // whether it may use the short forms of functions
-};
 
 /// Spoils the stored results of inexact nodes.
 class ErrorInjector {
@@ -317,8 +99,7 @@ class ErrorInjector {
     if (!is_spoiled) {
       return;
     }
-    std::vector<float> values(element_count(tensor.shape));
-    load_reals(tensor.type, bytes.data(), values);
+    std::vector<float> values = values_in(tensor, bytes);
     if (const auto* attention = std::get_if<Attention>(&node.operation)) {
       spoil_attention(node, *attention, values);
     } else if (is_float(tensor.type)) {
@@ -348,11 +129,12 @@ class ErrorInjector {
 
   /// Whether the node ends a chain of Maps from a tensor of 16-bit integers.
   bool follows_words(const Node& node) {
-    const bool follows = std::holds_alternative<Map>(node.operation) &&
-                         std::ranges::any_of(node.inputs, [&](TensorId id) {
-                           const Tensor& input = graph_.tensors[id];
-                           return follows_words_[id] || (is_word(input.type) && !input.is_constant);
-                         });
+    const bool follows =
+        std::holds_alternative<Map>(node.operation) &&
+        std::ranges::any_of(node.inputs, [&](TensorId id) {
+          const Tensor& input = graph_.tensors[id];
+          return follows_words_[id] || (is_16_bit_integer(input.type) && !input.is_constant);
+        });
     follows_words_[node.output] = follows && is_float(graph_.tensors[node.output].type);
     return follows;
   }
@@ -422,22 +204,11 @@ class ErrorInjector {
 
 }  // namespace
 
-std::vector<bool> find_inexact_tensors(const Graph& graph, Freedom freedom) {
-  std::vector<bool> inexact(graph.tensors.size());
-  for (const Node& node : graph.nodes) {
-    inexact[node.output] =
-        has_freedom(graph, node, freedom) ||
-        std::ranges::any_of(node.inputs, [&](TensorId id) { return inexact[id]; });
-  }
-  return inexact;
-}
-
 std::vector<Bytes> run_with_errors(const Graph& graph, const std::vector<Bytes>& inputs,
                                    Freedom freedom, int trial, const NodeObserver& observer) {
   TrialNoise noise(trial);
   Graph biased = graph;
-  ErrorInjector injector(graph, inputs, freedom, OperationBiaser(biased, freedom, noise).run(),
-                         noise);
+  ErrorInjector injector(graph, inputs, freedom, bias_operations(biased, freedom, noise), noise);
   return run_reference(biased, inputs, [&](const Node& node, Bytes& bytes) {
     const Node& original = graph.nodes[&node - biased.nodes.data()];
     injector.spoil(original, bytes);
@@ -445,27 +216,6 @@ std::vector<Bytes> run_with_errors(const Graph& graph, const std::vector<Bytes>&
       observer(original, bytes);
     }
   });
-}
-
-VNPU_FOR_WIDE_VECTORS float typical_size(const std::vector<float>& values) {
-  constexpr float kMask = -1e4;
-  constexpr std::size_t kLanes = 16;
-  std::array<double, kLanes> totals{};
-  for (std::size_t first = 0; first < values.size(); first += kLanes) {
-    for (std::size_t lane = 0; lane < std::min(kLanes, values.size() - first); ++lane) {
-      const float value = values[first + lane];
-      const double counted = value > kMask && value < INFINITY ? value : 0;
-      totals[lane] += counted * counted;
-    }
-  }
-  const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
-  return static_cast<float>(std::sqrt(total / static_cast<double>(values.size())));
-}
-
-float last_place(DataType type) {
-  if (type == DataType::f16) return 0x1p-10F;
-  if (type == DataType::bf16) return 0x1p-7F;
-  return type == DataType::f32 ? kF32Unit : 0;
 }
 
 }  // namespace vnpu::compiler

@@ -48,11 +48,7 @@ std::vector<Bytes> run_reference(const Graph& graph, const std::vector<Bytes>& i
                                  const NodeObserver& observer) {
   std::vector<Tensor> tensors = tensors_with_inputs(graph, inputs);
   std::vector<int> uses_left = count_uses(graph);
-  double steps = 0;
-  for (const Node& node : graph.nodes) {
-    steps += steps_to_evaluate(graph, node);
-  }
-  Progress progress("running the reference", steps);
+  Progress progress("running the reference", steps_to_evaluate(graph));
   for (const Node& node : graph.nodes) {
     std::vector<Tensor> operands;
     for (const TensorId input : node.inputs) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <span>
 
 #include "compiler/analysis/reference/arithmetic.hpp"
@@ -133,6 +132,16 @@ std::int64_t ordinal(float value) {
   return std::isnan(value) ? kQuietNan : value < 0 ? -1 - size : size;
 }
 
+/// The entries of a look-up; none for any other term.
+Strip table_of(const Term& term) {
+  Strip table{term.type};
+  if (const std::size_t count = term.table.size() / size_of(term.type); count > 0) {
+    is_float(term.type) ? table.reals.resize(count) : table.integers.resize(count);
+    table.load(term.table.data(), count);
+  }
+  return table;
+}
+
 class StripEvaluator {
  public:
   /// An input that is no longer than a strip is the same in each.
@@ -142,6 +151,7 @@ class StripEvaluator {
       Strip& strip = strips_.emplace_back(Strip{term.type});
       is_float(term.type) ? strip.reals.assign(length, term.real)
                           : strip.integers.assign(length, term.integer);
+      tables_.push_back(table_of(term));
       is_uniform_.push_back(term.function == Function::input
                                 ? element_count(inputs[term.integer].shape) <= length
                                 : std::ranges::all_of(term.operands, [&](int operand) {
@@ -160,6 +170,10 @@ class StripEvaluator {
       }
       if (term.function == Function::input) {
         strips_[index].load(&(*inputs_[term.integer].data)[first * size_of(term.type)], count);
+      } else if (term.function == Function::lookup) {
+        const Strip& key = strips_[term.operands[0]];
+        is_float(term.type) ? look_up(key, tables_[index].reals, strips_[index].reals)
+                            : look_up(key, tables_[index].integers, strips_[index].integers);
       } else if (term.function != Function::constant) {
         compute(term, strips_[index]);
       }
@@ -173,8 +187,6 @@ class StripEvaluator {
     const Strip& b = term.operands[1] < 0 ? a : strips_[term.operands[1]];
     if (term.function == Function::convert) {
       convert(a, result);
-    } else if (term.function == Function::lookup) {
-      look_up(term, a, result);
     } else if (term.function == Function::ordinal) {
       std::transform(a.reals.data(), a.reals.data() + count_, result.integers.begin(), ordinal);
     } else if (term.function == Function::select) {
@@ -212,15 +224,13 @@ class StripEvaluator {
     to.load(scratch_.data(), count_);
   }
 
-  void look_up(const Term& term, const Strip& key, Strip& result) {
-    const std::int64_t size = size_of(term.type);
+  template <typename Numbers>
+  void look_up(const Strip& key, const Numbers& table, Numbers& result) const {
     const std::int64_t lowest = key.type == DataType::i32 ? 0 : range_of(key.type).lowest;
-    const std::int64_t last = (std::ssize(term.table) / size) - 1;
+    const std::int64_t last = std::ssize(table) - 1;
     for (std::size_t index = 0; index < count_; ++index) {
-      const std::int64_t entry = std::clamp<std::int64_t>(key.integers[index] - lowest, 0, last);
-      std::memcpy(&scratch_[index * size], &term.table[entry * size], size);
+      result[index] = table[std::clamp<std::int64_t>(key.integers[index] - lowest, 0, last)];
     }
-    result.load(scratch_.data(), count_);
   }
 
   template <typename Numbers>
@@ -233,8 +243,9 @@ class StripEvaluator {
 
   const std::vector<Term>& terms_;
   const Inputs& inputs_;
-  std::vector<Strip> strips_;
-  std::vector<bool> is_uniform_;  // by term: whether the first strip's values serve for all
+  std::vector<Strip> strips_;  // by term, as are the next two
+  std::vector<Strip> tables_;
+  std::vector<bool> is_uniform_;  // whether the first strip's values serve for all
   Bytes scratch_;
   std::size_t count_ = 0;
 };

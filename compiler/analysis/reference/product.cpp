@@ -5,6 +5,7 @@
 
 #include "compiler/analysis/reference/contraction.hpp"
 #include "compiler/analysis/reference/operations.hpp"
+#include "compiler/analysis/reference/word_product.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/host_simd.hpp"
 #include "compiler/ir/graph/shape.hpp"
@@ -12,7 +13,7 @@
 
 // Integer and float products share one f32 kernel. Two differences of 8-bit values multiply to at
 // most 255 x 255, so a sum of kChunkDepth such products is below 2^24 and f32 holds it exactly.
-// A 16-bit input is summed a byte at a time.
+// A 16-bit input is summed a byte at a time, unless word_kernel takes it whole.
 
 namespace vnpu::compiler::reference {
 namespace {
@@ -54,11 +55,11 @@ std::vector<float> without_zero_points(const Tensor& tensor, const std::vector<s
 /// Calls `add_products(activations, sums)`, and returns the sums.
 template <typename AddProducts>
 std::vector<double> sum_products(const Tensor& input, const ProductStage& stage,
-                                 const Tensor& output, AddProducts add_products) {
+                                 const Tensor& output, bool by_bytes, AddProducts add_products) {
   std::vector<float> values =
       without_zero_points(input, {stage.input_zero}, element_count(input.shape));
   std::vector<double> sums(element_count(output.shape));
-  if (has_wide_sums(input.type)) {
+  if (by_bytes) {
     std::vector<float> high = values;
     for (std::size_t index = 0; index < values.size(); ++index) {
       high[index] = std::floor(values[index] / 256);
@@ -232,8 +233,9 @@ Bytes run(const Convolution& convolution, const Inputs& inputs, const Tensor& ou
                &sums[group * filters * positions]);
     }
   };
-  return convert_sums(sum_products(inputs[0], stage, output, add_products), stage, positions,
-                      inputs[0].type, output.type);
+  const bool by_bytes = is_16_bit_integer(inputs[0].type);
+  return convert_sums(sum_products(inputs[0], stage, output, by_bytes, add_products), stage,
+                      positions, inputs[0].type, output.type);
 }
 
 Bytes run(const MatrixProduct& product, const Inputs& inputs, const Tensor& output) {
@@ -253,17 +255,28 @@ Bytes run(const MatrixProduct& product, const Inputs& inputs, const Tensor& outp
   const std::vector<float> right = stage.block_channels > 0
                                        ? scaled_by_block(inputs, stage)
                                        : without_zero_points(inputs[1], stage.weight_zero, 1);
+  const bool has_words = is_16_bit_integer(inputs[0].type);
+  const WordKernel whole = has_words && is_8_bit(inputs[1].type) ? word_kernel() : nullptr;
+  const auto multiply = [&](const float* left, std::int64_t count, const float* weights,
+                            double* sums) {
+    if (whole == nullptr) {
+      return contract(left, count, weights, dense, sums);
+    }
+    const std::int32_t middle = inputs[0].type == DataType::u16 ? 0x8000 : 0;
+    whole({left, weights, sums, count, inputs[0].shape.back(), columns, middle - stage.input_zero});
+  };
   const auto add_products = [&](const std::vector<float>& left, std::vector<double>& sums) {
     if (right_offsets.back() == 0) {  // all batches share one matrix, so their rows join
-      contract(left.data(), rows * std::ssize(left_offsets), right.data(), dense, sums.data());
+      multiply(left.data(), rows * std::ssize(left_offsets), right.data(), sums.data());
       return;
     }
     for (std::size_t batch = 0; batch < left_offsets.size(); ++batch) {
-      contract(&left[left_offsets[batch]], rows, &right[right_offsets[batch]], dense,
+      multiply(&left[left_offsets[batch]], rows, &right[right_offsets[batch]],
                &sums[batch * rows * columns]);
     }
   };
-  return convert_sums(sum_products(inputs[0], stage, output, add_products), stage, 1,
+  const bool by_bytes = has_words && whole == nullptr;
+  return convert_sums(sum_products(inputs[0], stage, output, by_bytes, add_products), stage, 1,
                       inputs[0].type, output.type);
 }
 

@@ -12,6 +12,7 @@
 
 #include "compiler/analysis/reference/counterpart.hpp"
 #include "compiler/analysis/reference/interpreter.hpp"
+#include "compiler/analysis/reference/stored_values.hpp"
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/quantisation.hpp"

@@ -5,8 +5,8 @@
 #include <memory>
 #include <utility>
 
-#include "compiler/analysis/reference/counterpart.hpp"
 #include "compiler/analysis/reference/interpreter.hpp"
+#include "compiler/analysis/reference/stored_values.hpp"
 #include "compiler/ir/graph/elements.hpp"
 
 namespace vnpu::compiler {

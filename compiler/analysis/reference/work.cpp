@@ -46,6 +46,14 @@ double steps_to_evaluate(const Graph& graph, const Node& node) {
   return static_cast<double>(element_count(output)) * static_cast<double>(depth);
 }
 
+double steps_to_evaluate(const Graph& graph) {
+  double steps = 0;
+  for (const Node& node : graph.nodes) {
+    steps += steps_to_evaluate(graph, node);
+  }
+  return steps;
+}
+
 void require_quick_to_fold(const Graph& graph, const Node& node) {
   if (const double steps = steps_to_evaluate(graph, node); steps > kFoldingStepLimit) {
     throw InputError(fmt::format(

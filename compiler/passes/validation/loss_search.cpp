@@ -10,6 +10,7 @@
 
 #include "compiler/analysis/reference/counterpart.hpp"
 #include "compiler/analysis/reference/interpreter.hpp"
+#include "compiler/analysis/reference/stored_values.hpp"
 #include "compiler/analysis/reference/work.hpp"
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/elements.hpp"
@@ -38,15 +39,23 @@ struct NodeEvidence {
   float largest_lost = 0;        // of those
 };
 
+/// The largest finite magnitude. Negative scores may be masks, and do not count.
+float finite_peak(const std::vector<float>& values, bool is_score) {
+  float peak = 0;
+  for (const float value : values) {
+    if (std::isfinite(value) && !(is_score && value < 0)) {
+      peak = std::max(peak, std::fabs(value));
+    }
+  }
+  return peak;
+}
+
 NodeEvidence weigh_result(const std::vector<float>& narrow, const std::vector<float>& wide,
                           bool is_score) {
-  NodeEvidence evidence{.error = error_of(narrow, {}, wide)};
+  NodeEvidence evidence{.error = error_of(narrow, {}, wide), .peak = finite_peak(wide, is_score)};
   std::size_t lost = 0;
   for (std::size_t index = 0; index < wide.size(); ++index) {
     const float size = std::fabs(wide[index]);
-    if (size < INFINITY && !(is_score && wide[index] < 0)) {
-      evidence.peak = std::max(evidence.peak, size);
-    }
     if (size < INFINITY && std::isinf(narrow[index])) {
       evidence.largest_overflowed = std::max(evidence.largest_overflowed, size);
     }
@@ -72,7 +81,7 @@ std::string constant_fault(const Graph& narrow, const Graph& wide, std::size_t i
       continue;
     }
     const std::vector<float> values = reals_of(constant);
-    const float peak = weigh_result(values, values, false).peak;
+    const float peak = finite_peak(values, false);
     const bool overflows = is_beyond(peak, DataType::f16);
     if (overflows || is_too_small_for_f16(values)) {
       return fmt::format("is made with a constant that {} f16: it reaches {:.3g}",
@@ -94,10 +103,7 @@ class LossSearch {
   LossSearch(const Graph& imported, const PassOptions& options, const std::vector<Bytes>& inputs,
              const std::vector<Bytes>& exact, const std::vector<OutputLoss>& losses)
       : imported_(imported), options_(options), inputs_(inputs), exact_(exact), losses_(losses) {
-    double steps = 1;
-    for (const Node& node : imported.nodes) {
-      steps += steps_to_evaluate(imported, node);
-    }
+    const double steps = 1 + steps_to_evaluate(imported);
     runs_left_ = static_cast<int>(std::clamp(kSearchSteps / steps, kFewestRuns, kMostRuns));
   }
 
@@ -143,13 +149,16 @@ class LossSearch {
     return graph;
   }
 
-  bool is_acceptable(const Graph& graph, const NodeObserver& observer = {}) {
+  std::vector<Bytes> counted_run(const Graph& graph, const NodeObserver& observer) {
     --runs_left_;
-    return std::ranges::equal(
-        measure_losses(imported_, exact_, run_reference(graph, inputs_, observer)), losses_,
-        [](const OutputLoss& now, const OutputLoss& first) {
-          return now.not_finite == 0 && now.loss <= first.limit;
-        });
+    return run_reference(graph, inputs_, observer);
+  }
+
+  bool is_acceptable(const Graph& graph, const NodeObserver& observer = {}) {
+    return std::ranges::equal(measure_losses(imported_, exact_, counted_run(graph, observer)),
+                              losses_, [](const OutputLoss& now, const OutputLoss& first) {
+                                return now.not_finite == 0 && now.loss <= first.limit;
+                              });
   }
 
   NarrowRun run_narrow(const Patterns& patterns) {
@@ -163,7 +172,7 @@ class LossSearch {
   std::vector<NodeEvidence> gather_evidence(const NarrowRun& run, const Graph& wide) {
     const std::vector<bool> is_score = find_scores(wide);
     std::vector<NodeEvidence> evidence;
-    is_acceptable(wide, [&](const Node& node, const Bytes& bytes) {
+    counted_run(wide, [&](const Node& node, const Bytes& bytes) {
       evidence.push_back(
           weigh_result(values_in(run.graph.tensors[node.output], run.results[evidence.size()]),
                        values_in(wide.tensors[node.output], bytes), is_score[node.output]));

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "compiler/analysis/reference/counterpart.hpp"
+#include "compiler/analysis/reference/stored_values.hpp"
 #include "compiler/analysis/reference/tolerance.hpp"
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/host_simd.hpp"
@@ -20,7 +20,7 @@ namespace {
 VNPU_FOR_WIDE_VECTORS bool are_close(const Tensor& tensor, const Bytes& expected,
                                      const Bytes& actual) {
   constexpr float kRealError = 0x1p-16F;
-  constexpr float kWordSteps = 3;  // the most that a spline may be off
+  constexpr float kSplineSteps = 3;  // the most that a spline may be off
   if (expected == actual) {
     return true;
   }
@@ -30,7 +30,7 @@ VNPU_FOR_WIDE_VECTORS bool are_close(const Tensor& tensor, const Bytes& expected
   const std::vector<float> wanted = values_in(tensor, expected);
   const std::vector<float> got = values_in(tensor, actual);
   const float relative = is_float(tensor.type) ? std::max(kRealError, last_place(tensor.type)) : 0;
-  const float steps = is_8_bit(tensor.type) ? 1 : kWordSteps;
+  const float steps = is_8_bit(tensor.type) ? 1 : kSplineSteps;
   const float absolute = is_float(tensor.type) ? kRealError * typical_size(wanted) : steps;
   std::size_t changed = 0;
   std::size_t far = 0;

@@ -5,8 +5,8 @@
 #include <set>
 #include <string_view>
 
-#include "compiler/analysis/reference/counterpart.hpp"
 #include "compiler/analysis/reference/interpreter.hpp"
+#include "compiler/analysis/reference/stored_values.hpp"
 #include "compiler/analysis/reference/tolerance.hpp"
 #include "compiler/ir/graph/edit.hpp"
 #include "compiler/ir/graph/quantisation.hpp"

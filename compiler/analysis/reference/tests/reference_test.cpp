@@ -81,6 +81,43 @@ TEST_CASE("an integer product is exact beyond the 24 bits of f32") {
         Shape{2 - (kDepth * 255 * 255)});
 }
 
+TEST_CASE("a product of 16-bit inputs is exact, at the ends of its ranges too") {
+  const DataType type = GENERATE(DataType::u16, DataType::i16);
+  const bool is_extreme = GENERATE(false, true);
+  // Each extent is odd, and beyond one block of the kernels.
+  constexpr std::int64_t kRows = 7;
+  constexpr std::int64_t kDepth = 515;
+  constexpr std::int64_t kColumns = 291;
+  std::minstd_rand random(1);
+  const auto values_of = [&](DataType of, std::int64_t count) {
+    const auto [lowest, highest] = range_of(of);
+    Shape values(count, lowest);
+    for (std::int64_t& value : values) {
+      value += is_extreme ? 0 : static_cast<std::int64_t>(random()) % (highest - lowest + 1);
+    }
+    return values;
+  };
+  const Shape left = values_of(type, kRows * kDepth);
+  const Shape right = values_of(DataType::i8, kDepth * kColumns);
+  const auto zero = static_cast<std::int32_t>(range_of(type).highest);
+  Shape sums(kRows * kColumns);
+  for (std::int64_t index = 0; index < std::ssize(sums); ++index) {
+    for (std::int64_t k = 0; k < kDepth; ++k) {
+      sums[index] += (left[(index / kColumns * kDepth) + k] - zero) *
+                     (right[(k * kColumns) + (index % kColumns)] - 127);
+    }
+  }
+  const MatrixProduct product{
+      stage_by_column({.input_zero = zero, .weight_zero = 127}, type, kColumns)};
+  const std::vector inputs{constant_from_integers(type, {kRows, kDepth}, left),
+                           constant_from_integers(DataType::i8, {kDepth, kColumns}, right)};
+  // An i32 keeps the low bits of each sum, and an f32 the high ones.
+  CHECK(*result_of(product, inputs, DataType::i32, {kRows, kColumns}).data ==
+        *constant_from_integers(DataType::i32, {}, sums).data);
+  CHECK(reals_of(result_of(product, inputs, DataType::f32, {kRows, kColumns})) ==
+        std::vector<float>(sums.begin(), sums.end()));
+}
+
 TEST_CASE("a mean counts only the padding that it is told to") {
   const Tensor x = constant_from_reals(DataType::f32, {1, 1, 4}, {3, 6, 9, 12});
   Pool pool{{{.size = 3, .stride = 2, .pad_before = 1}}, {{0, 0}}, {Reducer::mean}};

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "compiler/analysis/stream/job_walk.hpp"
+#include "compiler/analysis/stream/walker.hpp"
 #include "testbench/checkers/shadow_memory.hpp"
 #include "testbench/checkers/transfers.hpp"
 #include "testbench/probe/page_walk.hpp"

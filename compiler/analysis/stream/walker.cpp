@@ -8,7 +8,6 @@
 #include <span>
 #include <vector>
 
-#include "compiler/analysis/stream/job_walk.hpp"
 #include "spec/commands/codec.hpp"
 #include "spec/commands/scalar.hpp"
 #include "spec/program/notes.hpp"
@@ -24,8 +23,6 @@ struct CachedCommand {
   std::int64_t bytes = 0;
   std::int64_t layer = 0;
 };
-
-using ContinuingVisitor = std::function<bool(const WalkedCommand&)>;
 
 }  // namespace
 
@@ -172,9 +169,6 @@ class StreamWalker {
   }
 
   bool branch(const command::Branch& branch) {
-    if (uses_stand_in_ && !result_.first_undecided_branch) {
-      result_.first_undecided_branch = result_.offset;
-    }
     if (!holds(branch.condition, branch.a, branch.b)) {
       return true;
     }
@@ -224,18 +218,13 @@ class StreamWalker {
   WalkResult result_;
 };
 
-class CoreWalk::Walker : public StreamWalker {
- public:
-  using StreamWalker::StreamWalker;
-};
-
 WalkResult walk_job(const Program& program, int core, std::span<const std::uint64_t> arguments,
                     const ContinuingVisitor& visit, std::int64_t limit) {
   return StreamWalker(program, core, arguments).run(visit, limit);
 }
 
 CoreWalk::CoreWalk(const Program& program, int core)
-    : walker_(std::make_unique<Walker>(program, core)) {}
+    : walker_(std::make_unique<StreamWalker>(program, core)) {}
 
 CoreWalk::~CoreWalk() = default;
 
@@ -270,9 +259,6 @@ WalkResult walk_while(const Program& program, const ContinuingVisitor& visit, st
     WalkResult next = CoreWalk(program, core).resume(visit, limit - all.executed_commands);
     next.executed_commands += all.executed_commands;
     next.data_dependent |= all.data_dependent;
-    if (all.first_undecided_branch) {
-      next.first_undecided_branch = all.first_undecided_branch;
-    }
     all = std::move(next);
   }
   return all;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
+#include <span>
 #include <string>
 
 #include "spec/commands/command.hpp"
@@ -48,14 +48,15 @@ struct WalkResult {
   std::string error;        // what stopped a walk that is not complete
   std::int64_t offset = 0;  // of the last command reached
   std::int64_t executed_commands = 0;
-  bool data_dependent = false;                         // some command depended on load.scalar
-  std::optional<std::int64_t> first_undecided_branch;  // the first branch that did, by offset
+  bool data_dependent = false;  // some command depended on load.scalar
 
   /// Throws InputError unless the walk reached `end`; for a fault, it is an IllegalStream.
   void require_complete() const;
 };
 
 using CommandVisitor = std::function<void(const WalkedCommand&)>;
+/// Returns whether the walk goes on.
+using ContinuingVisitor = std::function<bool(const WalkedCommand&)>;
 
 /// Calls `visit` for every command executed, including scalar and staging commands, in order of
 /// issue and one core after another. Stops after the last `end`, at a command that would fault a
@@ -64,9 +65,15 @@ WalkResult walk(const Program& program, const CommandVisitor& visit,
                 std::int64_t limit = kDefaultWalkLimit);
 
 /// As walk, but abandoned as soon as `visit` returns false.
-WalkResult walk_while(const Program& program,
-                      const std::function<bool(const WalkedCommand&)>& visit,
+WalkResult walk_while(const Program& program, const ContinuingVisitor& visit,
                       std::int64_t limit = kDefaultWalkLimit);
+
+/// As walk_while, for one core of a job that a driver has submitted. load.argument gives
+/// `arguments`, so addresses are the job's own.
+WalkResult walk_job(const Program& program, int core, std::span<const std::uint64_t> arguments,
+                    const ContinuingVisitor& visit, std::int64_t limit);
+
+class StreamWalker;
 
 /// The walk of one core, which can be resumed after it was abandoned.
 class CoreWalk {
@@ -77,12 +84,10 @@ class CoreWalk {
   ~CoreWalk();
 
   /// As walk_while. `limit` includes the commands of earlier calls.
-  WalkResult resume(const std::function<bool(const WalkedCommand&)>& visit, std::int64_t limit);
+  WalkResult resume(const ContinuingVisitor& visit, std::int64_t limit);
 
  private:
-  class Walker;
-
-  std::unique_ptr<Walker> walker_;
+  std::unique_ptr<StreamWalker> walker_;
 };
 
 /// In a walk the job's buffers lie far apart, so that a device address identifies its buffer.

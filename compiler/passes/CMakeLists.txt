@@ -22,6 +22,7 @@ vnpu_add_library(
           sparsity.cpp
           spline.cpp
           storage_plan.cpp
+          tabulate_maps.cpp
           value_kinds.cpp
   PUBLIC vnpu_graph
   PRIVATE vnpu_patterns vnpu_reference Boost::headers)

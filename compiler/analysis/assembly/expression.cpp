@@ -52,6 +52,17 @@ Operand symbol_value(std::string_view name, const Symbols& symbols) {
                                did_you_mean(name, names)));
 }
 
+/// The bits of the nearest f32. Also accepts "inf" and "-inf".
+std::uint32_t parse_f32_bits(std::string_view text) {
+  float value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc{} || stop != end) {
+    throw InputError(fmt::format("{} is not a number that an f32 can hold", quote(text)));
+  }
+  return std::bit_cast<std::uint32_t>(value);
+}
+
 /// Takes one factor, with its sign, off the front of `rest`.
 Operand take_factor(std::string_view& rest, const Symbols& symbols) {
   const bool negative = rest.starts_with('-');
@@ -99,16 +110,6 @@ bool is_symbol_name(std::string_view name) {
   };
   return !name.empty() && !is_decimal_digit(name.front()) && !is_register_name(name) &&
          std::ranges::all_of(name, is_word_letter);
-}
-
-std::uint32_t parse_f32_bits(std::string_view text) {
-  float value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc{} || stop != end) {
-    throw InputError(fmt::format("{} is not a number that an f32 can hold", quote(text)));
-  }
-  return std::bit_cast<std::uint32_t>(value);
 }
 
 }  // namespace vnpu::compiler

@@ -20,7 +20,4 @@ Operand parse_operand(std::string_view text, const Symbols& symbols);
 /// Whether `name` may be given to a symbol or a label.
 bool is_symbol_name(std::string_view name);
 
-/// The bits of the nearest f32. Also accepts "inf" and "-inf".
-std::uint32_t parse_f32_bits(std::string_view text);
-
 }  // namespace vnpu::compiler

@@ -55,8 +55,8 @@ struct Estimate {
   /// The two ends: the program's work on its busiest resource, and on all of them in turn.
   std::int64_t full_overlap_cycles = 0;
   std::int64_t no_overlap_cycles = 0;
-  double peak_tops =
-      0;  // of the matrix unit, for this program's mix of types; a MAC is 2 operations
+  /// Of the matrix unit, for this program's mix of types. A MAC is 2 operations.
+  double peak_tops = 0;
   double peak_ddr_bytes_per_s = 0;
   CostSource memory_costs;
   CostSource compute_costs;

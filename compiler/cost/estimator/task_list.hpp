@@ -28,8 +28,7 @@ struct Task {
   std::uint16_t peers = 0;  // a counter, numbered by job_counter; or the other cores of a dma.send
   std::int32_t queue = 0;
   std::int32_t layer = 0;
-  std::int32_t scalars_before =
-      0;  // commands that the sequencer has run itself since the last task
+  std::int32_t scalars_before = 0;  // commands that the sequencer ran itself since the last task
   std::int64_t value = 0;
 };
 

@@ -1,11 +1,10 @@
 #include "compiler/cost/estimator/timeline.hpp"
 
-#include "compiler/analysis/stream/walker.hpp"
-
 #include <algorithm>
 #include <span>
 
 #include "compiler/analysis/stream/queues.hpp"
+#include "compiler/analysis/stream/walker.hpp"
 #include "compiler/cost/estimator/counter_board.hpp"
 #include "compiler/cost/estimator/shared_memory.hpp"
 #include "spec/registers/structures.h"

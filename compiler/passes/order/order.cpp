@@ -171,10 +171,6 @@ WorkingSet in_given_order(const NodeLinks& links) {
 
 }  // namespace
 
-std::int64_t peak_working_set(const Graph& graph) {
-  return in_given_order(NodeLinks(graph)).peak();
-}
-
 std::int64_t minimise_working_set(Graph& graph) {
   const NodeLinks links(graph);
   const auto [order, sorted] = list_schedule(links);

@@ -4,12 +4,10 @@
 
 #include "compiler/ir/graph/graph.hpp"
 
-// Removes duplicates from a graph, and orders its nodes to keep the working set small.
+// Removes duplicates from a graph, and orders its nodes to keep the working set small: the
+// bytes of the intermediate tensors that are live at once.
 
 namespace vnpu::compiler {
-
-/// The most bytes of intermediate tensors that are live at once when the nodes run in order.
-std::int64_t peak_working_set(const Graph& graph);
 
 /// Reorders the nodes if that lowers the peak working set, or keeps the peak and clearly lowers the
 /// mean. Returns the bytes taken off the peak.

@@ -1,5 +1,6 @@
 #include "compiler/passes/order/order.hpp"
 
+#include <algorithm>
 #include <random>
 
 #include "cmake/testing/catch.hpp"
@@ -16,6 +17,24 @@ TensorId add_node(Graph& graph, std::vector<TensorId> inputs, std::int64_t bytes
   graph.nodes.push_back({name, {name}, Concat{}, std::move(inputs), output});
   graph.outputs = {output};
   return output;
+}
+
+/// The most bytes that are live at once. The input and the output do not count.
+std::int64_t peak_working_set(const Graph& graph) {
+  const auto bytes = [&](TensorId id) -> std::int64_t {
+    return id == graph.inputs[0] || id == graph.outputs[0] ? 0 : graph.tensors[id].shape[0];
+  };
+  std::vector<int> uses = count_uses(graph);
+  std::int64_t live = 0;
+  std::int64_t peak = 0;
+  for (const Node& node : graph.nodes) {
+    live += bytes(node.output);
+    peak = std::max(peak, live);
+    for (const TensorId input : node.inputs) {
+      live -= --uses[input] == 0 ? bytes(input) : 0;
+    }
+  }
+  return peak;
 }
 
 Graph graph_with_input() { return {.tensors = {{"x", DataType::u8, {1}}}, .inputs = {0}}; }

@@ -1,3 +1,4 @@
+// The interface through which a testbench makes the hardware fail.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// What a matrix or vector command asks of its unit and of VTCM.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// The results of a command, held back until it completes.
 #pragma once
 
 #include <atomic>

@@ -1,3 +1,4 @@
+// Working memory for the arithmetic of the host.
 #pragma once
 
 #include <cstdint>

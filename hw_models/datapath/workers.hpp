@@ -1,3 +1,4 @@
+// The pool of host threads that the matrix and vector units share.
 #pragma once
 
 #include <atomic>

@@ -1,3 +1,4 @@
+// Where an address lies in the channels, banks and rows of the DDR.
 #pragma once
 
 #include <cstdint>

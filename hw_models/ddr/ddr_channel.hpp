@@ -25,10 +25,10 @@ class DdrChannel : public RegisterDevice {
   void trace(sc_core::sc_trace_file* file) const override;
 
  private:
-  void start_of_simulation() override { parameters_.check_unchanged(); }
   /// In the order of their registers.
   using Counters = std::array<uint64_t, 7>;
 
+  void start_of_simulation() override { parameters_.check_unchanged(); }
   [[nodiscard]] std::optional<uint32_t> read(uint64_t offset) const override;
   void write(uint64_t offset, uint32_t value) override;
   [[nodiscard]] uint32_t status() const;

@@ -78,7 +78,7 @@ void Dram::add_background(int64_t until_ps) {
                      .order = submitted_++,
                      .is_background = is_background};
   for (const RowAccess& access : accesses_) {
-    channels_[access.channel]->add({access, last_arrival_ps_, index, request.is_write});
+    channels_[access.channel]->add({access, index, request.is_write, last_arrival_ps_});
   }
   serve_until(last_arrival_ps_);
 }

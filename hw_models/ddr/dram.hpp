@@ -1,3 +1,4 @@
+// The timing model of the whole DDR.
 #pragma once
 
 #include <cstdint>

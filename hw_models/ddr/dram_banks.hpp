@@ -1,3 +1,4 @@
+// The JEDEC timing rules of one channel.
 #pragma once
 
 #include <array>
@@ -13,9 +14,9 @@ namespace vnpu::hw {
 /// The unit of scheduling: bursts to one row, served one after another.
 struct BurstRun {
   RowAccess access;
-  int64_t ready_ps = 0;  // when the controller can first act on it
   uint32_t request = 0;
   bool is_write = false;
+  int64_t ready_ps = 0;  // when the controller can first act on it
 };
 
 /// The banks and data bus of one channel: when the JEDEC rules let a run go, given all that went

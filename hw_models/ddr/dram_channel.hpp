@@ -1,3 +1,4 @@
+// The queues and the scheduling of one DDR channel.
 #pragma once
 
 #include <array>

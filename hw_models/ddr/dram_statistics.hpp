@@ -1,3 +1,4 @@
+// What the DDR counts.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// The timing parameters of the DDR, in the units of its model.
 #pragma once
 
 #include <cstdint>

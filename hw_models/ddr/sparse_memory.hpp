@@ -1,3 +1,4 @@
+// The host memory behind DDR and VTCM.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Drives the timing model of the DDR alone, for `vnpu dram`.
 #pragma once
 
 #include <cstdint>

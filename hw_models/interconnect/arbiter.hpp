@@ -1,3 +1,4 @@
+// The order in which requests enter the interconnect.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// The priority of a transaction with memory, and whether its data matters.
 #pragma once
 
 #include <tlm>

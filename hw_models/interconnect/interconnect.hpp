@@ -1,3 +1,4 @@
+// The links between the initiators and the memory, as a SystemC module.
 #pragma once
 
 #include <tlm_utils/multi_passthrough_target_socket.h>
@@ -32,13 +33,13 @@ class Interconnect : public sc_core::sc_module, private tlm::tlm_bw_transport_if
   void trace(sc_core::sc_trace_file* file) const override;
 
  private:
-  void start_of_simulation() override { parameters_.check_unchanged(); }
   struct InFlight {
     tlm::tlm_generic_payload* payload;
     int port;
   };
 
   void end_of_elaboration() override;
+  void start_of_simulation() override { parameters_.check_unchanged(); }
 
   tlm::tlm_sync_enum nb_transport_fw(int port, tlm::tlm_generic_payload& payload,
                                      tlm::tlm_phase& phase, sc_core::sc_time& delay);

@@ -1,3 +1,4 @@
+// SystemC time as picoseconds.
 #pragma once
 
 #include <cmath>

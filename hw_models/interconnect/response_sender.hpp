@@ -1,3 +1,4 @@
+// Keeps the response rules of the base protocol for the interconnect and the DDR.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// The bus between a CPU and the devices that it addresses.
 #pragma once
 
 #include <tlm_utils/multi_passthrough_initiator_socket.h>

@@ -143,8 +143,7 @@ HWY_INLINE void add_diagonal_tap(const std::uint8_t* source, Bits flip, Bits zer
     const int column = i * kHostLanes;
     const Bits weights = hn::Load(BitsTag(), diagonal + column);
     if constexpr (is_float(Input)) {
-      const HalfBits halves =
-          hn::LoadU(HalfBitsTag(), reinterpret_cast<const std::uint16_t*>(source) + column);
+      const HalfBits halves = load_halves(source + (column * size_of(Input)));
       sums[i] =
           WidenedFloats<Input>::multiply_add(as_bits(widen_half<Input>(halves)), weights, sums[i]);
     } else {

@@ -7,6 +7,7 @@
 #include "hw_models/datapath/overflow.hpp"
 #include "hw_models/datapath/workers.hpp"
 #include "hw_models/matrix/matrix_kernels.hpp"
+#include "hw_models/matrix/window_source.hpp"
 #include "spec/commands/matrix_rules.hpp"
 #include "spec/commands/weight_coding.hpp"
 #include "spec/data_type.hpp"

@@ -1,3 +1,4 @@
+// Computes the values of matrix commands, without SystemC.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,6 @@
 
 #include "hw_models/datapath/pending_writes.hpp"
 #include "hw_models/datapath/scratch_buffer.hpp"
-#include "hw_models/matrix/window_source.hpp"
 #include "spec/commands/encoding.hpp"
 
 namespace vnpu::hw {
@@ -29,7 +29,7 @@ class MatrixDatapath {
 
   struct Scratch {
     ScratchBuffer sums;
-    WindowSource::Scratch windows;
+    ScratchBuffer windows;
     ScratchBuffer weights;
   };
 

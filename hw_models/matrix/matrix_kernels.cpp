@@ -22,19 +22,8 @@ constexpr std::int64_t kCachedWeightBytes = 20 * kKiB;
 constexpr int kTilePositions = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 8 : 6;
 
 template <typename Form>
-void prepare_windows(const MatrixSlice& slice, std::uint32_t* words, std::uint32_t* spare) {
-  const WindowCopier copier(slice);
-  if constexpr (Form::kWordsPerGroup == 1) {
-    copier.copy(slice.first_position, slice.positions, words);
-    Form::flip(slice.command, words, slice.positions * slice.groups);
-  } else {
-    for (std::int64_t done = 0; done < slice.positions; done += kPositionsWidenedAtOnce) {
-      const std::int64_t positions = std::min(kPositionsWidenedAtOnce, slice.positions - done);
-      copier.copy(slice.first_position + done, positions, spare);
-      Form::widen(slice.command, spare, positions * slice.groups,
-                  words + (done * slice.groups * Form::kWordsPerGroup));
-    }
-  }
+void prepare_windows(const MatrixSlice& slice, std::uint32_t* words) {
+  WindowCopier<Form>(slice).copy(reinterpret_cast<std::uint8_t*>(words));
 }
 
 /// Of the segment's first line from the start of a panel, if the weights need no decoding.

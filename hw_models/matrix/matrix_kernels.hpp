@@ -18,9 +18,6 @@ inline constexpr std::int64_t kSlicePositions = 240;
 /// So many positions fill whole register tiles on every host.
 inline constexpr std::int64_t kWholeTilesPositions = 24;
 
-/// So few that their windows are widened while they are in the host's first-level cache.
-inline constexpr std::int64_t kPositionsWidenedAtOnce = 24;
-
 /// Consecutive channels of one kernel tap.
 struct TapSegment {
   std::int64_t row_offset = 0;  // from a window's origin, in input positions
@@ -87,9 +84,8 @@ struct MatrixKernels {
   std::int64_t slice_groups;
   std::int64_t words_per_group;
 
-  /// Copies the windows back to back to `words`, in the host's layout. `spare` has room for the
-  /// groups of kPositionsWidenedAtOnce windows.
-  void (*prepare)(const MatrixSlice&, std::uint32_t* words, std::uint32_t* spare);
+  /// Copies the windows back to back to `words`, in the host's layout.
+  void (*prepare)(const MatrixSlice&, std::uint32_t* words);
   void (*multiply)(const MatrixSlice&, const PanelProduct&);
   OverflowBits (*convert)(const MatrixSlice&, const PanelOutput&);
 };

@@ -1,3 +1,4 @@
+// Computes the cycles and the VTCM traffic of matrix commands.
 #pragma once
 
 #include "hw_models/datapath/command_cost.hpp"

@@ -1,5 +1,6 @@
 // The forms that a product takes on the host. Each turns activations and weights into 32-bit
 // words, and has one instruction that multiplies a word of activations into a vector of sums.
+// `read` gives one vector of words of activations, from as many bytes of the input as that takes.
 
 // Highway includes this file again for each instruction set.
 #if defined(VNPU_PRODUCT_FORMS_INL) == defined(HWY_TARGET_TOGGLE)
@@ -33,10 +34,18 @@ HWY_INLINE Bits load_weight_zeros(const PanelProduct& product, int column) {
                                             &product.parameters->weight_zeros[column]));
 }
 
-inline void flip_words(std::uint32_t* words, std::int64_t count, std::uint32_t flip) {
-  for (std::int64_t i = 0; flip != 0 && i < count; i += kHostLanes) {
-    hn::Store(hn::Xor(hn::Load(BitsTag(), words + i), splat_bits(flip)), BitsTag(), words + i);
-  }
+/// What a form needs to know to turn the input into its words.
+struct InputCoding {
+  std::uint32_t flip = 0;
+  std::uint32_t zero = 0;
+};
+
+HWY_INLINE Bits load_words(const std::uint8_t* source) {
+  return hn::LoadU(BitsTag(), reinterpret_cast<const std::uint32_t*>(source));
+}
+
+HWY_INLINE HalfBits load_halves(const std::uint8_t* source) {
+  return hn::LoadU(HalfBitsTag(), reinterpret_cast<const std::uint16_t*>(source));
 }
 
 /// Bytes become 16-bit differences from their zero points, two to a word. Exact on any host.
@@ -44,19 +53,13 @@ struct WidenedIntegers {
   static constexpr DataType kInput = DataType::u8;
   static constexpr int kWordsPerGroup = 2;
 
-  static void widen(const command::MatrixMultiply& command, const std::uint32_t* groups,
-                    std::int64_t group_count, std::uint32_t* widened) {
-    const hn::ScalableTag<std::uint16_t> wide;
-    const hn::Rebind<std::uint8_t, decltype(wide)> narrow;
-    const auto flip = hn::Set(narrow, unsigned_flip(command.input_type));
-    const auto zero = hn::Set(wide, unsigned_input_zero(command));
-    const auto* source = reinterpret_cast<const std::uint8_t*>(groups);
-    auto* destination = reinterpret_cast<std::uint16_t*>(widened);
-    const std::size_t count = group_count * kWeightGroupBytes;
-    for (std::size_t i = 0; i < count; i += hn::Lanes(wide)) {
-      const auto values = hn::PromoteTo(wide, hn::Xor(hn::LoadU(narrow, source + i), flip));
-      hn::StoreU(hn::Sub(values, zero), wide, destination + i);
-    }
+  static InputCoding input_coding(const command::MatrixMultiply& command) {
+    return {unsigned_flip(command.input_type) * 0x0101U, unsigned_input_zero(command)};
+  }
+
+  static HWY_INLINE Bits read(const std::uint8_t* source, InputCoding coding) {
+    const Bits pairs = hn::PromoteTo(BitsTag(), load_halves(source));
+    return difference_pair(hn::Xor(pairs, splat_bits(coding.flip)), splat_bits(coding.zero));
   }
 
   static HWY_INLINE void pack_line(DataType type, const PanelProduct& product,
@@ -106,9 +109,12 @@ struct WordPairs {
   /// 128 products of at most 65,535 x 255 fit an i32.
   static constexpr std::int64_t kExactGroups = 64;
 
-  static void flip(const command::MatrixMultiply& command, std::uint32_t* groups,
-                   std::int64_t count) {
-    flip_words(groups, count, signed_flip(command));
+  static InputCoding input_coding(const command::MatrixMultiply& command) {
+    return {.flip = signed_flip(command)};
+  }
+
+  static HWY_INLINE Bits read(const std::uint8_t* source, InputCoding coding) {
+    return hn::Xor(load_words(source), splat_bits(coding.flip));
   }
 
   static HWY_INLINE void pack_line(DataType /*type*/, const PanelProduct& /*product*/,
@@ -138,13 +144,10 @@ struct WidenedFloats {
   static constexpr DataType kInput = Type;
   static constexpr int kWordsPerGroup = 2;
 
-  static void widen(const command::MatrixMultiply& /*command*/, const std::uint32_t* groups,
-                    std::int64_t group_count, std::uint32_t* widened) {
-    const auto* source = reinterpret_cast<const std::uint16_t*>(groups);
-    const std::int64_t count = group_count * kWordsPerGroup;
-    for (std::int64_t i = 0; i < count; i += kHostLanes) {
-      hn::Store(as_f32(hn::LoadU(HalfBitsTag(), source + i)), BitsTag(), widened + i);
-    }
+  static InputCoding input_coding(const command::MatrixMultiply& /*command*/) { return {}; }
+
+  static HWY_INLINE Bits read(const std::uint8_t* source, InputCoding /*coding*/) {
+    return widen(load_halves(source));
   }
 
   static HWY_INLINE void pack_line(DataType /*type*/, const PanelProduct& /*product*/,
@@ -153,8 +156,8 @@ struct WidenedFloats {
     const Bits minus_zero = splat_bits(0x80000000);
     for (int column = 0; column < kPanelColumns; column += kHostLanes) {
       const Bits groups = load_groups(line, column);
-      const Bits first = as_f32(hn::TruncateTo(HalfBitsTag(), groups));
-      const Bits second = as_f32(hn::TruncateTo(HalfBitsTag(), hn::ShiftRight<16>(groups)));
+      const Bits first = widen(hn::TruncateTo(HalfBitsTag(), groups));
+      const Bits second = widen(hn::TruncateTo(HalfBitsTag(), hn::ShiftRight<16>(groups)));
       hn::Store(first, BitsTag(), words + column);
       hn::Store(is_padded ? minus_zero : second, BitsTag(), words + kPanelColumns + column);
     }
@@ -177,7 +180,7 @@ struct WidenedFloats {
   }
 
  private:
-  static HWY_INLINE Bits as_f32(HalfBits halves) { return as_bits(widen_half<Type>(halves)); }
+  static HWY_INLINE Bits widen(HalfBits halves) { return as_bits(widen_half<Type>(halves)); }
 };
 
 #if HWY_TARGET == HWY_AVX3
@@ -189,17 +192,20 @@ struct ByteDotProducts {
 
   static bool is_available() { return __builtin_cpu_supports("avx512vnni") != 0; }
 
-  static void flip(const command::MatrixMultiply& command, std::uint32_t* groups,
-                   std::int64_t count) {
-    flip_words(groups, count, unsigned_flip(command.input_type) * 0x01010101U);
+  static InputCoding input_coding(const command::MatrixMultiply& command) {
+    return {.flip = unsigned_flip(command.input_type) * 0x01010101U};
+  }
+
+  static HWY_INLINE Bits read(const std::uint8_t* source, InputCoding coding) {
+    return hn::Xor(load_words(source), splat_bits(coding.flip));
   }
 
   static HWY_INLINE void pack_line(DataType type, const PanelProduct& /*product*/,
                                    const std::uint8_t* line, bool /*is_padded*/,
                                    std::uint32_t* words) {
-    const Bits signs = splat_bits(signed_flip(type) * 0x01010101U);
+    const Bits flip = splat_bits(signed_flip(type) * 0x01010101U);
     for (int column = 0; column < kPanelColumns; column += kHostLanes) {
-      hn::Store(hn::Xor(load_groups(line, column), signs), BitsTag(), words + column);
+      hn::Store(hn::Xor(load_groups(line, column), flip), BitsTag(), words + column);
     }
   }
 
@@ -235,8 +241,8 @@ struct ByteDotProducts {
 
   static HWY_INLINE Bits signed_weight_zeros(const MatrixSlice& slice, const PanelProduct& product,
                                              int column) {
-    const Bits sign = splat_bits(unsigned_flip(slice.command.weight_type));
-    return hn::Sub(hn::Xor(load_weight_zeros(product, column), sign), splat_bits(0x80));
+    const Bits flip = splat_bits(unsigned_flip(slice.command.weight_type));
+    return hn::Sub(hn::Xor(load_weight_zeros(product, column), flip), splat_bits(0x80));
   }
 
   static HWY_INLINE Bits window_total(const MatrixSlice& slice, const HostWindows& windows,

@@ -32,7 +32,7 @@ bool reads_all_covered(std::int64_t outputs, std::int64_t stride, std::int64_t t
 }  // namespace
 
 WindowSource::WindowSource(const command::MatrixMultiply& command, const MatrixKernels& kernels,
-                           Scratch& scratch, std::int64_t end_position)
+                           ScratchBuffer& scratch, std::int64_t end_position)
     : command_(command),
       kernels_(kernels),
       scratch_(scratch),
@@ -77,10 +77,9 @@ HostWindows WindowSource::windows_of(const MatrixSlice& slice) {
 }
 
 const std::uint32_t* WindowSource::copy(const MatrixSlice& slice) {
-  auto* words = scratch_.words.reserve<std::uint32_t>(slice.positions * slice.groups *
-                                                      kernels_.words_per_group);
-  kernels_.prepare(slice, words,
-                   scratch_.spare.reserve<std::uint32_t>(kPositionsWidenedAtOnce * slice.groups));
+  auto* words =
+      scratch_.reserve<std::uint32_t>(slice.positions * slice.groups * kernels_.words_per_group);
+  kernels_.prepare(slice, words);
   return words;
 }
 

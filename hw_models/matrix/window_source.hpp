@@ -14,14 +14,9 @@ namespace vnpu::hw {
 /// that. Otherwise it copies each window of the slice.
 class WindowSource {
  public:
-  struct Scratch {
-    ScratchBuffer words;
-    ScratchBuffer spare;
-  };
-
   /// Slices will come in the order of their positions, and end by `end_position`.
   WindowSource(const command::MatrixMultiply& command, const MatrixKernels& kernels,
-               Scratch& scratch, std::int64_t end_position);
+               ScratchBuffer& scratch, std::int64_t end_position);
 
   /// They are valid until the next call.
   HostWindows windows_of(const MatrixSlice& slice);
@@ -34,7 +29,7 @@ class WindowSource {
 
   const command::MatrixMultiply& command_;
   const MatrixKernels& kernels_;
-  Scratch& scratch_;
+  ScratchBuffer& scratch_;
   std::int64_t end_position_;
   std::int64_t pixel_groups_;  // from one pixel of a band to the next
   std::int64_t band_width_;

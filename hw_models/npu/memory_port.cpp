@@ -248,8 +248,7 @@ void MemoryPort::check_timing_write(const Payload& write) {
       !std::exchange(has_warned_of_junk_, true)) {
     const std::string text = fmt::format(
         "{}: in timing mode writes carry no real data, and the memory at 0x{:x} did not say that "
-        "it "
-        "skipped one, so it now holds junk. Use full mode, or have the memory honour "
+        "it skipped one, so it now holds junk. Use full mode, or have the memory honour "
         "BusAttributes::timing_only and set bytes_skipped",
         name(), write.request.payload->get_address());
     SC_REPORT_WARNING("/vnpu/npu/timing_write", text.c_str());

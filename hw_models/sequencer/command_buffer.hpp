@@ -1,3 +1,4 @@
+// Fetches the command stream ahead of the sequencer.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Cuts the nest of a vector command into strips for the host.
 #pragma once
 
 #include <array>

@@ -1,3 +1,4 @@
+// Chooses the strip kernels that make up one primitive.
 #pragma once
 
 #include "hw_models/vector/strip_kernels.hpp"
@@ -10,6 +11,10 @@ struct StripOperation {
   StripKernel widen = nullptr;         // if set, applied to `a` and `b` first
   StripKernel narrow = nullptr;        // if set, applied to the result
   DataType rounds_to = DataType::f32;  // or the 16-bit type to which it rounds f32 values
+
+  [[nodiscard]] bool is_one_kernel() const {
+    return widen == nullptr && narrow == nullptr && rounds_to == DataType::f32;
+  }
 };
 
 /// Whether a primitive hands on the bits of a float as they are, even those of a NaN.

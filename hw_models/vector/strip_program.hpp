@@ -14,7 +14,7 @@
 namespace vnpu::hw {
 
 /// The most points in a strip. A few strips of f32 fit the host's first-level cache.
-inline constexpr int kStripPoints = 512;
+inline constexpr int kStripPoints = 1024;
 inline constexpr int kStripBytes = (kStripPoints + kStripBlock) * sizeof(std::int64_t);
 inline constexpr int kNoStrip = -1;
 

@@ -1,3 +1,4 @@
+// Register allocation for the strips of a translated vector program.
 #pragma once
 
 #include "hw_models/vector/strip_program.hpp"

@@ -70,9 +70,16 @@ class StripInterpreter {
   int partials() const { return cursor_.rows() * kReductionLanes; }
 
   void run_steps(const StripSection& section) {
+    const int points = cursor_.points();
     for (const StripStep& step : section.steps) {
-      run_step(step, strip(step.result), strip(step.inputs[0]), strip(step.inputs[1]),
-               strip(step.inputs[2]));
+      std::uint8_t* a = strip(step.inputs[0]);
+      const std::uint8_t* b = strip(step.inputs[1]);
+      if (step.action == StripAction::compute && step.operation.is_one_kernel()) [[likely]] {
+        step.operation.kernel(strip(step.result), a, b != nullptr ? b : a, strip(step.inputs[2]),
+                              points);
+      } else {
+        run_step(step, strip(step.result), a, b, strip(step.inputs[2]));
+      }
     }
   }
 

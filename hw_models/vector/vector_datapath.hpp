@@ -1,3 +1,4 @@
+// Computes the values of vector commands, without SystemC.
 #pragma once
 
 #include <cstdint>

@@ -36,6 +36,7 @@ def test_a_report_quotes_the_error_of_the_networks_kind(vnpu, graph, kind):
         (["--disable=prefetch"], "optimisations turned off"),
         (["--jitter=3"], "the delays of --jitter"),
         (["--iommu"], "the delays of --iommu"),
+        (["--inject=bit-flip,at=3"], "the delays of --inject"),
     ],
 )
 def test_other_hardware_and_options_are_outside(vnpu, options, reason):

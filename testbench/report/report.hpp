@@ -53,8 +53,9 @@ struct Simulation {
   std::vector<LayerOverflow> overflows;
   std::vector<std::string> warnings;  // sentences about precision
   std::optional<compiler::Findings> hazards;
-  std::optional<RunEnergy> energy;     // of a timed run
-  std::optional<Diagnosis> diagnosis;  // of a timed run
+  std::optional<RunEnergy> energy;        // of a timed run
+  std::optional<Diagnosis> diagnosis;     // of a timed run
+  std::vector<std::string> disturbances;  // what changed its timing, such as "--jitter"
 
   [[nodiscard]] bool is_timed() const { return mode != hw::Mode::functional; }
   [[nodiscard]] bool outputs_differ() const;

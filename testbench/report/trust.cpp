@@ -125,7 +125,7 @@ std::vector<std::string> unvalidated_aspects(const Program& program, const Resol
   return reasons;
 }
 
-/// `delays` are the options that added cycles which the measured runs did not have.
+/// `delays` names the sources of cycles which the measured runs did not have.
 Json trust_with_delays(const Program& program, const ResolvedTarget& target, std::int64_t jobs,
                        const std::vector<std::string>& delays) {
   static const Json kMeasured = Json::parse(embedded::kMeasuredErrors);
@@ -158,14 +158,12 @@ Json trust_json(const Program& program, const ResolvedTarget& target) {
 }
 
 Json trust_json(const Report& report) {
-  const auto others = report.simulation ? std::ssize(report.simulation->result.neighbours) : 0;
-  std::vector<std::string> delays;
-  for (const char* option : {"jitter", "iommu"}) {
-    if (report.simulation && report.options.contains(option)) {
-      delays.push_back(fmt::format("--{}", option));
-    }
+  if (!report.simulation) {
+    return trust_json(report.program, *report.target);
   }
-  return trust_with_delays(report.program, *report.target, 1 + others, delays);
+  const auto others = std::ssize(report.simulation->result.neighbours);
+  return trust_with_delays(report.program, *report.target, 1 + others,
+                           report.simulation->disturbances);
 }
 
 }  // namespace vnpu::testbench

@@ -60,6 +60,20 @@ std::vector<compiler::Bytes> gather_inputs(const InputFiles& files, const Progra
   return inputs;
 }
 
+std::vector<std::string> disturbances_of(const SessionOptions& given) {
+  std::vector<std::string> names;
+  const auto add_if = [&](bool is_given, const char* name) {
+    if (is_given) {
+      names.emplace_back(name);
+    }
+  };
+  add_if(given.jitter.has_value(), "--jitter");
+  add_if(given.iommu, "--iommu");
+  add_if(!given.inject.empty(), "--inject");
+  add_if(given.factories != nullptr, "your own modules");
+  return names;
+}
+
 void simulate(const Workload& workload, FinishedRun& run,
               const std::vector<compiler::Bytes>& inputs, RunOptions options,
               Recording& recording) {
@@ -188,8 +202,8 @@ FinishedRun run_workload(const Workload& workload, const SessionOptions& given, 
     report.notes.emplace_back(
         "a compiled program has no model to compare with, so --check looked only for hazards");
   }
-  Simulation& simulation =
-      report.simulation.emplace(Simulation{.mode = setting.options.mode, .seed = setting.seed});
+  Simulation& simulation = report.simulation.emplace(Simulation{
+      .mode = setting.options.mode, .seed = setting.seed, .disturbances = disturbances_of(given)});
   const std::vector<compiler::Bytes> values = gather_inputs(inputs, program, report);
   std::optional<OverflowWatcher> overflows;
   std::optional<HazardDetector> detector;

@@ -282,5 +282,10 @@ TEST_CASE("threads may share a session") {
   CHECK(right == std::array{10, 10});
 }
 
+TEST_CASE("jitter is outside what was validated, whichever options the report lists") {
+  const Session session(model(), {.mode = "timing", .jitter = 3, .reported = {{"seed", {"0"}}}});
+  CHECK_THAT(session.run().report.text(), ContainsSubstring("real chips: the delays of --jitter"));
+}
+
 }  // namespace
 }  // namespace vnpu

@@ -2,6 +2,7 @@
 
 #include "cmake/testing/catch.hpp"
 #include "testbench/report/figures.hpp"
+#include "testbench/report/text_table.hpp"
 
 namespace vnpu::testbench {
 namespace {
@@ -96,6 +97,12 @@ TEST_CASE("a program's report explains its spills, and gives a gap only for the 
   CHECK_THAT(to_json(report), ContainsSubstring(R"("optimality_gap": 0.25)"));
   notes.placement = "greedy";
   CHECK_THAT(to_json(report), ContainsSubstring(R"("optimality_gap": null)"));
+}
+
+TEST_CASE("a table's columns line up on a terminal, whatever the script") {
+  // An accented letter takes one column, and a Chinese character two.
+  CHECK(format_table("<>", {{"caf\u00e9", "1"}, {"\u5c42", "\u00b5s"}, {"", "333"}}) ==
+        "caf\u00e9    1\n\u5c42     \u00b5s\n      333\n");
 }
 
 TEST_CASE("a name stays text, whatever its bytes") {

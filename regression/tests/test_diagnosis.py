@@ -136,6 +136,17 @@ def test_a_planted_bottleneck_is_found_and_its_gain_foretold(timed, kind, words,
         assert finding["what_if"]["gain_cycles"] == pytest.approx(finding["gain_cycles"], rel=0.25)
 
 
+def test_the_gain_of_more_bandwidth_follows_the_slowest_part_of_the_path(vnpu, timed):
+    fast_ddr = ("--set=ddr.channels=64", "--what-if")
+    for report in (
+        timed(perceptron, *fast_ddr, "--set=interconnect.width_bytes=4"),
+        vnpu.report("run", EXAMPLE, *ON_EDGE16, *fast_ddr, "--set=dma.bytes_per_cycle=1"),
+    ):
+        finding = report["diagnosis"][0]
+        assert finding["kind"] == "bandwidth"
+        assert finding["what_if"]["gain_cycles"] == pytest.approx(finding["gain_cycles"], rel=0.25)
+
+
 def test_what_if_measures_a_gain_that_the_prediction_misses(timed):
     """Prefetches delay this small model's input, which a run without them cannot show."""
     before = timed(convolutions, "--disable=prefetch", "--what-if")

@@ -200,13 +200,17 @@ double waits_for_bandwidth(const Evidence& evidence, size_t layer) {
 }
 
 /// A layer's transfers take half as long. What that frees goes to its own waits, and then to those
-/// of later layers, unless DDR was idle anyway.
-double gain_from_twice_the_bandwidth(const Evidence& evidence) {
+/// of later layers, unless DDR was idle anyway. `slowest_bytes_per_s` is the peak of the slowest
+/// part of their path.
+double gain_from_twice_the_bandwidth(const Evidence& evidence, double slowest_bytes_per_s) {
+  const Target& target = evidence.target;
+  const double slowdown = std::max(
+      compiler::ddr_bytes_per_cycle(target) * target.core.clock_hz / slowest_bytes_per_s, 1.0);
   double gain = 0;
   double freed = 0;
   for (size_t layer = 0; layer < evidence.layers.size(); ++layer) {
     const SpentCycles& spent = evidence.profiles[layer].spent;
-    freed += evidence.ddr_cycles[layer] / 2;
+    freed += slowdown * evidence.ddr_cycles[layer] / 2;
     const double saved =
         std::min(freed, spent.causes[Cause::waiting_for_data] + spent.causes[Cause::spills]);
     gain += saved;
@@ -247,7 +251,7 @@ void explain_bandwidth(const Evidence& evidence, Bottleneck& finding) {
   double_if_slow(ddr, "ddr.channels", target.ddr.channels);
   double_if_slow(bus, "interconnect.width_bytes", target.interconnect.width_bytes);
   double_if_slow(dma, "dma.bytes_per_cycle", target.dma.bytes_per_cycle);
-  finding.gain_cycles = std::llround(gain_from_twice_the_bandwidth(evidence));
+  finding.gain_cycles = std::llround(gain_from_twice_the_bandwidth(evidence, slowest));
 }
 
 void explain_short_runs(const Evidence& evidence, Bottleneck& finding) {

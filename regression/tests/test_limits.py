@@ -12,6 +12,7 @@ from onnx import helper
 
 from regression.graph_builder import GraphBuilder
 from regression.runner import EXAMPLE, executable
+from regression.single_node import Given, single_node
 
 FRUGAL = {resource.RLIMIT_DATA: 256 << 20, resource.RLIMIT_CPU: 10}
 
@@ -73,6 +74,13 @@ def test_too_many_bytes(model_file):
 def test_too_large_a_tensor(model_file, shape, complaint, mode):
     onnx.save(model_of([relu()], shape), model_file)
     assert_refused_frugally(model_file, complaint, "--mode", mode)
+
+
+def test_too_many_positions_to_rotate(model_file):
+    table = np.ones((4, 1), np.float32)
+    case = single_node("com.microsoft.RotaryEmbedding", Given(table), [0], table, table)
+    case.model.graph.input[0].CopyFrom(value("x0", (1, 2**30, 2)))
+    assert_refused_frugally(case.save(model_file), "positions; the limit is")
 
 
 def test_a_constant_that_claims_more_than_its_file_holds(model_file):

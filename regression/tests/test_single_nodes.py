@@ -296,6 +296,15 @@ def test_an_inverse_transform_does_not_overflow_on_the_way(vnpu, model_file):
     assert_same_outputs(outputs_of(vnpu, model_file, case), expected, error=8 * 2.0**-11)
 
 
+@pytest.mark.parametrize("operator", ["Gemm", MS + "FusedMatMul"])
+@pytest.mark.parametrize(("alpha", "scale"), [(1e5, 0.01), (-1e-8, 1000)])
+def test_alpha_may_be_outside_the_range_of_f16(vnpu, model_file, operator, alpha, scale):
+    left, right = (normal(*shape, scale=scale).astype(np.float16) for shape in ((3, 8), (8, 5)))
+    expected = (alpha * (left.astype(float) @ right.astype(float))).astype(np.float16)
+    case = single_node(operator, Given(left), right, alpha=alpha)
+    assert_same_outputs(outputs_of(vnpu, model_file, case), [expected], error=4 * 2.0**-11)
+
+
 def test_a_division_in_f64_is_narrowed_and_reported(vnpu, model_file):
     operands = Given(f32(0.26, -1.04)), np.float32(0.1), np.int8(0)
     case = single_node("QuantizeLinear", *operands, opset=23, precision=11)

@@ -75,10 +75,7 @@ void import_fused_matrix_product(OnnxNode& node) {
   };
   const TensorId left = oriented(0, "transA", "transBatchA");
   const TensorId product = multiply_matrices(build, left, oriented(1, "transB", "transBatchB"));
-  const float alpha = node.real("alpha", 1);
-  node.give(alpha == 1 ? product
-                       : build.binary(Function::multiply, product,
-                                      build.scalar(build.type(product), alpha)));
+  node.give(scaled_by(build, product, node.real("alpha", 1)));
 }
 
 /// The operands are A, B, their scales, their zero points and a bias.

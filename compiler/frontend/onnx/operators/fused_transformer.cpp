@@ -6,6 +6,7 @@
 #include <array>
 #include <numeric>
 
+#include "compiler/frontend/onnx/limits.hpp"
 #include "compiler/frontend/onnx/operators/delegation.hpp"
 #include "compiler/frontend/onnx/operators/indexing.hpp"
 #include "compiler/frontend/onnx/operators/reduction.hpp"
@@ -39,6 +40,8 @@ auto import_biased_gelu(const char* approximation) {
 
 /// [1, count] from `first` on. They have a name so that a decoder's importer can find them.
 TensorId consecutive_positions(GraphBuilder& build, std::int64_t first, std::int64_t count) {
+  require_valid(count <= kShapeValueLimit,
+                fmt::format("it numbers {} positions; the limit is {}", count, kShapeValueLimit));
   Shape values(count);
   std::iota(values.begin(), values.end(), first);
   Tensor positions = constant_from_integers(DataType::i64, {1, count}, values);

@@ -11,6 +11,7 @@
 #include "compiler/frontend/onnx/operators/reduction.hpp"
 #include "compiler/frontend/onnx/operators/window.hpp"
 #include "compiler/ir/graph/edit.hpp"
+#include "compiler/ir/graph/elements.hpp"
 #include "compiler/ir/graph/shape.hpp"
 
 // Biases and factors are separate Maps here; the passes fold those that are constant.
@@ -179,6 +180,25 @@ TensorId multiply_matrices(GraphBuilder& build, TensorId left, TensorId right) {
                        result);
 }
 
+TensorId scaled_by(GraphBuilder& build, TensorId tensor, float factor) {
+  constexpr float kLeastNormalF16 = 0x1p-14F;
+  const DataType type = build.type(tensor);
+  const auto multiply = [&](float by) {
+    tensor = build.binary(Function::multiply, tensor, build.scalar(type, by));
+  };
+  // Powers of two take what f16 cannot hold. The passes fold each step into a product's f32 scale.
+  while (type == DataType::f16 && std::isnormal(factor) &&
+         (std::abs(factor) < kLeastNormalF16 || std::abs(factor) > largest_finite(type))) {
+    const float step = std::abs(factor) < 1 ? kLeastNormalF16 : 1 / kLeastNormalF16;
+    multiply(step);
+    factor /= step;
+  }
+  if (factor != 1) {
+    multiply(factor);
+  }
+  return tensor;
+}
+
 TensorId general_product(OnnxNode& node, TensorId left, TensorId right, TensorId addend) {
   GraphBuilder& build = node.build;
   require_valid(build.rank(right) == 2, "its second input must be a matrix");
@@ -195,8 +215,7 @@ TensorId general_product(OnnxNode& node, TensorId left, TensorId right, TensorId
     node.require_support(
         is_float(type) || (factor == std::floor(factor) && is_in_range(range_of(type))),
         fmt::format("{}={} with integers of {}", name, factor, name_of(type)));
-    return factor == 1 ? tensor
-                       : build.binary(Function::multiply, tensor, build.scalar(type, factor));
+    return scaled_by(build, tensor, factor);
   };
   left = oriented(left, "transA");
   const TensorId product =

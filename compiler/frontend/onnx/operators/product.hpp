@@ -36,6 +36,9 @@ TensorId convolve_over(OnnxNode& node, const Window& window, std::int64_t groups
 /// NumPy's matmul. Two operands of 8 bits give i32.
 TensorId multiply_matrices(GraphBuilder& build, TensorId left, TensorId right);
 
+/// `tensor` times `factor`, which for f16 may be outside the type's range.
+TensorId scaled_by(GraphBuilder& build, TensorId tensor, float factor);
+
 /// Gemm, with the node's attributes. The addend may be kOmitted.
 TensorId general_product(OnnxNode& node, TensorId left, TensorId right, TensorId addend);
 

@@ -182,6 +182,26 @@ def test_semihosting_reaches_only_the_folder_that_is_allowed(elf, tmp_path):
     assert boot(elf, "--host-dir", allowed / "file").returncode == 2
 
 
+def test_semihosting_removes_and_renames_a_link_and_not_its_target(vnpu, elf, tmp_path):
+    source = """
+    #include <semihost.h>
+    int main(void) {
+      return sys_semihost_remove("removed") || sys_semihost_rename("moved", "replaced") ||
+             !sys_semihost_remove("way_out/kept") || !sys_semihost_rename("first", "way_out/new");
+    }"""
+    allowed, other = tmp_path / "allowed", tmp_path / "other"
+    for file in (allowed / "first", allowed / "second", other / "kept"):
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(file.name)
+    links = {"removed": "first", "moved": "first", "replaced": "second", "way_out": other}
+    for link, target in links.items():
+        (allowed / link).symlink_to(target)
+    vnpu.succeed("boot", rv32.build_semihosted(source, elf), "--host-dir", allowed)
+    files = {each.name: each.read_text() for each in allowed.iterdir() if not each.is_dir()}
+    assert files == {"first": "first", "second": "second", "replaced": "first"}
+    assert [each.name for each in other.iterdir()] == ["kept"]
+
+
 def test_the_uart_has_a_divisor_latch_and_loops_back(vnpu, elf):
     source = """
     int main(void) {

@@ -95,11 +95,22 @@ int write_and_name(const std::filesystem::path& path, std::span<const uint8_t> b
   return write_in_place(path, bytes);
 }
 
+/// A symbolic link stays, and the file that it names is replaced or made.
 int write_and_rename(const std::string& path, std::span<const uint8_t> bytes) {
-  std::error_code unresolved;
-  const std::string linked = std::filesystem::canonical(path, unresolved);
-  const std::string destination = unresolved ? path : linked;
-  const std::string temporary = fmt::format("{}.{}.tmp", destination, getpid());
+  constexpr int kMostLinks = 40;  // as in Linux
+  std::filesystem::path destination = path;
+  for (int links = 0;; ++links) {
+    std::error_code is_no_link;
+    const std::filesystem::path target = std::filesystem::read_symlink(destination, is_no_link);
+    if (is_no_link) {
+      break;
+    }
+    if (links == kMostLinks) {
+      return ELOOP;
+    }
+    destination = destination.parent_path() / target;
+  }
+  const std::string temporary = fmt::format("{}.{}.tmp", destination.string(), getpid());
   int error = write_and_name(temporary, bytes);
   if (struct stat old{}; error == 0 && stat(destination.c_str(), &old) == 0) {
     chmod(temporary.c_str(), old.st_mode & 0777);  // a file system without permissions may refuse

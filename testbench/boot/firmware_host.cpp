@@ -153,14 +153,18 @@ FirmwareHost::FileAnswer FirmwareHost::request(const FileRequest& request) {
   return answered_[index].second;
 }
 
-std::optional<fs::path> FirmwareHost::resolve(const std::string& path) const {
+std::optional<fs::path> FirmwareHost::resolve(const std::string& path, bool follows_link) const {
+  const fs::path given = folder_ / path;
+  const fs::path name = given.filename();
+  const bool keeps_name = !follows_link && !name.empty() && name != "." && name != "..";
   std::error_code error;
-  fs::path whole = fs::weakly_canonical(folder_ / path, error);
+  const fs::path followed = fs::weakly_canonical(keeps_name ? given.parent_path() : given, error);
+  fs::path whole = keeps_name ? followed / name : followed;
   const fs::path within = whole.lexically_relative(folder_);
   if (options_.folder && !error && !within.empty() && *within.begin() != ".." && within != "." &&
       path.find('\0') == std::string::npos &&
       // What follows a missing folder is resolved only as text, which might uncover a link.
-      fs::weakly_canonical(whole, error) == whole) {
+      fs::weakly_canonical(followed, error) == followed) {
     return whole;
   }
   if (options_.on_note) {
@@ -172,7 +176,9 @@ std::optional<fs::path> FirmwareHost::resolve(const std::string& path) const {
 }
 
 FirmwareHost::FileAnswer FirmwareHost::carry_out(const FileRequest& request) const {
-  const std::optional<fs::path> path = resolve(request.path);
+  const bool opens =
+      request.kind != FileRequest::Kind::remove && request.kind != FileRequest::Kind::rename;
+  const std::optional<fs::path> path = resolve(request.path, opens);
   if (!path) {
     return {.error = EACCES};
   }
@@ -180,7 +186,7 @@ FirmwareHost::FileAnswer FirmwareHost::carry_out(const FileRequest& request) con
     return {.error = unlink(path->c_str()) == 0 ? 0 : errno};
   }
   if (request.kind == FileRequest::Kind::rename) {
-    const std::optional<fs::path> renamed = resolve(request.data);
+    const std::optional<fs::path> renamed = resolve(request.data, false);
     if (!renamed) {
       return {.error = EACCES};
     }

@@ -83,8 +83,10 @@ class FirmwareHost : public hw::SerialInput {
   };
 
   void look_for_input(int patience_ms);
-  /// Nothing if it is not within the folder.
-  [[nodiscard]] std::optional<std::filesystem::path> resolve(const std::string& path) const;
+  /// Nothing if it is not within the folder. Without `follows_link`, a path that ends in a
+  /// symbolic link stands for the link itself.
+  [[nodiscard]] std::optional<std::filesystem::path> resolve(const std::string& path,
+                                                             bool follows_link) const;
   [[nodiscard]] FileAnswer carry_out(const FileRequest& request) const;
 
   Options options_;

@@ -86,6 +86,19 @@ TEST_CASE("a file that is replaced keeps its permissions") {
   CHECK((std::filesystem::status(path).permissions() == std::filesystem::perms::owner_all));
 }
 
+TEST_CASE("a symbolic link stays, and the file that it names is made or replaced") {
+  const testing::TemporaryDirectory directory;
+  std::filesystem::create_symlink("second", directory.path("first"));
+  std::filesystem::create_symlink(directory.path("file"), directory.path("second"));
+  for (const std::string text : {"made", "replaced"}) {
+    write_file(directory.path("first"), text);
+    CHECK(read_text_file(directory.path("file")) == text);
+    CHECK(std::filesystem::is_symlink(directory.path("first")));
+  }
+  std::filesystem::create_symlink("circle", directory.path("circle"));
+  CHECK_THROWS_WITH(write_file(directory.path("circle"), ""), ContainsSubstring("symbolic links"));
+}
+
 TEST_CASE("a file that is named by its descriptor keeps what was written before") {
   const testing::TemporaryDirectory directory;
   const std::string path = directory.path("log");

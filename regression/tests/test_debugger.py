@@ -155,6 +155,21 @@ def test_the_reset_of_one_core_leaves_the_queues_of_another(vnpu):
     assert (after, reset) == (before, [])
 
 
+def test_the_failed_job_of_one_core_leaves_the_queues_of_another(vnpu):
+    """Core 0 stands still without its matrix clock, and core 3's job fails for lack of power."""
+    script = (
+        "core 0 break command matrix.multiply; c; delete;"
+        "core 0 write system.clock_request.matrix 0; core 3 write system.power_request.vector 0;"
+        "step 100us; core 3 queues; core 0 queues"
+    )
+    options = ("--target=quad", "--side-by-side=4", "--waive=all")
+    text = vnpu.call("debug", EXAMPLE, *options, "-e", script).stdout
+    failed, waiting = text.split("core 3 queues")[1].split("core 0 queues")
+    assert "1 submitted, 1 completed" in failed
+    assert not re.search(r"^  0x", failed, re.M)
+    assert re.search(r"^  0x\w+  matrix.multiply", waiting, re.M)
+
+
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_commands_on_standard_input_may_have_any_line_ending(ending):
     script = ending.join(["# a comment", "write id.scratch 7", "read id.scratch", ""])

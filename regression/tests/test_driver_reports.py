@@ -130,6 +130,24 @@ def test_the_trace_has_a_direct_chain(vnpu, tmp_path):
     assert chain["ts"] + chain["dur"] == pytest.approx(interrupt["ts"], abs=0.005)
 
 
+@pytest.mark.parametrize("core", [0, 3])
+def test_a_reset_ends_the_traced_work_of_its_own_core_alone(vnpu, tmp_path, core):
+    start = "npu_write(VNPU_DMA_CONTROL(0), VNPU_DMA_CONTROL_START_MASK);"
+    reset = f"""
+        for (int turn = 0; turn < 20; ++turn) npu_read(VNPU_ID_SCRATCH);
+        npu_write(VNPU_CORE_WINDOW({core}) + VNPU_SYSTEM_RESET_REQUEST, 1);"""
+    elf = rv32.build_demo(demo_source("dma_copy").replace(start, start + reset), tmp_path / "a.elf")
+    trace, registers = tmp_path / "trace.json", tmp_path / "registers.txt"
+    slow = ("--target=quad", "--set=dma.bytes_per_cycle=1")
+    vnpu.call("boot", elf, *slow, "--trace", trace, "--register-trace", registers)
+    slices = slices_by_track(trace)
+    (chain,) = (each for name in slices if name.endswith("dma 0") for each in slices[name])
+    reset_us = float(re.search(r"([\d.]+) us .*system.reset_request", registers.read_text())[1])
+    end_us = reset_us if core == 0 else slices["interrupt"][0]["ts"]
+    assert chain["ts"] < reset_us
+    assert chain["ts"] + chain["dur"] == pytest.approx(end_us, abs=0.005)
+
+
 def test_coverage_counts_what_reached_the_device(vnpu, tmp_path):
     source = """
     int main(void) {

@@ -12,7 +12,6 @@
 #include "spec/support/text.hpp"
 #include "testbench/debugger/memory_view.hpp"
 #include "testbench/hazards/hazard_detector.hpp"
-#include "testbench/probe/core_registers.hpp"
 #include "testbench/probe/phrases.hpp"
 
 namespace vnpu::testbench {
@@ -229,13 +228,21 @@ void Debugger::memory_accessed(const hw::MemoryAccess& access, std::int64_t /*cy
 /// After a job that ends well, each of its commands has completed.
 void Debugger::job_finished(const vnpu_completion& record, std::int64_t /*cycle*/) {
   if (record.status != VNPU_JOB_STATUS_DONE) {
-    run_.unfinished.clear();
+    forget_dropped_commands();
   }
 }
 
 void Debugger::was_reset(hw::ResetCause /*cause*/, std::int64_t /*cycle*/) {
-  std::erase_if(run_.unfinished,
-                [&](const auto& entry) { return !core_has_job(probe(), entry.second.queue.core); });
+  forget_dropped_commands();
+}
+
+/// The events of jobs and resets name no core, but they leave its queues empty.
+void Debugger::forget_dropped_commands() {
+  for (const hw::EngineStatus& engine : probe().engines()) {
+    std::erase_if(run_.unfinished, [&](const auto& entry) {
+      return engine.entries == 0 && entry.second.queue == engine.queue;
+    });
+  }
 }
 
 }  // namespace vnpu::testbench

@@ -113,6 +113,7 @@ class Debugger : public Instrument {
   void run_on(std::int64_t commands, std::int64_t time_ps);
   void stop_after(std::int64_t delay_ps);
   void stop_for_warnings();
+  void forget_dropped_commands();
   void say_place(const std::string& heading) const;
   template <typename Matches>
   std::optional<int> first_breakpoint(Matches matches) const;

@@ -55,7 +55,8 @@ PlatformTimeline::PlatformTimeline(const Target& target)
 }
 
 Timeline PlatformTimeline::take() {
-  abandon_work(end_cycle_);
+  select(nullptr);
+  recorder_.job_finished({}, end_cycle_);
   Timeline timeline = recorder_.finish();
   timeline.jobs.clear();
   rings_.insert(rings_.begin(), {std::move(sleep_), std::move(line_)});
@@ -123,19 +124,15 @@ void PlatformTimeline::job_ended(const FollowedJob& job, const vnpu_completion* 
   OpenLane& ring = rings_.at(job.first_core);
   ring.begin(job.begin_cycle, job_status_name(record));
   ring.end(cycle);
-  std::ranges::replace(owners_, static_cast<const FollowedJob*>(&jobs_.at(job.first_core)),
-                       static_cast<const FollowedJob*>(nullptr));
-  if (record != nullptr && record->status == VNPU_JOB_STATUS_FAULTED) {
-    abandon_work(cycle);
+  const bool is_cut_short = record == nullptr || record->status == VNPU_JOB_STATUS_FAULTED;
+  for (int core = job.first_core; core < kMostCores; ++core) {
+    if (owners_.at(core) == &jobs_.at(job.first_core)) {
+      owners_.at(core) = nullptr;
+      if (is_cut_short) {
+        recorder_.abandon_commands(core, cycle);
+      }
+    }
   }
-}
-
-/// Ends the slices of commands that will never complete.
-void PlatformTimeline::abandon_work(std::int64_t cycle) {
-  select(nullptr);
-  recorder_.job_finished({}, cycle);
-  recorder_.job_started(cycle);
-  in_chain_.reset();
 }
 
 void PlatformTimeline::finish(Ending /*ending*/) { end_cycle_ = now_cycle(); }
@@ -199,10 +196,6 @@ void PlatformTimeline::interrupts_changed(const hw::InterruptLines& lines, std::
   } else if (!line_.open) {
     line_.begin(cycle, source_names(lines.state & lines.enable));
   }
-}
-
-void PlatformTimeline::was_reset(hw::ResetCause /*cause*/, std::int64_t cycle) {
-  abandon_work(cycle);
 }
 
 void PlatformTimeline::cpu_slept(hw::WakeSources /*sources*/) { sleep_.begin(now_cycle(), "wfi"); }

@@ -37,7 +37,6 @@ class PlatformTimeline : public Instrument, public JobFollower::Listener {
   void memory_accessed(const hw::MemoryAccess& access, std::int64_t cycle) override;
   void activity_changed(hw::QueueId queue, Activity activity, std::int64_t cycle) override;
   void interrupts_changed(const hw::InterruptLines& lines, std::int64_t cycle) override;
-  void was_reset(hw::ResetCause cause, std::int64_t cycle) override;
   void cpu_slept(hw::WakeSources sources) override;
   void cpu_woke() override;
 
@@ -57,7 +56,6 @@ class PlatformTimeline : public Instrument, public JobFollower::Listener {
   /// Selects the command's job, and gives the cores in its fields the device's numbers.
   hw::IssuedCommand adopt(const hw::IssuedCommand& command);
   void end_chain(hw::QueueId queue, std::int64_t cycle);
-  void abandon_work(std::int64_t cycle);
 
   const Target& target_;
   TimelineRecorder recorder_;

@@ -97,6 +97,22 @@ void TimelineRecorder::layer_charged(size_t layer, std::int64_t begin, std::int6
   }
 }
 
+void TimelineRecorder::abandon_commands(int core, std::int64_t cycle) {
+  advance_to(cycle);
+  for (int track = 0; track < std::ssize(engines_); ++track) {
+    const EngineState& engine = engines_[track];
+    if (engine.queue.core != core) {
+      continue;
+    }
+    while (!engine.work.empty() && engine.work.front().sequence != hw::kNoCommand) {
+      close_work(track);
+    }
+    if (engine.wait) {
+      close_wait(track, -1);
+    }
+  }
+}
+
 Timeline TimelineRecorder::finish() {
   close_job();
   for (VtcmMap& map : timeline_.vtcm) {

@@ -32,6 +32,9 @@ class TimelineRecorder : public hw::Observer {
   /// Called by a LayerMeter to attribute the cycles from `begin` to `end` to a layer of the
   /// program.
   void layer_charged(size_t layer, std::int64_t begin, std::int64_t end);
+  /// Ends the slices of a core's commands, which will never complete. A chain that the driver
+  /// started is no command, and goes on.
+  void abandon_commands(int core, std::int64_t cycle);
   /// Call it once. Commands that never completed are drawn as ending at the last event.
   Timeline finish();
 

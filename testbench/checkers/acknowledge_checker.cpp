@@ -20,6 +20,12 @@ constexpr std::uint32_t kDmaDoneSource = VNPU_INTERRUPT_STATE_DMA_DONE_MASK;
 /// The most code between the load and the store of `state |= bits`.
 constexpr std::uint32_t kLongestUpdateBytes = 24;
 
+bool may_jump(hw::rv32::Opcode opcode) {
+  using enum hw::rv32::Opcode;
+  constexpr std::array kJumps{jal, jalr, beq, bne, blt, bge, bltu, bgeu};
+  return std::ranges::find(kJumps, opcode) != kJumps.end();
+}
+
 /// Whether the code from the load at `first` to the store at `last` stores what it loaded, ORed
 /// with something.
 bool ors_into_register(const Probe& probe, std::uint32_t first, std::uint32_t last) {
@@ -36,7 +42,7 @@ bool ors_into_register(const Probe& probe, std::uint32_t first, std::uint32_t la
     if (pc == last) {
       return instruction.opcode == Opcode::sw && (ored >> instruction.rs2 & 1) != 0;
     }
-    if (instruction.opcode >= Opcode::jal && instruction.opcode <= Opcode::bgeu) {
+    if (may_jump(instruction.opcode)) {
       break;
     }
     const std::uint32_t operands =

@@ -103,10 +103,10 @@ def _simulate_s(samples: Sequence[_Sample]) -> float:
 
 
 def _with_16_bit_activations(model: Path) -> Path:
-    """Quantises a float model of the zoo, once."""
+    """Quantises a float model of the zoo, unless that was done since the model was made."""
     network = _network_of(model)
     destination = catalogue.model_path(network.name, "w8a16")
-    if not destination.is_file():
+    if not destination.is_file() or destination.stat().st_mtime < model.stat().st_mtime:
         samples = catalogue.load_samples(network).values()
         made = quantise(onnx.load(model), samples, activation_bits=16, microsoft_operators=True)
         with staged(destination) as path:

@@ -19,7 +19,7 @@ DEBIAN_DATA = Path("/usr/share/libonnx-testdata/data")
 _SUITES = ("node", "pytorch-converted", "pytorch-operator")
 _VERDICTS = ("passed", "refused", "inexact", "wrong", "crashed")
 _STATUS_VERDICTS = {1: "wrong", 2: "refused"}
-_LEFT_OUT = {
+LEFT_OUT = {
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
         "its data counts taps beyond the padding; vnpu and onnxruntime do not"
     ),
@@ -72,7 +72,7 @@ def _difference(actual: Array, expected: Array, relative: float, absolute: float
     return f"element {first} is {actual.flat[first]}, not {expected.flat[first]}"
 
 
-def _is_only_inexact(actual: Array, expected: Array) -> bool:
+def is_only_inexact(actual: Array, expected: Array) -> bool:
     """Within two last places of 1 or of the largest value."""
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape) or actual.dtype.kind != "f":
         return False
@@ -107,7 +107,7 @@ def _judge_data_set(model: Path, data: Path, options: list[str]) -> tuple[str, s
             expected = _expected(data / f"output_{index}.pb", output)
             actual = np.load(folder / f"output_{index}.npy")
             if difference := _difference(actual, expected, *_tolerances(data.parent, output)):
-                verdict = "inexact" if _is_only_inexact(actual, expected) else "wrong"
+                verdict = "inexact" if is_only_inexact(actual, expected) else "wrong"
                 verdicts.append((verdict, f"output {output.name}: {difference}"))
     return _worst(verdicts)
 
@@ -138,7 +138,7 @@ def main() -> None:
         parser.error(f"no case matches in {arguments.data}; Debian has them in libonnx-testdata")
     counts: collections.Counter[tuple[str, str]] = collections.Counter()
     faults = []
-    left_out = _LEFT_OUT | (_OUTDATED if arguments.data == DEBIAN_DATA else {})
+    left_out = LEFT_OUT | (_OUTDATED if arguments.data == DEBIAN_DATA else {})
     for case in cases:
         if case.name in left_out:
             print(f"{case.name}: left out: {left_out[case.name]}", flush=True)

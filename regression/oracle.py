@@ -163,6 +163,8 @@ def quantise_dynamically(model: onnx.ModelProto) -> onnx.ModelProto:
 
 def relative_l2(actual: Array, expected: Array) -> float:
     """|actual - expected| / |expected|; infinite if either holds a NaN."""
+    if actual.shape != expected.shape:
+        raise ValueError(f"the shape is {actual.shape}, but {expected.shape} is expected")
     error = float(np.linalg.norm(actual.astype(np.float64) - expected.astype(np.float64)))
     size = float(np.linalg.norm(expected.astype(np.float64)))
     if error == 0:

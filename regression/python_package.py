@@ -22,7 +22,7 @@ import numpy as np
 import onnx
 from onnx.backend.test import BackendTest
 
-from regression import long_run
+from regression import conformance, long_run
 from regression.oracle import Array, Feeds, Oracle, relative_l2, with_outputs
 from regression.runner import EXAMPLE, build_folder
 from regression.zoo import catalogue
@@ -182,26 +182,58 @@ class _WithHost(vnpu.backend.Backend):
     options = {"precision": "fp32", "host_fallback": True}  # noqa: RUF012
 
 
+class _InexactError(AssertionError):
+    """Outside the standard's tolerance, but by no more than the conformance run allows."""
+
+
+class _Runner(BackendTest):
+    @classmethod
+    def assert_similar_outputs(cls, ref_outputs: Any, outputs: Any, *args: Any, **kw: Any) -> None:
+        is_inexact = False
+        assert len(outputs) == len(ref_outputs)
+        for expected, actual in zip(ref_outputs, outputs, strict=True):
+            try:
+                BackendTest.assert_similar_outputs([expected], [actual], *args, **kw)
+            except AssertionError:
+                if isinstance(actual, list) or not conformance.is_only_inexact(actual, expected):
+                    raise
+                is_inexact = True
+        if is_inexact:
+            raise _InexactError
+
+
+def _name_of(case: unittest.TestCase) -> str:
+    return case.id().rpartition(".")[2].removesuffix("_cpu")
+
+
 def _standard_cases() -> Iterator[str]:
+    """A case may be inexact. One that the NPU refuses may also differ as onnxruntime's does."""
+    excused = set(conformance.LEFT_OUT)
     long_run.print_header("backend", "passed", "refused", "differ")
     backends: dict[str, Any] = {"the NPU alone": vnpu.backend, "with the host": _WithHost}
     for name, backend in backends.items():
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # making the cases overflows on purpose
-            cases = BackendTest(backend).test_cases["OnnxBackendNodeModelTest"]
+            cases = _Runner(backend).test_cases["OnnxBackendNodeModelTest"]
             result = unittest.TestResult()
             unittest.TestSuite(cases(x) for x in dir(cases) if x.endswith("_cpu")).run(result)
-        differing = [case for case, _ in result.failures]
+        differing = list(result.failures)
         for case, text in result.errors:
             if "in assert_similar_outputs" in text:
-                differing.append(case)
-            elif not re.search(r"vnpu\.errors\.(InputError|UnsupportedModel)", text):
+                differing.append((case, text))
+            elif re.search(r"vnpu\.errors\.(InputError|UnsupportedModel)", text):
+                excused.add(_name_of(case))
+            else:
                 yield f"{name}: {case}: {text.splitlines()[-1]}"
         passed = result.testsRun - len(result.skipped + result.failures + result.errors)
         refused = result.testsRun - passed - len(differing)
         long_run.print_row(name, *map(str, (passed, refused, len(differing))))
-        for case in differing:
-            print(f"{name}: differs: {case.id().rpartition('.')[2]}", file=sys.stderr)
+        for case, text in differing:
+            if _name_of(case) in excused or _InexactError.__name__ in text.splitlines()[-1]:
+                print(f"{name}: differs: {_name_of(case)}", file=sys.stderr)
+            else:
+                yield f"{name}: {_name_of(case)} is wrong"
+        excused.update(_name_of(case) for case, _ in result.skipped)
 
 
 def main() -> None:

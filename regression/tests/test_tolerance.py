@@ -6,7 +6,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from regression.graph_builder import GraphBuilder
-from regression.oracle import Oracle
+from regression.oracle import Oracle, relative_l2
 from regression.random_graphs.trial import random_trial
 from regression.tolerance import Expectation
 
@@ -93,3 +93,8 @@ def test_fp16_arithmetic_does_not_pass_for_fp32():
     case = two_convolutions()
     rounded = Oracle(rounded_to_fp16(case.model), fused=False).run(case.feeds)
     assert Expectation(case, "fp32").faults(rounded)
+
+
+def test_an_error_is_not_measured_between_unequal_shapes():
+    with pytest.raises(ValueError, match="shape"):
+        relative_l2(np.ones((3, 1)), np.ones(3))

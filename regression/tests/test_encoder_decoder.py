@@ -177,12 +177,15 @@ def test_the_files_may_be_variants_in_a_subfolder(vnpu, folder):
         )
 
 
-def test_the_folder_of_a_decoder_alone_gives_its_end_token(vnpu, folder):
+@pytest.mark.parametrize("nested", [None, "text_config"])
+def test_the_folder_of_a_decoder_alone_gives_its_end_token(vnpu, folder, nested):
     folder.mkdir()
     model = Decoder(layers=1).save(folder / "model.onnx")
     expected = continue_with_onnxruntime(model, PROMPT, 6).tokens
     end = expected[2]
-    (folder / "config.json").write_text(json.dumps({"eos_token_id": [999, end]}), encoding="utf-8")
+    settings = {"eos_token_id": [999, end]}
+    config = json.dumps({nested: settings} if nested else settings)
+    (folder / "config.json").write_text(config, encoding="utf-8")
     options = ("--prompt", listed(PROMPT), "--max-tokens", "6", "--precision", "fp32")
     assert (
         vnpu.report("generate", folder, *options)["tokens"] == expected[: expected.index(end) + 1]

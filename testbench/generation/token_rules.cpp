@@ -247,8 +247,10 @@ std::string read_generation_settings(const std::string& config,
     }
   };
   const Settings model = read_settings(config);
-  if (model.contains("decoder")) {
-    take_all(model["decoder"], !generation_config.empty());
+  for (const char* nested : {"text_config", "decoder"}) {
+    if (model.contains(nested)) {
+      take_all(model[nested], !generation_config.empty());
+    }
   }
   take_all(model, !generation_config.empty());
   take_all(read_settings(generation_config), false);

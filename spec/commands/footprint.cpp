@@ -181,8 +181,8 @@ class FootprintBuilder {
     const std::int64_t pixel = multiply.input_pixel_stride;
     constexpr const char* kWhat = "the input's window";
     const command::VectorStream stream{
-        .address =
-            checked_add(multiply.input - multiply.pad_top * row, -multiply.pad_left * pixel, kWhat),
+        .address = checked_add(checked_add(multiply.input, -multiply.pad_top * row, kWhat),
+                               -multiply.pad_left * pixel, kWhat),
         .stride = {multiply.stride_y * row, multiply.dilation_y * row, multiply.stride_x * pixel,
                    multiply.dilation_x * pixel}};
     const NestBox nest{.count = {multiply.output_height, multiply.kernel_height,

@@ -71,7 +71,8 @@ double stream_bytes_per_s(const Target& target, uint64_t request_bytes) {
   return player.finish().bytes_per_s;
 }
 
-TEST_CASE("bandwidth is within 0.07 of the peak of the reference simulators", "[reference]") {
+TEST_CASE("bandwidth is within 0.07 of the reference simulators' in 27 of 30 cells",
+          "[reference]") {
   const Target plain = example_target("ddr4_plain");
   const Target interleaved = load_target("edge16");
   const Target lpddr5 = example_target("lpddr5");

@@ -6,6 +6,7 @@
 #include <deque>
 #include <optional>
 #include <systemc>
+#include <utility>
 #include <vector>
 
 #include "hw_models/interconnect/bus_attributes.hpp"

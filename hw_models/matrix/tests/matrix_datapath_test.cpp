@@ -353,7 +353,9 @@ TEST_CASE("depthwise weights equal the naive unit, also with one weight off the 
     Random random(seed);
     MatrixMultiply m = random_convolution(random);
     m.channels = m.columns = random.among({1, 7, 32, 34, 48});
-    m.output_width = seed % 50 == 0 ? m.input_width = 250 : m.output_width;
+    if (seed % 50 == 0) {
+      m.output_width = m.input_width = 250;
+    }
     choose_types(m, random.among({u8, i8}), random);
     m.weight_format = WeightFormat::plain;
     m.output_type = i32;  // hides no error

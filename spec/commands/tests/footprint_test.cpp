@@ -145,6 +145,18 @@ TEST_CASE("a product reads what its windows and its columns need") {
   }
 }
 
+TEST_CASE("a window whose address passes 64 bits is refused") {
+  const command::MatrixMultiply product{.kernel_height = 1,
+                                        .kernel_width = 1,
+                                        .pad_top = -(1LL << 31),
+                                        .input = 0xFFFFFFFF,
+                                        .input_row_stride = 0xFFFFFFFF,
+                                        .output_height = 1,
+                                        .output_width = 1,
+                                        .columns = 1};
+  CHECK_THROWS_WITH(footprint_of(make_command(product), nullptr), ContainsSubstring("window"));
+}
+
 TEST_CASE("a vector stream touches the points where its guards hold") {
   std::mt19937 random(3);
   const auto draw = [&](std::int64_t lowest, std::int64_t highest) {

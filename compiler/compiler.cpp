@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "compiler/analysis/stream/walker.hpp"
 #include "compiler/backend/build.hpp"
@@ -12,6 +13,7 @@
 #include "compiler/notes.hpp"
 #include "compiler/passes/order/order.hpp"
 #include "compiler/search/core_search.hpp"
+#include "compiler/search/spill_free_size.hpp"
 #include "spec/program/program_format.h"
 #include "spec/support/log.hpp"
 
@@ -45,6 +47,15 @@ void require_few_enough_tensors(const Graph& graph) {
   }
 }
 
+Program finish_program(const Graph& graph, const Target& target, const CompileOptions& options,
+                       const Choices& choices, BuildResult draft) {
+  BuildResult result =
+      resume_build(std::move(draft), graph, choices, target, {.after_stage = options.after_stage});
+  write_notes(unfuse_attention(graph, choices.unfused), target, choices, result);
+  result.program.notes.placement = options.placement == PlacementMethod::milp ? "milp" : "greedy";
+  return std::move(result.program);
+}
+
 Program search_and_build(const Graph& graph, const Target& target, const CompileOptions& options) {
   // Nobody watches the drafts, so one that fails is built again to show how far it gets.
   const auto show_failure = [&](const Choices& choices) {
@@ -52,17 +63,26 @@ Program search_and_build(const Graph& graph, const Target& target, const Compile
       build(graph, choices, target, {.is_draft = true, .after_stage = options.after_stage});
     }
   };
-  const SearchResult found = search_with_cores(graph, target,
-                                               {.optimisations = options.optimisations,
-                                                .placement = options.placement,
-                                                .relaxed_type = options.relaxed_type,
-                                                .dump_problem = options.dump_problem,
-                                                .on_failure = show_failure});
-  BuildResult result = build(graph, found.choices, target, {.after_stage = options.after_stage});
-  write_notes(unfuse_attention(graph, found.choices.unfused), target, found.choices, result);
-  result.program.notes.placement = options.placement == PlacementMethod::milp ? "milp" : "greedy";
-  result.program.notes.least_placed_bytes = found.least_placed_bytes;
-  return std::move(result.program);
+  HelperThreads helpers(options.threads);
+  SpillFreeSize spill_free_size(graph, target, helpers);
+  SearchResult found = search_with_cores(
+      graph, target,
+      {.optimisations = options.optimisations,
+       .placement = options.placement,
+       .relaxed_type = options.relaxed_type,
+       .helpers = &helpers,
+       .dump_problem = options.dump_problem,
+       .on_failure = show_failure,
+       .on_spilling = [&](const Choices& choices) { spill_free_size.expect(choices); }});
+  if (found.spills) {
+    spill_free_size.expect(found.choices);
+  }
+  Program program = finish_program(graph, target, options, found.choices, std::move(found.draft));
+  program.notes.least_placed_bytes = found.least_placed_bytes;
+  if (!program.notes.spills.empty()) {
+    program.notes.spill_free_vtcm_bytes = spill_free_size.bytes(found.choices);
+  }
+  return program;
 }
 
 }  // namespace

@@ -24,6 +24,9 @@ struct CompileOptions {
   PlacementMethod placement = PlacementMethod::milp;
   /// f16 or bf16: f32 tensors may be kept as this type where that avoids a spill.
   std::optional<DataType> relaxed_type;
+  /// Of the host, for the search. Neither the program nor any error depends on it, and only the
+  /// calling thread calls the functions below.
+  int threads = 1;
   /// Called with each placement MILP in MPS form.
   std::function<void(const std::string& mps)> dump_problem;
   /// Called as each of kBackendStages ends, with a function that prints its result. If a stage

@@ -13,7 +13,6 @@
 #include "compiler/ir/graph/scores.hpp"
 #include "compiler/ir/graph/shape.hpp"
 #include "compiler/recurrent_layers.hpp"
-#include "compiler/search/spill_free_size.hpp"
 #include "spec/commands/weight_coding.hpp"
 #include "spec/support/arithmetic.hpp"
 
@@ -141,6 +140,20 @@ void list_relaxed_tensors(const Graph& graph, const Choices& choices,
   }
 }
 
+OptimisationCounts count_applied(const Graph& graph, const Choices& choices,
+                                 const BuildResult& result) {
+  OptimisationCounts applied = graph.applied;
+  applied += result.kernels_on_core().applied;
+  applied += result.schedule.applied;
+  applied += result.applied_to_commands;
+  applied[Optimisation::unfuse_attention] += std::ssize(choices.unfused);
+  for (const BandGroup& group : choices.bands) {
+    applied[Optimisation::fuse_layers] += group.overlapped ? group.nodes : 0;
+    applied[Optimisation::depth_first] += group.saves_spills ? group.nodes : 0;
+  }
+  return applied;
+}
+
 }  // namespace
 
 std::int64_t macs_of(const Graph& graph, const Node& node) {
@@ -174,8 +187,7 @@ ProgramNotes outline(const Graph& graph, const Target& target) {
 void write_notes(const Graph& graph, const Target& target, const Choices& choices,
                  BuildResult& result) {
   ProgramNotes& notes = result.program.notes;
-  OptimisationCounts applied = graph.applied;
-  applied += result.applied;
+  OptimisationCounts applied = count_applied(graph, choices, result);
   notes.model_hash = graph.model_hash;
   notes.target_name = target.name;
   const WeightFormats formats = weight_formats(result.lowered);
@@ -185,10 +197,9 @@ void write_notes(const Graph& graph, const Target& target, const Choices& choice
   name_results(graph, notes.layers);
   applied[Optimisation::sparse_weights] =
       std::ranges::count(notes.layers, WeightFormat::sparse, &LayerInfo::weight_format);
-  Target used = target;
-  used.cores = result.program.fingerprint.cores;
-  applied[Optimisation::fewer_cores] = target.cores - used.cores;
-  if (used.cores > 1) {
+  const std::int64_t cores = result.program.fingerprint.cores;
+  applied[Optimisation::fewer_cores] = target.cores - cores;
+  if (cores > 1) {
     for (const ArgumentTraffic& traffic : argument_traffic(result.program)) {
       applied[Optimisation::multicast] += traffic.spared_bytes;
     }
@@ -201,9 +212,6 @@ void write_notes(const Graph& graph, const Target& target, const Choices& choice
 
   const Schedule& schedule = result.schedule;
   notes.spills = schedule.spills;
-  if (!notes.spills.empty()) {
-    notes.spill_free_vtcm_bytes = spill_free_vtcm_bytes(graph, used, choices.optimisations);
-  }
   notes.placed_bytes = schedule.placed_bytes;
   for (std::size_t index = 0; index < kOptimisationNames.size(); ++index) {
     const auto which = static_cast<Optimisation>(index);

@@ -20,7 +20,7 @@ ExitStatus execute_compile(const Arguments& arguments) {
 
 Subcommand compile_subcommand() {
   return {"compile", "Compile an ONNX model to a program file",
-          workload_options({kProgramOutputOption, kJsonOption}), execute_compile};
+          workload_options({kProgramOutputOption, kJsonOption, kThreadsOption}), execute_compile};
 }
 
 }  // namespace vnpu::cli

@@ -22,7 +22,8 @@ ExitStatus execute_estimate(const Arguments& arguments) {
 
 Subcommand estimate_subcommand() {
   return {"estimate", "Give a range of cycles without simulating",
-          workload_options({kRooflineOption, kCostTablesOption, kJsonOption, kHtmlOption}),
+          workload_options(
+              {kRooflineOption, kCostTablesOption, kJsonOption, kHtmlOption, kThreadsOption}),
           execute_estimate};
 }
 

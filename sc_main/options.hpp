@@ -82,8 +82,9 @@ inline constexpr Option kTimeoutOption{
     .value = "TIME",
     .help = "a run that lasts longer, in simulated time, counts as hung"};
 
-inline constexpr Option kThreadsOption{
-    .names = "--threads", .value = "N", .help = "host threads for the arithmetic"};
+inline constexpr Option kThreadsOption{.names = "--threads",
+                                       .value = "N",
+                                       .help = "host threads for compiling and for the arithmetic"};
 
 inline constexpr Option kHtmlOption{.names = "--html",
                                     .value = "FILE",

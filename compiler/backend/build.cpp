@@ -40,20 +40,22 @@ struct StageInputs {
   const BuildOptions& options;
 };
 
-void run_bands(const StageInputs& in, BuildResult& result, const Logger& log) {
-  const std::vector<BandGroup>& groups = in.choices.bands;
+void run_bands(const StageInputs& in, BuildResult& result) {
   result.graph = unfuse_attention(in.graph, in.choices.unfused);
-  result.applied[Optimisation::unfuse_attention] = std::ssize(in.choices.unfused);
-  for (const BandGroup& group : groups) {
-    result.applied[Optimisation::fuse_layers] += group.overlapped ? group.nodes : 0;
-    result.applied[Optimisation::depth_first] += group.saves_spills ? group.nodes : 0;
-    log.debug("{} nodes from '{}' run in {} bands", group.nodes,
-              result.graph.nodes[group.first_node].name, group.bands);
+  if (!in.choices.bands.empty()) {
+    result.graph = split_into_bands(result.graph, in.choices.bands);
   }
-  if (!groups.empty()) {
-    result.graph = split_into_bands(result.graph, groups);
+}
+
+void log_bands(const StageInputs& in, const BuildResult& result, const Logger& log) {
+  if (log.is_on(LogLevel::debug)) {
+    const Graph unfused = unfuse_attention(in.graph, in.choices.unfused);
+    for (const BandGroup& group : in.choices.bands) {
+      log.debug("{} nodes from '{}' run in {} bands", group.nodes,
+                unfused.nodes[group.first_node].name, group.bands);
+    }
   }
-  log.info("{} runs of layers are banded, which makes {} nodes of {}", groups.size(),
+  log.info("{} runs of layers are banded, which makes {} nodes of {}", in.choices.bands.size(),
            result.graph.nodes.size(), in.graph.nodes.size());
 }
 
@@ -65,44 +67,69 @@ void check_bands(const StageInputs& in, const BuildResult& result) {
   }
 }
 
-void run_lowering(const StageInputs& in, BuildResult& result, const Logger& log) {
+LoweringOptions lowering_options(const Choices& choices) {
+  return {.optimisations = choices.optimisations,
+          .with_constants = false,
+          .narrowed = choices.narrowed,
+          .narrow_type = choices.narrow_type,
+          .spilling_share = choices.spilling_share};
+}
+
+void run_lowering(const StageInputs& in, BuildResult& result) {
   const Choices& choices = in.choices;
-  LoweredGraph& lowered = result.lowered = lower_graph(result.graph, in.target,
-                                                       {.optimisations = choices.optimisations,
-                                                        .with_constants = !in.options.is_draft,
-                                                        .narrowed = choices.narrowed,
-                                                        .narrow_type = choices.narrow_type,
-                                                        .spilling_share = choices.spilling_share});
-  result.program.constants = std::exchange(lowered.constants, {});
+  LoweredGraph& lowered = result.lowered =
+      lower_graph(result.graph, in.target, lowering_options(choices));
   const CostModel model(in.target);
   result.has_slices = choices.slices && slice_products(lowered, model, choices.optimisations);
   if (choices.list_scheduling) {
     lowered.applied[Optimisation::list_scheduling] = list_schedule(lowered, model);
   }
-  log.info("{} kernels in {} layers, with {} bytes of constants", lowered.kernels.size(),
-           lowered.layers.size(), lowered.constant_bytes);
 }
 
-void run_partitioning(const StageInputs& in, BuildResult& result, const Logger& log) {
+/// Lowers the graph again, this time for the constants' bytes.
+void pack_constants(const StageInputs& in, BuildResult& result) {
+  if (result.graph.absent_files.empty()) {
+    LoweringOptions options = lowering_options(in.choices);
+    options.with_constants = true;
+    options.expected_constant_bytes = result.lowered.constant_bytes;
+    result.program.constants = lower_graph(result.graph, in.target, options).constants;
+  }
+}
+
+void log_lowering(const StageInputs& /*in*/, const BuildResult& result, const Logger& log) {
+  log.info("{} kernels in {} layers, with {} bytes of constants", result.lowered.kernels.size(),
+           result.lowered.layers.size(), result.lowered.constant_bytes);
+}
+
+void run_partitioning(const StageInputs& in, BuildResult& result) {
   if (in.target.cores > 1) {
     result.partition = partition_kernels(result.lowered, in.target, in.choices.optimisations,
                                          in.options.dump_problem);
-    for (std::size_t kernel = 0;
-         log.is_on(LogLevel::debug) && kernel < result.lowered.kernels.size(); ++kernel) {
+  }
+}
+
+void log_partitioning(const StageInputs& in, const BuildResult& result, const Logger& log) {
+  if (result.partition && log.is_on(LogLevel::debug)) {
+    for (std::size_t kernel = 0; kernel < result.lowered.kernels.size(); ++kernel) {
       log.debug("{} runs on {} cores", kernel_title(result.lowered, kernel),
                 result.partition->shards[kernel].size());
     }
   }
-  result.applied += result.kernels_on_core().applied;
   log.info("cores that share the kernels: {}", in.target.cores);
 }
 
-void run_scheduling(const StageInputs& in, BuildResult& result, const Logger& log) {
+void run_scheduling(const StageInputs& in, BuildResult& result) {
   PlacementOptions placement = in.choices.placement_options();
   placement.dump_problem = in.options.dump_problem;
-  const Schedule& schedule = result.schedule =
-      schedule_kernels(result.kernels_on_core(), in.target, in.choices.optimisations, placement);
-  result.applied += schedule.applied;
+  if (!result.greedy) {
+    result.greedy = place_greedily(result.kernels_on_core(), in.target.vtcm, placement);
+  }
+  result.schedule = schedule_kernels(result.kernels_on_core(), in.target, in.choices.optimisations,
+                                     placement, &*result.greedy, in.options.tilings);
+}
+
+void log_scheduling(const StageInputs& /*in*/, const BuildResult& result, const Logger& log) {
+  const Schedule& schedule = result.schedule;
   for (const SpillInfo& spill : schedule.spills) {
     log.debug("'{}' spills to DDR", spill.tensor);
   }
@@ -141,13 +168,13 @@ void trim_waits(const StageInputs& in, BuildResult& result) {
                                              in.choices.optimisations, slack);
   result.program.commands = std::move(commands.bytes);
   result.program.notes.spans = std::move(commands.spans);
-  result.applied[Optimisation::fewest_waits] +=
+  result.applied_to_commands[Optimisation::fewest_waits] +=
       std::ranges::count_if(slack, [](const auto& each) { return !each.has_value(); });
 }
 
-void run_code_generation(const StageInputs& in, BuildResult& result, const Logger& log) {
+void run_code_generation(const StageInputs& in, BuildResult& result) {
   CommandStream commands = generate_for_cores(in, result);
-  result.applied += commands.applied;
+  result.applied_to_commands = commands.applied;
   Program& program = result.program;
   program.fingerprint = fingerprint_of(in.target);
   program.commands = std::move(commands.bytes);
@@ -163,14 +190,18 @@ void run_code_generation(const StageInputs& in, BuildResult& result, const Logge
     program.memory.spill_bytes = spilled.write_bytes;
     program.memory.fill_bytes = spilled.read_bytes;
   }
-  if (!in.options.is_draft && in.choices.optimisations.has(Optimisation::fewest_waits) &&
+}
+
+void finish_commands(const StageInputs& in, BuildResult& result) {
+  if (in.choices.optimisations.has(Optimisation::fewest_waits) &&
       result.tiles() <= kMostFollowedTiles) {
     trim_waits(in, result);
   }
-  if (!in.options.is_draft) {
-    program.fingerprint.command_set_version = version_needed(program.commands);
-  }
-  log.info("{} bytes of commands", program.commands.size());
+  result.program.fingerprint.command_set_version = version_needed(result.program.commands);
+}
+
+void log_commands(const StageInputs& /*in*/, const BuildResult& result, const Logger& log) {
+  log.info("{} bytes of commands", result.program.commands.size());
 }
 
 void check_program(const StageInputs& in, const BuildResult& result) {
@@ -184,17 +215,20 @@ void check_program(const StageInputs& in, const BuildResult& result) {
 
 struct StageEntry {
   Stage stage;
-  void (*run)(const StageInputs&, BuildResult&, const Logger&);
+  void (*run)(const StageInputs&, BuildResult&);
+  void (*finish)(const StageInputs&, BuildResult&);  // what a draft skips; may be null
+  void (*log)(const StageInputs&, const BuildResult&, const Logger&);
   std::string (*text)(const BuildResult&);
   void (*check)(const StageInputs&, const BuildResult&);
 };
 
 constexpr std::array<StageEntry, kStageNames.size()> kStages{{
-    {Stage::bands, run_bands, [](const BuildResult& result) { return to_text(result.graph); },
-     check_bands},
-    {Stage::lower, run_lowering, [](const BuildResult& result) { return to_text(result.lowered); },
+    {Stage::bands, run_bands, nullptr, log_bands,
+     [](const BuildResult& result) { return to_text(result.graph); }, check_bands},
+    {Stage::lower, run_lowering, pack_constants, log_lowering,
+     [](const BuildResult& result) { return to_text(result.lowered); },
      [](const StageInputs&, const BuildResult& result) { check_kernels(result.lowered); }},
-    {Stage::partition, run_partitioning,
+    {Stage::partition, run_partitioning, nullptr, log_partitioning,
      [](const BuildResult& result) {
        return result.partition ? to_text(result.partition->common) : "one core runs every kernel\n";
      },
@@ -203,12 +237,12 @@ constexpr std::array<StageEntry, kStageNames.size()> kStages{{
          check_partition(result.lowered, *result.partition);
        }
      }},
-    {Stage::schedule, run_scheduling,
+    {Stage::schedule, run_scheduling, nullptr, log_scheduling,
      [](const BuildResult& result) { return to_text(result.kernels_on_core(), result.schedule); },
      [](const StageInputs& in, const BuildResult& result) {
        check_schedule(result.kernels_on_core(), result.schedule, in.target.vtcm);
      }},
-    {Stage::commands, run_code_generation,
+    {Stage::commands, run_code_generation, finish_commands, log_commands,
      [](const BuildResult& result) { return disassemble(result.program, Constants::omitted); },
      check_program},
 }};
@@ -225,21 +259,40 @@ std::int64_t BuildResult::tiles() const {
 
 BuildResult build(const Graph& graph, const Choices& choices, const Target& target,
                   const BuildOptions& options) {
+  return resume_build({}, graph, choices, target, options);
+}
+
+BuildResult resume_build(BuildResult draft, const Graph& graph, const Choices& choices,
+                         const Target& target, const BuildOptions& options) {
   Target used = target;
   used.cores = choices.cores > 0 ? choices.cores : target.cores;
   const StageInputs inputs{graph, choices, used, options};
-  BuildResult result;
+  BuildResult result = std::move(draft);
   for (const StageEntry& entry : kStages) {
+    const bool runs = result.last_stage < entry.stage;
+    const bool finishes = !options.is_draft && entry.finish != nullptr;
+    if (options.is_draft && !runs) {
+      continue;
+    }
     if (interruption_requested()) {
       throw Interrupted("the compiler had not finished");
     }
     const std::string_view name = kStageNames.at(static_cast<std::size_t>(entry.stage));
     const Logger log(fmt::format("compiler.{}{}", options.is_draft ? "drafts." : "", name));
-    entry.run(inputs, result, log);
+    if (runs) {
+      entry.run(inputs, result);
+      result.last_stage = entry.stage;
+    }
+    if (finishes) {
+      entry.finish(inputs, result);
+    }
+    entry.log(inputs, result, log);
     if (options.after_stage) {
       options.after_stage(name, [&] { return entry.text(result); });
     }
-    entry.check(inputs, result);
+    if (runs || finishes) {
+      entry.check(inputs, result);
+    }
     if (entry.stage == options.last_stage) {
       break;
     }

@@ -10,6 +10,7 @@
 
 #include "compiler/backend/choices.hpp"
 #include "compiler/backend/partitioning/partition.hpp"
+#include "compiler/backend/scheduling/residents.hpp"
 #include "compiler/backend/scheduling/schedule.hpp"
 #include "spec/program/program.hpp"
 
@@ -31,17 +32,21 @@ struct BuildOptions {
   std::function<void(std::string_view stage, const std::function<std::string()>& text)> after_stage;
   /// Called with each MILP, in MPS form.
   MpsSink dump_problem;
+  /// Of earlier builds for the same target and cores, if there were any. It only saves time.
+  TilingMemo* tilings = nullptr;
 };
 
 /// What the stages have made, in their order.
 struct BuildResult {
-  Graph graph;           // unfused and split into bands, as chosen
-  LoweredGraph lowered;  // without the constants' bytes, which are in `program`
+  std::optional<Stage> last_stage;  // that has run
+  Graph graph;                      // unfused and split into bands, as chosen
+  LoweredGraph lowered;             // without the constants' bytes, which are in `program`
   bool has_slices = false;
-  std::optional<Partition> partition;  // only for several cores
-  Schedule schedule;                   // of kernels_on_core()
-  Program program;                     // its notes have only the layers and their spans
-  OptimisationCounts applied;
+  std::optional<Partition> partition;     // only for several cores
+  std::optional<GreedyPlacement> greedy;  // where either method of placement starts
+  Schedule schedule;                      // of kernels_on_core()
+  Program program;                        // its notes have only the layers and their spans
+  OptimisationCounts applied_to_commands;
 
   /// The kernels that one core runs. With several cores, each is the largest core's part.
   [[nodiscard]] const LoweredGraph& kernels_on_core() const {
@@ -58,5 +63,10 @@ struct BuildResult {
 /// check fails.
 BuildResult build(const Graph& graph, const Choices& choices, const Target& target,
                   const BuildOptions& options = {});
+
+/// Gives what build() would, without repeating the stages that a draft of the same graph, choices
+/// and target has been through. A whole draft so becomes the finished program.
+BuildResult resume_build(BuildResult draft, const Graph& graph, const Choices& choices,
+                         const Target& target, const BuildOptions& options = {});
 
 }  // namespace vnpu::compiler

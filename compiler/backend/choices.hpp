@@ -34,6 +34,8 @@ struct Choices {
   /// The largest share of VTCM that a kernel reserves for its tiles.
   double staging_share = PlacementOptions{}.staging_share;
 
+  bool operator==(const Choices&) const = default;
+
   [[nodiscard]] PlacementOptions placement_options() const {
     return {.method = placement,
             .backtracking = optimisations.has(Optimisation::backtracking),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <string_view>
+#include <utility>
 
 #include "compiler/backend/fusion/unfuse.hpp"
 #include "compiler/backend/kinds/kernel_kind.hpp"
@@ -12,6 +14,7 @@ namespace vnpu::compiler {
 namespace {
 
 using NodeNames = std::set<std::string>;
+using CyclesByName = std::map<std::string, double>;
 
 /// The plan search gains more on separate kernels than on a fused one, so an attention is promising
 /// unfused even if its first draft takes this much longer.
@@ -33,12 +36,20 @@ class AttentionSearch {
       return search_choices(graph_, target_, options_);
     }
     const NodeNames oversized = find_oversized();
-    SearchResult best = search(oversized);
     if (oversized == attentions_ || !options_.optimisations.has(Optimisation::unfuse_attention)) {
-      return best;
+      return search(oversized);
     }
-    const auto fused = draft_cycles(oversized);
-    const auto unfused = draft_cycles(attentions_);
+    const Choices least_unfused = plain_choices(oversized);
+    const Choices all_unfused = plain_choices(attentions_);
+    EarlyResult<CyclesByName> fused_draft(options_.helpers,
+                                          [&] { return draft_cycles(least_unfused); });
+    EarlyResult<CyclesByName> unfused_draft(options_.helpers,
+                                            [&] { return draft_cycles(all_unfused); });
+    SearchResult best = search(oversized);
+    const auto fused =
+        reporting_failure(options_, least_unfused, [&] { return fused_draft.get(); });
+    const auto unfused =
+        reporting_failure(options_, all_unfused, [&] { return unfused_draft.get(); });
     NodeNames promising = oversized;
     for (const std::string& name : attentions_) {
       log_.debug("'{}' takes about {} cycles fused, and {} unfused", name, fused.at(name),
@@ -57,14 +68,17 @@ class AttentionSearch {
   }
 
  private:
-  [[nodiscard]] BuildResult draft(const NodeNames& unfused, Stage last_stage) const {
-    const Choices choices{.optimisations = options_.optimisations, .unfused = unfused};
-    return build_draft(graph_, choices, target_, options_, {.last_stage = last_stage});
+  [[nodiscard]] Choices plain_choices(const NodeNames& unfused) const {
+    return {.optimisations = options_.optimisations, .cores = target_.cores, .unfused = unfused};
   }
 
   /// Those whose smallest fused tile would leave too little of VTCM for anything else.
   [[nodiscard]] NodeNames find_oversized() const {
-    const LoweredGraph lowered = draft({}, Stage::lower).lowered;
+    const Choices choices = plain_choices({});
+    const LoweredGraph lowered = reporting_failure(options_, choices, [&] {
+      return build(graph_, choices, target_, {.last_stage = Stage::lower, .is_draft = true})
+          .lowered;
+    });
     NodeNames names;
     for (const Kernel& kernel : lowered.kernels) {
       const std::string& name = lowered.layers[kernel.layer].name;
@@ -77,33 +91,27 @@ class AttentionSearch {
   }
 
   /// By attention, in a draft without bands.
-  [[nodiscard]] std::map<std::string, double> draft_cycles(const NodeNames& unfused) const {
-    const Program program = draft(unfused, Stage::commands).program;
+  [[nodiscard]] CyclesByName draft_cycles(const Choices& choices) const {
+    const Program program = build(graph_, choices, target_, {.is_draft = true}).program;
     const Estimate cost = estimate(program, target_);
-    std::map<std::string, double> cycles;
+    std::map<std::string_view, std::int64_t> by_layer;
+    for (std::size_t layer = 0; layer < program.notes.layers.size(); ++layer) {
+      by_layer[program.notes.layers[layer].name] = cost.layers[layer].range.expected_cycles;
+    }
+    CyclesByName cycles;
     for (const std::string& name : attentions_) {
-      double& total = cycles[name];
-      for (std::size_t layer = 0; layer < program.notes.layers.size(); ++layer) {
-        if (is_part_of_attention(program.notes.layers[layer].name, name)) {
-          total += static_cast<double>(cost.layers[layer].range.expected_cycles);
-        }
+      for (const std::string& part : names_of_parts(name)) {
+        const auto found = by_layer.find(part);
+        cycles[name] += found == by_layer.end() ? 0 : static_cast<double>(found->second);
       }
     }
     return cycles;
   }
 
-  /// The plan search sees the unfused graph, whose nodes its bands refer to.
   [[nodiscard]] SearchResult search(const NodeNames& unfused) const {
     SearchOptions options = options_;
-    if (options_.on_failure) {
-      options.on_failure = [&](Choices choices) {
-        choices.unfused = unfused;
-        options_.on_failure(choices);
-      };
-    }
-    SearchResult result = search_choices(unfuse_attention(graph_, unfused), target_, options);
-    result.choices.unfused = unfused;
-    return result;
+    options.unfused = unfused;
+    return search_choices(graph_, target_, options);
   }
 
   const Graph& graph_;

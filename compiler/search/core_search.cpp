@@ -1,6 +1,9 @@
 #include "compiler/search/core_search.hpp"
 
 #include <bit>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "compiler/search/attention_search.hpp"
 #include "spec/support/log.hpp"
@@ -21,17 +24,9 @@ double cycles_with_margin(const SearchResult& result) {
 }
 
 SearchResult search_on(std::int64_t cores, const Graph& graph, Target target,
-                       SearchOptions options) {
+                       const SearchOptions& options) {
   target.cores = cores;
-  if (options.on_failure) {
-    options.on_failure = [cores, report = options.on_failure](Choices choices) {
-      choices.cores = cores;
-      report(choices);
-    };
-  }
-  SearchResult result = search_with_attention(graph, target, options);
-  result.choices.cores = cores;
-  return result;
+  return search_with_attention(graph, target, options);
 }
 
 }  // namespace
@@ -41,18 +36,28 @@ SearchResult search_with_cores(const Graph& graph, const Target& target,
   if (target.cores == 1 || !options.optimisations.has(Optimisation::fewer_cores)) {
     return search_on(target.cores, graph, target, options);
   }
-  SearchOptions without_dumps = options;
-  without_dumps.dump_problem = {};
-  SearchResult best = search_on(target.cores, graph, target, without_dumps);
+  // Only the problems of the search that wins are passed on.
+  std::vector<std::string> problems;
+  SearchOptions collecting = options;
+  if (options.dump_problem) {
+    collecting.dump_problem = [&](const std::string& mps) { problems.push_back(mps); };
+  }
+  SearchResult best = search_on(target.cores, graph, target, collecting);
+  std::vector<std::string> best_problems = std::exchange(problems, {});
   for (auto cores = std::bit_floor(static_cast<std::uint32_t>(target.cores - 1)); cores > 0;) {
-    SearchResult fewer = search_on(cores, graph, target, without_dumps);
+    problems.clear();
+    SearchResult fewer = search_on(cores, graph, target, collecting);
     cores = cores > 1 && fewer.cycles > kClearlySlower * best.cycles ? 1 : cores / 2;
     if (cycles_with_margin(fewer) < cycles_with_margin(best)) {
       best = std::move(fewer);
+      best_problems.swap(problems);
     }
   }
   Logger("compiler.search").info("the job uses {} of {} cores", best.choices.cores, target.cores);
-  return options.dump_problem ? search_on(best.choices.cores, graph, target, options) : best;
+  for (const std::string& mps : best_problems) {
+    options.dump_problem(mps);
+  }
+  return best;
 }
 
 }  // namespace vnpu::compiler

@@ -5,8 +5,8 @@
 
 namespace vnpu::compiler {
 
-/// As search_with_attention, and also sets Choices::cores. It makes that whole search for all the
-/// cores and for smaller powers of two, so it can choose what a target with fewer cores would.
+/// Makes the whole of search_with_attention for all the cores and for smaller powers of two, so it
+/// can choose what a target with fewer cores would.
 SearchResult search_with_cores(const Graph& graph, const Target& target,
                                const SearchOptions& options);
 

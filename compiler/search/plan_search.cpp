@@ -5,13 +5,13 @@
 #include <limits>
 #include <map>
 #include <set>
-#include <span>
 #include <utility>
 
-#include "compiler/cost/estimator/estimator.hpp"
+#include "compiler/backend/fusion/unfuse.hpp"
 #include "compiler/cost/kernels/kernel_cycles.hpp"
 #include "compiler/ir/graph/shape.hpp"
 #include "compiler/ir/kernels/text.hpp"
+#include "compiler/search/drafter.hpp"
 #include "spec/support/arithmetic.hpp"
 #include "spec/support/log.hpp"
 
@@ -84,38 +84,41 @@ std::set<std::string> wide_near_spills(const BuildResult& result) {
   return names;
 }
 
-/// A set of choices, the draft that follows from them, and its estimate.
-struct Plan {
-  Choices choices;
-  BuildResult draft;
-  Estimate estimate;
+/// What the search minimises.
+double penalised_cycles(const Plan& plan) {
+  const auto matrix_cycles = static_cast<double>(plan.estimate.whole.matrix_cycles);
+  return (plan.cycles() + kMatrixCyclePenalty * matrix_cycles) *
+         (plan.spills() ? kToleratedSlowdown : 1);
+}
 
-  [[nodiscard]] double cycles() const {
-    return static_cast<double>(estimate.whole.range.expected_cycles);
-  }
-  [[nodiscard]] bool spills() const { return draft.spill_traffic_bytes() > 0; }
-  /// What the search minimises.
-  [[nodiscard]] double penalised_cycles() const {
-    return (cycles() + kMatrixCyclePenalty * static_cast<double>(estimate.whole.matrix_cycles)) *
-           (spills() ? kToleratedSlowdown : 1);
-  }
-  [[nodiscard]] std::int64_t ddr_bytes() const {
-    return estimate.whole.ddr_read_bytes + estimate.whole.ddr_write_bytes;
-  }
-};
+bool have_same_kernels(const LoweredGraph& one, const LoweredGraph& other) {
+  return one.kernels.size() == other.kernels.size() && to_text(one) == to_text(other);
+}
+
+/// Moves all that does not depend on the method of placement.
+void move_kernels(BuildResult& from, BuildResult& to) {
+  to.graph = std::move(from.graph);
+  to.lowered = std::move(from.lowered);
+  to.has_slices = from.has_slices;
+  to.partition = std::move(from.partition);
+  to.greedy = std::move(from.greedy);
+}
 
 class PlanSearch {
  public:
-  /// Starts with the plan that has no bands.
+  /// Starts with the plan that has no bands. Bands refer to the nodes of the unfused graph.
   PlanSearch(const Graph& graph, const Target& target, const SearchOptions& options)
-      : graph_(graph),
+      : graph_(unfuse_attention(graph, options.unfused)),
         target_(target),
         options_(options),
+        drafter_(graph_, target, options),
         plain_{.optimisations = options.optimisations,
+               .cores = target.cores,
+               .unfused = options.unfused,
                .narrow_type = options.relaxed_type.value_or(DataType::f16)},
-        best_(evaluate(plain_)),
+        best_(counted(drafter_.plan(plain_, {}))),
         must_fit_(!best_.spills()),
-        candidate_bands_(plan_bands(graph, best_.draft.lowered, target, options.optimisations,
+        candidate_bands_(plan_bands(graph_, best_.draft.lowered, target, options.optimisations,
                                     band_settings(target.vtcm.usable_bytes))) {
     const Cost& whole = best_.estimate.whole;
     least_cycles_ = std::max(
@@ -126,31 +129,35 @@ class PlanSearch {
   SearchResult run() && {
     decide_slices();
     vary_bands();
+    if (best_.spills() && options_.on_spilling) {
+      options_.on_spilling(best_.choices);
+    }
     vary_layouts();
-    vary_staging();
-    vary_order();
+    vary_staging_and_order();
     relax_precision();
     const std::int64_t least_placed_bytes = solve_placement();
     log_.info("the best of {} drafts takes about {} cycles", drafts_, best_.cycles());
-    return {best_.choices, best_.cycles(), best_.spills(), least_placed_bytes};
+    return {best_.choices, best_.cycles(), best_.spills(), least_placed_bytes,
+            std::move(best_.draft)};
   }
 
  private:
   /// Slices are judged without bands and with the first ones, and later bands follow that.
   void decide_slices() {
-    const double whole = try_bands(candidate_bands_.front());
-    const auto has_slices = [](const BuildResult& result) { return result.has_slices; };
-    Choices sliced = plain_;
-    sliced.slices = true;
-    try_variant(sliced, has_slices);
-    slices_help_ = best_.choices.slices;
-    if (!candidate_bands_.front().empty()) {
-      sliced.bands = candidate_bands_.front();
-      slices_help_ = try_variant(sliced, has_slices) < whole;
-    }
+    const std::vector<BandGroup>& first = candidate_bands_.front();
+    Proposal sliced{plain_, [](const BuildResult& result) { return result.has_slices; }};
+    sliced.choices.slices = true;
+    Proposal sliced_bands = sliced;
+    sliced_bands.choices.bands = first;
+    expect(first.empty() ? std::vector{sliced}
+                         : std::vector{with_bands(first), sliced, sliced_bands});
+    const double whole = try_bands(first);
+    try_proposal(sliced);
+    slices_help_ = first.empty() ? best_.choices.slices : try_proposal(sliced_bands) < whole;
   }
 
   void vary_bands() {
+    expect_bands(candidate_bands_);
     int slower = 0;
     for (auto groups = candidate_bands_.begin();
          groups + 1 != candidate_bands_.end() && slower < kMostSlowerSizes; ++groups) {
@@ -159,8 +166,14 @@ class PlanSearch {
       }
     }
     try_bands(candidate_bands_.back());
+    expect({});
     try_mixture();
     const std::vector<BandGroup> groups = quickest_bands_;
+    std::vector<std::vector<BandGroup>> scaled;
+    for (const double factor : kBandFactors) {
+      scaled.push_back(scale_bands(graph_, groups, factor));
+    }
+    expect_bands(scaled);
     for (const double factor : kBandFactors) {
       for (double scale = factor, before = kUntried; quickest_bands_cycles_ < before;
            scale *= factor) {
@@ -182,7 +195,9 @@ class PlanSearch {
     std::vector<double> shares;
     if (const std::vector<SpillInfo>& spills = best_.draft.schedule.spills; !spills.empty()) {
       const double smallest = share_of(std::ranges::min(spills, {}, &SpillInfo::bytes).bytes - 1);
-      shares.resize(smallest < guess ? 1 : 0, smallest);
+      if (smallest < guess) {
+        shares.push_back(smallest);
+      }
     }
     if (std::ranges::any_of(best_.draft.graph.nodes, [&](const Node& node) {
           return share_of(byte_count(best_.draft.graph.tensors[node.output])) > guess;
@@ -192,30 +207,34 @@ class PlanSearch {
     for (const double share : shares) {
       Choices choices = best_.choices;
       choices.spilling_share = share;
-      if (to_text(build_draft(choices, {.last_stage = Stage::lower}).lowered) !=
-          to_text(best_.draft.lowered)) {
-        consider(evaluate(choices));
+      BuildResult draft = drafter_.build(choices, {.last_stage = Stage::lower});
+      if (!have_same_kernels(draft.lowered, best_.draft.lowered)) {
+        consider(counted(drafter_.plan(choices, std::move(draft))));
       }
     }
   }
 
-  void vary_staging() {
+  void vary_staging_and_order() {
+    const auto with_staging = [&](double share) {
+      Proposal proposal{best_.choices};
+      proposal.choices.staging_share = share;
+      return proposal;
+    };
+    if (best_.spills()) {
+      expect({with_staging(kStagingShares[0]), with_staging(kStagingShares[1])});
+    }
     for (const double share : kStagingShares) {
-      if (best_.spills() && has_work_left()) {
-        Choices choices = best_.choices;
-        choices.staging_share = share;
-        consider(evaluate(choices));
+      if (best_.spills()) {
+        try_proposal(with_staging(share));
       }
     }
-  }
-
-  void vary_order() {
+    expect({});
     if (options_.optimisations.has(Optimisation::list_scheduling)) {
-      Choices choices = best_.choices;
-      choices.list_scheduling = true;
-      try_variant(choices, [](const BuildResult& result) {
-        return result.lowered.applied[Optimisation::list_scheduling] > 0;
-      });
+      Proposal reordered{best_.choices, [](const BuildResult& result) {
+                           return result.lowered.applied[Optimisation::list_scheduling] > 0;
+                         }};
+      reordered.choices.list_scheduling = true;
+      try_proposal(reordered);
     }
   }
 
@@ -226,14 +245,14 @@ class PlanSearch {
     }
     Choices choices = best_.choices;
     choices.narrowed = wide_near_spills(best_.draft);
-    BuildResult draft = build_draft(choices);
+    BuildResult draft = drafter_.build(choices, {.last_stage = Stage::schedule});
     if (const std::set<std::string> spilled = spilled_names(draft); !spilled.empty()) {
       std::erase_if(choices.narrowed,
                     [&](const std::string& name) { return spilled.contains(name); });
-      draft = build_draft(choices);
+      draft = drafter_.build(choices, {.last_stage = Stage::schedule});
     }
     if (draft.schedule.spills.size() < best_.draft.schedule.spills.size()) {
-      best_ = estimated(choices, std::move(draft));
+      best_ = logged(drafter_.plan(choices, std::move(draft)));
     }
   }
 
@@ -247,41 +266,76 @@ class PlanSearch {
     }
     Choices choices = best_.choices;
     choices.placement = PlacementMethod::milp;
-    BuildResult draft = build_draft(choices, {.dump_problem = options_.dump_problem});
+    // Partitioning poses MILPs too, so it runs again if they are to be dumped.
+    BuildResult draft{.last_stage = options_.dump_problem ? Stage::lower : Stage::partition};
+    move_kernels(best_.draft, draft);
+    draft = drafter_.build(choices,
+                           {.last_stage = Stage::schedule, .dump_problem = options_.dump_problem},
+                           std::move(draft));
     const std::int64_t least_placed_bytes = draft.schedule.least_placed_bytes;
     if (draft.schedule.placed_bytes == placed_bytes) {
+      move_kernels(draft, best_.draft);
       return least_placed_bytes;
     }
-    if (Plan solved = estimated(choices, std::move(draft));
+    if (Plan solved = logged(drafter_.plan(choices, std::move(draft)));
         solved.draft.spill_traffic_bytes() <= best_.draft.spill_traffic_bytes() &&
         solved.ddr_bytes() <= best_.ddr_bytes() &&
         solved.cycles() <= best_.cycles() * kToleratedSlowdown) {
       best_ = std::move(solved);
+    } else {
+      move_kernels(solved.draft, best_.draft);
     }
     return least_placed_bytes;
   }
 
-  [[nodiscard]] BuildResult build_draft(const Choices& choices, BuildOptions building = {}) const {
-    return compiler::build_draft(graph_, choices, target_, options_, std::move(building));
-  }
-
-  Plan estimated(const Choices& choices, BuildResult draft) {
-    Estimate cost = estimate(draft.program, target_);
+  Plan logged(Plan plan) {
+    const Choices& choices = plan.choices;
     log_.debug(
         "draft {}: banded runs {}, slices {}, list scheduling {}, staging share {}, "
         "spilling share {:.2}: {} cycles, {} bytes spilled and filled",
         ++drafts_, choices.bands.size(), choices.slices, choices.list_scheduling,
-        choices.staging_share, choices.spilling_share, cost.whole.range.expected_cycles,
-        draft.spill_traffic_bytes());
-    return {choices, std::move(draft), std::move(cost)};
+        choices.staging_share, choices.spilling_share, plan.estimate.whole.range.expected_cycles,
+        plan.draft.spill_traffic_bytes());
+    return plan;
   }
 
-  /// Builds and estimates a draft, and counts the work against the search's budget.
-  Plan evaluate(const Choices& choices) {
-    BuildResult draft = build_draft(choices);
-    searched_kernels_ += (std::ssize(draft.schedule.kernels) + draft.tiles() / kTilesPerKernel) *
-                         ceil_div(target_.cores, kCoresPerKernel);
-    return estimated(choices, std::move(draft));
+  /// In kernels, as the search's budget counts them. `more_kernels` are added to the draft's.
+  [[nodiscard]] std::int64_t work_of(const BuildResult& draft,
+                                     std::int64_t more_kernels = 0) const {
+    return (std::ssize(draft.schedule.kernels) + more_kernels + draft.tiles() / kTilesPerKernel) *
+           ceil_div(target_.cores, kCoresPerKernel);
+  }
+
+  /// Counts the plan against the search's budget.
+  Plan counted(Plan plan) {
+    searched_kernels_ += work_of(plan.draft);
+    return logged(std::move(plan));
+  }
+
+  /// Has helpers start on as many of the proposals as the budget is likely to allow. That also
+  /// bounds the memory of the drafts that exist at once.
+  void expect(std::vector<Proposal> proposals) {
+    std::int64_t work = searched_kernels_;
+    std::erase_if(proposals, [&](const Proposal& proposal) {
+      std::int64_t banded_kernels = 0;
+      for (const BandGroup& group : proposal.choices.bands) {
+        banded_kernels += group.nodes * (group.bands - 1);
+      }
+      work +=
+          work_of(best_.draft, proposal.choices.bands == best_.choices.bands ? 0 : banded_kernels);
+      return work > kMostSearchedKernels;
+    });
+    drafter_.expect(has_work_left() ? proposals : std::vector<Proposal>{});
+  }
+
+  void expect_bands(const std::vector<std::vector<BandGroup>>& candidates) {
+    std::vector<Proposal> proposals;
+    for (auto groups = candidates.begin(); groups != candidates.end(); ++groups) {
+      if (!was_tried(*groups) && std::find(candidates.begin(), groups, *groups) == groups) {
+        proposals.push_back(with_bands(*groups));
+      }
+    }
+    expect(std::move(proposals));
   }
 
   [[nodiscard]] bool has_work_left() const {
@@ -296,17 +350,23 @@ class PlanSearch {
       quickest_bands_cycles_ = cycles;
       quickest_bands_ = plan.choices.bands;
     }
-    if (plan.penalised_cycles() < best_.penalised_cycles() && !(must_fit_ && plan.spills())) {
+    if (penalised_cycles(plan) < penalised_cycles(best_) && !(must_fit_ && plan.spills())) {
       best_ = std::move(plan);
     }
     return cycles;
   }
 
-  /// Tries the choices only if `takes_effect` finds that they change the kernels.
-  double try_variant(const Choices& choices, bool (*takes_effect)(const BuildResult&)) {
-    return has_work_left() && takes_effect(build_draft(choices, {.last_stage = Stage::lower}))
-               ? consider(evaluate(choices))
-               : kUntried;
+  /// Returns its cycles, if work is left and it takes effect.
+  double try_proposal(const Proposal& proposal) {
+    std::optional<Plan> plan = has_work_left() ? drafter_.plan(proposal) : std::nullopt;
+    return plan ? consider(counted(std::move(*plan))) : kUntried;
+  }
+
+  [[nodiscard]] Proposal with_bands(const std::vector<BandGroup>& groups) const {
+    Proposal proposal{plain_};
+    proposal.choices.bands = groups;
+    proposal.choices.slices = slices_help_;
+    return proposal;
   }
 
   [[nodiscard]] bool was_tried(const std::vector<BandGroup>& groups) const {
@@ -318,10 +378,7 @@ class PlanSearch {
     if (was_tried(groups) || (tried_.size() > 1 && !has_work_left())) {
       return kUntried;
     }
-    Choices choices = plain_;
-    choices.bands = groups;
-    choices.slices = slices_help_;
-    Plan plan = evaluate(choices);
+    Plan plan = counted(drafter_.plan(with_bands(groups)).value());
     tried_.push_back(timed_bands(plan));
     return consider(std::move(plan));
   }
@@ -348,9 +405,10 @@ class PlanSearch {
     return timed;
   }
 
-  const Graph& graph_;
+  const Graph graph_;
   const Target& target_;
   const SearchOptions& options_;
+  Drafter drafter_;
   Logger log_{"compiler.search"};
   int drafts_ = 0;
   std::int64_t searched_kernels_ = 0;
@@ -366,19 +424,6 @@ class PlanSearch {
 };
 
 }  // namespace
-
-BuildResult build_draft(const Graph& graph, const Choices& choices, const Target& target,
-                        const SearchOptions& options, BuildOptions building) {
-  building.is_draft = true;
-  try {
-    return build(graph, choices, target, building);
-  } catch (const std::exception&) {
-    if (options.on_failure) {
-      options.on_failure(choices);
-    }
-    throw;
-  }
-}
 
 SearchResult search_choices(const Graph& graph, const Target& target,
                             const SearchOptions& options) {

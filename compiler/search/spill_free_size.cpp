@@ -3,17 +3,22 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/backend/fusion/unfuse.hpp"
 #include "compiler/backend/lowering/lowering.hpp"
 #include "compiler/backend/partitioning/partition.hpp"
 #include "compiler/backend/scheduling/residents.hpp"
 #include "compiler/search/plan_search.hpp"
 #include "spec/support/arithmetic.hpp"
+#include "spec/support/interruption.hpp"
 
 namespace vnpu::compiler {
 namespace {
 
 bool keeps_all(const LoweredGraph& lowered, const Target& target,
                const Optimisations& optimisations) {
+  if (interruption_requested()) {
+    throw Interrupted("the compiler had not finished");
+  }
   const auto fits = [&](const LoweredGraph& on_each_core) {
     return keeps_all_resident(on_each_core, target.vtcm,
                               Choices{optimisations}.placement_options());
@@ -81,6 +86,25 @@ std::int64_t spill_free_vtcm_bytes(const Graph& graph, const Target& target,
     likely = round_up(std::llround(kStepUp * static_cast<double>(likely)), kVtcmBlockBytes);
   }
   return certain;
+}
+
+void SpillFreeSize::expect(const Choices& choices) {
+  if (bytes_ && choices.cores == expected_.cores && choices.unfused == expected_.unfused) {
+    return;
+  }
+  bytes_.reset();
+  expected_ = choices;
+  bytes_.emplace(&helpers_, [this] {
+    Target used = target_;
+    used.cores = expected_.cores;
+    return spill_free_vtcm_bytes(unfuse_attention(graph_, expected_.unfused), used,
+                                 expected_.optimisations);
+  });
+}
+
+std::int64_t SpillFreeSize::bytes(const Choices& choices) {
+  expect(choices);
+  return bytes_->get();
 }
 
 }  // namespace vnpu::compiler

@@ -14,6 +14,15 @@ def test_threads_change_neither_outputs_nor_cycles(vnpu, network, model_file):
     assert one.report["layers"] == four.report["layers"]
 
 
+@pytest.mark.parametrize("target", [[], SPILLING, ["--target", "quad", *SPILLING]])
+def test_threads_do_not_change_the_program(vnpu, network, model_file, tmp_path, target):
+    network.save(model_file)
+    programs = [tmp_path / f"{count}.vnpu" for count in "14"]
+    for program in programs:
+        vnpu.succeed("compile", model_file, "-o", program, "--threads", program.stem, *target)
+    assert programs[0].read_bytes() == programs[1].read_bytes()
+
+
 def test_each_engine_accounts_for_every_cycle(vnpu):
     report = vnpu.run(EXAMPLE, {}).report
     assert {"sequencer", "matrix", "vector 0", "dma 0"} <= {e["name"] for e in report["engines"]}

@@ -37,7 +37,8 @@ std::int64_t padded_bytes(const OpcodeEntry& entry, std::int64_t additions) {
 }
 
 std::int64_t count_additions(const Command& command) {
-  return std::ranges::count_if(command.fields,
+  const std::size_t used = info_of(command.opcode).fields.size();
+  return std::ranges::count_if(std::span(command.fields).first(used),
                                [](const Operand& field) { return field.scalar_register != 0; });
 }
 
@@ -153,17 +154,20 @@ std::int64_t encoded_bytes(const Command& command) {
 
 void encode(const Command& command, std::vector<std::uint8_t>& stream) {
   const CommandInfo& info = info_of(command.opcode);
-  std::vector<std::uint8_t> bytes{static_cast<std::uint8_t>(command.opcode),
-                                  static_cast<std::uint8_t>(count_additions(command))};
-  std::vector<std::uint8_t> additions;
+  const OpcodeEntry& entry = entry_of(static_cast<std::uint8_t>(command.opcode));
+  // A field has up to 8 bytes, and its addition 2.
+  std::array<std::uint8_t, kCommandHeaderBytes + (10 * kMaxFields) + kCommandAlignment> bytes{
+      static_cast<std::uint8_t>(command.opcode)};
+  std::size_t next_field = kCommandHeaderBytes;
+  std::size_t next_addition = kCommandHeaderBytes + entry.field_bytes;
   for (std::size_t i = 0; i < info.fields.size(); ++i) {
     const FieldInfo& field = info.fields[i];
     const auto [constant, added] = command.fields[i];
     if (!fits(field, constant)) {
       throw InputError(out_of_range(info, field, constant));
     }
-    for (int byte = 0; byte < size_of(field.storage); ++byte) {
-      bytes.push_back(static_cast<std::uint8_t>(constant >> (8 * byte)));
+    for (std::int64_t byte = 0, size = size_of(field.storage); byte < size; ++byte) {
+      bytes[next_field++] = static_cast<std::uint8_t>(constant >> (8 * byte));
     }
     if (added == 0) {
       continue;
@@ -172,12 +176,11 @@ void encode(const Command& command, std::vector<std::uint8_t>& stream) {
       throw InputError(
           fmt::format("{}: register {} cannot be added to `{}`", info.name, added, field.name));
     }
-    additions.push_back(static_cast<std::uint8_t>(i));
-    additions.push_back(static_cast<std::uint8_t>(added));
+    bytes[next_addition++] = static_cast<std::uint8_t>(i);
+    bytes[next_addition++] = static_cast<std::uint8_t>(added);
+    ++bytes[1];
   }
-  bytes.insert(bytes.end(), additions.begin(), additions.end());
-  bytes.resize(encoded_bytes(command));
-  stream.insert(stream.end(), bytes.begin(), bytes.end());
+  stream.insert(stream.end(), bytes.begin(), bytes.begin() + padded_bytes(entry, bytes[1]));
 }
 
 Decoded decode(std::span<const std::uint8_t> stream) {

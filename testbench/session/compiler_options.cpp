@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <set>
 
 #include "compiler/ir/graph/text.hpp"
@@ -65,6 +66,10 @@ std::string precision_of(const SessionOptions& given) {
   return require_choice("--precision", given.precision.value_or("fp16"), "fp16|bf16|fp32");
 }
 
+int threads_of(const SessionOptions& given) {
+  return static_cast<int>(require_within("--threads", given.threads.value_or(1), 1, INT32_MAX));
+}
+
 compiler::ImportOptions import_options(const SessionOptions& given) {
   using compiler::Precision;
   const std::map<std::string, Precision> precisions = {
@@ -92,6 +97,7 @@ compiler::ImportOptions import_options(const SessionOptions& given) {
 
 compiler::CompileOptions compile_options(const SessionOptions& given) {
   compiler::CompileOptions options{.optimisations = optimisations_of(given)};
+  options.threads = threads_of(given);
   options.after_stage = stage_printer(given);
   if (require_choice("--placement", given.placement.value_or("milp"), "milp|greedy") == "greedy") {
     options.placement = compiler::PlacementMethod::greedy;

@@ -7,6 +7,7 @@
 #include "spec/support/error.hpp"
 #include "spec/support/quantity.hpp"
 #include "testbench/report/figures.hpp"
+#include "testbench/session/compiler_options.hpp"
 #include "testbench/session/option_values.hpp"
 
 namespace vnpu::testbench {
@@ -42,9 +43,7 @@ RunOptions simulation_options(const SessionOptions& given) {
                      .check_protocol = given.check_protocol,
                      .factories = given.factories,
                      .cpu = {.data_cache = given.data_cache, .store_buffer = given.store_buffer}};
-  if (given.threads) {
-    options.threads = static_cast<int>(require_within("--threads", *given.threads, 1, INT32_MAX));
-  }
+  options.threads = threads_of(given);
   if (given.max_commands) {
     options.max_commands = require_within("--max-commands", *given.max_commands, 1, INT64_MAX);
   }

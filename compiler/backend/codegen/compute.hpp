@@ -1,11 +1,10 @@
+// The commands that compute one tile.
 #pragma once
 
 #include <functional>
 
 #include "compiler/backend/codegen/tile.hpp"
 #include "compiler/backend/scheduling/schedule.hpp"
-
-// The commands that compute one tile.
 
 namespace vnpu::compiler {
 

@@ -1,3 +1,4 @@
+// Transfers that stand between kernels.
 #pragma once
 
 #include <span>
@@ -5,8 +6,6 @@
 
 #include "compiler/backend/codegen/synchroniser.hpp"
 #include "compiler/backend/scheduling/schedule.hpp"
-
-// Transfers that stand between kernels.
 
 namespace vnpu::compiler {
 

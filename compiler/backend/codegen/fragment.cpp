@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "compiler/backend/codegen/linear_scan.hpp"
 #include "spec/commands/codec.hpp"
@@ -27,20 +28,22 @@ void rename_registers(Command& command, Rename rename) {
 
 void drop_unused_scalars(Fragment& fragment) {
   std::set<std::int64_t> needed;
-  Fragment kept;
   for (auto item = fragment.rbegin(); item != fragment.rend(); ++item) {
-    if (std::optional<Command>& command = item->command) {
-      if (command->opcode == Opcode::scalar &&
-          !needed.contains(as<command::Scalar>(*command).result)) {
-        continue;
-      }
-      for (const Operand& field : command->fields) {
+    std::optional<Command>& command = item->command;
+    if (command && command->opcode == Opcode::scalar &&
+        !needed.contains(as<command::Scalar>(*command).result)) {
+      command.reset();
+    }
+    if (!command) {
+      continue;
+    }
+    for (const Operand& field :
+         std::span(command->fields).first(info_of(command->opcode).fields.size())) {
+      if (field.scalar_register != 0) {
         needed.insert(field.scalar_register);
       }
     }
-    kept.push_back(*item);
   }
-  fragment.assign(kept.rbegin(), kept.rend());
 }
 
 void assign_scalar_registers(Fragment& fragment) {
@@ -49,7 +52,9 @@ void assign_scalar_registers(Fragment& fragment) {
   for (int position = 0; position < std::ssize(fragment); ++position) {
     FragmentItem& item = fragment[position];
     if (!item.command) {
-      label_positions[item.label] = position;
+      if (item.label >= 0) {
+        label_positions[item.label] = position;
+      }
       continue;
     }
     rename_registers(*item.command, [&](int value) {
@@ -59,6 +64,9 @@ void assign_scalar_registers(Fragment& fragment) {
     if (const auto top = label_positions.find(item.label); top != label_positions.end()) {
       extend_over_loop(ranges, {top->second, position});
     }
+  }
+  if (ranges.empty()) {
+    return;
   }
   const auto assigned = assign_registers(ranges, kFirstFreeRegister, kScalarRegisters);
   if (!assigned) {
@@ -83,7 +91,7 @@ void encode_own(const Command& command, std::vector<std::uint8_t>& stream) {
 
 }  // namespace
 
-void encode_fragment(Fragment fragment, std::vector<std::uint8_t>& stream) {
+void encode_fragment(Fragment& fragment, std::vector<std::uint8_t>& stream) {
   drop_unused_scalars(fragment);
   assign_scalar_registers(fragment);
 
@@ -92,7 +100,7 @@ void encode_fragment(Fragment fragment, std::vector<std::uint8_t>& stream) {
   for (const FragmentItem& item : fragment) {
     if (item.command) {
       offset += encoded_bytes(*item.command);
-    } else {
+    } else if (item.label >= 0) {
       label_offsets[item.label] = offset;
     }
   }
@@ -105,6 +113,7 @@ void encode_fragment(Fragment fragment, std::vector<std::uint8_t>& stream) {
       encode_own(*item.command, stream);
     }
   }
+  fragment.clear();
 }
 
 }  // namespace vnpu::compiler

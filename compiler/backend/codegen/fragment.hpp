@@ -12,7 +12,7 @@ namespace vnpu::compiler {
 /// Registers below this one are physical, and live across fragments.
 inline constexpr int kFirstFreeRegister = 3;
 
-/// A command, a branch to a label, or a label alone.
+/// A command, a branch to a label, a label alone, or nothing where a command was dropped.
 struct FragmentItem {
   std::optional<Command> command;
   int label = -1;
@@ -22,6 +22,7 @@ struct FragmentItem {
 using Fragment = std::vector<FragmentItem>;
 
 /// Drops unused scalar commands, assigns registers and branch distances, and appends the bytes.
-void encode_fragment(Fragment fragment, std::vector<std::uint8_t>& stream);
+/// Leaves the fragment empty.
+void encode_fragment(Fragment& fragment, std::vector<std::uint8_t>& stream);
 
 }  // namespace vnpu::compiler

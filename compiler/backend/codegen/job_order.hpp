@@ -19,6 +19,8 @@ struct Region {
   std::int64_t begin = 0;
   std::int64_t bytes = 0;
   CoreSet cores = 0;  // whose VTCM, unless it is the own core's alone
+
+  bool operator==(const Region&) const = default;
 };
 
 /// Records which counter values cover the last uses of each byte, and what each track has waited
@@ -47,20 +49,33 @@ class JobOrder {
   WaitGraph waits;
 
  private:
-  /// A track's last use of some bytes.
-  struct LastUse {
+  /// The counter values that cover one track's last reads of a memory, or its last writes.
+  struct LastUses {
+    /// It reaches up to the next one.
+    struct Run {
+      std::int64_t begin = 0;
+      std::int64_t value = 0;
+    };
+
+    int track = 0;
+    bool writes = false;
+    std::vector<Run> runs{Run{}};  // by address
+
+    [[nodiscard]] std::int64_t latest(const Region& region) const;
+    void assign(const Region& region, std::int64_t value);
+  };
+  struct StepUse {
+    Region region;
     int track = 0;
     bool writes = false;
     std::int64_t value = 0;
   };
-  /// Each entry covers from its key to the next.
-  using Segments = std::map<std::int64_t, std::vector<LastUse>>;
 
   template <typename Visit>
-  void each_segment(const Region& region, int core, Visit visit);
+  void each_memory(const Region& region, int core, Visit visit);
 
-  std::map<int, Segments> memories_;  // by job argument, or below 0 by core
-  std::vector<std::pair<Region, LastUse>> step_uses_;
+  std::map<int, std::vector<LastUses>> memories_;  // by job argument, or below 0 by core
+  std::vector<StepUse> step_uses_;
 };
 
 }  // namespace vnpu::compiler

@@ -139,10 +139,7 @@ class KernelEmitter {
     const std::int64_t trips = ceil_div(extent, size);
     const Operand earlier = stream_.multiply(iteration, trips);
     stream_.loop(trips, [&](Operand index) {
-      const Operand start = stream_.multiply(index, size);
-      tile_.ranges[axis] = {start, extent % size == 0
-                                       ? size
-                                       : stream_.minimum(stream_.subtract(extent, start), size)};
+      tile_.ranges[axis] = tile_range(stream_, index, size, extent);
       if (kernel_.axes[axis].is_reduced()) {
         const auto either = [&](Operand a, Operand b) {
           return a == Operand(0) ? b : stream_.maximum(a, b);

@@ -102,7 +102,7 @@ void StreamBuilder::emit_command(Command command) {
       field = {0, materialise(ScalarOperation::add, field, 0)};
     }
   }
-  fragment_.push_back({command});
+  fragment_.emplace_back(command);
 }
 
 void StreamBuilder::loop(Operand count, const std::function<void(Operand)>& body) {
@@ -135,8 +135,7 @@ void StreamBuilder::loop(Operand count, const std::function<void(Operand)>& body
 }
 
 void StreamBuilder::flush() {
-  encode_fragment(std::move(fragment_), stream_);
-  fragment_.clear();
+  encode_fragment(fragment_, stream_);
   known_.clear();
   next_register_ = kFirstFreeRegister;
 }

@@ -100,14 +100,21 @@ void Synchroniser::begin_kernel(const std::vector<RegionUse>& uses) {
     in_step[own] = order_.completed[own] > order_.before_step[own] ? order_.completed[own] : 0;
   }
   std::vector<CounterValues> needed(order_.tracks_per_core);
+  CounterValues of_region;
+  const RegionUse* looked_up = nullptr;  // the units of a kernel all use the same regions
   for (const RegionUse& use : uses) {
     if (use.ordered) {
       continue;
     }
-    if (needed[use.track].empty()) {
-      needed[use.track] = in_step;
+    if (looked_up == nullptr || looked_up->region != use.region ||
+        looked_up->writes != use.writes) {
+      of_region = in_step;
+      order_.find_needs(use.region, core_, use.writes, of_region);
+      looked_up = &use;
     }
-    order_.find_needs(use.region, core_, use.writes, needed[use.track]);
+    CounterValues& of_track = needed[use.track];
+    of_track.resize(of_region.size());
+    std::ranges::transform(of_track, of_region, of_track.begin(), std::ranges::max);
   }
   for (int track = 0; track < std::ssize(needed); ++track) {
     wait_for(track, needed[track]);

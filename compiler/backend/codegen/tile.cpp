@@ -93,6 +93,11 @@ void emit_repeats(StreamBuilder& stream, std::span<const Repeat> repeats,
 
 }  // namespace
 
+TileRange tile_range(StreamBuilder& stream, Operand index, std::int64_t size, std::int64_t extent) {
+  const Operand start = stream.multiply(index, size);
+  return {start, extent % size == 0 ? size : stream.minimum(stream.subtract(extent, start), size)};
+}
+
 std::vector<BoxSide> box_sides(StreamBuilder& stream, const Access& access,
                                const std::vector<Axis>& axes,
                                const std::vector<TileRange>& ranges) {

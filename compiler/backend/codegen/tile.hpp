@@ -1,3 +1,4 @@
+// The current tile, in terms of the sequencer's registers.
 #pragma once
 
 #include <vector>
@@ -5,8 +6,6 @@
 #include "compiler/backend/codegen/stream_builder.hpp"
 #include "compiler/ir/kernels/kernel.hpp"
 #include "spec/commands/send.hpp"
-
-// The current tile, in terms of the sequencer's registers.
 
 namespace vnpu::compiler {
 
@@ -36,6 +35,9 @@ struct TileState {
   Operand continues = 0;          // 1 if later ones do
   Operand number = 0;             // of the tile, in the whole kernel
 };
+
+/// Tile number `index` of an axis that has `extent` positions, in tiles of `size`.
+TileRange tile_range(StreamBuilder& stream, Operand index, std::int64_t size, std::int64_t extent);
 
 std::vector<BoxSide> box_sides(StreamBuilder& stream, const Access& access,
                                const std::vector<Axis>& axes, const std::vector<TileRange>& ranges);

@@ -1,3 +1,6 @@
+// Runs consecutive layers on one band of rows after another. The tensors between them then
+// exist only a band at a time, and the vector units can pool or add one band while the matrix unit
+// convolves the next. Rows that two bands need are computed twice.
 #pragma once
 
 #include <vector>
@@ -7,10 +10,6 @@
 #include "compiler/ir/graph/optimisations.hpp"
 #include "compiler/ir/kernels/kernel.hpp"
 #include "spec/target/target.hpp"
-
-// Runs consecutive layers on one band of rows after another. The tensors between them then
-// exist only a band at a time, and the vector units can pool or add one band while the matrix unit
-// convolves the next. Rows that two bands need are computed twice.
 
 namespace vnpu::compiler {
 

@@ -1,3 +1,5 @@
+// Which rows of its inputs a node needs for some rows of its output. The rows of a tensor are the
+// positions of one axis.
 #pragma once
 
 #include <map>
@@ -5,9 +7,6 @@
 #include <span>
 
 #include "compiler/ir/graph/graph.hpp"
-
-// Which rows of its inputs a node needs for some rows of its output. The rows of a tensor are the
-// positions of one axis.
 
 namespace vnpu::compiler {
 

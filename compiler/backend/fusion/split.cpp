@@ -22,9 +22,11 @@ class BandWriter {
 
   [[nodiscard]] TensorId part_of(TensorId id) const { return parts_.at(id).id; }
 
-  void add(Node node) {
-    const Rows rows = needed_.at(node.output);
-    const Node whole = node;
+  /// The first band's node alone stands for the model's.
+  void add(const Node& whole, bool is_first_band) {
+    const Rows rows = needed_.at(whole.output);
+    Node node{whole.name, is_first_band ? whole.onnx_nodes : std::vector<std::string>{},
+              whole.operation, whole.inputs};
     for (std::size_t input = 0; input < node.inputs.size(); ++input) {
       const std::optional<WindowAxis> window = row_window(source_, whole, input, axis_);
       const TensorId id = whole.inputs[input];
@@ -92,9 +94,7 @@ void add_group(const Graph& source, const BandGroup& group, Graph& result) {
   for (int wave = 0; wave < group.bands + stages.back(); ++wave) {
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       if (const int band = wave - stages[i]; band >= 0 && band < group.bands) {
-        Node node = nodes[i];
-        node.onnx_nodes.resize(band == 0 ? node.onnx_nodes.size() : 0);
-        writers[band].add(std::move(node));
+        writers[band].add(nodes[i], band == 0);
       }
     }
   }
@@ -111,6 +111,12 @@ void add_group(const Graph& source, const BandGroup& group, Graph& result) {
 Graph split_into_bands(const Graph& graph, const std::vector<BandGroup>& groups) {
   Graph result = graph;
   result.nodes.clear();
+  std::size_t parts = 0;  // a node and the Slice of its input, for each band
+  for (const BandGroup& group : groups) {
+    parts += std::size_t{2} * group.nodes * group.bands;
+  }
+  result.nodes.reserve(graph.nodes.size() + parts);
+  result.tensors.reserve(graph.tensors.size() + parts);
   auto next = graph.nodes.begin();
   for (const BandGroup& group : groups) {
     const auto first = graph.nodes.begin() + group.first_node;

@@ -1,6 +1,8 @@
 #include "compiler/backend/fusion/unfuse.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <utility>
 
 #include "compiler/ir/graph/edit.hpp"
@@ -13,7 +15,15 @@ namespace {
 /// A softmax evaluates what comes before it three times, so a longer score is a Map of its own.
 constexpr std::size_t kMostRepeatedTerms = 8;
 
-/// Each step is named "attention (step)", but for the softmax, which keeps the attention's name.
+enum class AttentionPart : std::uint8_t { queries, keys, values, first, scores, weights, second };
+constexpr std::array kPartNames{"queries", "keys",    "values",        "first product",
+                                "scores",  "weights", "second product"};
+
+std::string name_of_part(const std::string& attention, const char* part) {
+  return attention + " (" + part + ")";
+}
+
+/// The softmax keeps the attention's name.
 class AttentionUnfuser {
  public:
   AttentionUnfuser(Graph& graph, const Node& node)
@@ -21,14 +31,14 @@ class AttentionUnfuser {
 
   void run() {
     const DataType key_type = tensor(node_.inputs[1]).type;
-    const TensorId queries = as_float("queries", node_.inputs[0], key_type);
-    const TensorId values = as_float("values", node_.inputs[2], key_type);
+    const TensorId queries = as_float(AttentionPart::queries, node_.inputs[0], key_type);
+    const TensorId values = as_float(AttentionPart::values, node_.inputs[2], key_type);
     const Shape swap{0, 1, 2, 4, 3};
-    const TensorId keys = add("keys", Transpose{swap}, {node_.inputs[1]}, key_type,
+    const TensorId keys = add(AttentionPart::keys, Transpose{swap}, {node_.inputs[1]}, key_type,
                               permuted(tensor(node_.inputs[1]).shape, swap));
     Shape shape = tensor(queries).shape;
     shape.back() = tensor(keys).shape.back();
-    TensorId scores = add("first product", product(attention_.first, queries, keys),
+    TensorId scores = add(AttentionPart::first, product(attention_.first, queries, keys),
                           {queries, keys}, attention_.product_type, shape);
 
     Softmax softmax{.axis = std::ssize(shape) - 1, .after = weight(tensor(values).type)};
@@ -38,13 +48,13 @@ class AttentionUnfuser {
         approximated_terms(attention_.score) == 0) {
       softmax.before = attention_.score;
     } else {
-      scores = add("scores", Map{attention_.score}, operands, DataType::f32, shape);
+      scores = add(AttentionPart::scores, Map{attention_.score}, operands, DataType::f32, shape);
     }
     const TensorId weights =
-        add("weights", softmax, {scores}, softmax.after.terms.back().type, shape);
+        add(AttentionPart::weights, softmax, {scores}, softmax.after.terms.back().type, shape);
     graph_.nodes.back().name = node_.name;
     graph_.nodes.back().onnx_nodes = node_.onnx_nodes;
-    graph_.nodes.push_back({name_of_step("second product"),
+    graph_.nodes.push_back({name_of_step(AttentionPart::second),
                             {},
                             product(attention_.second, weights, values),
                             {weights, values},
@@ -53,11 +63,11 @@ class AttentionUnfuser {
 
  private:
   [[nodiscard]] const Tensor& tensor(TensorId id) const { return graph_.tensors[id]; }
-  [[nodiscard]] std::string name_of_step(const char* step) const {
-    return node_.name + " (" + step + ")";
+  [[nodiscard]] std::string name_of_step(AttentionPart step) const {
+    return name_of_part(node_.name, kPartNames.at(static_cast<std::size_t>(step)));
   }
 
-  TensorId add(const char* step, Operation operation, std::vector<TensorId> inputs, DataType type,
+  TensorId add(AttentionPart step, Operation operation, std::vector<TensorId> inputs, DataType type,
                Shape shape) {
     const TensorId output = add_tensor(graph_, {name_of_step(step), type, std::move(shape)});
     graph_.nodes.push_back(
@@ -66,7 +76,7 @@ class AttentionUnfuser {
   }
 
   /// Float operands take the keys' type, if that is a float too.
-  TensorId as_float(const char* step, TensorId id, DataType type) {
+  TensorId as_float(AttentionPart step, TensorId id, DataType type) {
     const DataType own = tensor(id).type;
     return own == type || !is_float(own) || !is_float(type)
                ? id
@@ -127,8 +137,12 @@ Graph unfuse_attention(Graph graph, const std::set<std::string>& names) {
   return graph;
 }
 
-bool is_part_of_attention(const std::string& part, const std::string& attention) {
-  return part == attention || part.starts_with(attention + " (");
+std::vector<std::string> names_of_parts(const std::string& attention) {
+  std::vector<std::string> names{attention};
+  for (const char* part : kPartNames) {
+    names.push_back(name_of_part(attention, part));
+  }
+  return names;
 }
 
 }  // namespace vnpu::compiler

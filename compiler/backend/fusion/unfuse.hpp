@@ -4,6 +4,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "compiler/ir/graph/graph.hpp"
 
@@ -15,7 +16,7 @@ bool can_unfuse(const Node& node);
 /// The graph with the named nodes unfused. It computes the same values, apart from rounding.
 Graph unfuse_attention(Graph graph, const std::set<std::string>& names);
 
-/// Whether a node or layer is the named attention, or a part of it after unfusing.
-bool is_part_of_attention(const std::string& part, const std::string& attention);
+/// The names that the nodes of an attention can have, fused or not.
+std::vector<std::string> names_of_parts(const std::string& attention);
 
 }  // namespace vnpu::compiler

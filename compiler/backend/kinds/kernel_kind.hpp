@@ -13,6 +13,7 @@
 namespace vnpu::compiler {
 
 class CostModel;
+class TilingMemo;
 struct KernelSite;
 
 /// The engines that a kernel keeps busy.
@@ -23,6 +24,7 @@ struct TilingRequest {
   std::vector<bool> staged;       // by access: whether it must be moved from or to DDR
   std::int64_t budget_bytes = 0;  // of VTCM, for the rings and the workspace
   bool search = true;             // otherwise the first tiling that fits will do
+  TilingMemo* memo = nullptr;     // of earlier searches on the same target; it only saves time
 };
 
 class KernelKind {

@@ -269,7 +269,8 @@ class LoopKind final : public KernelKind {
     const bool shares_rings =
         room < kRoomForOwnRings * std::ssize(parts) * least_ring_bytes(kernel);
     for (const Kernel* part : parts) {
-      TilingRequest own{{}, shares_rings ? room : room / std::ssize(parts), request.search};
+      TilingRequest own{
+          {}, shares_rings ? room : room / std::ssize(parts), request.search, request.memo};
       for (int number = 0; number < part->access_count(); ++number) {
         own.staged.push_back(
             is_left_to_parts(tiling.operands[enclosing_access(kernel, part->access(number))]));

@@ -58,6 +58,8 @@ LoweringContext::LoweringContext(const Graph& graph, const Target& target,
   for (const Node& node : graph.nodes) {
     producers_[node.output] = &node;
   }
+  lowered_.kernels.reserve(graph.nodes.size());
+  lowered_.constants.reserve(options.expected_constant_bytes);
   int argument = kFirstTensorArgument;
   const auto add_argument = [&](TensorId id, BufferKind kind) {
     const Tensor& bound = tensor(id);
@@ -149,9 +151,9 @@ std::optional<View> LoweringContext::destined_view(TensorId id, const AxisOrder&
 View LoweringContext::own_buffer(TensorId id, const AxisOrder& order) {
   const Tensor& held = tensor(id);
   const bool narrowed = held.type == DataType::f32 && options_.narrowed.contains(held.name);
-  View view = temporary(narrowed ? options_.narrow_type : held.type, held.shape, order);
-  lowered_.buffers.back().name = held.name;
-  return view;
+  const DataType type = narrowed ? options_.narrow_type : held.type;
+  const BufferId buffer = add_buffer({.name = held.name, .bytes = bytes_of(type, held.shape)});
+  return dense_view(buffer, type, held.shape, order);
 }
 
 AxisOrder LoweringContext::own_order(TensorId id, const AxisOrder& natural) const {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "compiler/backend/lowering/nest.hpp"
 #include "compiler/backend/lowering/weights.hpp"
@@ -217,7 +218,10 @@ void contract_on_matrix_unit(LoweringContext& context, const Contraction& contra
   output.dimensions.push_back(
       result.dimension(batch + 2, {{axis(MatrixAxis::panel), kPanelColumns}}, 0, kPanelColumns));
 
-  std::vector<Access> inputs{input, packed, parameters};
+  std::vector<Access> inputs(3);
+  inputs[matrix_activations] = std::move(input);
+  inputs[matrix_weights] = std::move(packed);
+  inputs[matrix_parameters] = std::move(parameters);
   if (const auto& chosen = contraction.chosen_weights) {
     const auto number = static_cast<int>(inputs.size());
     inputs.push_back(index_access(*chosen, walkers));
@@ -225,7 +229,7 @@ void contract_on_matrix_unit(LoweringContext& context, const Contraction& contra
   }
   context.add_kernel({.axes = matrix_axes(contraction, context.target().matrix, strip),
                       .inputs = std::move(inputs),
-                      .output = output,
+                      .output = std::move(output),
                       .work = work});
 }
 

@@ -15,6 +15,8 @@ struct LoweringOptions {
   Optimisations optimisations;
   /// Without them the constants have their places and sizes, but no bytes.
   bool with_constants = true;
+  /// The size that the constants will have, if it is known. It saves moving them as they grow.
+  std::int64_t expected_constant_bytes = 0;
   /// Intermediate f32 tensors, by name, to keep in memory as `narrow_type`.
   std::set<std::string> narrowed;
   DataType narrow_type = DataType::f16;

@@ -104,6 +104,7 @@ std::optional<Value> evaluate_shortly(VectorBuilder& code, const std::vector<Ter
 
 Nest::Nest(LoweringContext& context, const View& output)
     : context_(context), axes_of_output_(output.shape.size()) {
+  kernel_.axes.reserve(output.shape.size());
   for (const std::int64_t output_axis : order_of(output)) {
     axes_of_output_[output_axis] = static_cast<int>(kernel_.axes.size());
     kernel_.axes.push_back({.extent = output.shape[output_axis]});
@@ -123,6 +124,7 @@ int Nest::add_reduced_axis(std::int64_t extent) {
 Access Nest::aligned(const View& view) const {
   const std::int64_t missing_axes = std::ssize(axes_of_output_) - view.rank();
   Access access = view.access({});
+  access.dimensions.reserve(view.rank());
   for (int i = 0; i < view.rank(); ++i) {
     if (view.shape[i] > 1) {
       access.dimensions.push_back(view.dimension(i, {{axis(missing_axes + i)}}));

@@ -1,9 +1,9 @@
+// The lowering of each operation: it adds the kernels of one node, and binds the view of its
+// output.
 #pragma once
 
 #include "compiler/backend/lowering/context.hpp"
 #include "compiler/backend/lowering/vector_builder.hpp"
-
-// Each of these adds the kernels of one node, and binds the view of its output.
 
 namespace vnpu::compiler {
 

@@ -1,11 +1,10 @@
+// Operands that the sequencer picks from a table at run time; see RowChoice.
 #pragma once
 
 #include <vector>
 
 #include "compiler/backend/lowering/view.hpp"
 #include "compiler/ir/graph/graph.hpp"
-
-// Operands that the sequencer picks from a table at run time; see RowChoice.
 
 namespace vnpu::compiler {
 

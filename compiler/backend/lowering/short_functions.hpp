@@ -1,10 +1,9 @@
-#pragma once
-
-#include "compiler/backend/lowering/vector_builder.hpp"
-
 // f32 programs for results that will be stored as f16. They are within 2.4e-4 of the true value,
 // relatively, which is half of what that rounding may cost, and take a third of the slots of those
 // in transcendental.hpp. NaN gives NaN.
+#pragma once
+
+#include "compiler/backend/lowering/vector_builder.hpp"
 
 namespace vnpu::compiler {
 

@@ -1,10 +1,9 @@
-#pragma once
-
-#include "compiler/backend/lowering/vector_builder.hpp"
-
 // Functions that the vector units lack, as f32 programs. exp, log, tanh and erf are within 1e-6 of
 // the true value, relatively; the error of a power grows with its logarithm. Infinities, NaN and
 // subnormals behave as in C.
+#pragma once
+
+#include "compiler/backend/lowering/vector_builder.hpp"
 
 namespace vnpu::compiler {
 

@@ -1,3 +1,4 @@
+// Keeps DMA runs long where no tiling can: a view with gaps moves in short runs however it is cut.
 #pragma once
 
 #include <optional>
@@ -5,8 +6,6 @@
 
 #include "compiler/backend/lowering/view.hpp"
 #include "compiler/cost/kernels/tile_costs.hpp"
-
-// Keeps DMA runs long where no tiling can: a view with gaps moves in short runs however it is cut.
 
 namespace vnpu::compiler {
 

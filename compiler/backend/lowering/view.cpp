@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 namespace vnpu::compiler {
 
@@ -34,8 +35,8 @@ AxisOrder channel_last(std::size_t rank) {
 
 AxisOrder order_of(const View& view) {
   AxisOrder order = row_major(view.shape.size());
-  std::ranges::stable_sort(order, std::greater{}, [&](std::int64_t axis) {
-    return std::pair(view.strides_bytes[axis], view.shape[axis]);
+  std::ranges::sort(order, std::greater{}, [&](std::int64_t axis) {
+    return std::tuple(view.strides_bytes[axis], view.shape[axis], -axis);
   });
   return order;
 }

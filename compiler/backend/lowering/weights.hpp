@@ -1,13 +1,12 @@
+// The operand formats of matrix.multiply. Packed weights are bytes of shape
+// [batch..., panel, kernel row, kernel column, strip, the bytes of a strip]. Several taps in depth
+// are an axis before the panels, whose stride is a tap's strips.
 #pragma once
 
 #include <algorithm>
 
 #include "compiler/backend/lowering/context.hpp"
 #include "spec/commands/weight_coding.hpp"
-
-// The operand formats of matrix.multiply. Packed weights are bytes of shape
-// [batch..., panel, kernel row, kernel column, strip, the bytes of a strip]. Several taps in depth
-// are an axis before the panels, whose stride is a tap's strips.
 
 namespace vnpu::compiler {
 

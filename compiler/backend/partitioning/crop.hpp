@@ -1,3 +1,4 @@
+// Rectangular parts of the elements that an access reaches.
 #pragma once
 
 #include <cstdint>
@@ -6,8 +7,6 @@
 
 #include "compiler/ir/kernels/kernel.hpp"
 #include "spec/commands/region.hpp"
-
-// Rectangular parts of the elements that an access reaches.
 
 namespace vnpu::compiler {
 

@@ -1,11 +1,10 @@
+// What the cores need of one another's results.
 #pragma once
 
 #include <vector>
 
 #include "compiler/backend/partitioning/crop.hpp"
 #include "compiler/backend/partitioning/split.hpp"
-
-// What the cores need of one another's results.
 
 namespace vnpu::compiler {
 

@@ -1,11 +1,10 @@
+// Which split each kernel takes, as a plain problem. Costs are cycles, and not negative.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
 #include "compiler/backend/placement/milp.hpp"
-
-// Which split each kernel takes, as a plain problem. Costs are cycles, and not negative.
 
 namespace vnpu::compiler {
 

@@ -1,9 +1,8 @@
+// What a split costs, in core cycles, by the estimator's costs.
 #pragma once
 
 #include "compiler/backend/partitioning/split.hpp"
 #include "compiler/cost/kernels/tile_costs.hpp"
-
-// What a split costs, in core cycles, by the estimator's costs.
 
 namespace vnpu::compiler {
 

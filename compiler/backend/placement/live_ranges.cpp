@@ -14,6 +14,9 @@ namespace {
 constexpr std::int64_t kQuickWork = 8'000;
 constexpr std::int64_t kThoroughWork = 100'000;
 constexpr std::size_t kMostVictims = 3;
+/// Where space allows, a live range that begins with a fill has its addresses for this many earlier
+/// steps too, so that the fill can overlap them.
+constexpr int kFillLead = 1;
 
 enum class RangeOrder : std::uint8_t { longest_first, largest_first };
 
@@ -25,8 +28,8 @@ StepRange steps_of(const ResidencyProblem& problem, const LiveRange& range) {
 /// One try at packing the live ranges: first fit in some order, then repairs.
 class RangePacking {
  public:
-  RangePacking(const ResidencyProblem& problem, const BlockSpace& space, int fill_lead)
-      : problem_(&problem), fill_lead_(fill_lead), packer_(problem.capacity_bytes, space) {}
+  RangePacking(const ResidencyProblem& problem, const BlockSpace& space)
+      : problem_(&problem), packer_(problem.capacity_bytes, space) {}
 
   void fit_all(std::vector<LiveRange> ranges, RangeOrder order, bool with_leads);
   void repair(const std::vector<std::int64_t>& occupied, PackingEffort effort);
@@ -40,7 +43,7 @@ class RangePacking {
   /// For how many steps before its first use a live range should have its addresses.
   [[nodiscard]] int lead_of(const LiveRange& range) const {
     const ResidencyTensor& tensor = problem_->tensors[range.tensor];
-    return tensor.is_computed && range.first_use == 0 ? tensor.overlapped_steps : fill_lead_;
+    return tensor.is_computed && range.first_use == 0 ? tensor.overlapped_steps : kFillLead;
   }
   int add(const LiveRange& range, int lead);
   void fit(LiveRange range);
@@ -53,7 +56,6 @@ class RangePacking {
   }
 
   const ResidencyProblem* problem_;
-  int fill_lead_;
   Packer packer_;
   std::vector<LiveRange> ranges_;                               // by the packer's number
   std::priority_queue<std::pair<std::int64_t, int>> homeless_;  // worth and number
@@ -236,13 +238,13 @@ KeptGaps gaps_of(const ResidencyProblem& problem, const std::vector<LiveRange>& 
 }
 
 Placement address_live_ranges(const ResidencyProblem& problem, const KeptGaps& kept,
-                              const BlockSpace& space, int fill_lead, PackingEffort effort) {
+                              const BlockSpace& space, PackingEffort effort) {
   const std::vector<LiveRange> ranges = live_ranges_of(kept);
   const std::vector<std::int64_t> occupied = occupied_bytes(problem, kept);
   std::vector<RangePacking> tries;
   const auto try_orders = [&](bool with_leads) {
     for (const RangeOrder order : {RangeOrder::longest_first, RangeOrder::largest_first}) {
-      tries.emplace_back(problem, space, fill_lead).fit_all(ranges, order, with_leads);
+      tries.emplace_back(problem, space).fit_all(ranges, order, with_leads);
     }
   };
   const auto any_complete = [&] { return std::ranges::any_of(tries, &RangePacking::is_complete); };

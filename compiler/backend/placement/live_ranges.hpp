@@ -1,3 +1,5 @@
+// Between residency and packing: each run of kept gaps is a live range, and each live range needs
+// an address.
 #pragma once
 
 #include <cstdint>
@@ -6,9 +8,6 @@
 
 #include "compiler/backend/placement/packing.hpp"
 #include "compiler/backend/placement/placement.hpp"
-
-// Between residency and packing: each run of kept gaps is a live range, and each live range needs
-// an address.
 
 namespace vnpu::compiler {
 
@@ -20,7 +19,7 @@ KeptGaps gaps_of(const ResidencyProblem& problem, const std::vector<LiveRange>& 
 /// Gives addresses to the live ranges of `kept`. Where they conflict, some gaps are not kept after
 /// all.
 Placement address_live_ranges(const ResidencyProblem& problem, const KeptGaps& kept,
-                              const BlockSpace& space, int fill_lead, PackingEffort effort);
+                              const BlockSpace& space, PackingEffort effort);
 
 /// The first rule of packing that the live ranges break, or "".
 std::string live_range_fault(const ResidencyProblem& problem, const BlockSpace& space,

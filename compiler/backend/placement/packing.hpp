@@ -1,3 +1,4 @@
+// Addresses for buffers whose lifetimes are known, as a plain problem.
 #pragma once
 
 #include <cstdint>
@@ -6,8 +7,6 @@
 
 #include "compiler/backend/placement/residency.hpp"
 #include "spec/support/arithmetic.hpp"
-
-// Addresses for buffers whose lifetimes are known, as a plain problem.
 
 namespace vnpu::compiler {
 

@@ -1,6 +1,8 @@
 #include "compiler/backend/placement/placement.hpp"
 
 #include <algorithm>
+#include <string>
+#include <utility>
 
 #include "compiler/backend/placement/joint_milp.hpp"
 #include "compiler/backend/placement/live_ranges.hpp"
@@ -10,19 +12,37 @@
 namespace vnpu::compiler {
 namespace {
 
-/// `best` is the greedy method's placement of `greedy`.
-Placement improve_by_milp(const ResidencyProblem& problem, const BlockSpace& space,
-                          const PlacementOptions& options, const KeptGaps& greedy, Placement best) {
+BlockSpace space_of(const VtcmTarget& vtcm) {
+  return {.page_bytes = vtcm.page_bytes,
+          .row_bytes = std::max<std::int64_t>(vtcm.banks * vtcm.line_bytes, 1),
+          .block_bytes = kVtcmBlockBytes};
+}
+
+void require_valid(const ResidencyProblem& problem, const BlockSpace& space,
+                   const Placement& placement) {
+  if (const std::string fault = live_range_fault(problem, space, placement.live_ranges);
+      !fault.empty()) {
+    throw InternalError("placement in VTCM is not valid: " + fault);
+  }
+}
+
+}  // namespace
+
+Placement improve_by_milp(const ResidencyProblem& problem, const VtcmTarget& vtcm,
+                          const PlacementOptions& options, Placement greedy) {
+  const BlockSpace space = space_of(vtcm);
+  Placement best = std::move(greedy);
   const auto consider = [&](Placement placement) {
     if (placement.moved_bytes < best.moved_bytes) {
       best = std::move(placement);
     }
   };
-  const SolvedResidency solved = solve_residency(problem, greedy, options.dump_problem);
+  const SolvedResidency solved =
+      solve_residency(problem, keep_greedily(problem), options.dump_problem);
   std::int64_t least_moved_bytes = solved.least_moved_bytes;
   if (best.moved_bytes > moved_bytes(problem, solved.kept)) {
     consider(address_live_ranges(
-        problem, solved.kept, space, options.fill_lead,
+        problem, solved.kept, space,
         options.backtracking ? PackingEffort::thorough : PackingEffort::first_fit));
   }
   if (best.moved_bytes > least_moved_bytes) {
@@ -33,28 +53,20 @@ Placement improve_by_milp(const ResidencyProblem& problem, const BlockSpace& spa
     }
   }
   best.least_moved_bytes = least_moved_bytes;
+  require_valid(problem, space, best);
   return best;
 }
 
-}  // namespace
-
 Placement place_tensors(const ResidencyProblem& problem, const VtcmTarget& vtcm,
                         const PlacementOptions& options) {
-  const BlockSpace space{.page_bytes = vtcm.page_bytes,
-                         .row_bytes = std::max<std::int64_t>(vtcm.banks * vtcm.line_bytes, 1),
-                         .block_bytes = kVtcmBlockBytes};
-  const KeptGaps greedy = keep_greedily(problem);
+  const BlockSpace space = space_of(vtcm);
   Placement placement =
-      address_live_ranges(problem, greedy, space, options.fill_lead,
+      address_live_ranges(problem, keep_greedily(problem), space,
                           options.backtracking ? PackingEffort::quick : PackingEffort::first_fit);
-  if (options.method == PlacementMethod::milp) {
-    placement = improve_by_milp(problem, space, options, greedy, std::move(placement));
-  }
-  if (const std::string fault = live_range_fault(problem, space, placement.live_ranges);
-      !fault.empty()) {
-    throw InternalError("placement in VTCM is not valid: " + fault);
-  }
-  return placement;
+  require_valid(problem, space, placement);
+  return options.method == PlacementMethod::milp
+             ? improve_by_milp(problem, vtcm, options, std::move(placement))
+             : placement;
 }
 
 }  // namespace vnpu::compiler

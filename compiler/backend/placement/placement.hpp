@@ -22,9 +22,6 @@ struct PlacementOptions {
   /// The most of VTCM that a kernel keeps from residents, to stage activations. One that stages
   /// only weights keeps half as much.
   double staging_share = 0.25;
-  /// Where space allows, a live range that begins with a fill has its addresses for this many
-  /// earlier steps too, so that the fill can overlap them.
-  int fill_lead = 1;
   /// Called with each MILP in MPS form.
   std::function<void(const std::string& mps)> dump_problem;
 };
@@ -47,5 +44,9 @@ struct Placement {
 /// or below that step's capacity.
 Placement place_tensors(const ResidencyProblem& problem, const VtcmTarget& vtcm,
                         const PlacementOptions& options);
+
+/// The same for the method `milp`, given what the greedy method has made of the problem.
+Placement improve_by_milp(const ResidencyProblem& problem, const VtcmTarget& vtcm,
+                          const PlacementOptions& options, Placement greedy);
 
 }  // namespace vnpu::compiler

@@ -1,9 +1,8 @@
+// Which tensors stay in VTCM between their uses, as a plain problem.
 #pragma once
 
 #include <cstdint>
 #include <vector>
-
-// Which tensors stay in VTCM between their uses, as a plain problem.
 
 namespace vnpu::compiler {
 

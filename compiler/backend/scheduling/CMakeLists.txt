@@ -1,7 +1,7 @@
 # The kinds of kernel use the tile search, and the scheduler uses the kinds.
 vnpu_add_library(
   vnpu_tile_search
-  SOURCES tile_search.cpp
+  SOURCES tile_search.cpp tiling_memo.cpp
   PUBLIC vnpu_kernel_costs)
 
 vnpu_add_library(

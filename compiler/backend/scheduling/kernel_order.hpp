@@ -1,3 +1,5 @@
+// The matrix unit and the vector units each take their kernels in order, and run side by side
+// where neither needs the other's bytes.
 #pragma once
 
 #include <cstdint>
@@ -5,9 +7,6 @@
 
 #include "compiler/cost/kernels/tile_costs.hpp"
 #include "compiler/ir/kernels/kernel.hpp"
-
-// The matrix unit and the vector units each take their kernels in order, and run side by side
-// where neither needs the other's bytes.
 
 namespace vnpu::compiler {
 

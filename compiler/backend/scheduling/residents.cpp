@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "compiler/backend/kinds/kernel_kind.hpp"
 #include "compiler/backend/placement/first_fit.hpp"
@@ -62,6 +63,7 @@ ResidencyProblem state_problem(const LoweredGraph& graph, std::int64_t capacity_
   problem.capacity_bytes.resize(graph.kernels.size(), capacity_bytes);
   const std::vector<std::vector<StepRange>> uses = uses_by_buffer(graph);
   const std::vector<int> overlapped = overlapped_kernels(graph);
+  problem.tensors.reserve(uses.size());
   for (std::size_t id = 0; id < uses.size(); ++id) {
     const Buffer& buffer = graph.buffers[id];
     problem.tensors.push_back(
@@ -100,8 +102,15 @@ std::int64_t wanted_staging(const LoweredGraph& graph, const Kernel& kernel,
       stages_activations |= kind != BufferKind::constant;
     }
   }
-  return std::max(std::min(staged_bytes, stages_activations ? most_bytes : most_bytes / 2),
-                  kind_of(kernel).least_staging_bytes(kernel));
+  return std::min(staged_bytes, stages_activations ? most_bytes : most_bytes / 2);
+}
+
+/// Lowers the room for residents at a step, if that leaves less than `bytes`. Returns whether it
+/// does.
+bool reserve_bytes(std::int64_t bytes, std::int64_t capacity_bytes, std::int64_t& room_bytes) {
+  const std::int64_t left =
+      round_down(std::max<std::int64_t>(capacity_bytes - bytes, 0), kVtcmBlockBytes);
+  return left < std::exchange(room_bytes, std::min(room_bytes, left));
 }
 
 /// Returns whether any kernel now leaves less room for residents.
@@ -110,13 +119,41 @@ bool reserve_staging(const LoweredGraph& graph, const std::vector<bool>& spilled
   const auto most_bytes = static_cast<std::int64_t>(static_cast<double>(capacity_bytes) * share);
   bool lowered = false;
   for (std::size_t step = 0; step < graph.kernels.size(); ++step) {
-    const std::int64_t staging = wanted_staging(graph, graph.kernels[step], spilled, most_bytes);
-    const std::int64_t room =
-        round_down(std::max<std::int64_t>(capacity_bytes - staging, 0), kVtcmBlockBytes);
-    lowered |= room < problem.capacity_bytes[step];
-    problem.capacity_bytes[step] = std::min(problem.capacity_bytes[step], room);
+    lowered |= reserve_bytes(wanted_staging(graph, graph.kernels[step], spilled, most_bytes),
+                             capacity_bytes, problem.capacity_bytes[step]);
   }
   return lowered;
+}
+
+/// With the room that the kernels want if nothing spills.
+ResidencyProblem unsettled_problem(const LoweredGraph& graph, const VtcmTarget& vtcm,
+                                   const PlacementOptions& options) {
+  ResidencyProblem problem = state_problem(graph, vtcm.usable_bytes);
+  reserve_staging(graph, std::vector<bool>(graph.buffers.size()), vtcm.usable_bytes,
+                  options.staging_share, problem);
+  for (std::size_t step = 0; step < graph.kernels.size(); ++step) {
+    const Kernel& kernel = graph.kernels[step];
+    reserve_bytes(kind_of(kernel).least_staging_bytes(kernel), vtcm.usable_bytes,
+                  problem.capacity_bytes[step]);
+  }
+  return problem;
+}
+
+/// A spill makes its kernels want more staging space, which may cause more spills. The greedy
+/// method settles that, so that both methods solve the same problem.
+GreedyPlacement settle(const LoweredGraph& graph, const VtcmTarget& vtcm,
+                       const PlacementOptions& options, ResidencyProblem problem) {
+  const PlacementOptions quick{.method = PlacementMethod::greedy,
+                               .backtracking = options.backtracking};
+  Placement placement = place_tensors(problem, vtcm, quick);
+  for (int round = 0; round < kMostRounds; ++round) {
+    if (!reserve_staging(graph, spilled_buffers(problem, placement), vtcm.usable_bytes,
+                         options.staging_share, problem)) {
+      break;
+    }
+    placement = place_tensors(problem, vtcm, quick);
+  }
+  return {std::move(problem), std::move(placement)};
 }
 
 Resident resident_of(const LiveRange& range, const ResidencyTensor& tensor) {
@@ -181,28 +218,21 @@ void place_spills(const LoweredGraph& graph, const ResidencyProblem& problem,
 
 }  // namespace
 
-Residents choose_residents(const LoweredGraph& graph, const VtcmTarget& vtcm,
-                           const PlacementOptions& options) {
-  ResidencyProblem problem = state_problem(graph, vtcm.usable_bytes);
-  std::vector<bool> spilled(graph.buffers.size());
-  reserve_staging(graph, spilled, vtcm.usable_bytes, options.staging_share, problem);
-  // A spill makes its kernels want more staging space, which may cause more spills. The greedy
-  // method settles that, so that both methods solve the same problem.
-  const PlacementOptions quick{.method = PlacementMethod::greedy,
-                               .backtracking = options.backtracking,
-                               .fill_lead = options.fill_lead};
-  Placement placement = place_tensors(problem, vtcm, quick);
-  for (int round = 0; round < kMostRounds; ++round) {
-    if (!reserve_staging(graph, spilled_buffers(problem, placement), vtcm.usable_bytes,
-                         options.staging_share, problem)) {
-      break;
-    }
-    placement = place_tensors(problem, vtcm, quick);
-  }
-  if (options.method != quick.method) {
-    placement = place_tensors(problem, vtcm, options);
-  }
+GreedyPlacement place_greedily(const LoweredGraph& graph, const VtcmTarget& vtcm,
+                               const PlacementOptions& options) {
+  return settle(graph, vtcm, options, unsettled_problem(graph, vtcm, options));
+}
 
+Residents choose_residents(const LoweredGraph& graph, const VtcmTarget& vtcm,
+                           const PlacementOptions& options, const GreedyPlacement* greedy) {
+  if (greedy == nullptr) {
+    const GreedyPlacement own = place_greedily(graph, vtcm, options);
+    return choose_residents(graph, vtcm, options, &own);
+  }
+  const ResidencyProblem& problem = greedy->problem;
+  const Placement placement = options.method == PlacementMethod::milp
+                                  ? improve_by_milp(problem, vtcm, options, greedy->placement)
+                                  : greedy->placement;
   Residents result{.moved_bytes = placement.moved_bytes,
                    .least_moved_bytes = placement.least_moved_bytes};
   for (const LiveRange& range : placement.live_ranges) {
@@ -214,13 +244,12 @@ Residents choose_residents(const LoweredGraph& graph, const VtcmTarget& vtcm,
 
 bool keeps_all_resident(const LoweredGraph& graph, const VtcmTarget& vtcm,
                         const PlacementOptions& options) {
-  ResidencyProblem problem = state_problem(graph, vtcm.usable_bytes);
-  reserve_staging(graph, std::vector<bool>(graph.buffers.size()), vtcm.usable_bytes,
-                  options.staging_share, problem);
+  ResidencyProblem problem = unsettled_problem(graph, vtcm, options);
   if (!std::ranges::equal(working_set(problem), problem.capacity_bytes, std::less_equal{})) {
     return false;
   }
-  return choose_residents(graph, vtcm, options).spills.empty();
+  const GreedyPlacement greedy = settle(graph, vtcm, options, std::move(problem));
+  return choose_residents(graph, vtcm, options, &greedy).spills.empty();
 }
 
 }  // namespace vnpu::compiler

@@ -29,10 +29,21 @@ struct Residents {
   std::int64_t least_moved_bytes = 0;
 };
 
-/// Decides which buffers stay in VTCM between kernels, and where, leaving each kernel room to stage
-/// its other operands.
+/// A residency problem that leaves each kernel room to stage its other operands, and the greedy
+/// method's answer. Both methods start from it.
+struct GreedyPlacement {
+  ResidencyProblem problem;
+  Placement placement;
+};
+
+GreedyPlacement place_greedily(const LoweredGraph& graph, const VtcmTarget& vtcm,
+                               const PlacementOptions& options);
+
+/// Decides which buffers stay in VTCM between kernels, and where. `greedy` is place_greedily's
+/// result, if the caller has it.
 Residents choose_residents(const LoweredGraph& graph, const VtcmTarget& vtcm,
-                           const PlacementOptions& options);
+                           const PlacementOptions& options,
+                           const GreedyPlacement* greedy = nullptr);
 
 /// Whether choose_residents would spill nothing. Quicker than that where the tensors cannot fit.
 bool keeps_all_resident(const LoweredGraph& graph, const VtcmTarget& vtcm,

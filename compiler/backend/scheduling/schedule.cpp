@@ -11,6 +11,7 @@
 #include "compiler/backend/scheduling/load_deadlines.hpp"
 #include "compiler/backend/scheduling/residents.hpp"
 #include "compiler/backend/scheduling/tile_search.hpp"
+#include "compiler/backend/scheduling/tiling_memo.hpp"
 #include "spec/support/arithmetic.hpp"
 
 namespace vnpu::compiler {
@@ -31,16 +32,18 @@ std::int64_t end_of(const std::vector<Resident>& residents) {
   return end;
 }
 
-/// List scheduling: takes the kernels in order, and keeps a rough clock for them and for the
-/// channel that loads constants.
+/// Takes the kernels in order, and keeps a rough clock for them and for the channel that loads
+/// constants.
 class KernelScheduler {
  public:
   KernelScheduler(const LoweredGraph& graph, const Target& target,
-                  const Optimisations& optimisations, const Residents& residents)
+                  const Optimisations& optimisations, const Residents& residents,
+                  TilingMemo& tilings)
       : graph_(graph),
         target_(target),
         optimisations_(optimisations),
         residents_(residents),
+        tilings_(tilings),
         costs_(target),
         timely_positions_(timely_load_positions(graph, residents, costs_)),
         history_(target.vtcm.usable_bytes, end_of(residents.residents)),
@@ -206,7 +209,7 @@ class KernelScheduler {
   Tiling choose(const std::vector<bool>& staged, std::int64_t budget) {
     const bool search = optimisations_.has(Optimisation::tile_search);
     std::optional<Tiling> tiling =
-        kind_of(kernel()).choose_tiling(kernel(), {staged, budget, search}, costs_);
+        kind_of(kernel()).choose_tiling(kernel(), {staged, budget, search, &tilings_}, costs_);
     if (!tiling) {
       throw InputError(
           fmt::format("node '{}' needs {} bytes of VTCM for its smallest tile, but {} are usable; "
@@ -235,6 +238,7 @@ class KernelScheduler {
   const Target& target_;
   const Optimisations& optimisations_;
   const Residents& residents_;
+  TilingMemo& tilings_;
   CostModel costs_;
   std::vector<int> timely_positions_;  // by kernel
   Schedule schedule_;
@@ -252,9 +256,13 @@ class KernelScheduler {
 }  // namespace
 
 Schedule schedule_kernels(const LoweredGraph& graph, const Target& target,
-                          const Optimisations& optimisations, const PlacementOptions& placement) {
-  Residents residents = choose_residents(graph, target.vtcm, placement);
-  Schedule schedule = KernelScheduler(graph, target, optimisations, residents).run();
+                          const Optimisations& optimisations, const PlacementOptions& placement,
+                          const GreedyPlacement* greedy, TilingMemo* tilings) {
+  Residents residents = choose_residents(graph, target.vtcm, placement, greedy);
+  TilingMemo own_tilings;
+  Schedule schedule = KernelScheduler(graph, target, optimisations, residents,
+                                      tilings != nullptr ? *tilings : own_tilings)
+                          .run();
   schedule.spill_fill_buffer_size = residents.spill_fill_buffer_size;
   schedule.spills = std::move(residents.spills);
   schedule.placed_bytes = residents.moved_bytes;

@@ -12,6 +12,9 @@
 
 namespace vnpu::compiler {
 
+class TilingMemo;
+struct GreedyPlacement;
+
 /// Where an access's buffer is.
 struct OperandPlace {
   std::int64_t vtcm_address = 0;  // of the resident buffer, or of the ring
@@ -49,8 +52,10 @@ struct Schedule {
 
 /// Decides what stays in VTCM, tiles each kernel, gives everything an address and moves the loads
 /// of weights as early as they can go. Throws InputError if a kernel's smallest tile does not fit.
+/// The last two are work that has been done before, and only save time.
 Schedule schedule_kernels(const LoweredGraph& graph, const Target& target,
                           const Optimisations& optimisations = {},
-                          const PlacementOptions& placement = {});
+                          const PlacementOptions& placement = {},
+                          const GreedyPlacement* greedy = nullptr, TilingMemo* tilings = nullptr);
 
 }  // namespace vnpu::compiler

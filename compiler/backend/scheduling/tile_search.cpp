@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 
+#include "compiler/backend/scheduling/tiling_memo.hpp"
 #include "compiler/cost/kernels/kernel_cycles.hpp"
 #include "spec/support/arithmetic.hpp"
 
@@ -52,11 +53,11 @@ std::int64_t larger_tile(const Axis& axis, std::int64_t tile) {
 class TileSearch {
  public:
   TileSearch(const KernelKind& kind, const Kernel& kernel, const std::vector<bool>& staged,
-             std::int64_t budget_bytes, const CostModel& costs, int patience)
+             StagingBudget& budget, const CostModel& costs, int patience)
       : kind_(kind),
         kernel_(kernel),
         staged_(staged),
-        budget_bytes_(budget_bytes),
+        budget_(budget),
         patience_(patience),
         streamed_bytes_per_cycle_(costs.streamed_bytes_per_cycle()),
         costs_(kernel, costs) {}
@@ -173,11 +174,11 @@ class TileSearch {
     std::optional<VectorMapping> mapping;  // the same in either order
     for (const RoleOrder& order : kLoopOrders) {
       Tiling tiling = make_tiling(kernel_, staged_, tile, order);
-      if (tiling.staging_bytes() <= budget_bytes_) {
+      if (budget_.holds(tiling.staging_bytes())) {
         mapping = mapping ? mapping : map_to_vector_units(costs_, tiling);
         tiling.mapping = *mapping;
         least = std::min(least, consider(tiling));
-        if (add_slots(tiling) && tiling.staging_bytes() <= budget_bytes_) {
+        if (add_slots(tiling) && budget_.holds(tiling.staging_bytes())) {
           least = std::min(least, consider(tiling));
         }
       }
@@ -201,7 +202,8 @@ class TileSearch {
   }
 
   double consider(const Tiling& tiling) {
-    const double cycles = kernel_cycles(costs_, tiling, budget_bytes_);
+    const std::int64_t uncrowded = uncrowded_bytes(tiling);
+    const double cycles = kernel_cycles(costs_, tiling, budget_.holds(uncrowded) ? uncrowded : 0);
     const double matrix_cycles = kind_.engines() == Engines::matrix
                                      ? static_cast<double>(tiling.tiles) * costs_.arithmetic(tiling)
                                      : 0;
@@ -217,7 +219,7 @@ class TileSearch {
   const KernelKind& kind_;
   const Kernel& kernel_;
   const std::vector<bool>& staged_;
-  std::int64_t budget_bytes_;
+  StagingBudget& budget_;
   int patience_;
   double streamed_bytes_per_cycle_;
   TileCosts costs_;
@@ -229,9 +231,15 @@ class TileSearch {
 
 std::optional<Tiling> search_tiles(const KernelKind& kind, const Kernel& kernel,
                                    const TilingRequest& request, const CostModel& model) {
-  return TileSearch(kind, kernel, request.staged, request.budget_bytes, model,
-                    request.search ? kPatience : 0)
-      .run();
+  const auto search = [&](StagingBudget& budget) {
+    return TileSearch(kind, kernel, request.staged, budget, model, request.search ? kPatience : 0)
+        .run();
+  };
+  if (request.memo != nullptr) {
+    return request.memo->recall(kernel, request, search);
+  }
+  StagingBudget budget(request.budget_bytes);
+  return search(budget);
 }
 
 std::int64_t smallest_tile_bytes(const Kernel& kernel) {

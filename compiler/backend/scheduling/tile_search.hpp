@@ -1,3 +1,4 @@
+// Searches for the tile size with which a kernel runs quickest in the VTCM that it is given.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +8,6 @@
 #include "compiler/backend/kinds/kernel_kind.hpp"
 #include "compiler/cost/kernels/tile_costs.hpp"
 #include "compiler/ir/kernels/tiling.hpp"
-
-// Searches for the tile size with which a kernel runs quickest in the VTCM that it is given.
 
 namespace vnpu::compiler {
 

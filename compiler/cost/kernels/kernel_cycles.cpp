@@ -150,7 +150,7 @@ double kernel_cycles(TileCosts& costs, const Tiling& tiling, std::int64_t budget
   // room pays for those twice, since they cannot fetch ahead either.
   const double ends = loads.one_tile + stores.one_tile;
   const double latency = loads.latency + stores.latency;
-  const double crowding = 2 * tiling.staging_bytes() > budget_bytes ? ends + latency : 0;
+  const double crowding = uncrowded_bytes(tiling) > budget_bytes ? ends + latency : 0;
   return std::max({computing + ends, moving + alone, cycling}) + latency + crowding +
          real(tiling.tiles) * kSequencerCyclesPerTile;
 }

@@ -31,7 +31,11 @@ double resident_cycles(const Kernel& kernel, const CostModel& model);
 /// The part of those cycles that a much smaller piece would take too.
 double command_overhead_cycles(const Kernel& kernel, const CostModel& model);
 
-/// `budget_bytes` is the staging space that it shares with its neighbours.
+/// The least staging space in which the tiling leaves its neighbours room to fetch ahead.
+inline std::int64_t uncrowded_bytes(const Tiling& tiling) { return 2 * tiling.staging_bytes(); }
+
+/// `budget_bytes` is the staging space that it shares with its neighbours. All that counts is
+/// whether it reaches uncrowded_bytes.
 double kernel_cycles(TileCosts& costs, const Tiling& tiling, std::int64_t budget_bytes);
 /// The same, if the arithmetic of a tile takes `tile_cycles`.
 double kernel_cycles(TileCosts& costs, const Tiling& tiling, std::int64_t budget_bytes,

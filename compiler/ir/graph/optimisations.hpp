@@ -62,6 +62,8 @@ class Optimisations {
   [[nodiscard]] bool has(Optimisation which) const { return (disabled_ & bit(which)) == 0; }
   void disable(Optimisation which) { disabled_ |= bit(which); }
 
+  bool operator==(const Optimisations&) const = default;
+
  private:
   static std::uint32_t bit(Optimisation which) { return 1U << static_cast<unsigned>(which); }
 

@@ -1,10 +1,16 @@
 // The search, on graphs for which paper shows which choice must win.
 
+#include <atomic>
+#include <stdexcept>
+#include <thread>
+
 #include "cmake/testing/catch.hpp"
+#include "compiler/search/helper_threads.hpp"
 #include "compiler/search/plan_search.hpp"
 #include "compiler/search/spill_free_size.hpp"
 #include "compiler/tests/hand_made.hpp"
 #include "spec/support/arithmetic.hpp"
+#include "spec/support/interruption.hpp"
 
 namespace vnpu::compiler::hand_made {
 namespace {
@@ -58,6 +64,53 @@ TEST_CASE("the size that avoids spills holds the tensor and the tiles, and no mo
                             paper_target({"vtcm.size=40KiB"}), without_recomputing());
   CHECK(bytes >= 256 * kKiB);
   CHECK(bytes <= 264 * kKiB);
+}
+
+TEST_CASE("the search's draft is finished to the program that its choices give", "[search]") {
+  // Nothing is banded, so the MILP has spills to work on.
+  GraphWriter writer;
+  TensorId x = writer.input(DataType::u8, {512, 64});
+  for (const std::string block : {"a", "b", "c"}) {
+    const TensorId wide = writer.product(block + "1", x, 192);
+    x = writer.add(block + "3", writer.product(block + "2", wide, 64), x);
+  }
+  const Graph graph = writer.finish();
+  const Target target = paper_target({"vtcm.size=128KiB", GENERATE("cores=1", "cores=2")});
+  HelperThreads helpers(3);
+  SearchResult found = search_choices(
+      graph, target, {.optimisations = all_but(Optimisation::depth_first), .helpers = &helpers});
+  CHECK(resume_build(std::move(found.draft), graph, found.choices, target).program.commands ==
+        build(graph, found.choices, target).program.commands);
+}
+
+TEST_CASE("work done ahead shows only if it is asked for", "[search]") {
+  HelperThreads helpers(GENERATE(1, 3));
+  const auto fail = []() -> int { throw std::runtime_error("failed"); };
+  const EarlyResult<int> unwanted(&helpers, fail);
+  EarlyResult<int> failing(&helpers, fail);
+  EarlyResult<int> seven(&helpers, [] { return 7; });
+  CHECK(seven.get() == 7);
+  CHECK_THROWS_WITH(failing.get(), "failed");
+}
+
+TEST_CASE("a helper is interrupted when its work is no longer wanted", "[search]") {
+  HelperThreads helpers(2);
+  std::atomic<bool> has_begun = false;
+  bool has_ended = false;
+  {
+    const EarlyResult<int> endless(&helpers, [&] {
+      for (has_begun = true; !interruption_requested();) {
+        std::this_thread::yield();
+      }
+      has_ended = true;
+      return 0;
+    });
+    while (!has_begun) {
+      std::this_thread::yield();
+    }
+  }
+  CHECK(has_ended);
+  CHECK_FALSE(interruption_requested());
 }
 
 }  // namespace

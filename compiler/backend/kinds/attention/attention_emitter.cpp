@@ -111,10 +111,7 @@ class AttentionEmitter {
     const std::int64_t size = tiling_.tile[axis];
     const Operand earlier = stream_.multiply(outer, ceil_div(extent, size));
     stream_.loop(ceil_div(extent, size), [&](Operand index) {
-      const Operand start = stream_.multiply(index, size);
-      tile_.ranges[axis] = {start, extent % size == 0
-                                       ? size
-                                       : stream_.minimum(stream_.subtract(extent, start), size)};
+      tile_.ranges[axis] = tile_range(stream_, index, size, extent);
       body(stream_.add(earlier, index));
     });
   }

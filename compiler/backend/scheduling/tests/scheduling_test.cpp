@@ -1,6 +1,7 @@
 // Tiles, the order of kernels, residents and prefetches, worked out on paper.
 
 #include <algorithm>
+#include <tuple>
 
 #include "cmake/testing/catch.hpp"
 #include "compiler/backend/kinds/kernel_kind.hpp"
@@ -9,6 +10,7 @@
 #include "compiler/backend/scheduling/residents.hpp"
 #include "compiler/backend/scheduling/schedule.hpp"
 #include "compiler/backend/scheduling/tile_search.hpp"
+#include "compiler/backend/scheduling/tiling_memo.hpp"
 #include "compiler/tests/hand_made.hpp"
 #include "spec/support/arithmetic.hpp"
 
@@ -68,6 +70,31 @@ TEST_CASE("the tile search fills a small budget, and does not cut what is reside
   CHECK(search(true, 512).value().tile == Numbers{32});
   CHECK(search(true, 1024).value().tile == Numbers{64});
   CHECK(search(false, 0).value().tiles == 1);
+}
+
+TEST_CASE("a remembered tiling is the one that a new search finds, for any budget",
+          "[scheduling]") {
+  const Target target = paper_target();
+  const CostModel costs(target);
+  TilingMemo memo;
+  for (const Graph& graph :
+       {negations(1, DataType::i32, {4096}), negations(1, DataType::i16, {4096}),
+        products(1, 64, 64, 64), products(1, 96, 64, 64)}) {
+    const Kernel kernel = lower_graph(graph, target).kernels.at(0);
+    const auto search = [&](std::int64_t budget_bytes, TilingMemo* remembered) {
+      const Tiling tiling =
+          search_tiles(kind_of(kernel), kernel,
+                       {std::vector(kernel.access_count(), true), budget_bytes, true, remembered},
+                       costs)
+              .value_or(Tiling{});
+      return std::tuple(tiling.tile, tiling.staging_bytes(), tiling.cycles);
+    };
+    // Down and up again, so that each limit is met from both sides.
+    for (std::int64_t lines = -300; lines <= 300; lines += 3) {
+      const std::int64_t budget_bytes = (std::abs(lines) * kVectorBytes) + (lines > 0 ? -1 : 0);
+      REQUIRE(search(budget_bytes, &memo) == search(budget_bytes, nullptr));
+    }
+  }
 }
 
 TEST_CASE("a tile may cut a sum only if the accumulators hold all its outputs", "[scheduling]") {

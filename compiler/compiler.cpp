@@ -74,8 +74,10 @@ Program search_and_build(const Graph& graph, const Target& target, const Compile
        .dump_problem = options.dump_problem,
        .on_failure = show_failure,
        .on_spilling = [&](const Choices& choices) { spill_free_size.expect(choices); }});
-  if (found.spills) {
+  if (found.spills) {  // the last search need not have won
     spill_free_size.expect(found.choices);
+  } else {
+    spill_free_size.cancel();
   }
   Program program = finish_program(graph, target, options, found.choices, std::move(found.draft));
   program.notes.least_placed_bytes = found.least_placed_bytes;

@@ -19,6 +19,7 @@
 #include "compiler/backend/scheduling/text.hpp"
 #include "compiler/ir/graph/check.hpp"
 #include "compiler/ir/graph/edit.hpp"
+#include "compiler/ir/graph/shape.hpp"
 #include "compiler/ir/graph/text.hpp"
 #include "compiler/ir/kernels/check.hpp"
 #include "compiler/ir/kernels/text.hpp"
@@ -44,6 +45,16 @@ void run_bands(const StageInputs& in, BuildResult& result) {
   result.graph = unfuse_attention(in.graph, in.choices.unfused);
   if (!in.choices.bands.empty()) {
     result.graph = split_into_bands(result.graph, in.choices.bands);
+  }
+  for (const Node& node : result.graph.nodes) {
+    result.largest_result_bytes =
+        std::max(result.largest_result_bytes, byte_count(result.graph.tensors[node.output]));
+  }
+}
+
+void restore_graph(const StageInputs& in, BuildResult& result) {
+  if (result.graph.tensors.empty()) {
+    run_bands(in, result);
   }
 }
 
@@ -79,6 +90,9 @@ void run_lowering(const StageInputs& in, BuildResult& result) {
   const Choices& choices = in.choices;
   LoweredGraph& lowered = result.lowered =
       lower_graph(result.graph, in.target, lowering_options(choices));
+  if (in.options.is_draft) {
+    result.graph = {};
+  }
   const CostModel model(in.target);
   result.has_slices = choices.slices && slice_products(lowered, model, choices.optimisations);
   if (choices.list_scheduling) {
@@ -179,8 +193,8 @@ void run_code_generation(const StageInputs& in, BuildResult& result) {
   program.fingerprint = fingerprint_of(in.target);
   program.commands = std::move(commands.bytes);
   program.constant_bytes = result.lowered.constant_bytes;
-  program.inputs = describe_tensors(result.graph, result.graph.inputs);
-  program.outputs = describe_tensors(result.graph, result.graph.outputs);
+  program.inputs = describe_tensors(in.graph, in.graph.inputs);
+  program.outputs = describe_tensors(in.graph, in.graph.outputs);
   program.memory = {.peak_vtcm_bytes = result.schedule.peak_vtcm_bytes,
                     .spill_fill_buffer_size = result.schedule.spill_fill_buffer_size};
   program.notes = {.layers = result.kernels_on_core().layers, .spans = std::move(commands.spans)};
@@ -223,7 +237,7 @@ struct StageEntry {
 };
 
 constexpr std::array<StageEntry, kStageNames.size()> kStages{{
-    {Stage::bands, run_bands, nullptr, log_bands,
+    {Stage::bands, run_bands, restore_graph, log_bands,
      [](const BuildResult& result) { return to_text(result.graph); }, check_bands},
     {Stage::lower, run_lowering, pack_constants, log_lowering,
      [](const BuildResult& result) { return to_text(result.lowered); },
@@ -270,7 +284,6 @@ BuildResult resume_build(BuildResult draft, const Graph& graph, const Choices& c
   BuildResult result = std::move(draft);
   for (const StageEntry& entry : kStages) {
     const bool runs = result.last_stage < entry.stage;
-    const bool finishes = !options.is_draft && entry.finish != nullptr;
     if (options.is_draft && !runs) {
       continue;
     }
@@ -283,14 +296,14 @@ BuildResult resume_build(BuildResult draft, const Graph& graph, const Choices& c
       entry.run(inputs, result);
       result.last_stage = entry.stage;
     }
-    if (finishes) {
+    if (!options.is_draft && entry.finish != nullptr) {
       entry.finish(inputs, result);
     }
     entry.log(inputs, result, log);
     if (options.after_stage) {
       options.after_stage(name, [&] { return entry.text(result); });
     }
-    if (runs || finishes) {
+    if (runs || entry.stage == Stage::commands) {  // the others were checked in the draft
       entry.check(inputs, result);
     }
     if (entry.stage == options.last_stage) {

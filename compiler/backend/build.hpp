@@ -39,8 +39,9 @@ struct BuildOptions {
 /// What the stages have made, in their order.
 struct BuildResult {
   std::optional<Stage> last_stage;  // that has run
-  Graph graph;                      // unfused and split into bands, as chosen
-  LoweredGraph lowered;             // without the constants' bytes, which are in `program`
+  Graph graph;  // unfused and split into bands, as chosen; a draft drops it once it is lowered
+  std::int64_t largest_result_bytes = 0;  // of its nodes
+  LoweredGraph lowered;                   // without the constants' bytes, which are in `program`
   bool has_slices = false;
   std::optional<Partition> partition;     // only for several cores
   std::optional<GreedyPlacement> greedy;  // where either method of placement starts

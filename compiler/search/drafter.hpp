@@ -41,6 +41,7 @@ class Drafter {
 
   /// These will probably be asked for next, in this order. Earlier expectations are dropped.
   void expect(const std::vector<Proposal>& proposals);
+  [[nodiscard]] bool expects_any() const { return !expected_.empty(); }
 
   /// Nothing if the proposal takes no effect.
   std::optional<Plan> plan(const Proposal& proposal);

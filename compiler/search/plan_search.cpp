@@ -9,8 +9,6 @@
 
 #include "compiler/backend/fusion/unfuse.hpp"
 #include "compiler/cost/kernels/kernel_cycles.hpp"
-#include "compiler/ir/graph/shape.hpp"
-#include "compiler/ir/kernels/text.hpp"
 #include "compiler/search/drafter.hpp"
 #include "spec/support/arithmetic.hpp"
 #include "spec/support/log.hpp"
@@ -91,13 +89,17 @@ double penalised_cycles(const Plan& plan) {
          (plan.spills() ? kToleratedSlowdown : 1);
 }
 
-bool have_same_kernels(const LoweredGraph& one, const LoweredGraph& other) {
-  return one.kernels.size() == other.kernels.size() && to_text(one) == to_text(other);
+/// Of two lowerings of one graph, in which the same operands imply the same arithmetic.
+bool have_same_layouts(const LoweredGraph& one, const LoweredGraph& other) {
+  return one.buffers == other.buffers &&
+         std::ranges::equal(one.kernels, other.kernels, [](const Kernel& a, const Kernel& b) {
+           return a.axes == b.axes && a.inputs == b.inputs && a.output == b.output;
+         });
 }
 
 /// Moves all that does not depend on the method of placement.
 void move_kernels(BuildResult& from, BuildResult& to) {
-  to.graph = std::move(from.graph);
+  to.largest_result_bytes = from.largest_result_bytes;
   to.lowered = std::move(from.lowered);
   to.has_slices = from.has_slices;
   to.partition = std::move(from.partition);
@@ -129,12 +131,10 @@ class PlanSearch {
   SearchResult run() && {
     decide_slices();
     vary_bands();
-    if (best_.spills() && options_.on_spilling) {
-      options_.on_spilling(best_.choices);
-    }
     vary_layouts();
     vary_staging_and_order();
     relax_precision();
+    announce_spills();
     const std::int64_t least_placed_bytes = solve_placement();
     log_.info("the best of {} drafts takes about {} cycles", drafts_, best_.cycles());
     return {best_.choices, best_.cycles(), best_.spills(), least_placed_bytes,
@@ -142,6 +142,12 @@ class PlanSearch {
   }
 
  private:
+  void announce_spills() const {
+    if (best_.spills() && options_.on_spilling) {
+      options_.on_spilling(best_.choices);
+    }
+  }
+
   /// Slices are judged without bands and with the first ones, and later bands follow that.
   void decide_slices() {
     const std::vector<BandGroup>& first = candidate_bands_.front();
@@ -151,6 +157,9 @@ class PlanSearch {
     sliced_bands.choices.bands = first;
     expect(first.empty() ? std::vector{sliced}
                          : std::vector{with_bands(first), sliced, sliced_bands});
+    if (!drafter_.expects_any()) {  // helpers would be idle
+      announce_spills();
+    }
     const double whole = try_bands(first);
     try_proposal(sliced);
     slices_help_ = first.empty() ? best_.choices.slices : try_proposal(sliced_bands) < whole;
@@ -199,16 +208,14 @@ class PlanSearch {
         shares.push_back(smallest);
       }
     }
-    if (std::ranges::any_of(best_.draft.graph.nodes, [&](const Node& node) {
-          return share_of(byte_count(best_.draft.graph.tensors[node.output])) > guess;
-        })) {
+    if (share_of(best_.draft.largest_result_bytes) > guess) {
       shares.push_back(std::numeric_limits<double>::infinity());
     }
     for (const double share : shares) {
       Choices choices = best_.choices;
       choices.spilling_share = share;
       BuildResult draft = drafter_.build(choices, {.last_stage = Stage::lower});
-      if (!have_same_kernels(draft.lowered, best_.draft.lowered)) {
+      if (!have_same_layouts(draft.lowered, best_.draft.lowered)) {
         consider(counted(drafter_.plan(choices, std::move(draft))));
       }
     }

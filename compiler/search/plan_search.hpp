@@ -27,7 +27,7 @@ struct SearchOptions {
   MpsSink dump_problem;
   /// Called with the choices whose draft fails, before its error is passed on.
   std::function<void(const Choices&)> on_failure;
-  /// Called with the best choices so far, once it looks as if the final ones will spill.
+  /// Called now and then with the best choices so far, if they spill.
   std::function<void(const Choices&)> on_spilling;
 };
 

@@ -68,9 +68,11 @@ std::int64_t spill_free_vtcm_bytes(const Graph& graph, const Target& target,
     const Target larger = with_usable_vtcm(target, bytes);
     const std::vector<BandGroup> groups =
         plan_bands(graph, whole, larger, optimisations, {BandSetting{bytes}})[0];
-    return !groups.empty() &&
-           keeps_all(lower_graph(split_into_bands(graph, groups), larger, lowering), larger,
-                     optimisations);
+    if (groups.empty()) {
+      return false;
+    }
+    const LoweredGraph banded = lower_graph(split_into_bands(graph, groups), larger, lowering);
+    return keeps_all(banded, larger, optimisations);
   };
   // What fits without bands never spills. With them it may, if that is quicker, so only a whole
   // search can tell.
@@ -92,7 +94,7 @@ void SpillFreeSize::expect(const Choices& choices) {
   if (bytes_ && choices.cores == expected_.cores && choices.unfused == expected_.unfused) {
     return;
   }
-  bytes_.reset();
+  cancel();
   expected_ = choices;
   bytes_.emplace(&helpers_, [this] {
     Target used = target_;

@@ -24,6 +24,7 @@ class SpillFreeSize {
       : graph_(graph), target_(target), helpers_(helpers) {}
 
   void expect(const Choices& choices);
+  void cancel() { bytes_.reset(); }
   /// Only once.
   std::int64_t bytes(const Choices& choices);
 

@@ -1,6 +1,7 @@
 #include "compiler/analysis/verifier/byte_set.hpp"
 
 #include <boost/icl/interval_set.hpp>
+#include <iterator>
 
 namespace vnpu::compiler {
 namespace {
@@ -14,6 +15,13 @@ constexpr std::int64_t kTreeSteps = 32;
 
 struct ByteSet::Intervals {
   boost::icl::interval_set<std::int64_t, std::less, ByteInterval> set;
+  decltype(set)::iterator likely_next = set.end();  // a region's runs are added in order
+
+  void add(ByteRange range) {
+    if (range.begin < range.end) {
+      likely_next = std::next(set.add(likely_next, ByteInterval(range.begin, range.end)));
+    }
+  }
 
   [[nodiscard]] std::optional<ByteRange> first_gap(ByteRange range) const {
     auto next = set.lower_bound(ByteInterval(range.begin, range.end));
@@ -34,7 +42,7 @@ ByteSet::~ByteSet() = default;
 /// Recurses as deep as the region has axes.
 void ByteSet::insert(const RegionView& region, WorkBudget& budget) {
   if (region.axes.empty()) {
-    intervals_->set.add(ByteInterval(region.bounds.begin, region.bounds.end));
+    intervals_->add(region.bounds);
   } else if (intervals_->first_gap(region.bounds)) {
     for (std::int64_t at = 0; at < region.axes.front().count && budget.spend(kTreeSteps); ++at) {
       insert(region.slice(at), budget);
@@ -44,6 +52,7 @@ void ByteSet::insert(const RegionView& region, WorkBudget& budget) {
 
 void ByteSet::erase(const ByteRange& range) {
   intervals_->set.subtract(ByteInterval(range.begin, range.end));
+  intervals_->likely_next = intervals_->set.end();
 }
 
 /// Recurses as deep as the region has axes.

@@ -17,7 +17,7 @@ int WaitGraph::add(Event event) {
     events_[tail.event].next = id;
   }
   tail.event = id;
-  events_.push_back(std::move(event));
+  events_.push_back(event);
   clocks_.resize(events_.size() * queues_);
   work_out_clock(events_.back(), std::span(clocks_).last(queues_));
   return id;
@@ -30,26 +30,25 @@ int WaitGraph::add_operation(int queue, bool ordered) {
 }
 
 void WaitGraph::add_signal(int queue, std::int64_t counter, std::int64_t value) {
-  std::vector<int>& signals = signals_.at(counter);
-  if (value > (signals.empty() ? 0 : events_[signals.back()].value)) {
-    signals.push_back(add({.queue = queue, .counter = counter, .value = value}));
+  std::vector<Rise>& rises = signals_.at(counter);
+  if (value > (rises.empty() ? 0 : rises.back().value)) {
+    rises.push_back({value, add({.queue = queue})});
   }
 }
 
 std::optional<int> WaitGraph::add_wait(int queue, std::int64_t counter, std::int64_t value) {
-  const Event wait{.queue = queue, .counter = counter, .value = value};
-  if (value > 0 && first_to_meet(wait) == signals_.at(counter).end()) {
+  if (value > 0 && first_to_meet(counter, value) == signals_.at(counter).end()) {
     return std::nullopt;
   }
-  const int id = add(wait);
+  const int id = add({.queue = queue, .value = value, .counter = static_cast<int>(counter)});
   link(id);
   work_out_clock(events_.back(), std::span(clocks_).last(queues_));
   return id;
 }
 
 int WaitGraph::signal_of(std::int64_t counter, std::int64_t value) const {
-  const std::vector<int>& signals = signals_.at(counter);
-  return signals.at(first_to_meet({.counter = counter, .value = value}) - signals.begin());
+  const std::vector<Rise>& rises = signals_.at(counter);
+  return rises.at(first_to_meet(counter, value) - rises.begin()).signal;
 }
 
 void WaitGraph::require(int event, Clock needs) {
@@ -57,16 +56,24 @@ void WaitGraph::require(int event, Clock needs) {
   std::ranges::copy(needs, needs_.begin() + std::int64_t{event} * queues_);
 }
 
-std::vector<int>::const_iterator WaitGraph::first_to_meet(const Event& wait) const {
-  return std::ranges::lower_bound(signals_.at(wait.counter), wait.value, {},
-                                  [&](int signal) { return events_[signal].value; });
+/// Most waits are for recent signals, so the search starts from the end.
+std::vector<WaitGraph::Rise>::const_iterator WaitGraph::first_to_meet(std::int64_t counter,
+                                                                      std::int64_t value) const {
+  const std::vector<Rise>& rises = signals_.at(counter);
+  std::ptrdiff_t recent = 1;
+  while (recent < std::ssize(rises) && rises.end()[-recent].value >= value) {
+    recent *= 4;
+  }
+  return std::ranges::lower_bound(rises.end() - std::min(recent, std::ssize(rises)), rises.end(),
+                                  value, {}, &Rise::value);
 }
 
 void WaitGraph::link(int wait) {
   Event& event = events_[wait];
-  const int awaited = event.value > 0 ? *first_to_meet(event) : kNone;
+  const int awaited = event.value > 0 ? first_to_meet(event.counter, event.value)->signal : kNone;
   if (awaited != kNone && awaited != event.awaited) {
-    events_[awaited].waiters.push_back(wait);
+    const int added = static_cast<int>(waiters_.size());
+    waiters_.push_back({wait, std::exchange(events_[awaited].last_waiter, added)});
   }
   event.awaited = awaited;
 }
@@ -91,9 +98,9 @@ std::int64_t WaitGraph::least_change(std::span<const int> waits) const {
   std::int64_t least = std::numeric_limits<std::int64_t>::max();
   for (const int id : waits) {
     if (const Event& wait = events_[id]; wait.value > 0) {
-      const auto met = first_to_meet(wait);
+      const auto met = first_to_meet(wait.counter, wait.value);
       const bool is_first = met == signals_.at(wait.counter).begin();
-      least = std::min(least, wait.value - (is_first ? 0 : events_[met[-1]].value));
+      least = std::min(least, wait.value - (is_first ? 0 : met[-1].value));
     }
   }
   return least;
@@ -152,8 +159,8 @@ bool WaitGraph::try_spreading(std::span<const int> changed) {
         overwritten.emplace_back(&held, std::exchange(held, fresh[queue]));
       }
     }
-    for (const int waiter : event.waiters) {
-      due.push(waiter);
+    for (int waiter = event.last_waiter; waiter != kNone; waiter = waiters_[waiter].previous) {
+      due.push(waiters_[waiter].wait);
     }
     if (event.next != kNone) {
       due.push(event.next);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <span>
 #include <vector>
@@ -56,12 +57,21 @@ class WaitGraph {
     int queue = 0;
     int previous = kNone;  // in its queue
     int next = kNone;
-    int operations = 0;  // of its queue, before it
+    int operations = 0;      // of its queue, before it
+    std::int64_t value = 0;  // of a wait
+    int counter = 0;
+    int awaited = kNone;      // the signal that meets a wait
+    int last_waiter = kNone;  // in `waiters_`
     bool ordered = false;
-    std::int64_t counter = 0;
+  };
+  /// A link in the list of every wait that a signal has ever met.
+  struct Waiter {
+    int wait = 0;
+    int previous = kNone;
+  };
+  struct Rise {
     std::int64_t value = 0;
-    int awaited = kNone;       // the signal that meets a wait
-    std::vector<int> waiters;  // every wait that a signal has ever met
+    int signal = 0;
   };
   struct Tail {
     int event = kNone;
@@ -72,17 +82,19 @@ class WaitGraph {
     return std::span(table).subspan(static_cast<std::size_t>(event) * queues_, queues_);
   }
   int add(Event event);
-  [[nodiscard]] std::vector<int>::const_iterator first_to_meet(const Event& wait) const;
+  [[nodiscard]] std::vector<Rise>::const_iterator first_to_meet(std::int64_t counter,
+                                                                std::int64_t value) const;
   void link(int wait);
   void work_out_clock(const Event& event, std::span<int> clock) const;
   bool try_spreading(std::span<const int> changed);
 
   int queues_;
-  std::vector<Event> events_;
+  std::deque<Event> events_;  // there are many, and a vector that grows holds them twice
+  std::vector<Waiter> waiters_;
   std::vector<int> clocks_;  // by event and queue
   std::vector<int> needs_;
-  std::vector<Tail> tails_;                // by queue
-  std::vector<std::vector<int>> signals_;  // by counter, with rising values
+  std::vector<Tail> tails_;                 // by queue
+  std::vector<std::vector<Rise>> signals_;  // by counter, with rising values
 };
 
 }  // namespace vnpu::compiler

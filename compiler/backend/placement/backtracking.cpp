@@ -329,4 +329,22 @@ std::optional<Addresses> search_addresses(const std::vector<SearchBuffer>& buffe
   return Backtracking(buffers, space).run(work);
 }
 
+const std::optional<Addresses>& AddressSearches::search(const std::vector<SearchBuffer>& buffers,
+                                                        std::int64_t work) {
+  std::vector<std::int64_t> key{work};
+  for (const auto& [steps, bytes, ceiling_bytes, obstacles] : buffers) {
+    const int origin = buffers.front().steps.first;
+    key.insert(key.end(), {steps.first - origin, steps.last - origin, bytes, ceiling_bytes,
+                           std::ssize(obstacles)});
+    for (const TakenRange& obstacle : obstacles) {
+      key.insert(key.end(), {obstacle.address, obstacle.bytes});
+    }
+  }
+  const auto [entry, is_new] = results_.try_emplace(std::move(key));
+  if (is_new) {
+    entry->second = search_addresses(buffers, space_, work);
+  }
+  return entry->second;
+}
+
 }  // namespace vnpu::compiler

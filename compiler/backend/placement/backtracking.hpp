@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -22,5 +23,18 @@ struct SearchBuffer {
 /// result does not depend on the host.
 std::optional<Addresses> search_addresses(const std::vector<SearchBuffer>& buffers,
                                           const BlockSpace& space, std::int64_t work);
+
+/// Makes each such search once. The blocks of a network pose the same ones, at later steps.
+class AddressSearches {
+ public:
+  explicit AddressSearches(const BlockSpace& space) : space_(space) {}
+
+  const std::optional<Addresses>& search(const std::vector<SearchBuffer>& buffers,
+                                         std::int64_t work);
+
+ private:
+  BlockSpace space_;
+  std::map<std::vector<std::int64_t>, std::optional<Addresses>> results_;
+};
 
 }  // namespace vnpu::compiler

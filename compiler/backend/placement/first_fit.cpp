@@ -34,7 +34,9 @@ std::int64_t FirstFit::lowest_gap(StepRange steps, std::int64_t bytes) const {
 }
 
 std::vector<TakenRange> FirstFit::taken_during(StepRange steps) const {
+  constexpr std::size_t kUsualRanges = 32;
   std::vector<TakenRange> taken;
+  taken.reserve(kUsualRanges);
   for (int period = steps.first / period_steps_; period <= steps.last / period_steps_; ++period) {
     const std::ptrdiff_t merged = std::ssize(taken);
     for (const TakenRange& range : periods_[period]) {

@@ -4,8 +4,6 @@
 #include <numeric>
 #include <utility>
 
-#include "compiler/backend/placement/backtracking.hpp"
-
 namespace vnpu::compiler {
 namespace {
 
@@ -79,7 +77,8 @@ Addresses lowest_packing(const std::vector<PackedBuffer>& buffers, std::int64_t 
 
 Packer::Packer(std::vector<std::int64_t> ceiling_bytes, const BlockSpace& space)
     : problem_{.ceiling_bytes = std::move(ceiling_bytes), .space = space},
-      taken_(problem_.ceiling_bytes.size()) {}
+      taken_(problem_.ceiling_bytes.size()),
+      searches_(space) {}
 
 int Packer::add(const PackedBuffer& buffer) {
   problem_.buffers.push_back(buffer);
@@ -109,7 +108,7 @@ bool Packer::squeeze(int id, std::int64_t work) {
     const PackedBuffer& buffer = problem_.buffers[each];
     searched.push_back({buffer.steps, buffer.bytes, ceilings_[each], std::move(obstacles)});
   }
-  const std::optional<Addresses> found = search_addresses(searched, problem_.space, work);
+  const std::optional<Addresses>& found = searches_.search(searched, work);
   for (std::size_t index = 0; found && index < moved.size(); ++index) {
     remove(moved[index]);
     put(moved[index], (*found)[index]);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "compiler/backend/placement/backtracking.hpp"
 #include "compiler/backend/placement/first_fit.hpp"
 #include "compiler/backend/placement/packing.hpp"
 
@@ -38,6 +39,7 @@ class Packer {
   std::vector<std::int64_t> ceilings_;  // by buffer
   Addresses addresses_;
   FirstFit taken_;
+  AddressSearches searches_;
 };
 
 /// Addresses for all the buffers: within `capacity_bytes` if the search finds a way, otherwise as

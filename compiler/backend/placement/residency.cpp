@@ -28,6 +28,7 @@ std::int64_t least_during(const std::vector<std::int64_t>& by_step, StepRange st
 
 KeptGaps none_kept(const ResidencyProblem& problem) {
   KeptGaps kept;
+  kept.reserve(problem.tensors.size());
   for (const ResidencyTensor& tensor : problem.tensors) {
     kept.emplace_back(tensor.gap_count());
   }

@@ -46,30 +46,30 @@ std::vector<std::vector<StepRange>> uses_by_buffer(const LoweredGraph& graph) {
   return uses;
 }
 
-std::vector<StepRange> join_overlapping(const std::vector<StepRange>& ranges) {
-  std::vector<StepRange> joined;
-  for (const StepRange& range : ranges) {
-    if (!joined.empty() && range.first <= joined.back().last) {
-      joined.back().last = std::max(joined.back().last, range.last);
+std::vector<StepRange> join_overlapping(std::vector<StepRange> ranges) {
+  std::size_t joined = 0;
+  for (const StepRange range : ranges) {
+    if (joined > 0 && range.first <= ranges[joined - 1].last) {
+      ranges[joined - 1].last = std::max(ranges[joined - 1].last, range.last);
     } else {
-      joined.push_back(range);
+      ranges[joined++] = range;
     }
   }
-  return joined;
+  ranges.resize(joined);
+  return ranges;
 }
 
 ResidencyProblem state_problem(const LoweredGraph& graph, std::int64_t capacity_bytes) {
   ResidencyProblem problem;
   problem.capacity_bytes.resize(graph.kernels.size(), capacity_bytes);
-  const std::vector<std::vector<StepRange>> uses = uses_by_buffer(graph);
-  const std::vector<int> overlapped = overlapped_kernels(graph);
+  std::vector<std::vector<StepRange>> uses = uses_by_buffer(graph);
   problem.tensors.reserve(uses.size());
   for (std::size_t id = 0; id < uses.size(); ++id) {
     const Buffer& buffer = graph.buffers[id];
     problem.tensors.push_back(
         {round_up(buffer.bytes, kVtcmBlockBytes), buffer.kind == BufferKind::intermediate,
-         buffer.kind == BufferKind::output ? std::vector<StepRange>{} : join_overlapping(uses[id]),
-         uses[id].empty() ? 0 : overlapped[uses[id].front().first]});
+         buffer.kind == BufferKind::output ? std::vector<StepRange>{}
+                                           : join_overlapping(std::move(uses[id]))});
   }
   return problem;
 }
@@ -125,24 +125,29 @@ bool reserve_staging(const LoweredGraph& graph, const std::vector<bool>& spilled
   return lowered;
 }
 
-/// With the room that the kernels want if nothing spills.
+/// With the room that the kernels want if nothing spills, but without what `settle` adds.
 ResidencyProblem unsettled_problem(const LoweredGraph& graph, const VtcmTarget& vtcm,
                                    const PlacementOptions& options) {
   ResidencyProblem problem = state_problem(graph, vtcm.usable_bytes);
   reserve_staging(graph, std::vector<bool>(graph.buffers.size()), vtcm.usable_bytes,
                   options.staging_share, problem);
+  return problem;
+}
+
+/// Completes the problem, and places it. A spill makes its kernels want more staging space, which
+/// may cause more spills. The greedy method settles that, so that both methods solve the same
+/// problem.
+GreedyPlacement settle(const LoweredGraph& graph, const VtcmTarget& vtcm,
+                       const PlacementOptions& options, ResidencyProblem problem) {
   for (std::size_t step = 0; step < graph.kernels.size(); ++step) {
     const Kernel& kernel = graph.kernels[step];
     reserve_bytes(kind_of(kernel).least_staging_bytes(kernel), vtcm.usable_bytes,
                   problem.capacity_bytes[step]);
   }
-  return problem;
-}
-
-/// A spill makes its kernels want more staging space, which may cause more spills. The greedy
-/// method settles that, so that both methods solve the same problem.
-GreedyPlacement settle(const LoweredGraph& graph, const VtcmTarget& vtcm,
-                       const PlacementOptions& options, ResidencyProblem problem) {
+  const std::vector<int> overlapped = overlapped_kernels(graph);
+  for (ResidencyTensor& tensor : problem.tensors) {
+    tensor.overlapped_steps = tensor.uses.empty() ? 0 : overlapped[tensor.uses.front().first];
+  }
   const PlacementOptions quick{.method = PlacementMethod::greedy,
                                .backtracking = options.backtracking};
   Placement placement = place_tensors(problem, vtcm, quick);
@@ -170,6 +175,7 @@ Resident resident_of(const LiveRange& range, const ResidencyTensor& tensor) {
 /// By step: the bytes of the intermediates that have been written and are still to be read.
 std::vector<std::int64_t> working_set(const ResidencyProblem& problem) {
   KeptGaps kept;
+  kept.reserve(problem.tensors.size());
   for (const ResidencyTensor& tensor : problem.tensors) {
     kept.emplace_back(tensor.uses.empty() ? 0 : tensor.uses.size() - 1, tensor.is_computed);
   }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compiler/analysis/stream/legality.hpp"
+#include "spec/commands/codec.hpp"
 #include "spec/commands/footprint.hpp"
 #include "spec/data_type.hpp"
 #include "spec/support/arithmetic.hpp"
@@ -67,7 +68,8 @@ class TaskLister {
         slots_(target.sequencer.buffer_bytes / target.sequencer.fetch_bytes),
         transfers_(program, memory, target, queues_.count()) {
     list_.hardware = hardware_;
-    list_.tasks.reserve(kUsualTasks);
+    list_.tasks.reserve(
+        std::clamp(program.commands.size() / kCommandAlignment, kUsualTasks, kMostTasks));
     list_.layers.assign(std::max<std::size_t>(program.notes.layers.size(), 1),
                         {.queue_cycles = std::vector<ByCase<double>>(queues_.count())});
   }

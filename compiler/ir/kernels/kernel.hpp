@@ -25,6 +25,8 @@ struct Buffer {
   std::int64_t bytes = 0;
   int argument = kSpillArgument;  // the job argument that gives its base in device memory
   std::int64_t offset_bytes = 0;  // of a constant, from that base
+
+  bool operator==(const Buffer&) const = default;
 };
 
 /// Axes of one role are tiled together, the outermost first.
@@ -40,11 +42,14 @@ struct Axis {
   bool is_indexed = false;
 
   [[nodiscard]] bool is_reduced() const { return role == AxisRole::reduced; }
+  bool operator==(const Axis&) const = default;
 };
 
 struct AxisTerm {
   int axis = 0;
   std::int64_t step = 1;
+
+  bool operator==(const AxisTerm&) const = default;
 };
 
 /// One dimension of an access. At each point of the loop nest, the kernel uses `span` elements,
@@ -56,6 +61,8 @@ struct Dimension {
   std::vector<AxisTerm> terms;
   std::int64_t origin = 0;
   std::int64_t span = 1;
+
+  bool operator==(const Dimension&) const = default;
 };
 
 /// Selects rows of a table in device memory at run time. The kernel's input number `indices` holds
@@ -70,6 +77,7 @@ struct RowChoice {
   std::int64_t stride_bytes = 0;
 
   [[nodiscard]] bool exists() const { return indices >= 0; }
+  bool operator==(const RowChoice&) const = default;
 };
 
 struct Access {
@@ -80,6 +88,8 @@ struct Access {
   RowChoice choice{};
   std::int64_t bytes_per_length = 0;  // the offset grows by this per unit of job length, if staged
   std::int64_t bytes_per_step = 0;    // and by this with each step of a LoopWork
+
+  bool operator==(const Access&) const = default;
 };
 
 /// One matrix.multiply for each point of the batch axes. The axes are the batch axes, then those of

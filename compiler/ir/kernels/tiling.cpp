@@ -61,6 +61,7 @@ Tiling make_tiling(const Kernel& kernel, const std::vector<bool>& staged, const 
       }
     }
   }
+  tiling.operands.reserve(kernel.access_count());
   for (int access = 0; access < kernel.access_count(); ++access) {
     tiling.operands.push_back(tile_operand(kernel, kernel.access(access), staged[access], tiling));
   }

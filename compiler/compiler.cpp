@@ -13,6 +13,7 @@
 #include "compiler/notes.hpp"
 #include "compiler/passes/order/order.hpp"
 #include "compiler/search/core_search.hpp"
+#include "compiler/search/helper_threads.hpp"
 #include "compiler/search/spill_free_size.hpp"
 #include "spec/program/program_format.h"
 #include "spec/support/log.hpp"
@@ -47,13 +48,28 @@ void require_few_enough_tensors(const Graph& graph) {
   }
 }
 
+/// Returns the program unverified.
 Program finish_program(const Graph& graph, const Target& target, const CompileOptions& options,
                        const Choices& choices, BuildResult draft) {
-  BuildResult result =
-      resume_build(std::move(draft), graph, choices, target, {.after_stage = options.after_stage});
+  BuildResult result = resume_build(std::move(draft), graph, choices, target,
+                                    {.verifies = false, .after_stage = options.after_stage});
   write_notes(unfuse_attention(graph, choices.unfused), target, choices, result);
   result.program.notes.placement = options.placement == PlacementMethod::milp ? "milp" : "greedy";
   return std::move(result.program);
+}
+
+/// The size that avoids a spill takes much memory to find, so this thread does that, in the memory
+/// that its drafts have left, and a helper verifies the program meanwhile.
+void verify_and_note_spill_free_size(const Graph& graph, Target target, const Choices& choices,
+                                     HelperThreads& helpers, Program& program) {
+  target.cores = choices.cores;
+  EarlyResult<void> verified(&helpers, [&] { require_verified(program, target); });
+  const std::int64_t bytes = program.notes.spills.empty()
+                                 ? 0
+                                 : spill_free_vtcm_bytes(unfuse_attention(graph, choices.unfused),
+                                                         target, choices.optimisations);
+  verified.get();
+  program.notes.spill_free_vtcm_bytes = bytes;
 }
 
 Program search_and_build(const Graph& graph, const Target& target, const CompileOptions& options) {
@@ -64,26 +80,16 @@ Program search_and_build(const Graph& graph, const Target& target, const Compile
     }
   };
   HelperThreads helpers(options.threads);
-  SpillFreeSize spill_free_size(graph, target, helpers);
-  SearchResult found = search_with_cores(
-      graph, target,
-      {.optimisations = options.optimisations,
-       .placement = options.placement,
-       .relaxed_type = options.relaxed_type,
-       .helpers = &helpers,
-       .dump_problem = options.dump_problem,
-       .on_failure = show_failure,
-       .on_spilling = [&](const Choices& choices) { spill_free_size.expect(choices); }});
-  if (found.spills) {  // the last search need not have won
-    spill_free_size.expect(found.choices);
-  } else {
-    spill_free_size.cancel();
-  }
+  SearchResult found = search_with_cores(graph, target,
+                                         {.optimisations = options.optimisations,
+                                          .placement = options.placement,
+                                          .relaxed_type = options.relaxed_type,
+                                          .helpers = &helpers,
+                                          .dump_problem = options.dump_problem,
+                                          .on_failure = show_failure});
   Program program = finish_program(graph, target, options, found.choices, std::move(found.draft));
   program.notes.least_placed_bytes = found.least_placed_bytes;
-  if (!program.notes.spills.empty()) {
-    program.notes.spill_free_vtcm_bytes = spill_free_size.bytes(found.choices);
-  }
+  verify_and_note_spill_free_size(graph, target, found.choices, helpers, program);
   return program;
 }
 

@@ -135,11 +135,12 @@ void log_partitioning(const StageInputs& in, const BuildResult& result, const Lo
 void run_scheduling(const StageInputs& in, BuildResult& result) {
   PlacementOptions placement = in.choices.placement_options();
   placement.dump_problem = in.options.dump_problem;
-  if (!result.greedy) {
-    result.greedy = place_greedily(result.kernels_on_core(), in.target.vtcm, placement);
+  if (!result.placed) {
+    result.placed = std::make_shared<const PlacedProblem>(
+        place_buffers(result.kernels_on_core(), in.target.vtcm, placement));
   }
   result.schedule = schedule_kernels(result.kernels_on_core(), in.target, in.choices.optimisations,
-                                     placement, &*result.greedy, in.options.tilings);
+                                     *result.placed, in.options.tilings);
 }
 
 void log_scheduling(const StageInputs& /*in*/, const BuildResult& result, const Logger& log) {
@@ -219,11 +220,8 @@ void log_commands(const StageInputs& /*in*/, const BuildResult& result, const Lo
 }
 
 void check_program(const StageInputs& in, const BuildResult& result) {
-  if (in.options.is_draft) {
-    return;
-  }
-  if (const Findings findings = verify(result.program, in.target); !findings.clean()) {
-    throw InternalError("the compiler's own program does not verify:\n" + findings.text());
+  if (!in.options.is_draft && in.options.verifies) {
+    require_verified(result.program, in.target);
   }
 }
 
@@ -311,6 +309,12 @@ BuildResult resume_build(BuildResult draft, const Graph& graph, const Choices& c
     }
   }
   return result;
+}
+
+void require_verified(const Program& program, const Target& target) {
+  if (const Findings findings = verify(program, target); !findings.clean()) {
+    throw InternalError("the compiler's own program does not verify:\n" + findings.text());
+  }
 }
 
 }  // namespace vnpu::compiler

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,8 @@ struct BuildOptions {
   /// A draft is only for comparing choices. It skips the slow work that hardly changes the cycles:
   /// packing the constants, trimming the waits and verifying the program.
   bool is_draft = false;
+  /// Otherwise the caller calls require_verified, perhaps on another thread.
+  bool verifies = true;
   /// Called when a stage ends and before it is checked, with a function that prints its result.
   std::function<void(std::string_view stage, const std::function<std::string()>& text)> after_stage;
   /// Called with each MILP, in MPS form.
@@ -43,10 +46,10 @@ struct BuildResult {
   std::int64_t largest_result_bytes = 0;  // of its nodes
   LoweredGraph lowered;                   // without the constants' bytes, which are in `program`
   bool has_slices = false;
-  std::optional<Partition> partition;     // only for several cores
-  std::optional<GreedyPlacement> greedy;  // where either method of placement starts
-  Schedule schedule;                      // of kernels_on_core()
-  Program program;                        // its notes have only the layers and their spans
+  std::optional<Partition> partition;           // only for several cores
+  std::shared_ptr<const PlacedProblem> placed;  // scheduling makes it, unless it is given
+  Schedule schedule;                            // of kernels_on_core()
+  Program program;                              // its notes have only the layers and their spans
   OptimisationCounts applied_to_commands;
 
   /// The kernels that one core runs. With several cores, each is the largest core's part.
@@ -69,5 +72,8 @@ BuildResult build(const Graph& graph, const Choices& choices, const Target& targ
 /// and target has been through. A whole draft so becomes the finished program.
 BuildResult resume_build(BuildResult draft, const Graph& graph, const Choices& choices,
                          const Target& target, const BuildOptions& options = {});
+
+/// The last stage's check. Throws InternalError with the verifier's findings.
+void require_verified(const Program& program, const Target& target);
 
 }  // namespace vnpu::compiler

@@ -36,6 +36,22 @@ Plan Drafter::plan(const Choices& choices, BuildResult draft) {
   return reporting_failure(options_, choices, [&] { return complete(choices, std::move(draft)); });
 }
 
+void Drafter::expect_milp(const Plan& greedy) {
+  const auto solve = [this, start = greedy.draft.placed,
+                      placement = greedy.choices.placement_options()] {
+    return PlacedProblem{
+        start->problem, improve_by_milp(start->problem, target_.vtcm, placement, start->placement)};
+  };
+  milps_.try_emplace(greedy.draft.placed, options_.helpers, solve);
+}
+
+std::shared_ptr<const PlacedProblem> Drafter::place_by_milp(const Plan& greedy) {
+  expect_milp(greedy);
+  return reporting_failure(options_, greedy.choices, [&] {
+    return std::make_shared<const PlacedProblem>(milps_.at(greedy.draft.placed).get());
+  });
+}
+
 BuildResult Drafter::build(const Choices& choices, BuildOptions building, BuildResult draft) {
   return reporting_failure(options_, choices,
                            [&] { return extend(choices, std::move(building), std::move(draft)); });

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <list>
+#include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -41,12 +43,14 @@ class Drafter {
 
   /// These will probably be asked for next, in this order. Earlier expectations are dropped.
   void expect(const std::vector<Proposal>& proposals);
-  [[nodiscard]] bool expects_any() const { return !expected_.empty(); }
 
   /// Nothing if the proposal takes no effect.
   std::optional<Plan> plan(const Proposal& proposal);
   /// Completes the draft, which may be empty, and estimates it.
   Plan plan(const Choices& choices, BuildResult draft);
+  /// The MILP's placement of a greedy draft will probably be asked for.
+  void expect_milp(const Plan& greedy);
+  std::shared_ptr<const PlacedProblem> place_by_milp(const Plan& greedy);
   /// Takes the draft, which may be empty, as far as `building` says.
   BuildResult build(const Choices& choices, BuildOptions building, BuildResult draft = {});
 
@@ -70,6 +74,8 @@ class Drafter {
   const SearchOptions& options_;
   TilingMemo tilings_;
   std::list<Expected> expected_;
+  /// By the greedy placement that it starts from. A MILP cannot be interrupted, so none is dropped.
+  std::map<std::shared_ptr<const PlacedProblem>, EarlyResult<PlacedProblem>> milps_;
 };
 
 }  // namespace vnpu::compiler

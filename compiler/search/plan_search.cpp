@@ -103,7 +103,6 @@ void move_kernels(BuildResult& from, BuildResult& to) {
   to.lowered = std::move(from.lowered);
   to.has_slices = from.has_slices;
   to.partition = std::move(from.partition);
-  to.greedy = std::move(from.greedy);
 }
 
 class PlanSearch {
@@ -131,10 +130,12 @@ class PlanSearch {
   SearchResult run() && {
     decide_slices();
     vary_bands();
+    if (needs_milp() && !options_.dump_problem) {
+      drafter_.expect_milp(best_);
+    }
     vary_layouts();
     vary_staging_and_order();
     relax_precision();
-    announce_spills();
     const std::int64_t least_placed_bytes = solve_placement();
     log_.info("the best of {} drafts takes about {} cycles", drafts_, best_.cycles());
     return {best_.choices, best_.cycles(), best_.spills(), least_placed_bytes,
@@ -142,12 +143,6 @@ class PlanSearch {
   }
 
  private:
-  void announce_spills() const {
-    if (best_.spills() && options_.on_spilling) {
-      options_.on_spilling(best_.choices);
-    }
-  }
-
   /// Slices are judged without bands and with the first ones, and later bands follow that.
   void decide_slices() {
     const std::vector<BandGroup>& first = candidate_bands_.front();
@@ -157,9 +152,6 @@ class PlanSearch {
     sliced_bands.choices.bands = first;
     expect(first.empty() ? std::vector{sliced}
                          : std::vector{with_bands(first), sliced, sliced_bands});
-    if (!drafter_.expects_any()) {  // helpers would be idle
-      announce_spills();
-    }
     const double whole = try_bands(first);
     try_proposal(sliced);
     slices_help_ = first.empty() ? best_.choices.slices : try_proposal(sliced_bands) < whole;
@@ -263,18 +255,25 @@ class PlanSearch {
     }
   }
 
+  [[nodiscard]] bool needs_milp() const {
+    return options_.placement == PlacementMethod::milp &&
+           (best_.draft.schedule.placed_bytes > 0 || options_.dump_problem);
+  }
+
   /// The MILP does not see that tiles read some bytes twice, so it must win on the real count.
   /// Returns its lower bound on the bytes moved.
   std::int64_t solve_placement() {
     const std::int64_t placed_bytes = best_.draft.schedule.placed_bytes;
-    if (options_.placement != PlacementMethod::milp ||
-        (placed_bytes == 0 && !options_.dump_problem)) {
+    if (!needs_milp()) {
       return 0;
     }
     Choices choices = best_.choices;
     choices.placement = PlacementMethod::milp;
-    // Partitioning poses MILPs too, so it runs again if they are to be dumped.
-    BuildResult draft{.last_stage = options_.dump_problem ? Stage::lower : Stage::partition};
+    // To dump the MILPs, partitioning's among them, the stages must pose them themselves.
+    BuildResult draft{.last_stage = Stage::lower};
+    if (!options_.dump_problem) {
+      draft = {.last_stage = Stage::partition, .placed = drafter_.place_by_milp(best_)};
+    }
     move_kernels(best_.draft, draft);
     draft = drafter_.build(choices,
                            {.last_stage = Stage::schedule, .dump_problem = options_.dump_problem},

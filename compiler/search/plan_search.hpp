@@ -27,8 +27,6 @@ struct SearchOptions {
   MpsSink dump_problem;
   /// Called with the choices whose draft fails, before its error is passed on.
   std::function<void(const Choices&)> on_failure;
-  /// Called now and then with the best choices so far, if they spill.
-  std::function<void(const Choices&)> on_spilling;
 };
 
 struct SearchResult {

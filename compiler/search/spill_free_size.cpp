@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/backend/fusion/unfuse.hpp"
 #include "compiler/backend/lowering/lowering.hpp"
 #include "compiler/backend/partitioning/partition.hpp"
 #include "compiler/backend/scheduling/residents.hpp"
@@ -88,25 +87,6 @@ std::int64_t spill_free_vtcm_bytes(const Graph& graph, const Target& target,
     likely = round_up(std::llround(kStepUp * static_cast<double>(likely)), kVtcmBlockBytes);
   }
   return certain;
-}
-
-void SpillFreeSize::expect(const Choices& choices) {
-  if (bytes_ && choices.cores == expected_.cores && choices.unfused == expected_.unfused) {
-    return;
-  }
-  cancel();
-  expected_ = choices;
-  bytes_.emplace(&helpers_, [this] {
-    Target used = target_;
-    used.cores = expected_.cores;
-    return spill_free_vtcm_bytes(unfuse_attention(graph_, expected_.unfused), used,
-                                 expected_.optimisations);
-  });
-}
-
-std::int64_t SpillFreeSize::bytes(const Choices& choices) {
-  expect(choices);
-  return bytes_->get();
 }
 
 }  // namespace vnpu::compiler

@@ -330,8 +330,9 @@ std::optional<Addresses> search_addresses(const std::vector<SearchBuffer>& buffe
 }
 
 const std::optional<Addresses>& AddressSearches::search(const std::vector<SearchBuffer>& buffers,
+                                                        const BlockSpace& space,
                                                         std::int64_t work) {
-  std::vector<std::int64_t> key{work};
+  std::vector<std::int64_t> key{work, space.page_bytes, space.row_bytes, space.block_bytes};
   for (const auto& [steps, bytes, ceiling_bytes, obstacles] : buffers) {
     const int origin = buffers.front().steps.first;
     key.insert(key.end(), {steps.first - origin, steps.last - origin, bytes, ceiling_bytes,
@@ -342,7 +343,7 @@ const std::optional<Addresses>& AddressSearches::search(const std::vector<Search
   }
   const auto [entry, is_new] = results_.try_emplace(std::move(key));
   if (is_new) {
-    entry->second = search_addresses(buffers, space_, work);
+    entry->second = search_addresses(buffers, space, work);
   }
   return entry->second;
 }

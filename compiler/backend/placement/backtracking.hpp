@@ -27,13 +27,10 @@ std::optional<Addresses> search_addresses(const std::vector<SearchBuffer>& buffe
 /// Makes each such search once. The blocks of a network pose the same ones, at later steps.
 class AddressSearches {
  public:
-  explicit AddressSearches(const BlockSpace& space) : space_(space) {}
-
   const std::optional<Addresses>& search(const std::vector<SearchBuffer>& buffers,
-                                         std::int64_t work);
+                                         const BlockSpace& space, std::int64_t work);
 
  private:
-  BlockSpace space_;
   std::map<std::vector<std::int64_t>, std::optional<Addresses>> results_;
 };
 

@@ -47,7 +47,7 @@ class RangePacking {
   }
   int add(const LiveRange& range, int lead);
   void fit(LiveRange range);
-  bool displace_cheaper(int id, std::int64_t work);
+  bool displace_cheaper(int id, std::int64_t work, AddressSearches& searches);
   void give_up_a_gap(LiveRange range, const std::vector<std::int64_t>& occupied);
   void use_what_is_left();
   [[nodiscard]] std::int64_t loss(const LiveRange& range, int gaps) const;
@@ -81,11 +81,12 @@ void RangePacking::fit_all(std::vector<LiveRange> ranges, RangeOrder order, bool
 void RangePacking::repair(const std::vector<std::int64_t>& occupied, PackingEffort effort) {
   const bool is_thorough = effort == PackingEffort::thorough;
   const std::int64_t work = is_thorough ? kThoroughWork : kQuickWork;
+  AddressSearches searches;
   while (!homeless_.empty()) {
     const int id = homeless_.top().second;
     homeless_.pop();
-    if (!packer_.fit(id) && !packer_.squeeze(id, work) &&
-        !displace_cheaper(id, is_thorough ? work : 0)) {
+    if (!packer_.fit(id) && !packer_.squeeze(id, work, searches) &&
+        !displace_cheaper(id, is_thorough ? work : 0, searches)) {
       give_up_a_gap(ranges_[id], occupied);
     }
   }
@@ -131,7 +132,7 @@ void RangePacking::fit(LiveRange range) {
   }
 }
 
-bool RangePacking::displace_cheaper(int id, std::int64_t work) {
+bool RangePacking::displace_cheaper(int id, std::int64_t work, AddressSearches& searches) {
   std::vector<TakenRange> victims = packer_.neighbours(id);
   std::erase_if(
       victims, [&](const TakenRange& range) { return worth(range.owner) >= loss(ranges_[id], 1); });
@@ -140,7 +141,8 @@ bool RangePacking::displace_cheaper(int id, std::int64_t work) {
   for (std::size_t index = 0; index < victims.size(); ++index) {
     const TakenRange& victim = victims[index];
     packer_.remove(victim.owner);
-    if (packer_.fit(id) || (work > 0 && index < kMostVictims && packer_.squeeze(id, work))) {
+    if (packer_.fit(id) ||
+        (work > 0 && index < kMostVictims && packer_.squeeze(id, work, searches))) {
       fit(ranges_[victim.owner]);
       return true;
     }

@@ -77,8 +77,7 @@ Addresses lowest_packing(const std::vector<PackedBuffer>& buffers, std::int64_t 
 
 Packer::Packer(std::vector<std::int64_t> ceiling_bytes, const BlockSpace& space)
     : problem_{.ceiling_bytes = std::move(ceiling_bytes), .space = space},
-      taken_(problem_.ceiling_bytes.size()),
-      searches_(space) {}
+      taken_(problem_.ceiling_bytes.size()) {}
 
 int Packer::add(const PackedBuffer& buffer) {
   problem_.buffers.push_back(buffer);
@@ -97,7 +96,7 @@ bool Packer::fit(int id, std::int64_t from) {
   return true;
 }
 
-bool Packer::squeeze(int id, std::int64_t work) {
+bool Packer::squeeze(int id, std::int64_t work, AddressSearches& searches) {
   const std::vector<int> moved = surroundings(id);
   std::vector<SearchBuffer> searched;
   for (const int each : moved) {
@@ -108,7 +107,7 @@ bool Packer::squeeze(int id, std::int64_t work) {
     const PackedBuffer& buffer = problem_.buffers[each];
     searched.push_back({buffer.steps, buffer.bytes, ceilings_[each], std::move(obstacles)});
   }
-  const std::optional<Addresses>& found = searches_.search(searched, work);
+  const std::optional<Addresses>& found = searches.search(searched, problem_.space, work);
   for (std::size_t index = 0; found && index < moved.size(); ++index) {
     remove(moved[index]);
     put(moved[index], (*found)[index]);

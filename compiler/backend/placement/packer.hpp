@@ -21,7 +21,7 @@ class Packer {
   bool fit(int id, std::int64_t from = 0);
   /// Makes room for a buffer by backtracking over it and those around it, if that succeeds within
   /// `work`.
-  bool squeeze(int id, std::int64_t work);
+  bool squeeze(int id, std::int64_t work, AddressSearches& searches);
   void remove(int id);
   /// Buffers that begin or end at the same step are streamed side by side. Moves them up by less
   /// than a row, where that is free, so that they start in different banks.
@@ -39,7 +39,6 @@ class Packer {
   std::vector<std::int64_t> ceilings_;  // by buffer
   Addresses addresses_;
   FirstFit taken_;
-  AddressSearches searches_;
 };
 
 /// Addresses for all the buffers: within `capacity_bytes` if the search finds a way, otherwise as

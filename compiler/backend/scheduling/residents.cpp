@@ -137,8 +137,8 @@ ResidencyProblem unsettled_problem(const LoweredGraph& graph, const VtcmTarget& 
 /// Completes the problem, and places it. A spill makes its kernels want more staging space, which
 /// may cause more spills. The greedy method settles that, so that both methods solve the same
 /// problem.
-GreedyPlacement settle(const LoweredGraph& graph, const VtcmTarget& vtcm,
-                       const PlacementOptions& options, ResidencyProblem problem) {
+PlacedProblem settle(const LoweredGraph& graph, const VtcmTarget& vtcm,
+                     const PlacementOptions& options, ResidencyProblem problem) {
   for (std::size_t step = 0; step < graph.kernels.size(); ++step) {
     const Kernel& kernel = graph.kernels[step];
     reserve_bytes(kind_of(kernel).least_staging_bytes(kernel), vtcm.usable_bytes,
@@ -157,6 +157,9 @@ GreedyPlacement settle(const LoweredGraph& graph, const VtcmTarget& vtcm,
       break;
     }
     placement = place_tensors(problem, vtcm, quick);
+  }
+  if (options.method == PlacementMethod::milp) {
+    placement = improve_by_milp(problem, vtcm, options, std::move(placement));
   }
   return {std::move(problem), std::move(placement)};
 }
@@ -224,21 +227,13 @@ void place_spills(const LoweredGraph& graph, const ResidencyProblem& problem,
 
 }  // namespace
 
-GreedyPlacement place_greedily(const LoweredGraph& graph, const VtcmTarget& vtcm,
-                               const PlacementOptions& options) {
+PlacedProblem place_buffers(const LoweredGraph& graph, const VtcmTarget& vtcm,
+                            const PlacementOptions& options) {
   return settle(graph, vtcm, options, unsettled_problem(graph, vtcm, options));
 }
 
-Residents choose_residents(const LoweredGraph& graph, const VtcmTarget& vtcm,
-                           const PlacementOptions& options, const GreedyPlacement* greedy) {
-  if (greedy == nullptr) {
-    const GreedyPlacement own = place_greedily(graph, vtcm, options);
-    return choose_residents(graph, vtcm, options, &own);
-  }
-  const ResidencyProblem& problem = greedy->problem;
-  const Placement placement = options.method == PlacementMethod::milp
-                                  ? improve_by_milp(problem, vtcm, options, greedy->placement)
-                                  : greedy->placement;
+Residents choose_residents(const LoweredGraph& graph, const PlacedProblem& placed) {
+  const auto& [problem, placement] = placed;
   Residents result{.moved_bytes = placement.moved_bytes,
                    .least_moved_bytes = placement.least_moved_bytes};
   for (const LiveRange& range : placement.live_ranges) {
@@ -254,8 +249,8 @@ bool keeps_all_resident(const LoweredGraph& graph, const VtcmTarget& vtcm,
   if (!std::ranges::equal(working_set(problem), problem.capacity_bytes, std::less_equal{})) {
     return false;
   }
-  const GreedyPlacement greedy = settle(graph, vtcm, options, std::move(problem));
-  return choose_residents(graph, vtcm, options, &greedy).spills.empty();
+  const PlacedProblem placed = settle(graph, vtcm, options, std::move(problem));
+  return std::ranges::count(spilled_buffers(placed.problem, placed.placement), true) == 0;
 }
 
 }  // namespace vnpu::compiler

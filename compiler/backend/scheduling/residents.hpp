@@ -29,23 +29,20 @@ struct Residents {
   std::int64_t least_moved_bytes = 0;
 };
 
-/// A residency problem that leaves each kernel room to stage its other operands, and the greedy
-/// method's answer. Both methods start from it.
-struct GreedyPlacement {
+/// A residency problem that leaves each kernel room to stage its other operands, and its answer.
+/// The problem is the same for both methods.
+struct PlacedProblem {
   ResidencyProblem problem;
   Placement placement;
 };
 
-GreedyPlacement place_greedily(const LoweredGraph& graph, const VtcmTarget& vtcm,
-                               const PlacementOptions& options);
+PlacedProblem place_buffers(const LoweredGraph& graph, const VtcmTarget& vtcm,
+                            const PlacementOptions& options);
 
-/// Decides which buffers stay in VTCM between kernels, and where. `greedy` is place_greedily's
-/// result, if the caller has it.
-Residents choose_residents(const LoweredGraph& graph, const VtcmTarget& vtcm,
-                           const PlacementOptions& options,
-                           const GreedyPlacement* greedy = nullptr);
+/// The buffers that stay in VTCM between kernels, and where the others spill to.
+Residents choose_residents(const LoweredGraph& graph, const PlacedProblem& placed);
 
-/// Whether choose_residents would spill nothing. Quicker than that where the tensors cannot fit.
+/// Whether place_buffers would spill nothing. Quicker than that where the tensors cannot fit.
 bool keeps_all_resident(const LoweredGraph& graph, const VtcmTarget& vtcm,
                         const PlacementOptions& options);
 

@@ -256,9 +256,9 @@ class KernelScheduler {
 }  // namespace
 
 Schedule schedule_kernels(const LoweredGraph& graph, const Target& target,
-                          const Optimisations& optimisations, const PlacementOptions& placement,
-                          const GreedyPlacement* greedy, TilingMemo* tilings) {
-  Residents residents = choose_residents(graph, target.vtcm, placement, greedy);
+                          const Optimisations& optimisations, const PlacedProblem& placed,
+                          TilingMemo* tilings) {
+  Residents residents = choose_residents(graph, placed);
   TilingMemo own_tilings;
   Schedule schedule = KernelScheduler(graph, target, optimisations, residents,
                                       tilings != nullptr ? *tilings : own_tilings)
@@ -269,6 +269,12 @@ Schedule schedule_kernels(const LoweredGraph& graph, const Target& target,
   schedule.least_placed_bytes = residents.least_moved_bytes;
   schedule.applied[Optimisation::backtracking] = std::ssize(residents.residents);
   return schedule;
+}
+
+Schedule schedule_kernels(const LoweredGraph& graph, const Target& target,
+                          const Optimisations& optimisations) {
+  return schedule_kernels(graph, target, optimisations, place_buffers(graph, target.vtcm, {}),
+                          nullptr);
 }
 
 }  // namespace vnpu::compiler

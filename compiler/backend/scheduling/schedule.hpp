@@ -13,7 +13,7 @@
 namespace vnpu::compiler {
 
 class TilingMemo;
-struct GreedyPlacement;
+struct PlacedProblem;
 
 /// Where an access's buffer is.
 struct OperandPlace {
@@ -50,12 +50,14 @@ struct Schedule {
   OptimisationCounts applied;
 };
 
-/// Decides what stays in VTCM, tiles each kernel, gives everything an address and moves the loads
-/// of weights as early as they can go. Throws InputError if a kernel's smallest tile does not fit.
-/// The last two are work that has been done before, and only save time.
+/// Tiles each kernel around the placed buffers, gives everything an address and moves the loads of
+/// weights as early as they can go. Throws InputError if a kernel's smallest tile does not fit.
+/// `tilings` may be null.
 Schedule schedule_kernels(const LoweredGraph& graph, const Target& target,
-                          const Optimisations& optimisations = {},
-                          const PlacementOptions& placement = {},
-                          const GreedyPlacement* greedy = nullptr, TilingMemo* tilings = nullptr);
+                          const Optimisations& optimisations, const PlacedProblem& placed,
+                          TilingMemo* tilings);
+/// Likewise, and first decides what stays in VTCM.
+Schedule schedule_kernels(const LoweredGraph& graph, const Target& target,
+                          const Optimisations& optimisations = {});
 
 }  // namespace vnpu::compiler

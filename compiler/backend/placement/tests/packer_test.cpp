@@ -104,9 +104,10 @@ TEST_CASE("Squeezing moves the buffers in the way") {
   const int wide = packer.add({{1, 1}, 2});
   REQUIRE((packer.fit(low) && packer.fit(middle)));
   CHECK_FALSE(packer.fit(wide));
-  CHECK(packer.squeeze(wide, 1000));
+  AddressSearches searches;
+  CHECK(packer.squeeze(wide, 1000, searches));
   CHECK(packer.address(middle) != 1);
-  CHECK_FALSE(packer.squeeze(packer.add({{1, 1}, 1}), 1000));
+  CHECK_FALSE(packer.squeeze(packer.add({{1, 1}, 1}), 1000, searches));
 }
 
 TEST_CASE("Buffers that are streamed together start in different banks if there is room") {

@@ -150,7 +150,7 @@ TEST_CASE("a tensor that fits is resident from its writer to its last reader", "
   const TensorId skip = writer.negate("skip", writer.input(DataType::i32, {1000}));
   writer.add("sum", writer.negate("branch", skip), skip);
   const LoweredGraph lowered = lower_graph(writer.finish(), target);
-  const Residents chosen = choose_residents(lowered, target.vtcm, {});
+  const Residents chosen = choose_residents(lowered, place_buffers(lowered, target.vtcm, {}));
   CHECK(chosen.spills.empty());
   const auto resident_from = [&](int kernel) {
     const auto found = std::ranges::find(chosen.residents, lowered.kernels[kernel].output.buffer,
@@ -170,7 +170,7 @@ TEST_CASE("spilled tensors share the spill buffer when their live ranges allow",
   // With fuse-elementwise they would be recomputed instead.
   const LoweredGraph lowered = lower_graph(negations(4, DataType::i32, {64 * kKiB}), target,
                                            {all_but(Optimisation::fuse_elementwise)});
-  const Residents chosen = choose_residents(lowered, target.vtcm, {});
+  const Residents chosen = choose_residents(lowered, place_buffers(lowered, target.vtcm, {}));
   CHECK(chosen.residents.empty());
   Numbers offsets;
   for (const int kernel : {0, 1, 2}) {

@@ -49,6 +49,9 @@ constexpr bool is_16_bit_integer(DataType type) {
   return type == DataType::u16 || type == DataType::i16;
 }
 
+/// Whether the type is an integer of 32 or 64 bits.
+constexpr bool is_wide_integer(DataType type) { return !is_float(type) && size_of(type) >= 4; }
+
 /// Whether the type is an integer of 8 or 16 bits.
 constexpr bool is_narrow_integer(DataType type) {
   return is_8_bit(type) || is_16_bit_integer(type);

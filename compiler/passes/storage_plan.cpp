@@ -33,7 +33,7 @@ bool stays_small(const Graph& graph, const Node& node) {
 bool converts_wide_integers(const Graph& graph, const Node& node) {
   const auto* map = std::get_if<Map>(&node.operation);
   const DataType type = graph.tensors[node.inputs[0]].type;
-  return map != nullptr && !is_float(type) && size_of(type) >= 4 &&
+  return map != nullptr && is_wide_integer(type) &&
          map->expression == conversion(type, DataType::f32);
 }
 

@@ -75,8 +75,6 @@ const Expression& expression_with(const Node& node, const Term& term) {
   return is_before ? reduction->before : reduction->after;
 }
 
-bool is_wide_integer(DataType type) { return !is_float(type) && size_of(type) >= 4; }
-
 bool makes_index(const Expression& expression) {
   return std::ranges::any_of(expression.terms, [&](const Term& term) {
     return term.function == Function::convert && is_wide_integer(term.type) &&

@@ -169,6 +169,7 @@ std::int64_t macs_of(const Graph& graph, const Node& node) {
 ProgramNotes outline(const Graph& graph, const Target& target) {
   ProgramNotes notes{
       .model_hash = graph.model_hash, .target_name = target.name, .narrowings = graph.narrowings};
+  notes.range_loss = graph.range_loss;
   LayerList layers;
   const bool only_moves = std::ranges::all_of(graph.nodes, is_movement, &Node::operation);
   for (const Node& node : graph.nodes) {
@@ -205,6 +206,7 @@ void write_notes(const Graph& graph, const Target& target, const Choices& choice
     }
   }
   notes.narrowings = graph.narrowings;
+  notes.range_loss = graph.range_loss;
   for (const auto& [kind, node, detail] : graph.patterns) {
     notes.patterns.push_back({kind, node, detail});
   }

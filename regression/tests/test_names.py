@@ -1,10 +1,13 @@
 """A model's names stay text. test_page.py and test_regress.py have HTML, XML and Markdown."""
 
 import json
+import subprocess
+import tomllib
 
 import pytest
 
 from regression.graph_builder import GraphBuilder
+from regression.runner import executable
 
 NAME = '=1+1"}]\\</script><b>{0}%s ../..\x1b[2J\nend\x9b\u202e\u00e9'
 ON_A_TERMINAL = NAME.replace("\x1b", "\\x1b").replace("\n", "\\x0a")
@@ -65,3 +68,19 @@ def test_in_the_name_of_a_file(vnpu, model, tmp_path):
     vnpu.succeed("run", model, "--dump-tensor", f"{NAME} out", "--output-dir", tmp_path / "a/b")
     assert {path.parent for path in tmp_path.rglob("*.npy")} == {tmp_path / "a/b"}
     assert len(list(tmp_path.rglob("tensor_*.npy"))) == 1
+
+
+def test_in_a_target_file(vnpu, tmp_path):
+    description = "chip \u202b\u0085 \u00e9"
+    (given := tmp_path / "given.toml").write_text(
+        f'format = 1\nbase = "edge16"\ndescription = {json.dumps(description)}\n'
+    )
+    assert tomllib.loads(vnpu.succeed("targets", given))["description"] == description
+
+
+def test_standard_output_as_a_file_holds_only_the_json(model, tmp_path):
+    with (path := tmp_path / "report.json").open("w") as file:
+        subprocess.run(
+            [executable(), "run", model, "--json", "/dev/stdout"], stdout=file, check=True
+        )
+    assert json.loads(path.read_text())["cycles"] > 0

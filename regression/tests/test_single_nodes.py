@@ -7,7 +7,7 @@ import math
 import ml_dtypes
 import numpy as np
 import pytest
-from onnx import helper
+from onnx import TensorProto, helper
 
 from regression.oracle import Oracle
 from regression.single_node import Given, assert_same_outputs, normal, single_node
@@ -339,14 +339,20 @@ def test_a_u32_below_its_zero_point_is_negative(vnpu, model_file):
     assert outputs_of(vnpu, model_file, case)[0].tolist() == [-2, 2]
 
 
-def test_a_copy_of_a_4_bit_zero_point_has_4_bits(vnpu, model_file):
+@pytest.mark.parametrize(
+    ("operator", "attributes", "expected"),
+    [("Identity", {}, [-9, 3, 6]), ("Cast", {"to": TensorProto.INT8}, [-100, 3, 100])],
+)
+def test_a_4_bit_zero_point_has_4_bits_until_it_is_cast(
+    vnpu, model_file, operator, attributes, expected
+):
     operands = Given(f32(-100, 3, 100)), np.float32(1), np.array(1, ml_dtypes.int4)
     case = single_node("QuantizeLinear", *operands)
     nodes = case.model.graph.node
     nodes[0].input[2], nodes[0].output[0] = "zero", "codes"
-    nodes.insert(0, helper.make_node("Identity", ["x2"], ["zero"]))
+    nodes.insert(0, helper.make_node(operator, ["x2"], ["zero"], **attributes))
     nodes.append(helper.make_node("DequantizeLinear", ["codes", "x1", "zero"], ["y0"]))
-    assert outputs_of(vnpu, model_file, case)[0].tolist() == [-9, 3, 6]
+    assert outputs_of(vnpu, model_file, case)[0].tolist() == expected
 
 
 def test_constant_indices_may_outnumber_the_values_that_decide_a_shape(vnpu, model_file):

@@ -46,6 +46,11 @@ std::optional<int> descriptor_named(std::string_view path) {
   return std::nullopt;
 }
 
+bool appends(int descriptor) {
+  const int flags = fcntl(descriptor, F_GETFL);
+  return flags >= 0 && (flags & O_APPEND) != 0;
+}
+
 // These return zero, or the errno of the failure.
 
 int write_all(std::FILE* file, std::span<const uint8_t> bytes) {
@@ -176,7 +181,8 @@ void write_file(const std::string& path, std::span<const uint8_t> bytes) {
   int error = 0;
   if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
     error = write_in_place(path, bytes);
-  } else if (const std::optional<int> descriptor = descriptor_named(path)) {
+  } else if (const std::optional<int> descriptor = descriptor_named(path);
+             descriptor && appends(*descriptor)) {
     error = write_to_descriptor(*descriptor, bytes);
   } else {
     error = write_and_rename(path, bytes);

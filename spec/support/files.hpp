@@ -20,7 +20,8 @@ std::vector<uint8_t> read_file(const std::string& path, int64_t limit_bytes = 4 
 std::string read_text_file(const std::string& path, int64_t limit_bytes = 64 * kMiB);
 
 /// Replaces the file atomically, so a failure leaves the old contents, and keeps its permissions.
-/// Devices, pipes and open descriptors, such as /dev/stdout, are written in place.
+/// Devices and pipes are written in place, and so is a descriptor that appends, as /dev/stdout does
+/// after `>>`.
 void write_file(const std::string& path, std::span<const uint8_t> bytes);
 void write_file(const std::string& path, std::string_view text);
 

@@ -153,7 +153,7 @@ TargetFile read_target_file(const std::string& name_or_path) {
 std::string to_toml(const ResolvedTarget& resolved) {
   const auto quote = [](const std::string& text) {
     std::ostringstream stream;
-    stream << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
+    stream << toml::toml_formatter(toml::value(text), toml::format_flags::none);
     return stream.str();
   };
   std::string text = fmt::format("format = {}\nname = {}\ndescription = {}\n", kTargetFormatVersion,

@@ -169,7 +169,6 @@ GenerationOrder compile_programs(const SessionOptions& given, const GenerateOpti
     }
     Program program = compiler::compile(graph, report.target.target, compiling);
     program.notes.precision = precision_of(given);
-    program.notes.range_loss = graph.range_loss;
     return program;
   });
   report.compile_s = progress.elapsed_s();

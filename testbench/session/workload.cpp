@@ -82,7 +82,6 @@ void compile_model(compiler::Bytes model, const SessionOptions& given, const Loa
                                               .notes = compiler::outline(*workload.graph, share)}
                                     : compiler::compile(*workload.graph, share, compiling);
   workload.program.notes.precision = precision_of(given);
-  workload.program.notes.range_loss = workload.graph->range_loss;
   workload.is_from_model = true;
   report.compile_s = progress.elapsed_s();
   note_import_choices(*workload.graph, report.notes);

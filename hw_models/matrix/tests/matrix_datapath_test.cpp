@@ -335,7 +335,8 @@ TEST_CASE("images larger than the host's bands equal the naive unit") {
     // With 512 bytes to a pixel, the host also leaves gaps between the pixels.
     MatrixMultiply m = plain_product(13, 512 / size_of(input), 1);
     m.kernel_height = m.kernel_width = 2;
-    m.stride_y = input == f16 ? 1 : 2;  // or a slice's rows would not fit a band
+    // Where the host widens the input, a slice's rows fit a band only without a stride.
+    m.stride_y = input == f16 || input == i8 ? 1 : 2;
     m.pad_top = m.pad_left = 1;
     m.output_height = 37;
     m.input_height = 36 * m.stride_y;

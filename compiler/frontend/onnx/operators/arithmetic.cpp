@@ -128,18 +128,26 @@ void import_where(OnnxNode& node) {
   }));
 }
 
+/// 4-bit values are held in bytes. A mere copy of them would still count as having 4 bits.
+void give_cast(OnnxNode& node, DataType type) {
+  GraphBuilder& build = node.build;
+  const TensorId input = node.input(0);
+  const bool widens = build.type(input) == type && build.is_4_bit(input);
+  node.give(build.convert(widens ? build.convert(input, DataType::i32) : input, type));
+}
+
 void import_cast(OnnxNode& node) {
   const std::int64_t code = node.integer("to");
   if (code == kOnnxDouble) {
     node.build.graph().narrowings.push_back(fmt::format(
         "The cast of '{}' to f64 gives f32.", node.build.graph().tensors[node.input(0)].name));
   }
-  node.give(node.build.convert(node.input(0), data_type_from_onnx(code)));
+  give_cast(node, data_type_from_onnx(code));
 }
 
 void import_cast_like(OnnxNode& node) {
   node.require_support(!node.build.is_4_bit(node.input(1)), "a cast to 4 bits");
-  node.give(node.build.convert(node.input(0), node.build.type(node.input(1))));
+  give_cast(node, node.build.type(node.input(1)));
 }
 
 }  // namespace

@@ -32,7 +32,12 @@ class _LastHiddenState(torch.nn.Module):
 
 def pretrained_encoder(network: Network) -> torch.nn.Module:
     transformers.logging.set_verbosity_error()
-    model = transformers.AutoModel.from_pretrained(network.identifier, dtype=torch.float32)
+    kind = transformers.AutoConfig.from_pretrained(network.identifier).model_type
+    # The newer exporter fails on the strides of T5's fused attention.
+    attention = "eager" if network.dynamo and kind == "t5" else None
+    model = transformers.AutoModel.from_pretrained(
+        network.identifier, dtype=torch.float32, attn_implementation=attention
+    )
     return _LastHiddenState(model.get_encoder() if model.config.is_encoder_decoder else model)
 
 

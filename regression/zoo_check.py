@@ -88,8 +88,10 @@ class _Model:
                     f"{answer.sample}: error {errors[-1]:.2%} is over {answer.tolerance:.2%}"
                 )
             actual, expected = run.outputs[0].argmax(), answer.logits.argmax()
-            same_class += int(actual == expected)
-            if self._has_classes and actual != expected:
+            # Quantised logits can tie, and then each of those classes is the top one.
+            is_top = answer.logits.flat[actual] == answer.logits.flat[expected]
+            same_class += int(is_top)
+            if self._has_classes and not is_top:
                 faults.append(f"{answer.sample}: the top class is {actual}, not {expected}")
 
         lower, upper = full.estimated_range

@@ -60,9 +60,17 @@ def kill_reader(workers, name):
     ]
     worker.kill()
     case.kill()
-    while reads(case, name):
+    while not has_ended(case):
         time.sleep(0.01)
     assert worker.wait() == -signal.SIGKILL
+
+
+def has_ended(process):
+    """A dying process loses its command line before it closes its files."""
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def reads(process, name):
@@ -164,7 +172,7 @@ def test_a_worker_that_reaches_its_wall_time_is_replaced(tmp_path):
                 each for each in psutil.Process(int(first)).children(True) if reads(each, held.name)
             ]
             os.killpg(int(first), signal.SIGKILL)
-            while any(reads(case, held.name) for case in cases):
+            while not all(map(has_ended, cases)):
                 time.sleep(0.01)
             with held.open("wb") as retried:
                 retried.write(EXAMPLE.read_bytes())

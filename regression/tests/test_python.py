@@ -259,7 +259,9 @@ def test_a_thousand_runs_hold_no_memory():
         for _ in range(runs):
             session.run(None, {"x": x})
             assert session.report["cycles"] > 0
-        return process.memory_info().rss, process.num_fds()
+        # The pages of mapped files are no leak: the kernel drops them and reads them in at will.
+        memory = process.memory_info()
+        return memory.rss - memory.shared, process.num_fds()
 
     memory, files = held_after(100)
     later_memory, later_files = held_after(1000)

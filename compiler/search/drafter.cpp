@@ -78,7 +78,7 @@ std::optional<Plan> Drafter::follow(const Proposal& proposal) {
 }
 
 std::list<Drafter::Expected>::iterator Drafter::find_expected(const Proposal& proposal) {
-  // Groups are equal whatever their reason, but the report counts that.
+  // BandGroup's == ignores saves_spills. The report counts it, so it is compared too.
   return std::ranges::find_if(expected_, [&](const Expected& each) {
     return each.proposal.takes_effect == proposal.takes_effect &&
            each.proposal.choices == proposal.choices &&

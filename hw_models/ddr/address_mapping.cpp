@@ -92,11 +92,11 @@ void AddressMapping::split_in_channel(uint64_t channel, uint64_t first, uint64_t
       const uint64_t bursts =
           locate(stop).dealt_to(group, group_shift_) - locate(first).dealt_to(group, group_shift_);
       const uint64_t bank = (first_bank | group) ^ flipped_bits;
-      accesses.emplace_back() = {.row = static_cast<int64_t>(row),
-                                 .bursts = static_cast<int32_t>(bursts),
-                                 .channel = static_cast<uint8_t>(channel),
-                                 .group = static_cast<uint8_t>(bank & (groups - 1)),
-                                 .bank = static_cast<uint16_t>(bank)};
+      accesses.push_back({.row = static_cast<int64_t>(row),
+                          .bursts = static_cast<int32_t>(bursts),
+                          .channel = static_cast<uint8_t>(channel),
+                          .group = static_cast<uint8_t>(bank & (groups - 1)),
+                          .bank = static_cast<uint16_t>(bank)});
       left -= bursts;
     }
     first = stop;

@@ -57,6 +57,8 @@ class VectorMeter {
     std::ranges::transform(program.steps, results_.begin(), result_type);
     cost_.traffic.reserve(kVectorStreams);
   }
+  VectorMeter(const VectorMeter&) = delete;  // rows_ points into extents_
+  VectorMeter& operator=(const VectorMeter&) = delete;
 
   CommandCost measure() {
     bool has_float16 = false;

@@ -181,10 +181,9 @@ std::size_t layer_index_at(const ProgramNotes& notes, std::int64_t offset) {
 
 void LayerFinder::find(std::int64_t offset) {
   const auto after = std::ranges::upper_bound(notes_.spans, offset, {}, &LayerSpan::offset);
-  const LayerSpan span = after == notes_.spans.begin() ? LayerSpan{} : *std::prev(after);
-  begin_ = span.offset;
+  begin_ = after == notes_.spans.begin() ? 0 : std::prev(after)->offset;
   end_ = after == notes_.spans.end() ? std::numeric_limits<std::int64_t>::max() : after->offset;
-  index_ = span.layer;
+  index_ = layer_index_at(notes_, offset);
 }
 
 }  // namespace vnpu
